@@ -1,0 +1,9 @@
+/* Small macros that every layer uses. */
+#pragma once
+
+#define ARRAY_SIZE(a) (sizeof(a) / sizeof((a)[0]))
+#define container_of(ptr, type, member) ((type *)((char *)(ptr) - __builtin_offsetof(type, member)))
+#define printf_like(fmt, args) __attribute__((format(printf, fmt, args)))
+
+/* -1, 0 or 1, for qsort callbacks. */
+#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
