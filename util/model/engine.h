@@ -1,0 +1,46 @@
+/*
+ * An engine measures. The run loop takes it through prepare, start, any number of polls and
+ * snapshots, stop, and a last snapshot. Its owner then destroys it.
+ */
+#pragma once
+
+#include <stdbool.h>
+
+#include "util/base/scope.h"
+#include "util/model/result.h"
+
+struct engine;
+
+struct engine_ops {
+	/*
+	 * Does all that can fail, while the command is forked but held before its execve.
+	 * -EBUSY (in use by someone else) and -EOPNOTSUPP (not in this kernel) let the caller try
+	 * another engine.
+	 */
+	int (*prepare)(struct engine *engine);
+	/* Under -D the command is already running, and may have threads and children. */
+	int (*start)(struct engine *engine);
+	/* Optional. Does a bounded amount of work. -EPIPE ends the run quietly. */
+	int (*poll)(struct engine *engine);
+	/* Stops measuring, and drains what is buffered. */
+	int (*stop)(struct engine *engine);
+	/* Optional. Moves into result what ended since the last snapshot. */
+	int (*snapshot)(struct engine *engine, struct result *result, bool last);
+	/* Undoes all that the engine changed, from any state, and frees it. */
+	void (*destroy)(struct engine *engine);
+};
+
+/* Embedded in each engine's own struct. An engine may change the last two at any time. */
+struct engine {
+	const struct engine_ops *ops;
+	int wake_fd; /* poll when this is readable; or -1 */
+	int poll_ms; /* and at least this often; or -1 */
+};
+
+static inline void engine_destroy(struct engine *engine)
+{
+	if (engine)
+		engine->ops->destroy(engine);
+}
+
+DEFINE_GUARD(engine_destroy, struct engine *)
