@@ -1,0 +1,46 @@
+#include "util/target/probe.h"
+
+#include <string.h>
+
+#include "util/base/error.h"
+#include "util/base/scope.h"
+
+struct probe *probe_set_add(struct probe_set *set, enum probe_kind kind, const char *name)
+{
+	autofree char *copy = strdup(name);
+	struct probe *probe = copy ? vec_add(&set->probes) : NULL;
+
+	if (!probe) {
+		fail_nomem();
+		return NULL;
+	}
+	probe->kind = kind;
+	probe->name = take_ptr(copy);
+	return probe;
+}
+
+static void probe_clear(struct probe *probe)
+{
+	vec_for_each(site, &probe->kernel_sites) {
+		free(site->symbol);
+		free(site->module);
+	}
+	vec_free(&probe->kernel_sites);
+	vec_free(&probe->user_sites);
+	free(probe->name);
+	free(probe->path);
+	free(probe->begin_event);
+	free(probe->end_event);
+}
+
+void probe_set_clear(struct probe_set *set)
+{
+	vec_for_each(probe, &set->probes)
+		probe_clear(probe);
+	vec_free(&set->probes);
+	vec_for_each(skipped, &set->skipped) {
+		free(skipped->name);
+		free(skipped->reason);
+	}
+	vec_free(&set->skipped);
+}

@@ -1,0 +1,64 @@
+/* What a run times: each probe becomes a series, and has one or more places to attach to. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "util/base/vec.h"
+#include "util/model/result.h"
+
+enum probe_kind {
+	PROBE_KERNEL,
+	PROBE_USER,
+	PROBE_EVENTS,
+	PROBE_PROGRAM,
+};
+
+/* One copy or clone of a kernel function. */
+struct kernel_site {
+	uint64_t address;
+	uint64_t size; /* up to the next symbol */
+	char *symbol; /* the name that ftrace and BTF know for this address */
+	char *module; /* or NULL */
+	bool duplicated; /* another function has this name, so only the address picks this one */
+	bool clone; /* NAME.isra.0 and the like, which BTF does not describe */
+	bool split; /* NAME.part.N: entered straight from another site, it continues that call */
+	bool no_fentry; /* a trampoline here would crash the kernel or leak */
+	bool never_returns;
+};
+
+enum user_site_role {
+	USER_ENTRY,
+	USER_RETURN, /* a return instruction */
+};
+
+struct user_site {
+	uint64_t offset; /* in the file */
+	enum user_site_role role;
+};
+
+struct probe {
+	enum probe_kind kind;
+	char *name; /* of the series */
+	bool from_glob; /* if it cannot be attached it is skipped, and the run goes on */
+	/* PROBE_KERNEL */
+	VEC(struct kernel_site) kernel_sites;
+	/* PROBE_USER */
+	char *path; /* as ptool can open it */
+	VEC(struct user_site) user_sites;
+	/* PROBE_EVENTS: "SYSTEM:NAME" each */
+	char *begin_event;
+	char *end_event;
+	/* PROBE_PROGRAM */
+	uint32_t program_id;
+};
+
+/* Zeroed is empty. */
+struct probe_set {
+	VEC(struct probe) probes;
+	VEC(struct skipped) skipped;
+};
+
+/* Appends a probe with no sites; or returns NULL with the error recorded. */
+struct probe *probe_set_add(struct probe_set *set, enum probe_kind kind, const char *name);
+void probe_set_clear(struct probe_set *set);

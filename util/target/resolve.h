@@ -1,0 +1,14 @@
+/* The one resolver of kernel function names: clones, duplicates, aliases, modules and globs. */
+#pragma once
+
+#include <stddef.h>
+
+#include "util/target/probe.h"
+
+/*
+ * Appends a PROBE_KERNEL for each function that the patterns (NAME, GLOB, either with :mod:MODULE)
+ * match; a function that several match appears once. Fails if a pattern matches nothing that can
+ * be traced, or if there are more than limit functions (0: no limit).
+ */
+int resolve_kernel_functions(char *const *patterns, size_t count, size_t limit,
+			     struct probe_set *set);

@@ -1,0 +1,50 @@
+/* Which tasks a run watches, and on which CPUs. Ids are those of ptool's own pid namespace. */
+#pragma once
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+#include "util/base/cpuset.h"
+#include "util/base/vec.h"
+
+typedef VEC(pid_t) pid_list;
+
+enum task_scope {
+	TASKS_ALL, /* every task but ptool's own */
+	TASKS_COMMAND, /* the command, its threads and its children */
+	TASKS_LISTED, /* pids and tids */
+};
+
+struct tasks {
+	enum task_scope scope;
+	char **command; /* or NULL. Outside TASKS_COMMAND it only sets how long the run lasts */
+	pid_t command_pid; /* set by the run loop before an engine's prepare */
+	pid_list pids; /* with their threads and children, later ones too */
+	pid_list tids; /* just these threads */
+	bool no_inherit; /* leave child processes out; threads stay in */
+	bool has_cpus;
+	struct cpuset cpus; /* a call belongs to the CPU on which it began */
+};
+
+void tasks_clear(struct tasks *tasks);
+
+/* Appends the threads that the process has now. One that is gone has none. */
+int tasks_threads_of(pid_t pid, pid_list *tids);
+
+/* Appends the process's living descendants, parents first. */
+int tasks_descendants_of(pid_t pid, pid_list *pids);
+
+/*
+ * Appends the threads that are in scope now: tids, the threads of pids, or those of the command
+ * and its descendants. Appends nothing for TASKS_ALL.
+ */
+int tasks_current_threads(const struct tasks *tasks, pid_list *tids);
+
+/* The process that a thread belongs to; -ESRCH if there is no such thread. */
+int tasks_process_of(pid_t tid, pid_t *pid);
+
+/* False once the thread is gone or a zombie. */
+bool tasks_thread_lives(pid_t tid);
+
+/* Whether ptool's ids differ from the kernel's global ones. */
+bool tasks_in_pid_namespace(void);
