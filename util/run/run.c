@@ -1,0 +1,224 @@
+#include "util/run/run.h"
+
+#include <poll.h>
+#include <sys/param.h>
+#include <sys/utsname.h>
+
+#include "util/base/clock.h"
+#include "util/base/error.h"
+#include "util/base/log.h"
+#include "util/run/signals.h"
+#include "util/run/watch.h"
+#include "util/run/workload.h"
+
+#define NEVER UINT64_MAX
+
+struct loop {
+	struct run *run;
+	struct engine *engine;
+	struct workload workload;
+	struct watch watch;
+	int signal_fd;
+	int signal; /* the one that ended the run, or 0 */
+	bool over; /* the command or the listed tasks have exited */
+	uint64_t started_ns;
+	uint64_t snapshot_ns;
+	uint64_t intervals;
+};
+
+static void loop_clear(struct loop *loop)
+{
+	workload_clear(&loop->workload);
+	watch_clear(&loop->watch);
+	close_fd(&loop->signal_fd);
+}
+
+static bool loop_ended(const struct loop *loop)
+{
+	return loop->signal || loop->over;
+}
+
+static void take_signals(struct loop *loop)
+{
+	int signal;
+
+	while ((signal = signals_next(loop->signal_fd))) {
+		if (signal != SIGCHLD)
+			loop->signal = signal;
+		else if (loop->workload.pid && workload_reap(&loop->workload))
+			loop->over = true;
+	}
+}
+
+static uint64_t sooner(uint64_t deadline, uint64_t now, int period_ms)
+{
+	return period_ms < 0 ? deadline : MIN(deadline, now + period_ms * NS_PER_MS);
+}
+
+/* Sleeps until the deadline, or until something needs attention. */
+static int sleep_until(struct loop *loop, uint64_t deadline, int engine_fd)
+{
+	struct pollfd fds[] = {
+		{ .fd = loop->signal_fd, .events = POLLIN },
+		{ .fd = watch_fd(&loop->watch), .events = POLLIN },
+		{ .fd = engine_fd, .events = POLLIN },
+	};
+	uint64_t now = clock_now_ns();
+	struct timespec timeout;
+
+	deadline = sooner(deadline, now, watch_period_ms(&loop->watch));
+	timeout = clock_timespec(deadline > now ? deadline - now : 0);
+	if (ppoll(fds, ARRAY_SIZE(fds), deadline == NEVER ? NULL : &timeout, NULL) < 0 &&
+	    errno != EINTR)
+		return fail(errno, "cannot wait for events: %m");
+	if (fds[0].revents)
+		take_signals(loop);
+	if (loop->run->tasks.scope == TASKS_LISTED && watch_all_exited(&loop->watch))
+		loop->over = true;
+	return 0;
+}
+
+static int deliver(struct loop *loop, uint64_t now, bool last)
+{
+	scoped(result_clear) struct result result = { .elapsed_ns = now - loop->snapshot_ns };
+	const struct run *run = loop->run;
+	struct utsname system;
+	int err = 0;
+
+	uname(&system);
+	snprintf(result.kernel, sizeof(result.kernel), "%s", system.release);
+	snprintf(result.command, sizeof(result.command), "%s", run->name);
+	if (run->interval_ns) {
+		result.interval = ++loop->intervals;
+		result.start_ns = loop->snapshot_ns - loop->started_ns;
+	}
+	loop->snapshot_ns = now;
+	log_status_clear();
+	if (loop->engine->ops->snapshot)
+		err = loop->engine->ops->snapshot(loop->engine, &result, last);
+	return err || !run->deliver ? err : run->deliver(run->context, &result, last);
+}
+
+static int release_command(struct loop *loop)
+{
+	return loop->workload.pid ? workload_release(&loop->workload) : 0;
+}
+
+static int begin(struct loop *loop)
+{
+	uint64_t start = clock_now_ns() + loop->run->delay_ns;
+	int err = 0;
+
+	if (loop->run->delay_ns)
+		err = release_command(loop);
+	while (!err && !loop_ended(loop) && clock_now_ns() < start)
+		err = sleep_until(loop, start, -1);
+	err = err ?: loop->engine->ops->start(loop->engine);
+	loop->snapshot_ns = loop->started_ns = clock_now_ns();
+	return err || loop->run->delay_ns ? err : release_command(loop);
+}
+
+/* Multiples of the period from the start, so that it doesn't drift, and skips what it overran. */
+static uint64_t next_tick(const struct loop *loop, uint64_t period_ns, uint64_t now)
+{
+	return period_ns ? now + period_ns - (now - loop->started_ns) % period_ns : NEVER;
+}
+
+static int measure(struct loop *loop)
+{
+	const struct run *run = loop->run;
+	struct engine *engine = loop->engine;
+	uint64_t now = loop->started_ns, end = run->duration_ns ? now + run->duration_ns : NEVER;
+	uint64_t interval = next_tick(loop, run->interval_ns, now), status = NEVER;
+	int err = 0;
+
+	/* A command, or an engine that streams, may be writing to the terminal too. */
+	if (!run->tasks.command && run->deliver && isatty(STDERR_FILENO))
+		status = now;
+	while (!err && !loop_ended(loop) && now < end) {
+		if (now >= interval) {
+			err = deliver(loop, now, false);
+			interval = next_tick(loop, run->interval_ns, clock_now_ns());
+		}
+		if (now >= status) {
+			log_status("measuring for %lu s; Ctrl-C ends the run",
+				   (unsigned long)((now - loop->started_ns) / NS_PER_SEC));
+			status = next_tick(loop, NS_PER_SEC, now);
+		}
+		err = err
+			      ?: sleep_until(loop,
+					     sooner(MIN(end, MIN(interval, status)), now,
+						    engine->poll_ms),
+					     engine->wake_fd);
+		if (!err && engine->ops->poll && !loop_ended(loop))
+			err = engine->ops->poll(engine);
+		now = clock_now_ns();
+	}
+	return err;
+}
+
+static int prepare(struct loop *loop)
+{
+	struct run *run = loop->run;
+	int err;
+
+	loop->signal_fd = signals_open();
+	if (loop->signal_fd < 0)
+		return loop->signal_fd;
+	if (run->tasks.command) {
+		err = workload_hold(&loop->workload, run->tasks.command);
+		if (err) {
+			run->status = loop->workload.status;
+			run->command_failed = run->status != 0;
+			return err;
+		}
+		run->tasks.command_pid = loop->workload.pid;
+	}
+	return watch_open(&loop->watch, &run->tasks) ?: loop->engine->ops->prepare(loop->engine);
+}
+
+/* The result comes before the wait, since a command can be slow to end. */
+static int finish(struct loop *loop, int err)
+{
+	uint64_t now = clock_now_ns();
+	bool cut_short = loop->workload.pid && !loop->signal;
+
+	err = err ?: loop->engine->ops->stop(loop->engine);
+	workload_signal(&loop->workload, loop->signal ?: SIGTERM);
+	if (!loop->workload.pid && workload_check_exec(&loop->workload)) {
+		loop->run->status = loop->workload.status;
+		loop->run->command_failed = true;
+		return -ENOEXEC;
+	}
+	err = err ?: deliver(loop, now, true);
+	log_status_clear();
+	workload_wait(&loop->workload);
+	loop->run->interrupted = loop->signal || err == -EPIPE;
+	if (err && err != -EPIPE)
+		return err;
+	/* A command that ptool ended, because the run was over, has not failed. */
+	loop->run->status = loop->workload.status;
+	if (cut_short && (loop->run->status == 128 + SIGTERM || loop->run->status == 128 + SIGKILL))
+		loop->run->status = 0;
+	return 0;
+}
+
+int run_engine(struct run *run, struct engine *engine)
+{
+	scoped(loop_clear) struct loop loop = {
+		.run = run, .engine = engine, .workload = WORKLOAD_NONE, .signal_fd = -1
+	};
+	int err;
+
+	run->status = 0;
+	run->command_failed = run->interrupted = run->prepared = false;
+	err = prepare(&loop);
+	if (err)
+		return err;
+	run->prepared = true;
+	/* After a signal during set-up, the command ends before it has done anything. */
+	take_signals(&loop);
+	if (loop.signal)
+		workload_signal(&loop.workload, loop.signal);
+	return finish(&loop, begin(&loop) ?: measure(&loop));
+}
