@@ -1,0 +1,44 @@
+/* The options that subcommands share, as argp children, and how a subcommand ends. */
+#pragma once
+
+#include <argp.h>
+
+#include "util/output/format.h"
+#include "util/run/run.h"
+
+/* Keys of long-only options start here in a subcommand's own table. */
+#define OPTION_KEY_FIRST 0x200
+
+/* COMMAND..., -p, --tid, --inherit, --no-inherit, -a, -C, -D and -d. Its input: struct run. */
+extern const struct argp target_argp;
+
+/* -m. Its input: a uint64_t of bytes per CPU, which stays 0 without the option. */
+extern const struct argp buffer_argp;
+
+struct output_options {
+	unsigned int allowed; /* set by the subcommand: the FORMAT_BITs that it writes */
+	const char *path;
+	const char *format_name;
+	enum format format; /* the outcome */
+};
+
+/* -o and --format. Its input: struct output_options. */
+extern const struct argp output_argp;
+
+/*
+ * Parses a subcommand's arguments, and adds -v and -h to its options. A parser returns 0,
+ * ARGP_ERR_UNKNOWN, or a negative errno with the error recorded. --help and unknown options exit.
+ */
+int options_parse(const struct argp *argp, int argc, char **argv, void *input);
+
+/* Passes err through; if it is an error, its message now opens with the option and its value. */
+int option_check(int err, const char *option, const char *value);
+
+/* Fails if anything written to stdout was lost. */
+int stdout_flush(void);
+
+/* 0 for 0 and for a closed pipe; else prints the recorded error and returns STATUS_FAILURE. */
+int exit_status(int err);
+
+/* The same after run_engine: the command's status, unless ptool failed. */
+int run_exit_status(const struct run *run, int err);
