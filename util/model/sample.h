@@ -1,0 +1,30 @@
+/* A sample of where a task was, as recorded or as synthesised from an instruction trace. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* As a time: after everything that the recording says. It stands in where time is unknown. */
+#define TIME_LATEST UINT64_MAX
+
+struct sample {
+	uint64_t time;
+	uint64_t ip;
+	uint64_t count; /* of like samples that this one stands for */
+	uint64_t period; /* of them all */
+	/* As the kernel gives it: ip first, then its callers; PERF_CONTEXT_* marks are allowed. */
+	const uint64_t *chain;
+	uint32_t depth;
+	uint32_t event; /* an index into the recording's events */
+	int32_t pid, tid, cpu; /* each -1 if unknown */
+	uint8_t mode; /* PERF_RECORD_MISC_KERNEL, PERF_RECORD_MISC_USER, ... */
+};
+
+/* Not thread-safe: callers take turns. */
+struct sample_sink {
+	int (*add)(struct sample_sink *sink, const struct sample *sample);
+	/* What the sink tells apart, so that a source knows which samples it may merge. */
+	bool wants_chains;
+	uint64_t interval_ns; /* or 0: (time - origin_ns) / interval_ns matters */
+	uint64_t origin_ns;
+};
