@@ -1,0 +1,10 @@
+/* Estimates for counters that took turns on the hardware. */
+#pragma once
+
+#include <stdint.h>
+
+/* What value would have been had the counter run all the time; 0 if it never ran. Saturates. */
+uint64_t multiplex_scale(uint64_t value, uint64_t enabled_ns, uint64_t running_ns);
+
+/* The share of the time that was counted, from 0 to 1; 1 if no time passed. */
+double multiplex_share(uint64_t enabled_ns, uint64_t running_ns);
