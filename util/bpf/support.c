@@ -1,0 +1,72 @@
+#include "util/bpf/support.h"
+
+#include <bpf/bpf.h>
+#include <bpf/libbpf.h>
+#include <linux/capability.h>
+#include <sys/syscall.h>
+
+#include "util/base/error.h"
+#include "util/base/log.h"
+#include "util/base/scope.h"
+
+#define KERNEL_BTF "/sys/kernel/btf/vmlinux"
+
+static int printf_like(2, 0) print_log(enum libbpf_print_level level, const char *fmt, va_list args)
+{
+	return log_is_verbose() && level != LIBBPF_DEBUG ? vfprintf(stderr, fmt, args) : 0;
+}
+
+static bool may_trace(void)
+{
+	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
+	struct __user_cap_data_struct data[_LINUX_CAPABILITY_U32S_3] = {};
+	uint64_t pair = UINT64_C(1) << CAP_BPF | UINT64_C(1) << CAP_PERFMON, held;
+
+	syscall(SYS_capget, &header, data);
+	held = data[0].effective | (uint64_t)data[1].effective << 32;
+	return (held >> CAP_SYS_ADMIN & 1) || (held & pair) == pair;
+}
+
+int support_begin(void)
+{
+	libbpf_set_print(print_log);
+	if (!may_trace())
+		return fail(
+			EPERM,
+			"cannot load BPF programs without CAP_BPF and CAP_PERFMON; run ptool with sudo");
+	if (access(KERNEL_BTF, R_OK))
+		return fail(EOPNOTSUPP,
+			    "cannot read " KERNEL_BTF
+			    ": %m; BPF tracing needs a kernel built with CONFIG_DEBUG_INFO_BTF");
+	return 0;
+}
+
+int support_fail(int err, const char *what)
+{
+	const char *remedy = "-v shows libbpf's log";
+
+	if (err == -EPERM)
+		remedy = "run ptool with sudo, on a kernel that is not locked down";
+	else if (err == -EMFILE)
+		remedy = "raise the limit of open files with ulimit -n, or trace fewer functions";
+	return fail(-err, "cannot %s: %m; %s", what, remedy);
+}
+
+/*
+ * The kernel waits for an RCU grace period when a map of maps is updated. membarrier(2) would too,
+ * but not on nohz_full machines.
+ */
+int support_wait_for_programs(void)
+{
+	LIBBPF_OPTS(bpf_map_create_opts, options);
+	autoclose int inner = bpf_map_create(BPF_MAP_TYPE_ARRAY, NULL, 4, 4, 1, NULL);
+	autoclose int outer = -1;
+	uint32_t key = 0;
+
+	options.inner_map_fd = inner;
+	if (inner >= 0)
+		outer = bpf_map_create(BPF_MAP_TYPE_ARRAY_OF_MAPS, NULL, 4, 4, 1, &options);
+	if (outer < 0 || bpf_map_update_elem(outer, &key, &inner, BPF_ANY))
+		return support_fail(-errno, "wait for the running BPF programs");
+	return 0;
+}
