@@ -1,0 +1,58 @@
+"""What the benchmarks share: peers, guests, costs of a run, and verdicts."""
+import functools
+import json
+import os
+import shlex
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import Any, NamedTuple, Sequence
+
+from harness import BUILD, ROOT
+
+
+class Cost(NamedTuple):
+    wall_s: float
+    cpu_s: float  # of the program and the children that it waited for
+    peak_kb: int
+    stdout: str
+    stderr: str
+
+
+@functools.cache
+def peer_perf() -> str:
+    """The path of perf 6.12. Call it once before booting a guest, which could not build it."""
+    return subprocess.check_output([ROOT / "scripts" / "peer-perf"], text=True).strip()
+
+
+def cost_of(*argv: object) -> Cost:
+    """Run a program, which must succeed. GNU time starts it, so Python's memory is not counted."""
+    with tempfile.NamedTemporaryFile("r") as usage:
+        before, began = os.times(), time.monotonic()
+        done = subprocess.run(["/usr/bin/time", "-f", "%M", "-o", usage.name, *map(str, argv)],
+                              stdin=subprocess.DEVNULL, capture_output=True, errors="replace")
+        wall, after = time.monotonic() - began, os.times()
+        if done.returncode:
+            sys.exit(f"{' '.join(map(str, argv))} exited {done.returncode}:\n{done.stderr}")
+        cpu = sum(after[2:4]) - sum(before[2:4])
+        return Cost(wall, cpu, int(usage.read().split()[-1]), done.stdout, done.stderr)
+
+
+def in_guest(module: str, function: str, options: Sequence[str] = ("-i",)) -> Any:
+    """Call module.function() in a guest booted with those options, and return its JSON value."""
+    code = (f"import json, {module}; value = {module}.{function}();"
+            "json.dump(value, open('/run/out/value.json', 'w'))")
+    command = shlex.join(["env", f"PYTHONPATH={ROOT / 'tests'}", f"PTOOL_BUILD={BUILD}",
+                          f"PEER_PERF={peer_perf()}", "/usr/bin/python3", "-uBc", code])
+    with tempfile.TemporaryDirectory() as out:
+        subprocess.run([ROOT / "scripts" / "guest", "-t", "1800", *options, "-o", out,
+                        f"cd /dev/shm && {command}"], check=True)
+        return json.loads((Path(out) / "value.json").read_text())
+
+
+def verdict(what: str, ratio: float, limit: float) -> bool:
+    met = ratio <= limit
+    print(f"{what:<66} {ratio:6.2f}  (at most {limit:g}: {'met' if met else 'MISSED'})")
+    return met
