@@ -15,6 +15,7 @@ struct counter {
 	char pmu[64]; /* the PMU of a PMU/.../ event; else empty */
 	/* Size, type, config*, exclude_*, precise_ip, and what period= or freq= ask for. */
 	struct perf_event_attr attr;
+	uint64_t config_given; /* the bits of attr.config that terms set, to 0 or to 1 */
 	bool counts_only; /* N: it is read, and takes no samples */
 	bool mode_given; /* u or k; without them the caller may set exclude_* as it needs */
 	/* A group's members follow their leader. An event outside braces leads itself. */
