@@ -1,0 +1,56 @@
+/*
+ * A self-contained page with one or more views (one per event, say), each of which is a zoomable,
+ * searchable flame graph over a sortable table. All arguments are copied. The adders return
+ * nothing: if memory runs out, flame_write() fails.
+ */
+#pragma once
+
+#include <stdio.h>
+
+#include "util/base/macros.h"
+#include "util/model/result.h"
+#include "util/stats/calltree.h"
+
+enum flame_unit {
+	FLAME_TEXT,
+	FLAME_NAME, /* text that names a frame, so that a click finds it in the graph */
+	FLAME_COUNT,
+	FLAME_NS,
+	FLAME_PERCENT, /* 0 to 100 */
+	FLAME_RATIO,
+};
+
+struct flame_column {
+	const char *title; /* NULL ends the list */
+	enum flame_unit unit;
+};
+
+/* text for FLAME_TEXT and FLAME_NAME, number for the others. */
+struct flame_cell {
+	const char *text;
+	double number;
+};
+
+/* Zeroed is empty. */
+struct flame {
+	struct json_t *facts;
+	struct json_t *views;
+	bool failed;
+};
+
+/* A figure for the page's head, such as "Samples" and "1234". */
+void flame_add_fact(struct flame *flame, const char *label, const char *fmt, ...) printf_like(3, 4);
+
+/* weight is FLAME_NS or FLAME_COUNT. */
+void flame_add_view(struct flame *flame, const char *title, const struct calltree *tree,
+		    enum flame_unit weight, const struct flame_column *columns);
+
+/* Adds a row to the last view: one cell per column. Rows keep their order until a user sorts. */
+void flame_add_row(struct flame *flame, const struct flame_cell *cells);
+
+/* Write errors stay in the stream. */
+int flame_write(FILE *out, const struct flame *flame, const char *title);
+void flame_clear(struct flame *flame);
+
+/* The whole page of "profile". The tree's weights are self times. */
+int flame_write_profile(FILE *out, const struct result *result, const struct calltree *tree);

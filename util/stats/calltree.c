@@ -1,0 +1,155 @@
+#include "util/stats/calltree.h"
+
+#include <stdbool.h>
+#include <string.h>
+
+#include "util/base/error.h"
+#include "util/base/intern.h"
+#include "util/base/scope.h"
+
+#define SLOTS_AT_FIRST 256
+
+static void file_node(struct calltree *tree, uint32_t index)
+{
+	const struct call_node *node = &tree->nodes.items[index];
+	size_t slot = calltree_home(tree, node->parent, node->name);
+
+	while (tree->slots[slot])
+		slot = (slot + 1) & tree->slot_mask;
+	tree->slots[slot] = index;
+}
+
+/* Keeps the table at most half full. */
+static int make_room(struct calltree *tree)
+{
+	size_t size = tree->slots ? 2 * (tree->slot_mask + 1) : SLOTS_AT_FIRST;
+	uint32_t *slots;
+
+	if (tree->nodes.count * 2 < tree->slot_mask)
+		return 0;
+	slots = size <= UINT32_MAX ? calloc(size, sizeof(*slots)) : NULL;
+	if (!slots)
+		return fail_nomem();
+	free(tree->slots);
+	tree->slots = slots;
+	tree->slot_mask = size - 1;
+	for (uint32_t index = 1; index < tree->nodes.count; index++)
+		file_node(tree, index);
+	return 0;
+}
+
+uint32_t calltree_add_child(struct calltree *tree, uint32_t parent, const char *name)
+{
+	struct call_node child = { .name = name, .parent = parent };
+
+	if ((!tree->nodes.count && !vec_add(&tree->nodes)) || make_room(tree) ||
+	    vec_push(&tree->nodes, child))
+		return 0;
+	file_node(tree, tree->nodes.count - 1);
+	return tree->nodes.count - 1;
+}
+
+void calltree_clear(struct calltree *tree)
+{
+	vec_free(&tree->nodes);
+	free(tree->slots);
+	*tree = (struct calltree){};
+}
+
+/* Copies the stacks that have weight, with one address per distinct name. */
+static int condense(const struct calltree *tree, struct calltree *copy, struct intern_pool *names)
+{
+	/* First whether each node is kept, then its index in the copy. */
+	autofree uint32_t *twins = calloc(tree->nodes.count, sizeof(*twins));
+	const struct call_node *nodes = tree->nodes.items;
+
+	if (!twins)
+		return fail_nomem();
+	for (size_t i = tree->nodes.count - 1; i > 0; i--) {
+		if (twins[i] || nodes[i].self)
+			twins[i] = twins[nodes[i].parent] = true;
+	}
+	twins[CALLTREE_ROOT] = CALLTREE_ROOT;
+	for (size_t i = 1; i < tree->nodes.count; i++) {
+		const char *name;
+
+		if (!twins[i])
+			continue;
+		name = intern(names, nodes[i].name);
+		twins[i] = name ? calltree_child(copy, twins[nodes[i].parent], name) : 0;
+		if (!twins[i])
+			return -ENOMEM;
+		calltree_add_weight(copy, twins[i], nodes[i].self);
+	}
+	return 0;
+}
+
+struct links {
+	uint32_t first_child;
+	uint32_t next_sibling;
+};
+
+static int last_name_first(const void *a, const void *b, void *context)
+{
+	const struct call_node *nodes = context;
+
+	return strcmp(nodes[*(const uint32_t *)b].name, nodes[*(const uint32_t *)a].name);
+}
+
+static int link_by_name(const struct calltree *tree, struct links *links)
+{
+	size_t count = tree->nodes.count - 1;
+	autofree uint32_t *order = calloc(count, sizeof(*order));
+
+	if (!order)
+		return fail_nomem();
+	for (size_t i = 0; i < count; i++)
+		order[i] = i + 1;
+	qsort_r(order, count, sizeof(*order), last_name_first, tree->nodes.items);
+	for (size_t i = 0; i < count; i++) {
+		struct links *parent = &links[tree->nodes.items[order[i]].parent];
+
+		links[order[i]].next_sibling = parent->first_child;
+		parent->first_child = order[i];
+	}
+	return 0;
+}
+
+/* Without recursion, since a recorded call chain can be any depth. */
+static int walk_condensed(const struct calltree *tree,
+			  int (*visit)(void *context, const struct call_path *path), void *context)
+{
+	autofree struct links *links = calloc(tree->nodes.count, sizeof(*links));
+	autofree const char **names = calloc(tree->nodes.count, sizeof(*names));
+	struct call_path path = { .names = names };
+	uint32_t at = CALLTREE_ROOT;
+	int err;
+
+	if (!links || !names)
+		return fail_nomem();
+	for (err = link_by_name(tree, links); !err; err = visit(context, &path)) {
+		if (links[at].first_child) {
+			at = links[at].first_child;
+			path.depth++;
+		} else {
+			for (; at && !links[at].next_sibling; path.depth--)
+				at = tree->nodes.items[at].parent;
+			if (!at)
+				break;
+			at = links[at].next_sibling;
+		}
+		names[path.depth - 1] = tree->nodes.items[at].name;
+		path.self = tree->nodes.items[at].self;
+	}
+	return err;
+}
+
+int calltree_walk(const struct calltree *tree,
+		  int (*visit)(void *context, const struct call_path *path), void *context)
+{
+	scoped(intern_pool_clear) struct intern_pool names = {};
+	scoped(calltree_clear) struct calltree copy = {};
+	int err = tree->nodes.count ? condense(tree, &copy, &names) : 0;
+
+	return err || copy.nodes.count < 2 ? err : walk_condensed(&copy, visit, context);
+}
