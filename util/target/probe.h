@@ -20,6 +20,7 @@ struct kernel_site {
 	uint64_t size; /* up to the next symbol */
 	char *symbol; /* the name that ftrace and BTF know for this address */
 	char *module; /* or NULL */
+	uint32_t filter_index; /* its line in available_filter_functions, from 1; 0 if not known */
 	bool duplicated; /* another function has this name, so only the address picks this one */
 	bool clone; /* NAME.isra.0 and the like, which BTF does not describe */
 	bool split; /* NAME.part.N: entered straight from another site, it continues that call */

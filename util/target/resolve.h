@@ -12,3 +12,13 @@
  */
 int resolve_kernel_functions(char *const *patterns, size_t count, size_t limit,
 			     struct probe_set *set);
+
+/*
+ * The same, for an engine that finds out by attaching: if each pattern is the name of just one
+ * function, it skips ftrace's list, which is slow to read. Sites then have no filter_index.
+ */
+int resolve_kernel_functions_unchecked(char *const *patterns, size_t count, size_t limit,
+				       struct probe_set *set);
+
+/* After such a probe failed to attach: fails, with the reason, if ftrace does not list it. */
+int resolve_check_traceable(const struct probe *probe);

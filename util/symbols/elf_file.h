@@ -1,0 +1,35 @@
+/* An ELF program or library, of either word size: its bytes, its build id and its symbols. */
+#pragma once
+
+#include "util/symbols/build_id.h"
+#include "util/symbols/symtab.h"
+
+struct elf_file;
+
+/*
+ * Cheap: symbols are read on first use. Separate debug files are looked for under root (such as
+ * /proc/PID/root; may be NULL) and under /. -ENOEXEC if path is not a regular ELF file.
+ */
+int elf_file_open(const char *root, const char *path, struct elf_file **file);
+
+/* From a copy of an image in memory, such as the vDSO. name is for messages. */
+int elf_file_from_memory(const char *name, const void *image, size_t size, struct elf_file **file);
+void elf_file_close(struct elf_file *file);
+DEFINE_GUARD(elf_file_close, struct elf_file *)
+
+/* What these return lives as long as the file. */
+const struct build_id *elf_file_build_id(const struct elf_file *file);
+const uint8_t *elf_file_contents(const struct elf_file *file, size_t *size);
+
+/*
+ * By virtual address under ALIAS_PERF: .symtab, the separate debug file's, .dynsym, and a
+ * "NAME@plt" per PLT entry. A damaged part is left out. NULL only if memory ran out.
+ */
+const struct symtab *elf_file_symbols(struct elf_file *file);
+
+/* Between file offsets and virtual addresses; false if no loaded segment holds it. */
+bool elf_file_address_of(const struct elf_file *file, uint64_t offset, uint64_t *address);
+bool elf_file_offset_of(const struct elf_file *file, uint64_t address, uint64_t *offset);
+
+/* The symbol at a file offset, or NULL. */
+const struct symbol *elf_file_symbol_at(struct elf_file *file, uint64_t offset);

@@ -1,0 +1,7 @@
+/* Pairs of tracepoints, timed from the first to the second. */
+#pragma once
+
+#include "util/target/probe.h"
+
+/* Appends a PROBE_EVENTS for "BEGIN,END", each a SYSTEM:NAME or a NAME that one system has. */
+int resolve_event_pair(const char *pair, struct probe_set *set);
