@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <libgen.h>
 #include <limits.h>
+#include <poll.h>
 #include <stdbool.h>
 #include <string.h>
 #include <sys/random.h>
@@ -142,7 +143,12 @@ bool outfile_wants_colour(const struct outfile *file)
 
 int outfile_flush(struct outfile *file)
 {
+	struct pollfd pipe = { .fd = file->fd };
+
 	fflush(file->stream);
+	/* With nothing to write, only poll shows that a pipe's reader has gone. */
+	if (!file->write_error && !file->path && poll(&pipe, 1, 0) == 1 && (pipe.revents & POLLERR))
+		file->write_error = -EPIPE;
 	return file->write_error ? explain(file, file->write_error) : 0;
 }
 
