@@ -49,6 +49,7 @@ void slow_call_clear(struct slow_call *call)
 void series_clear(struct series *series)
 {
 	free(series->name);
+	free(series->module);
 	free(series->group.text);
 	histogram_clear(&series->buckets);
 	free(series->linear_rows);

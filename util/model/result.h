@@ -57,7 +57,9 @@ struct series {
 	struct histogram buckets;
 	uint64_t *linear_rows; /* result.linear.rows counters, or NULL while all are 0 */
 	VEC(struct slow_call) slowest; /* slowest first */
+	char *module; /* profile; or NULL */
 	uint64_t self_ns; /* profile */
+	uint64_t recursive_ns; /* profile: calls inside one of the same function, not in total_ns */
 	uint32_t program_id; /* --prog; else 0 */
 	VEC(struct series_counter) counters; /* profile --prog */
 };

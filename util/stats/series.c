@@ -54,7 +54,7 @@ uint64_t series_percentile(const struct series *series, unsigned int per_mille)
 
 uint64_t series_mean(const struct series *series)
 {
-	return series->count ? series->total_ns / series->count : 0;
+	return series->count ? (series->total_ns + series->recursive_ns) / series->count : 0;
 }
 
 static int slowest_first(const void *a, const void *b)
@@ -105,6 +105,7 @@ static int merge_series(struct series *into, const struct series *from, const st
 	into->unfinished += from->unfinished;
 	into->total_ns += from->total_ns;
 	into->self_ns += from->self_ns;
+	into->recursive_ns += from->recursive_ns;
 	return merge_slowest(into, from, result->slowest_limit);
 }
 
@@ -147,6 +148,9 @@ static int add_twin(struct result *result, const struct series *series)
 	if (!twin)
 		return -ENOMEM;
 	twin->program_id = series->program_id;
+	twin->module = series->module ? strdup(series->module) : NULL;
+	if (series->module && !twin->module)
+		return fail_nomem();
 	twin->group = series->group;
 	twin->group.text = series->group.text ? strdup(series->group.text) : NULL;
 	return series->group.text && !twin->group.text ? fail_nomem() : 0;
