@@ -16,33 +16,23 @@ int itrace_parse(const char *text, struct itrace_options *options)
 	return absent();
 }
 
-int intel_pt_create(const uint64_t *info, size_t words, struct intel_pt **trace)
+int intel_pt_create(struct recording *recording, const struct itrace_options *options,
+		    struct intel_pt **pt)
 {
 	return absent();
 }
 
-/* There is never a trace to call the rest with. */
-void intel_pt_destroy(struct intel_pt *trace)
+void intel_pt_destroy(struct intel_pt *pt)
 {
 }
 
-bool intel_pt_add_event(struct intel_pt *trace, uint32_t type, uint64_t config)
-{
-	return false;
-}
-
-int intel_pt_add_data(struct intel_pt *trace, const struct intel_pt_data *data)
+int intel_pt_record(struct intel_pt *pt, const struct record *record)
 {
 	return absent();
 }
 
-int intel_pt_add_switch(struct intel_pt *trace, const struct intel_pt_switch *change)
-{
-	return absent();
-}
-
-int intel_pt_decode(struct intel_pt *trace, int fd, const struct itrace_options *options,
-		    const struct intel_pt_client *client, struct intel_pt_account *account)
+int intel_pt_decode(struct intel_pt *pt, const struct machine *machine, struct sample_sink *sink,
+		    struct intel_pt_account *account)
 {
 	return absent();
 }
