@@ -34,7 +34,7 @@ DEFINE_GUARD(state_close, struct state *)
 
 /*
  * Undoes what dead runs left. Returns the number of such runs, and says on stderr what it cleared.
- * Costs one system call when ptool never changed anything, and does nothing without root.
+ * It is cheap, and does nothing without root.
  */
 int state_recover(void);
 
@@ -52,6 +52,9 @@ int state_add_instance(struct state *state, const char **folder);
  * contents are journalled first. If the kernel refuses the value, its errno is returned.
  */
 int state_set(struct state *state, const char *file, const char *value);
+
+/* Adds to a list of pids that state_set() has filled, whose entry in the journal covers it. */
+int state_extend(const char *file, const char *value);
 
 /*
  * Adds a dynamic event in a group of the run's own, and gives its id for perf_event_open(). kind is

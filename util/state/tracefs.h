@@ -1,8 +1,18 @@
 /* Finding and reading tracefs. File names are relative to it; changes go through state.h. */
 #pragma once
 
+#include <limits.h>
 #include <stdbool.h>
 #include <stdint.h>
+
+const char *tracefs_root(void);
+
+struct tracefs_path {
+	char text[PATH_MAX];
+};
+
+/* Use as tracefs_path(file).text within one expression. */
+struct tracefs_path tracefs_path(const char *file);
 
 /* Fails, with the remedy, unless tracefs is mounted (it mounts it if it can) and open to us. */
 int tracefs_check_access(void);
@@ -13,6 +23,9 @@ bool tracefs_has(const char *file);
 
 /* The malloc'ed contents, without comment lines and without white space at either end. */
 int tracefs_read(const char *file, char **text);
+
+/* The same, but in the form that would set it: "local" for trace_clock, "" for "no pid". */
+int tracefs_read_setting(const char *file, char **value);
 
 /* The id of a tracepoint, for perf_event_open(). -ENOENT if there is no such event. */
 int tracefs_event_id(const char *system, const char *name, uint32_t *id);

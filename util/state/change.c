@@ -1,0 +1,81 @@
+#include "util/state/change.h"
+
+#include <fcntl.h>
+#include <string.h>
+
+#include "util/base/error.h"
+#include "util/base/file.h"
+#include "util/base/scope.h"
+#include "util/base/text.h"
+#include "util/state/tracefs.h"
+
+#define VALUE_SHOWN 60
+
+int change_write(const char *file, int mode, const char *value)
+{
+	/* Without the line end, a list's last word is parsed on close, which drops the error. */
+	autofree char *line = text_format("%s%s", value, *value ? "\n" : "");
+	autoclose int fd = -1;
+	int err, shown = strcspn(value, "\n");
+
+	if (!line)
+		return fail_nomem();
+	fd = tracefs_open(file, O_WRONLY | mode);
+	if (fd < 0)
+		return fd;
+	err = file_write_all(fd, line, strlen(line));
+	if (!err)
+		return 0;
+	shown = shown < VALUE_SHOWN ? shown : VALUE_SHOWN;
+	return fail(-err, "cannot write '%.*s%s' to %s: %m", shown, value,
+		    value[shown] ? " ..." : "", tracefs_path(file).text);
+}
+
+static int remove_instance(const char *folder)
+{
+	if (rmdir(tracefs_path(folder).text) == 0 || errno == ENOENT)
+		return 0;
+	return fail(errno, "cannot remove %s: %m", tracefs_path(folder).text);
+}
+
+static int remove_events(const char *group)
+{
+	autofree char *mark = text_format(":%s/", group), *list = NULL;
+	int err = mark ? tracefs_read("dynamic_events", &list) : fail_nomem();
+
+	for (const char *at = list; !err && (at = strstr(at, mark)); at++) {
+		autofree char *command = text_format("-%.*s", (int)strcspn(at, " \n"), at);
+
+		err = command ? change_write("dynamic_events", O_APPEND, command) : fail_nomem();
+	}
+	return err == -ENOENT ? 0 : err;
+}
+
+static int restore_setting(const struct change *change, const char *outcome)
+{
+	autofree char *now = NULL;
+	int err = tracefs_read_setting(change->name, &now);
+
+	if (err)
+		return err == -ENOENT ? 0 : err;
+	/* The kernel edits a list of pids as tasks come and go; it filters even when it is empty.
+	 */
+	if (!text_ends_with(change->name, "_pid") &&
+	    (strcmp(now, change->value) == 0 || (outcome && strcmp(now, outcome) != 0)))
+		return 0;
+	return change_write(change->name, O_TRUNC, change->value);
+}
+
+int change_undo(const struct change *change, const char *outcome)
+{
+	switch (change->kind) {
+	case CHANGE_INSTANCE:
+		return remove_instance(change->name);
+	case CHANGE_EVENTS:
+		return remove_events(change->name);
+	case CHANGE_SETTING:
+		return restore_setting(change, outcome);
+	default:
+		return 0;
+	}
+}
