@@ -16,7 +16,7 @@ int kallsyms_scan(const char *path, int (*visit)(void *context, const struct sym
 int kallsyms_load(const char *path, enum alias_rule rule, struct symtab **table);
 
 /*
- * The running kernel's table under ALIAS_FIRST. Reading it is slow, so the first call does that
+ * The running kernel's functions under ALIAS_FIRST. Reading them is slow, so the first call does it
  * for the whole process, and the table is never freed. Threads may call it at once.
  */
 int kallsyms_shared(const struct symtab **table);

@@ -13,6 +13,7 @@ struct symbol {
 	const char *name; /* as in the file: not demangled */
 	const char *module; /* in the kernel's table; else NULL. One pointer per module */
 	uint32_t order; /* in which it was added */
+	uint32_t outer; /* 1 + the index of a symbol that it lies within, or 0 */
 	uint8_t binding; /* STB_* */
 	uint8_t type; /* STT_* */
 	bool old_version; /* NAME@VERSION, which a program linked today would not use */
@@ -22,7 +23,6 @@ struct symtab {
 	VEC(struct symbol) symbols; /* of several at one address, the preferred one comes first */
 	VEC(char *) blocks; /* of text */
 	size_t block_used;
-	uint64_t largest; /* size */
 };
 
 /* Which of several names for one address is preferred. */

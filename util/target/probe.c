@@ -26,6 +26,8 @@ static void probe_clear(struct probe *probe)
 		free(site->module);
 	}
 	vec_free(&probe->kernel_sites);
+	vec_for_each(site, &probe->user_sites)
+		free(site->path);
 	vec_free(&probe->user_sites);
 	free(probe->name);
 	free(probe->path);
@@ -43,4 +45,15 @@ void probe_set_clear(struct probe_set *set)
 		free(skipped->reason);
 	}
 	vec_free(&set->skipped);
+}
+
+int probe_set_skip(struct probe_set *set, const char *name, const char *reason)
+{
+	struct skipped *skipped = vec_add(&set->skipped);
+
+	if (!skipped)
+		return -ENOMEM;
+	skipped->name = strdup(name);
+	skipped->reason = strdup(reason);
+	return skipped->name && skipped->reason ? 0 : fail_nomem();
 }

@@ -16,8 +16,8 @@ enum probe_kind {
 
 /* One copy or clone of a kernel function. */
 struct kernel_site {
-	uint64_t address;
-	uint64_t size; /* up to the next symbol */
+	uint64_t address; /* unchecked sites only: 0 if the kernel hides it */
+	uint64_t size; /* up to the next symbol; 0 in an unchecked site */
 	char *symbol; /* the name that ftrace and BTF know for this address */
 	char *module; /* or NULL */
 	uint32_t filter_index; /* its line in available_filter_functions, from 1; 0 if not known */
@@ -31,11 +31,15 @@ struct kernel_site {
 enum user_site_role {
 	USER_ENTRY,
 	USER_RETURN, /* a return instruction */
+	USER_JUMP, /* a jump to an entry: the entry that follows at this SP is no new call */
+	USER_CALL, /* a call of the function's split-off part: the same, at SP - 8 */
+	USER_RESUME, /* follows a call in a caller: the frame at SP - 8 has returned here */
 };
 
 struct user_site {
 	uint64_t offset; /* in the file */
-	enum user_site_role role;
+	enum user_site_role role; /* the roles of one offset are adjacent, in the order to apply */
+	char *path; /* if it is not in the probe's file; else NULL */
 };
 
 struct probe {
@@ -63,3 +67,6 @@ struct probe_set {
 /* Appends a probe with no sites; or returns NULL with the error recorded. */
 struct probe *probe_set_add(struct probe_set *set, enum probe_kind kind, const char *name);
 void probe_set_clear(struct probe_set *set);
+
+/* Notes that a glob matched name, which cannot be timed. */
+int probe_set_skip(struct probe_set *set, const char *name, const char *reason);

@@ -1,0 +1,168 @@
+/* Opening an ELF file, and finding one's way in it. */
+#include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "util/base/error.h"
+#include "util/symbols/elf_private.h"
+
+void elf_file_close(struct elf_file *file)
+{
+	if (!file)
+		return;
+	symtab_destroy(file->symbols);
+	elf_file_close(file->debug);
+	elf_end(file->elf);
+	vec_free(&file->segments);
+	free(file->image);
+	free(file->root);
+	free(file->path);
+	free(file);
+}
+
+Elf_Scn *elf_section_named(const struct elf_file *file, const char *name, GElf_Shdr *header)
+{
+	size_t names;
+
+	if (elf_getshdrstrndx(file->elf, &names))
+		return NULL;
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
+		const char *own = gelf_getshdr(section, header)
+					  ? elf_strptr(file->elf, names, header->sh_name)
+					  : NULL;
+
+		if (own && strcmp(own, name) == 0)
+			return section;
+	}
+	return NULL;
+}
+
+Elf_Scn *elf_section_of_type(const struct elf_file *file, Elf_Scn *previous, uint32_t type,
+			     GElf_Shdr *header)
+{
+	for (Elf_Scn *section = previous; (section = elf_nextscn(file->elf, section));) {
+		if (gelf_getshdr(section, header) && header->sh_type == type)
+			return section;
+	}
+	return NULL;
+}
+
+/* A debug file or a module has its notes in sections only, a file without sections in segments. */
+static void read_build_id(struct elf_file *file)
+{
+	Elf_Scn *section = NULL;
+	GElf_Shdr header;
+	Elf_Data *data;
+
+	while ((section = elf_section_of_type(file, section, SHT_NOTE, &header))) {
+		data = elf_getdata(section, NULL);
+		if (data && build_id_from_notes(data->d_buf, data->d_size, &file->build_id))
+			return;
+	}
+	vec_for_each(segment, &file->segments) {
+		if (segment->p_type != PT_NOTE)
+			continue;
+		data = elf_getdata_rawchunk(file->elf, segment->p_offset, segment->p_filesz,
+					    ELF_T_NHDR);
+		if (data && build_id_from_notes(data->d_buf, data->d_size, &file->build_id))
+			return;
+	}
+}
+
+static int read_headers(struct elf_file *file)
+{
+	GElf_Phdr segment;
+
+	if (elf_kind(file->elf) != ELF_K_ELF || !gelf_getehdr(file->elf, &file->header))
+		return fail(ENOEXEC, "%s is not an ELF file", file->path);
+	for (int i = 0; gelf_getphdr(file->elf, i, &segment); i++) {
+		if (vec_push(&file->segments, segment))
+			return -ENOMEM;
+	}
+	read_build_id(file);
+	return 0;
+}
+
+static struct elf_file *create(const char *root, const char *path)
+{
+	guarded(elf_file_close) struct elf_file *file = calloc(1, sizeof(*file));
+
+	elf_version(EV_CURRENT);
+	if (!file)
+		return NULL;
+	file->path = strdup(path);
+	file->root = root ? strdup(root) : NULL;
+	return file->path && (file->root || !root) ? take_ptr(file) : NULL;
+}
+
+int elf_file_open(const char *root, const char *path, struct elf_file **result)
+{
+	guarded(elf_file_close) struct elf_file *file = create(root, path);
+	autoclose int fd = -1;
+	struct stat status;
+	int err;
+
+	if (!file)
+		return fail_nomem();
+	/* Paths come from recordings too, and just opening a device or a FIFO has effects. */
+	if (stat(path, &status) == 0 && !S_ISREG(status.st_mode))
+		return fail(ENOEXEC, "%s is not an ELF file", path);
+	fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	if (fd < 0)
+		return fail(errno, "cannot open %s: %m", path);
+	file->elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
+	/* A recording can name more binaries than a process may keep open. */
+	elf_cntl(file->elf, ELF_C_FDREAD);
+	err = read_headers(file);
+	if (!err)
+		*result = take_ptr(file);
+	return err;
+}
+
+int elf_file_from_memory(const char *name, const void *image, size_t size, struct elf_file **result)
+{
+	guarded(elf_file_close) struct elf_file *file = create(NULL, name);
+	int err;
+
+	if (file)
+		file->image = malloc(size + 1);
+	if (!file || !file->image)
+		return fail_nomem();
+	file->elf = elf_memory(memcpy(file->image, image, size), size);
+	err = read_headers(file);
+	if (!err)
+		*result = take_ptr(file);
+	return err;
+}
+
+const struct build_id *elf_file_build_id(const struct elf_file *file)
+{
+	return &file->build_id;
+}
+
+const uint8_t *elf_file_contents(const struct elf_file *file, size_t *size)
+{
+	return (const uint8_t *)elf_rawfile(file->elf, size);
+}
+
+bool elf_file_address_of(const struct elf_file *file, uint64_t offset, uint64_t *address)
+{
+	vec_for_each(segment, &file->segments) {
+		if (segment->p_type == PT_LOAD && offset - segment->p_offset < segment->p_filesz) {
+			*address = offset - segment->p_offset + segment->p_vaddr;
+			return true;
+		}
+	}
+	return false;
+}
+
+bool elf_file_offset_of(const struct elf_file *file, uint64_t address, uint64_t *offset)
+{
+	vec_for_each(segment, &file->segments) {
+		if (segment->p_type == PT_LOAD && address - segment->p_vaddr < segment->p_filesz) {
+			*offset = address - segment->p_vaddr + segment->p_offset;
+			return true;
+		}
+	}
+	return false;
+}
