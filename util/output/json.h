@@ -35,5 +35,7 @@ int json_write_line(FILE *out, json_t *value);
 /* The result of latency, profile or profile --prog, on one line. */
 int json_write_result(FILE *out, const struct result *result);
 
-/* One series of a result, as json_write_result() has it. */
+/* Parts of such a result: all but its series and runs, one series, and the group of one. */
+json_t *json_description(const struct result *result);
 json_t *json_series(const struct result *result, const struct series *series);
+json_t *json_group(const struct group *group);
