@@ -1,0 +1,240 @@
+// The series of a latency result: distribution, percentiles, heat map and slowest calls.
+
+/**
+ * A series of the JSON result, with its label and the [column, row, count] of its heat map.
+ * @typedef {Record<string, any> & {label: string, buckets: number[][], heat?: number[][]}} Series
+ */
+/** @typedef {{times: number[], durations: number[], limit: number}} Axes edges of the heat cells */
+/** @typedef {(value: number) => number} Scale from a value to a position */
+
+const PLOT = { left: 64, right: 24, top: 34, bottom: 24, height: 270 };
+const FLOOR = PLOT.height - PLOT.bottom;
+const MOST_COLUMNS = 130;
+const TIMES = [["total", "total_ns"], ["avg", "avg_ns"], ["min", "min_ns"], ["p50", "p50_ns"],
+  ["p90", "p90_ns"], ["p99", "p99_ns"], ["p99.9", "p999_ns"], ["max", "max_ns"]];
+
+/**
+ * @param {number} low
+ * @param {number} high
+ * @param {number} from where low goes
+ * @param {number} to where high goes
+ * @returns {Scale}
+ */
+function linearScale(low, high, from, to) {
+  return value => from + (to - from) * (value - low) / (high - low || 1);
+}
+
+/** @type {typeof linearScale} */
+function logScale(low, high, from, to) {
+  /** @type {Scale} */
+  const log = value => Math.log(Math.max(value, 0.5));
+  const scale = linearScale(log(low), log(high), from, to);
+  return value => scale(log(value));
+}
+
+/**
+ * Round whole values from low to high.
+ * @param {number} low
+ * @param {number} high
+ * @returns {number[]}
+ */
+function linearTicks(low, high) {
+  const power = 10 ** Math.floor(Math.log10(Math.max((high - low) / 6, 1)));
+  const step = power * ([1, 2, 5].find(factor => (high - low) / (factor * power) <= 6) ?? 10);
+  const ticks = [];
+  for (let value = Math.ceil(low / step) * step; value <= high; value += step) ticks.push(value);
+  return ticks;
+}
+
+/** @type {typeof linearTicks} */
+function logTicks(low, high) {
+  if (high < low * 8) return linearTicks(low, high);
+  const ticks = [];
+  for (let power = 1; power <= high; power *= 10)
+    ticks.push(...(high > low * 3000 ? [power] : [power, 2 * power, 5 * power]));
+  return ticks.filter(value => value >= low && value <= high);
+}
+
+/**
+ * An empty chart with its grid.
+ * @param {string} id
+ * @param {number} width
+ * @param {Array<[number, string]>} across positions and labels
+ * @param {Array<[number, string]>} up
+ */
+function chart(id, width, across, up) {
+  const svg = make("svg", { id, role: "img", viewBox: `0 0 ${width} ${PLOT.height}` });
+  for (const [y, label] of up)
+    svg.append(make("line", { class: "grid", x1: PLOT.left, x2: width - PLOT.right, y1: y, y2: y }),
+      make("text", { x: PLOT.left - 8, y: y + 4, "text-anchor": "end" }, label));
+  for (const [x, label] of across)
+    svg.append(make("line", { class: "grid", x1: x, x2: x, y1: FLOOR, y2: FLOOR + 5 }),
+      make("text", { x, y: FLOOR + 18, "text-anchor": "middle" }, label));
+  return svg;
+}
+
+/**
+ * Joins fine buckets into as many columns per power of two as there is room for.
+ * @param {number[][]} buckets
+ * @returns {number[][]} [low, high, count] too
+ */
+function joinBuckets(buckets) {
+  const octaves = Math.log2(buckets[buckets.length - 1][1] / Math.max(buckets[0][0], 1));
+  const parts = [64, 32, 16, 8, 4, 2].find(count => count * octaves <= MOST_COLUMNS) ?? 1;
+  /** @type {Map<number, number[]>} */
+  const columns = new Map();
+  for (const [edge, , count] of buckets) {
+    const width = Math.max(2 ** Math.floor(Math.log2(edge)) / parts, 1), low = edge - edge % width;
+    columns.set(low, [low, low + width, (columns.get(low)?.[2] ?? 0) + count]);
+  }
+  return [...columns.values()];
+}
+
+/**
+ * @param {Series} series
+ * @param {number} width
+ * @param {boolean} logCounts
+ */
+function distribution(series, width, logCounts) {
+  const columns = joinBuckets(series.buckets), most = Math.max(...columns.map(each => each[2]));
+  const low = columns[0][0] / 1.1, high = columns[columns.length - 1][1] * 1.1;
+  const x = logScale(low, high, PLOT.left, width - PLOT.right);
+  const y = (logCounts ? logScale : linearScale)(0, most, FLOOR, PLOT.top);
+  const counts = logCounts ? logTicks(1, most) : linearTicks(0, most);
+  const svg = chart("distribution", width, logTicks(low, high).map(ns => [x(ns), duration(ns)]),
+    counts.map(count => [y(count), count.toLocaleString("en-US", { notation: "compact" })]));
+  for (const [from, to, count] of columns) {
+    // A single slow call among millions is what the reader is looking for: keep it visible.
+    const place = { x: x(from), width: Math.max(x(to) - x(from) - 1, 1) };
+    const height = Math.max(FLOOR - y(count), 2);
+    svg.append(make("rect", { class: "column", ...place, y: FLOOR - height, height }),
+      withTip(make("rect", { class: "reach", ...place, y: PLOT.top, height: FLOOR - PLOT.top }),
+        () => `${duration(from)} to ${duration(to)}\n${show(count, "count")} calls `
+          + `(${show(100 * count / series.count, "percent")})`));
+  }
+  for (const [index, name] of ["p50", "p90", "p99"].entries()) {
+    const at = x(series[`${name}_ns`]), top = 9 + 11 * index;
+    svg.append(make("line", { class: "marker", x1: at, x2: at, y1: top - 8, y2: FLOOR }),
+      make("text", { class: "marker", x: at + 4, y: top }, name));
+  }
+  return svg;
+}
+
+/** @param {number} heat from 0 to 1 */
+function heatColour(heat) {
+  return `hsl(${48 - 62 * heat} ${95 - 15 * heat}% ${72 - 40 * heat}%)`;
+}
+
+/**
+ * @param {number[][]} cells
+ * @param {Axes} axes
+ * @param {number} width
+ */
+function heatCard(cells, { times, durations }, width) {
+  const rows = cells.map(cell => cell[1]), most = Math.max(...cells.map(cell => cell[2]));
+  const low = durations[Math.max(Math.min(...rows) - 1, 0)];
+  const high = durations[Math.min(Math.max(...rows) + 2, durations.length - 1)];
+  const end = times[times.length - 1], heat = logScale(1, most, 0, 1);
+  const x = linearScale(0, end, PLOT.left, width - PLOT.right), y = logScale(low, high, FLOOR, 8);
+  const svg = chart("heat", width, linearTicks(0, end).map(ns => [x(ns), ns ? duration(ns) : "0"]),
+    logTicks(low, high).map(ns => [y(ns), duration(ns)]));
+  for (const [column, row, count] of cells) {
+    const [from, to] = times.slice(column), [bottom, top] = durations.slice(row);
+    svg.append(withTip(make("rect", {
+      x: x(from), y: y(top), width: Math.max(x(to) - x(from), 1), height: y(bottom) - y(top),
+      fill: heatColour(heat(count)), "shape-rendering": "crispEdges", "data-count": count,
+    }), () => `${duration(from)} to ${duration(to)} into the run\n`
+      + `${show(count, "count")} calls of ${duration(bottom)} to ${duration(top)}`));
+  }
+  const ramp = make("span");
+  ramp.style.cssText = "width: 120px; height: 10px; background: "
+    + `linear-gradient(to right, ${[0, 0.5, 1].map(heatColour)})`;
+  return card("Over time", [make("span", { class: "faint" }, "1"), ramp,
+    make("span", { class: "faint" }, `${show(most, "count")} calls`)], svg);
+}
+
+/** @param {Array<Record<string, any>>} calls */
+function slowestCard(calls) {
+  return card("Slowest calls", [], new Table("slowest", [
+    { title: "duration", unit: "ns" }, { title: "began", unit: "seconds" },
+    { title: "CPU", unit: "id" }, { title: "pid", unit: "id" }, { title: "tid", unit: "id" },
+    { title: "task", unit: "text" }, { title: "stack", unit: "text" },
+  ], calls.map(call => [call.duration_ns, call.time_ns, call.cpu, call.pid, call.tid, call.comm,
+    call.stack.join("\n")])).node);
+}
+
+/**
+ * @param {Series} series
+ * @param {Axes|undefined} axes
+ * @param {HTMLElement} main
+ */
+function showSeries(series, axes, main) {
+  const width = Math.max(main.clientWidth - 34, 480);
+  const facts = [["calls", show(series.count, "count")],
+    ...TIMES.map(([name, key]) => [name, series.count ? duration(series[key]) : "–"]),
+    ...["missed", "unfinished"].map(key => [key, show(series[key], "count")])];
+  main.replaceChildren(card(series.label, [], factList(facts)));
+  window.onresize = () => showSeries(series, axes, main);
+  if (!series.count) {
+    main.append(make("p", { class: "warning" },
+      series.unfinished ? "No call returned." : "No call was timed."));
+    return;
+  }
+  const log = make("input", { id: "log", type: "checkbox" });
+  const plot = make("div", {}, distribution(series, width, false));
+  log.onchange = () => plot.replaceChildren(distribution(series, width, log.checked));
+  main.append(card("Distribution", [make("label", {}, log, " logarithmic counts")], plot));
+  if (axes)
+    main.append(series.heat ? heatCard(series.heat, axes, width) : make("p", { class: "faint" },
+      `Only the first ${axes.limit} series that had calls have a heat map.`));
+  if (series.slowest?.length) main.append(slowestCard(series.slowest));
+}
+
+/**
+ * @param {Series[]} all
+ * @param {(series: Series) => void} pick
+ */
+function summaryCard(all, pick) {
+  const search = searchBox("search");
+  const rows = new Map(all.map(series => [[series.label, series.count,
+    ...TIMES.map(([, key]) => series.count ? series[key] : null), series.missed,
+    series.unfinished], series]));
+  const table = new Table("series", /** @type {Column[]} */ ([
+    { title: "name", unit: "name" }, { title: "calls", unit: "count" },
+    ...TIMES.map(([title]) => ({ title, unit: "ns" })),
+    { title: "missed", unit: "count" }, { title: "unfinished", unit: "count" },
+  ]), [...rows.keys()], row => {
+    table.chosen = row;
+    table.draw();
+    pick(/** @type {Series} */ (rows.get(row)));
+  });
+  table.chosen = table.rows[0];
+  table.draw();
+  table.node.style.maxHeight = "320px";
+  search.oninput = () => table.filter(matcher(search.value));
+  return card(`${show(all.length, "count")} series`, [search], table.node);
+}
+
+function showLatencyPage() {
+  const result = readData(), main = make("main");
+  /** @type {Series[]} */
+  const all = result.series;
+  all.sort((a, b) => b.total_ns - a.total_ns);
+  startPage(result.title, [["Kernel", result.kernel], ["Engine", result.engine],
+    ["Elapsed", duration(result.elapsed_ns)], ["Lost events", show(result.lost_events, "count")],
+    ...result.repeats ? [["Runs", String(result.repeats)]] : []]);
+  if (result.lost_events)
+    document.body.append(make("p", { class: "warning" },
+      "The ring buffer dropped events, so calls are missing here. A larger -m keeps them."));
+  if (all.length > 1)
+    document.body.append(summaryCard(all, series => showSeries(series, result.axes, main)));
+  document.body.append(main);
+  if (all.length) showSeries(all[0], result.axes, main);
+  else main.append(make("section", {}, "No calls."));
+  if (result.skipped)
+    document.body.append(card("Skipped", [], new Table("skipped",
+      [{ title: "name", unit: "name" }, { title: "reason", unit: "text" }],
+      result.skipped.map((/** @type {any} */ each) => [each.name, each.reason])).node));
+}
+
+showLatencyPage();
