@@ -1,0 +1,277 @@
+/* The text of both tracers, and --slower, on events that a real kernel gives rarely or never. */
+#include "tests/unit/player.h"
+
+#include <string.h>
+
+#include "util/base/clock.h"
+#include "util/output/function_text.h"
+#include "util/output/graph_text.h"
+
+static const struct function outer = { .name = "outer" }, inner = { .name = "inner" },
+			     getattr = { .name = "getattr", .module = "overlay" };
+
+/* Two tasks on CPU 0, which play into the text sink or into a --slower sink before it. */
+struct stage {
+	struct capture capture;
+	struct sink *text;
+	struct sink *slower;
+	struct player cat;
+	struct player dd;
+};
+
+static void stage_open(struct stage *stage, struct graph_layout layout, uint64_t threshold_ns)
+{
+	layout.cpus = layout.cpus ?: 2;
+	*stage = (struct stage){ .cat.task = { 10, 11, "cat" }, .dd.task = { 20, 20, "dd" } };
+	assert_int_equal(graph_text_create(capture_open(&stage->capture), &layout, threshold_ns,
+					   &stage->text),
+			 0);
+	stage->cat.sink = stage->dd.sink = stage->text;
+}
+
+static void stage_open_slower(struct stage *stage, struct slower_config config)
+{
+	stage_open(stage, (struct graph_layout){}, 0);
+	config.announce = graph_text_announce;
+	assert_int_equal(slower_create(&config, stage->text, &stage->slower), 0);
+	stage->cat.sink = stage->dd.sink = stage->slower;
+}
+
+static void stage_close(struct stage *stage)
+{
+	end_task(&stage->cat);
+	end_task(&stage->dd);
+	sink_destroy(stage->slower);
+	sink_destroy(stage->text);
+	capture_close(&stage->capture);
+}
+
+#define STAGE scoped(stage_close) struct stage
+#define assert_text(stage, text) \
+	assert_string_equal(captured_last(&(stage).capture, (stage).cat.sink), text)
+
+TEST(durations_keep_seven_digits_and_get_their_marks)
+{
+	static const uint64_t durations[] = { 7,	10000,	   10001,      100001,	   1000001,
+					      12345678, 123456789, 1234567890, 12345678901 };
+	STAGE s;
+
+	stage_open(&s, (struct graph_layout){ .cpus = 12 }, 0);
+	for (size_t i = 0; i < ARRAY_SIZE(durations); i++)
+		leaf(&s.cat, i * 100 * NS_PER_SEC, &inner, durations[i]);
+	assert_text(s, "  0)   0.007 us    |  inner();\n"
+		       "  0)   10.000 us   |  inner();\n"
+		       "  0) + 10.001 us   |  inner();\n"
+		       "  0) ! 100.001 us  |  inner();\n"
+		       "  0) # 1000.001 us |  inner();\n"
+		       "  0) * 12345.67 us |  inner();\n"
+		       "  0) @ 123456.7 us |  inner();\n"
+		       "  0) $ 1234567 us  |  inner();\n"
+		       "  0) $ 12345678 us |  inner();\n");
+}
+
+TEST(cpus_interleave_and_a_migrated_call_is_named)
+{
+	STAGE s;
+
+	stage_open(&s, (struct graph_layout){}, 0);
+	s.dd.cpu = 1;
+	enter(&s.cat, 100, &outer);
+	enter(&s.cat, 200, &inner);
+	leaf(&s.dd, 250, &getattr, 30);
+	leave(&s.cat, 300);
+	s.cat.cpu = 1;
+	leave(&s.cat, 900);
+	assert_text(s, " 0)               |  outer() {\n"
+		       " 0)   0.100 us    |    inner();\n"
+		       " 1)   0.030 us    |  getattr [overlay]();\n"
+		       " ------------------------------------------\n"
+		       " 1)     dd-20      =>     cat-11    \n"
+		       " ------------------------------------------\n\n"
+		       " 1)   0.800 us    |  } /* outer */\n");
+}
+
+TEST(a_sleeping_call_shows_after_two_flushes)
+{
+	STAGE s;
+
+	stage_open(&s, (struct graph_layout){}, 0);
+	enter(&s.cat, 100, &inner);
+	s.text->ops->flush(s.text);
+	leave(&s.cat, 200);
+	enter(&s.cat, 300, &outer);
+	s.text->ops->flush(s.text);
+	s.text->ops->flush(s.text);
+	assert_string_equal(captured(&s.capture), " 0)   0.100 us    |  inner();\n"
+						  " 0)               |  outer() {\n");
+}
+
+static size_t occurrences(const char *text, const char *part)
+{
+	size_t count = 0, length = strlen(part);
+
+	for (; *text; text++)
+		count += *text == *part && strncmp(text, part, length) == 0;
+	return count;
+}
+
+TEST(a_quiet_cpu_does_not_hold_up_a_busy_one)
+{
+	const char *text;
+	STAGE s;
+
+	stage_open(&s, (struct graph_layout){}, 0);
+	s.dd.cpu = 1;
+	enter(&s.cat, 0, &outer);
+	for (int i = 1; i <= 10000; i++)
+		leaf(&s.dd, i * 10, &inner, 5);
+	text = captured(&s.capture);
+	assert_int_equal(occurrences(text, "inner();"), 10000);
+	assert_int_equal(occurrences(text, "outer() {"), 1);
+}
+
+TEST(values_arguments_and_callers)
+{
+	STAGE s;
+
+	stage_open(&s, (struct graph_layout){}, 0);
+	enter_call(&s.cat, 0, (struct call_event){ &outer, &inner, .arguments = "fd=3, n=\033" });
+	enter(&s.cat, 10, &inner);
+	leave_with(&s.cat, 20, (uint32_t)-2);
+	enter(&s.cat, 30, &inner);
+	leave_with(&s.cat, 40, 0xffff888000000000);
+	leave_with(&s.cat, 50, -14);
+	assert_text(s, " 0)               |  outer(fd=3, n=?) { /* <-inner */\n"
+		       " 0)   0.010 us    |    inner(); /* = -2 */\n"
+		       " 0)   0.010 us    |    inner(); /* = 0xffff888000000000 */\n"
+		       " 0)   0.050 us    |  } /* outer = -14 */\n");
+}
+
+TEST(hexadecimal_values_and_loss)
+{
+	STAGE s;
+
+	stage_open(&s, (struct graph_layout){ .hex_values = true }, 0);
+	enter(&s.cat, 10, &inner);
+	leave_with(&s.cat, 20, (uint32_t)-2);
+	enter(&s.cat, 30, &outer);
+	play(&s.cat, (struct event){ EVENT_LOSS, .lost = 7 });
+	end_call(&s.cat, 40, EVENT_MISSED);
+	assert_text(s, " 0)   0.010 us    |  inner(); /* = 0xfffffffe */\n"
+		       " 0)               |  outer() {\n"
+		       "CPU:0 [LOST 7 EVENTS]\n");
+}
+
+TEST(a_threshold_leaves_closing_lines)
+{
+	STAGE s;
+
+	stage_open(&s, (struct graph_layout){}, 1000);
+	enter(&s.cat, 0, &outer);
+	leaf(&s.cat, 10, &inner, 999);
+	leaf(&s.cat, 2000, &inner, 1000);
+	leave(&s.cat, 4000);
+	assert_text(s, " 0)   1.000 us    |    } /* inner */\n"
+		       " 0)   4.000 us    |  } /* outer */\n");
+}
+
+TEST(function_lines_round_their_time_and_disarm_names)
+{
+	scoped(capture_close) struct capture capture;
+	struct player player = { .task = { 5, 5, "a\033[2J" }, .cpu = 1 };
+	const struct function *frames[] = { &getattr, &outer };
+
+	assert_int_equal(function_text_create(capture_open(&capture),
+					      &(struct function_layout){ .irq_info = true },
+					      &player.sink),
+			 0);
+	play(&player, (struct event){ EVENT_HIT, .time_ns = 1999999500, .flags = 0xfd,
+				      .preempt_count = 0x1a, .call = { &getattr, &outer } });
+	play(&player, (struct event){ EVENT_STACK, .time_ns = 2000001499, .stack = { frames, 2 } });
+	assert_string_equal(captured(&capture),
+			    "           a?[2J-5       [001] DNZa1     2.000000: getattr <-outer\n"
+			    "           a?[2J-5       [001] .....     2.000001: <stack trace>\n"
+			    " => getattr\n => outer\n");
+	sink_destroy(player.sink);
+}
+
+TEST(slow_trees_come_whole_and_fast_ones_not_at_all)
+{
+	STAGE s;
+
+	stage_open_slower(&s, (struct slower_config){ .threshold_ns = 5000 });
+	leaf(&s.cat, 0, &outer, 5000);
+	wake(&s.cat, 5500, 400);
+	enter_call(&s.cat, 6000, (struct call_event){ &outer, .arguments = "n=1" });
+	enter(&s.cat, 6100, &inner);
+	enter(&s.dd, 7000, &outer);
+	leaf(&s.dd, 7100, &inner, 100);
+	wake(&s.cat, 15000, 8000);
+	leave(&s.cat, 15100);
+	leave(&s.cat, 16000);
+	end_call(&s.dd, 27000, EVENT_UNFINISHED);
+	enter(&s.cat, 30000, &outer);
+	end_call(&s.cat, 90000, EVENT_MISSED);
+	assert_text(
+		s,
+		"\n# cat, pid 10, tid 11, CPU 0, at 0.000006: took 10.0 us, 8.00 us off the CPU\n"
+		" 0)               |  outer(n=1) {\n"
+		" 0)   9.000 us    |    inner();\n"
+		" 0)   10.000 us   |  }\n"
+		"\n# dd, pid 20, tid 20, CPU 0, at 0.000007: unfinished after 20.0 us, 0 ns "
+		"off the CPU\n"
+		" 0)               |  outer() {\n"
+		" 0)   0.100 us    |    inner();\n");
+}
+
+TEST(a_tree_past_the_cap_keeps_what_took_the_time)
+{
+	const uint64_t calls = 4 * SLOWER_TREE_CALLS;
+	uint64_t now = 0;
+	STAGE s;
+
+	stage_open_slower(&s, (struct slower_config){});
+	enter(&s.cat, now, &outer);
+	for (uint64_t i = 0; i < calls; i++, now += 1000)
+		leaf(&s.cat, now, &inner, 400);
+	leaf(&s.cat, now, &getattr, NS_PER_SEC);
+	leave(&s.cat, now + NS_PER_SEC);
+	assert_text(s,
+		    "\n# cat, pid 10, tid 11, CPU 0, at 0.000000: took 1.20 s, 0 ns off the CPU\n"
+		    "# left out: 200000 calls, each under 500 ns\n"
+		    " 0)               |  outer() {\n"
+		    " 0) @ 1000000 us  |    getattr [overlay]();\n"
+		    " 0) $ 1200000 us  |  }\n");
+}
+
+TEST(a_tree_at_the_cap_is_complete)
+{
+	STAGE s;
+
+	stage_open_slower(&s, (struct slower_config){});
+	enter(&s.cat, 0, &outer);
+	for (uint64_t i = 1; i < SLOWER_TREE_CALLS; i++)
+		leaf(&s.cat, i * 10, &inner, 5);
+	leave(&s.cat, NS_PER_SEC);
+	assert_int_equal(occurrences(captured_last(&s.capture, s.slower), "inner();"),
+			 SLOWER_TREE_CALLS - 1);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(durations_keep_seven_digits_and_get_their_marks),
+		cmocka_unit_test(cpus_interleave_and_a_migrated_call_is_named),
+		cmocka_unit_test(a_sleeping_call_shows_after_two_flushes),
+		cmocka_unit_test(a_quiet_cpu_does_not_hold_up_a_busy_one),
+		cmocka_unit_test(values_arguments_and_callers),
+		cmocka_unit_test(hexadecimal_values_and_loss),
+		cmocka_unit_test(a_threshold_leaves_closing_lines),
+		cmocka_unit_test(function_lines_round_their_time_and_disarm_names),
+		cmocka_unit_test(slow_trees_come_whole_and_fast_ones_not_at_all),
+		cmocka_unit_test(a_tree_past_the_cap_keeps_what_took_the_time),
+		cmocka_unit_test(a_tree_at_the_cap_is_complete),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
