@@ -1,9 +1,10 @@
 #include "util/counters/open.h"
 
+#include <glob.h>
 #include <limits.h>
-#include <sys/resource.h>
 #include <sys/syscall.h>
 
+#include "util/base/descriptors.h"
 #include "util/base/error.h"
 #include "util/base/file.h"
 #include "util/base/scope.h"
@@ -15,16 +16,6 @@ static int open_event(const struct perf_event_attr *attr, pid_t pid, int cpu, in
 	int fd = syscall(SYS_perf_event_open, &copy, pid, cpu, group_fd, PERF_FLAG_FD_CLOEXEC);
 
 	return fd < 0 ? -errno : fd;
-}
-
-static bool raise_descriptor_limit(void)
-{
-	struct rlimit limit;
-
-	if (getrlimit(RLIMIT_NOFILE, &limit) || limit.rlim_cur == limit.rlim_max)
-		return false;
-	limit.rlim_cur = limit.rlim_max;
-	return setrlimit(RLIMIT_NOFILE, &limit) == 0;
 }
 
 int counters_paranoia(void)
@@ -45,8 +36,11 @@ bool counters_have_pmu(void)
 		.exclude_hv = 1,
 	};
 	autoclose int fd = open_event(&cycles, 0, -1, -1);
+	scoped(globfree) glob_t found = {};
 
-	return fd >= 0;
+	if (fd != -EACCES && fd != -EPERM)
+		return fd >= 0;
+	return glob(PMU_ROOT "/{cpu,*/cpus}", GLOB_BRACE, NULL, &found) == 0;
 }
 
 static int explain_refusal(int errnum, const struct perf_event_attr *attr, pid_t pid)
@@ -130,7 +124,7 @@ int counter_open(const struct counter *counter, const struct perf_event_attr *at
 {
 	int fd = open_event(attr, pid, cpu, group_fd);
 
-	if (fd == -EMFILE && raise_descriptor_limit())
+	if (fd == -EMFILE && descriptors_raise_limit())
 		fd = open_event(attr, pid, cpu, group_fd);
 	if (fd >= 0)
 		return fd;

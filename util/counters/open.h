@@ -14,7 +14,7 @@
 int counter_open(const struct counter *counter, const struct perf_event_attr *attr, pid_t pid,
 		 int cpu, int group_fd);
 
-/* Whether the CPU counts cycles. It tries, so it is also false if this user may open no event. */
+/* Whether the CPU counts cycles. It tries; for a user who may not, it asks sysfs. */
 bool counters_have_pmu(void);
 
 /* kernel.perf_event_paranoid, or INT_MAX if the kernel has no perf events. */

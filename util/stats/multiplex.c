@@ -16,3 +16,18 @@ double multiplex_share(uint64_t enabled_ns, uint64_t running_ns)
 {
 	return running_ns >= enabled_ns ? 1 : (double)running_ns / (double)enabled_ns;
 }
+
+void multiplex_add(struct multiplex_sum *sum, uint64_t value, uint64_t runs, uint64_t enabled_ns,
+		   uint64_t running_ns)
+{
+	if (__builtin_add_overflow(sum->value, multiplex_scale(value, enabled_ns, running_ns),
+				   &sum->value))
+		sum->value = UINT64_MAX;
+	sum->runs += runs;
+	sum->counted_runs += (double)runs * multiplex_share(enabled_ns, running_ns);
+}
+
+double multiplex_sum_share(const struct multiplex_sum *sum)
+{
+	return sum->runs ? sum->counted_runs / (double)sum->runs : 1;
+}

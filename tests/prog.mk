@@ -1,0 +1,1 @@
+$(O)/tests/workloads/programs: WORKLOAD_LIBS := -lbpf
