@@ -30,6 +30,7 @@ static void probe_clear(struct probe *probe)
 		free(site->path);
 	vec_free(&probe->user_sites);
 	free(probe->name);
+	free(probe->glob);
 	free(probe->path);
 	free(probe->begin_event);
 	free(probe->end_event);

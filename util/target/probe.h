@@ -47,6 +47,7 @@ struct probe {
 	char *name; /* of the series */
 	bool from_glob; /* if it cannot be attached it is skipped, and the run goes on */
 	/* PROBE_KERNEL */
+	char *glob; /* the glob that matched, without :mod:; or NULL */
 	VEC(struct kernel_site) kernel_sites;
 	/* PROBE_USER */
 	char *path; /* as ptool can open it */

@@ -22,3 +22,9 @@ int resolve_kernel_functions_unchecked(char *const *patterns, size_t count, size
 
 /* After such a probe failed to attach: fails, with the reason, if ftrace does not list it. */
 int resolve_check_traceable(const struct probe *probe);
+
+struct catalog;
+
+/* As resolve_kernel_functions, in a catalog that need not be the running kernel's. */
+int resolve_in_catalog(const struct catalog *catalog, char *const *patterns, size_t count,
+		       size_t limit, struct probe_set *set);

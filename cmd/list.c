@@ -1,0 +1,127 @@
+/* ptool list: what can be traced. */
+#include "cmd/list.h"
+
+#include <string.h>
+
+#include "cmd/commands.h"
+#include "cmd/options.h"
+#include "util/base/error.h"
+#include "util/base/text.h"
+#include "util/target/catalog.h"
+#include "util/target/event_pair.h"
+#include "util/target/user.h"
+
+typedef VEC(char *) line_list;
+
+struct list_options {
+	char **patterns;
+	size_t count;
+	bool events;
+};
+
+static void lines_clear(line_list *lines)
+{
+	vec_for_each(line, lines)
+		free(*line);
+	vec_free(lines);
+}
+
+static int add_line(void *context, const char *text)
+{
+	char **line = vec_add((line_list *)context);
+
+	if (line)
+		*line = strdup(text);
+	return line && *line ? 0 : fail_nomem();
+}
+
+static int add_symbol(void *context, const struct symbol *symbol)
+{
+	char line[2 * KERNEL_NAME_SIZE];
+
+	if (!symbol->module)
+		return add_line(context, symbol->name);
+	snprintf(line, sizeof(line), "%s [%s]", symbol->name, symbol->module);
+	return add_line(context, line);
+}
+
+static int by_text(const void *left, const void *right)
+{
+	return strcmp(*(char *const *)left, *(char *const *)right);
+}
+
+static int gather(char *text, bool events, line_list *lines)
+{
+	struct kernel_pattern pattern;
+
+	if (events)
+		return list_events(text_trim(text), add_line, lines);
+	return kernel_pattern_parse(text, &pattern) ?: catalog_list(&pattern, add_symbol, lines);
+}
+
+static int list(char *const *patterns, size_t count, bool events)
+{
+	scoped(lines_clear) line_list lines = {};
+	int err = count ? 0 : gather((char[]){ "*" }, events, &lines);
+
+	for (size_t i = 0; !err && i < count; i++)
+		err = gather(patterns[i], events, &lines);
+	if (err)
+		return err;
+	vec_sort(&lines, by_text);
+	vec_for_each(line, &lines) {
+		if (line == lines.items || by_text(line - 1, line) != 0)
+			puts(text_make_printable(*line));
+	}
+	return stdout_flush();
+}
+
+int list_functions(char *const *patterns, size_t count)
+{
+	return list(patterns, count, false);
+}
+
+static error_t parse_option(int key, char *arg, struct argp_state *state)
+{
+	struct list_options *options = state->input;
+
+	switch (key) {
+	case ARGP_KEY_INIT:
+		options->patterns = calloc(state->argc, sizeof(*options->patterns));
+		return options->patterns ? 0 : fail_nomem();
+	case 'e':
+		options->events = true;
+		return 0;
+	case ARGP_KEY_ARG:
+		options->patterns[options->count++] = arg;
+		return 0;
+	default:
+		return ARGP_ERR_UNKNOWN;
+	}
+}
+
+static const struct argp list_argp = {
+	.options =
+		(const struct argp_option[]){
+			{ "events", 'e', NULL, 0, "list tracepoints, for 'ptool latency -e'" },
+			{},
+		},
+	.parser = parse_option,
+	.args_doc = "[GLOB...]\nBINARY:GLOB...",
+	.doc = "List the kernel functions that can be traced, or those of a program or library.\v"
+	       "Examples:\n"
+	       "  ptool list 'vfs_*'\n"
+	       "  ptool list ':mod:overlay'\n"
+	       "  ptool list 'libc:*alloc'\n"
+	       "  ptool list --events 'sched:*'",
+};
+
+int cmd_list(int argc, char **argv)
+{
+	struct list_options options = {};
+	int err = options_parse(&list_argp, argc, argv, &options);
+
+	err = err ?: list(options.patterns, options.count, options.events);
+	free(options.patterns);
+	return exit_status(err);
+}

@@ -1,0 +1,7 @@
+/* The kernel functions on which a BPF trampoline does harm, whether or not the kernel refuses. */
+#pragma once
+
+#include "util/target/probe.h"
+
+/* Sets no_fentry and never_returns if that name, one of the site's, calls for them. */
+void hazards_mark(struct kernel_site *site, const char *name);
