@@ -1,0 +1,199 @@
+/* ptool record: samples, counter readings and Intel PT into a perf.data. */
+#include <inttypes.h>
+#include <string.h>
+
+#include "cmd/commands.h"
+#include "cmd/options.h"
+#include "util/base/clock.h"
+#include "util/base/error.h"
+#include "util/base/log.h"
+#include "util/base/number.h"
+#include "util/base/text.h"
+#include "util/sampling/sampling.h"
+
+#define RING_MAX (UINT64_C(1) << 30)
+#define READ_INTERVAL_MIN_NS NS_PER_MS
+
+enum {
+	KEY_READ_INTERVAL = OPTION_KEY_FIRST,
+};
+
+struct recorder {
+	struct run run;
+	struct sampling_options sampling;
+	const char *path;
+	struct datafile *file;
+	struct sampling_totals totals;
+};
+
+static void recorder_clear(struct recorder *record)
+{
+	datafile_close(record->file);
+	counters_clear(&record->sampling.events);
+	tasks_clear(&record->run.tasks);
+}
+
+static int parse_events(const char *text, counter_list *events)
+{
+	int err = counters_parse(PMU_ROOT, text, events);
+
+	if (err == -ENODEV && strstr(error_message(), "'intel_pt'"))
+		return fail(
+			ENODEV,
+			"this machine has no Intel PT, which takes an Intel CPU and is off in most virtual machines; sample cycles or cpu-clock instead");
+	return err;
+}
+
+static int parse_frequency(char *text, uint64_t *frequency)
+{
+	*frequency = SAMPLING_FREQUENCY_MAX;
+	return strcasecmp(text_trim(text), "max") ? parse_number(text, 1, INT32_MAX, frequency) : 0;
+}
+
+static int parse_ring_size(char *text, uint64_t *bytes)
+{
+	uint64_t page = getpagesize(), size;
+	int err;
+
+	if (!text || !*text_trim(text))
+		return 0;
+	err = parse_size(text, page, &size);
+	if (err)
+		return err;
+	if (!size || size > RING_MAX)
+		return fail(ERANGE, "expected a size up to %s, or a number of pages",
+			    format_size(RING_MAX).text);
+	for (*bytes = page; *bytes < size;)
+		*bytes *= 2;
+	return 0;
+}
+
+static int parse_ring_sizes(const char *text, struct sampling_options *sampling)
+{
+	autofree char *copy = strdup(text);
+	char *aux = copy;
+	int err = copy ? parse_ring_size(strsep(&aux, ","), &sampling->ring_bytes) : fail_nomem();
+
+	err = err ?: parse_ring_size(aux, &sampling->aux_bytes);
+	if (!err && !sampling->ring_bytes && !sampling->aux_bytes)
+		return fail(EINVAL, "expected a size such as 8M");
+	return err;
+}
+
+static int parse_read_interval(const char *text, uint64_t *ns)
+{
+	int err = parse_duration(text, NS_PER_MS, ns);
+
+	if (!err && *ns < READ_INTERVAL_MIN_NS)
+		return fail(ERANGE, "expected 1 ms or more");
+	return err;
+}
+
+static error_t parse_option(int key, char *arg, struct argp_state *state)
+{
+	struct recorder *record = state->input;
+	struct sampling_options *sampling = &record->sampling;
+
+	switch (key) {
+	case ARGP_KEY_INIT:
+		state->child_inputs[0] = &record->run;
+		return 0;
+	case 'e':
+		return option_check(parse_events(arg, &sampling->events), "-e", arg);
+	case 'F':
+		return option_check(parse_frequency(arg, &sampling->frequency), "-F", arg);
+	case 'c':
+		return option_check(parse_number(arg, 1, INT64_MAX, &sampling->period), "-c", arg);
+	case 'g':
+		sampling->call_chains = true;
+		return 0;
+	case 'm':
+		return option_check(parse_ring_sizes(arg, sampling), "-m", arg);
+	case 'o':
+		record->path = arg;
+		return 0;
+	case KEY_READ_INTERVAL:
+		return option_check(parse_read_interval(arg, &sampling->read_interval_ns),
+				    "--stat-read-interval", arg);
+	case ARGP_KEY_END:
+		sampling->delayed = record->run.delay_ns;
+		if (sampling->frequency && sampling->period)
+			return fail(EINVAL, "-F contradicts -c; leave one of them out");
+		return 0;
+	default:
+		return ARGP_ERR_UNKNOWN;
+	}
+}
+
+static const struct argp record_argp = {
+	.options =
+		(const struct argp_option[]){
+			{ "event", 'e', "EVENTS", 0,
+			  "sample these, or with the N modifier count them (default: cycles)" },
+			{ "freq", 'F', "HZ", 0, "samples a second, or max (default: 4000)" },
+			{ "count", 'c', "PERIOD", 0, "take a sample every PERIOD events" },
+			{ "call-chains", 'g', NULL, 0, "record call chains, by frame pointers" },
+			{ "stat-read-interval", KEY_READ_INTERVAL, "MS", 0,
+			  "read the N events every MS milliseconds, and not just at the end" },
+			{ "mmap-pages", 'm', "SIZE[,AUX]", 0,
+			  "ring buffer per CPU, such as 8M, and that for Intel PT" },
+			{ "buffer-size", 0, NULL, OPTION_ALIAS },
+			{ "output", 'o', "FILE", 0, "write to FILE (default: perf.data)" },
+			{},
+		},
+	.parser = parse_option,
+	.args_doc = "[COMMAND...]",
+	.doc = "Take samples into a perf.data, and read counters alongside."
+	       "\vExample: ptool record -e cpu-clock,msr/tsc/N --stat-read-interval 10 -a sleep 1",
+	.children = (const struct argp_child[]){ { &target_argp, 0, "What to record:" }, {} },
+};
+
+static void tell_losses(const struct sampling_totals *totals)
+{
+	if (totals->lost)
+		log_note("lost %" PRIu64
+			 " records, since the ring of %s was full; raise -m, or sample less often",
+			 totals->lost, format_size(totals->ring_bytes).text);
+	if (totals->trace_gaps)
+		log_note("the trace has %" PRIu64
+			 " gaps, since its buffer of %s was full; raise it with -m ,SIZE",
+			 totals->trace_gaps, format_size(totals->aux_bytes).text);
+	if (totals->throttles)
+		log_note("the kernel paused sampling %" PRIu64
+			 " times; sample less often, or raise kernel.perf_event_max_sample_rate",
+			 totals->throttles);
+}
+
+static int summarise(void *context, struct result *result __attribute__((unused)),
+		     bool last __attribute__((unused)))
+{
+	const struct recorder *record = context;
+	const struct sampling_totals *totals = &record->totals;
+	char readings[48] = "", trace[48] = "";
+
+	if (totals->readings)
+		snprintf(readings, sizeof(readings), ", %" PRIu64 " readings", totals->readings);
+	if (totals->aux_bytes)
+		snprintf(trace, sizeof(trace), ", %" PRIu64 " bytes of trace", totals->trace_bytes);
+	tell_losses(totals);
+	log_note("wrote %" PRIu64 " samples%s%s to %s (%.3f MB)", totals->samples, readings, trace,
+		 strcmp(record->path, "-") ? record->path : "stdout",
+		 (double)datafile_size(record->file) / 1e6);
+	return 0;
+}
+
+int cmd_record(int argc, char **argv)
+{
+	scoped(recorder_clear) struct recorder record = {
+		.run = { .name = "record", .deliver = summarise, .context = &record },
+		.path = "perf.data",
+	};
+	guarded(engine_destroy) struct engine *engine = NULL;
+	int err = options_parse(&record_argp, argc, argv, &record);
+
+	err = err ?: datafile_open(record.path, argv, &record.file);
+	if (!err)
+		err = sampling_create(&record.sampling, &record.run.tasks, record.file,
+				      &record.totals, &engine);
+	return run_exit_status(&record.run, err ?: run_engine(&record.run, engine));
+}

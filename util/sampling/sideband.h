@@ -1,0 +1,24 @@
+/*
+ * The kernel reports names and mappings only as they change. These make up the same records for
+ * what is there before a recording starts.
+ */
+#pragma once
+
+#include "util/perfdata/write.h"
+#include "util/symbols/build_id.h"
+#include "util/target/tasks.h"
+
+/* The kernel's text, its modules and the BPF programs. */
+int sideband_add_kernel(struct datafile *file);
+
+/* Appends the processes that can be in a recording of tasks, whose command is running. */
+int sideband_list_processes(const struct tasks *tasks, pid_list *pids);
+
+/* Its threads' names and its executable mappings; nothing if it is gone or hidden. */
+int sideband_add_process(struct datafile *file, pid_t pid);
+
+void sideband_add_name(struct datafile *file, pid_t pid, pid_t tid, const char *name);
+
+/* Completes and adds a mapping. id may be empty. */
+void sideband_add_mapping(struct datafile *file, struct record_mmap2 *record, const char *path,
+			  const struct build_id *id);
