@@ -363,3 +363,8 @@ int prog_latency_create(const prog_selectors *programs, const struct linear_scal
 {
 	return create(programs, NULL, linear, tasks, engine);
 }
+
+int prog_check(void)
+{
+	return support_begin() ?: loaded_prog_next(0, &(uint32_t){ 0 });
+}

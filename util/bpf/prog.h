@@ -21,3 +21,6 @@ int prog_profile_create(const prog_selectors *programs, const counter_list *metr
 /* The distribution of run times. linear may be NULL. It can take any number of snapshots. */
 int prog_latency_create(const prog_selectors *programs, const struct linear_scale *linear,
 			const struct tasks *tasks, struct engine **engine);
+
+/* Whether this user can find and measure programs; if not, the error has the remedy. */
+int prog_check(void);
