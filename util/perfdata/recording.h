@@ -5,10 +5,12 @@
 #include "util/base/vec.h"
 #include "util/model/sample.h"
 #include "util/perfdata/format.h"
+#include "util/symbols/build_id.h"
 
 struct recorded_event {
 	struct perf_event_attr attr; /* zero past what the file holds */
 	uint32_t index;
+	uint32_t leader; /* the index of its group's first event, or its own */
 	const char *name;
 	const char *unit; /* or NULL */
 	double scale;
@@ -22,6 +24,9 @@ struct recording {
 	VEC(int32_t) sockets; /* by CPU */
 	uint32_t cpu_count;
 	const char *hostname, *kernel, *arch, *cpuid; /* each NULL if not recorded */
+	struct map build_ids; /* by interned path */
+	struct build_id kernel_build_id;
+	int64_t written_at; /* in seconds since 1970; 0 for a pipe */
 	struct intern_pool strings;
 };
 
@@ -29,7 +34,7 @@ struct recording {
 struct event_stream {
 	struct recorded_event *event;
 	int32_t cpu; /* or -1 */
-	uint64_t last_value; /* of a group member that is read with each sample */
+	struct map last_values; /* of PERF_SAMPLE_READ, by thread if each has a count of its own */
 };
 
 struct record {
@@ -43,7 +48,9 @@ struct record {
 	uint64_t id;
 	/* A sample's fields. Other records have time (or TIME_LATEST), pid, tid and cpu. */
 	struct sample sample;
-	const uint64_t *values; /* what PERF_SAMPLE_READ or PERF_RECORD_READ holds, or NULL */
+	/* What PERF_SAMPLE_READ or PERF_RECORD_READ holds: see record_value. */
+	const uint64_t *values;
+	uint32_t value_count;
 	/* RECORD_AUXTRACE: pread finds trace_size bytes here, for as long as the reader is open. */
 	int trace_fd;
 	uint64_t trace_position, trace_size;
@@ -51,6 +58,10 @@ struct record {
 
 /* Appends an event with a zeroed attribute; or returns NULL with the error recorded. */
 struct recorded_event *recording_add_event(struct recording *recording, const char *name);
+
+/* The same from size bytes of an attribute, with the name that its type and config imply. */
+struct recorded_event *recording_add_attr(struct recording *recording, const void *attr,
+					  size_t size);
 int recording_add_id(struct recording *recording, struct recorded_event *event, uint64_t id);
 
 static inline struct event_stream *recording_stream(const struct recording *recording, uint64_t id)
@@ -63,5 +74,8 @@ static inline int32_t recording_socket(const struct recording *recording, int32_
 {
 	return (uint32_t)cpu < recording->sockets.count ? recording->sockets.items[cpu] : -1;
 }
+
+/* Takes a struct record_build_id, which need not be aligned, and the path at its end. */
+int recording_add_build_id(struct recording *recording, const void *record, const char *path);
 
 void recording_clear(struct recording *recording);

@@ -1,0 +1,141 @@
+#include "util/perfdata/recording.h"
+
+#include <string.h>
+#include <sys/param.h>
+
+#include "util/base/error.h"
+#include "util/base/scope.h"
+#include "util/base/text.h"
+
+#define EVENTS_MAX 65536
+
+struct recorded_event *recording_add_event(struct recording *recording, const char *name)
+{
+	autofree struct recorded_event *event = calloc(1, sizeof(*event));
+
+	if (recording->events.count == EVENTS_MAX) {
+		fail(EBADMSG, "more than %d events", EVENTS_MAX);
+		return NULL;
+	}
+	name = intern(&recording->strings, name);
+	if (!event || !name || vec_push(&recording->events, event)) {
+		fail_nomem();
+		return NULL;
+	}
+	event->index = event->leader = recording->events.count - 1;
+	event->name = name;
+	event->scale = 1;
+	return take_ptr(event);
+}
+
+/* Names come last in a file, so one whose writer was killed has only these. */
+static char *implied_name(const struct perf_event_attr *attr)
+{
+	static const char *const hardware[] = {
+		"cycles",   "instructions",  "cache-references", "cache-misses",
+		"branches", "branch-misses", "bus-cycles",
+	};
+	static const char *const software[] = {
+		"cpu-clock",	    "task-clock",   "page-faults",  "context-switches",
+		"cpu-migrations",   "minor-faults", "major-faults", "alignment-faults",
+		"emulation-faults", "dummy",
+	};
+	const char *mode = attr->exclude_kernel ? ":u" : attr->exclude_user ? ":k" : "";
+
+	if (attr->type == PERF_TYPE_HARDWARE && attr->config < ARRAY_SIZE(hardware))
+		return text_format("%s%s", hardware[attr->config], mode);
+	if (attr->type == PERF_TYPE_SOFTWARE && attr->config < ARRAY_SIZE(software))
+		return text_format("%s%s", software[attr->config], mode);
+	return text_format("type=%u/config=%#llx/%s", attr->type, attr->config, mode + !!*mode);
+}
+
+struct recorded_event *recording_add_attr(struct recording *recording, const void *attr,
+					  size_t size)
+{
+	struct perf_event_attr copy = {};
+	struct recorded_event *event;
+	autofree char *name = NULL;
+
+	memcpy(&copy, attr, MIN(size, sizeof(copy)));
+	name = implied_name(&copy);
+	event = recording_add_event(recording, name ?: "?");
+	if (event)
+		event->attr = copy;
+	return event;
+}
+
+int recording_add_id(struct recording *recording, struct recorded_event *event, uint64_t id)
+{
+	struct event_stream *stream;
+
+	if (recording_stream(recording, id))
+		return 0;
+	stream = calloc(1, sizeof(*stream));
+	if (!stream || map_put(&recording->ids, id, stream)) {
+		free(stream);
+		return fail_nomem();
+	}
+	stream->event = event;
+	stream->cpu = -1;
+	return 0;
+}
+
+/* The kernel's entry bears the path of its vmlinux if the recorder found one. */
+static bool names_kernel(const struct perf_event_header *header, const char *path)
+{
+	return (header->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL &&
+	       (text_starts_with(path, PERFDATA_KERNEL_NAME) || strstr(path, "vmlinux"));
+}
+
+int recording_add_build_id(struct recording *recording, const void *record, const char *path)
+{
+	struct build_id id = { .size = BUILD_ID_MAX }, *known;
+	struct record_build_id entry;
+
+	memcpy(&entry, record, sizeof(entry));
+	if (entry.header.misc & RECORD_MISC_BUILD_ID_SIZE)
+		id.size = MIN(entry.size, BUILD_ID_MAX);
+	memcpy(id.bytes, entry.id, id.size);
+	if (names_kernel(&entry.header, path)) {
+		recording->kernel_build_id = id;
+		return 0;
+	}
+	path = intern(&recording->strings, path);
+	if (!path)
+		return -ENOMEM;
+	known = map_get(&recording->build_ids, (uintptr_t)path);
+	if (known) {
+		/* Two files had this path, and nothing tells their mappings apart: trust neither.
+		 */
+		if (!build_id_equal(known, &id))
+			memset(known->bytes, 0xff, sizeof(known->bytes));
+		return 0;
+	}
+	known = malloc(sizeof(*known));
+	if (!known || map_put(&recording->build_ids, (uintptr_t)path, known)) {
+		free(known);
+		return fail_nomem();
+	}
+	*known = id;
+	return 0;
+}
+
+static void stream_destroy(void *value)
+{
+	struct event_stream *stream = value;
+
+	map_clear(&stream->last_values, free);
+	free(stream);
+}
+
+void recording_clear(struct recording *recording)
+{
+	vec_for_each(event, &recording->events)
+		free(*event);
+	vec_free(&recording->events);
+	vec_free(&recording->sockets);
+	map_clear(&recording->ids, stream_destroy);
+	map_clear(&recording->build_ids, free);
+	intern_pool_clear(&recording->strings);
+	*recording = (struct recording){};
+}
