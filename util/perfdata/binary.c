@@ -1,0 +1,166 @@
+#include "util/perfdata/binary.h"
+
+#include <string.h>
+
+#include "util/base/error.h"
+#include "util/base/text.h"
+#include "util/perfdata/binary_open.h"
+#include "util/symbols/demangle.h"
+
+/* "/lib/modules/6.1/kernel/snd-hda.ko.xz" is "[snd_hda]". */
+static char *module_name(const char *base)
+{
+	const char *end = strstr(base, ".ko") ?: strchr(base, '\0');
+	char *name = *base == '[' ? strdup(base) : text_format("[%.*s]", (int)(end - base), base);
+
+	for (char *p = name; p && (p = strchr(p, '-'));)
+		*p = '_';
+	return name;
+}
+
+static char *short_name(const struct binary_identity *identity)
+{
+	const char *base = basename(identity->path);
+
+	switch (identity->kind) {
+	case BINARY_KERNEL:
+		return strdup(PERFDATA_KERNEL_NAME);
+	case BINARY_MODULE:
+		return module_name(base);
+	case BINARY_JIT:
+		return text_format("[JIT] tid %ld", strtol(base + strlen("perf-"), NULL, 10));
+	default:
+		return strdup(*base ? base : identity->path);
+	}
+}
+
+static bool same_identity(const struct binary_identity *a, const struct binary_identity *b)
+{
+	return a->path == b->path && a->kind == b->kind && a->inode == b->inode &&
+	       a->anchor == b->anchor && !memcmp(&a->build_id, &b->build_id, sizeof(a->build_id));
+}
+
+static uint64_t hash_identity(const struct binary_identity *identity)
+{
+	uint64_t hash = (uintptr_t)identity->path ^ (identity->inode + identity->anchor) << 24;
+
+	for (size_t i = 0; i < identity->build_id.size; i++)
+		hash = (hash ^ identity->build_id.bytes[i]) * 0x100000001b3ULL;
+	return hash;
+}
+
+struct binary *binaries_get(struct binaries *binaries, const struct binary_identity *identity)
+{
+	struct intern_pool *strings = &binaries->recording->strings;
+	struct binary_identity wanted = *identity;
+	autofree char *name = NULL;
+	struct binary *binary;
+	uint64_t key;
+
+	wanted.path = intern(strings, identity->path);
+	if (!wanted.path)
+		return NULL;
+	for (key = hash_identity(&wanted); (binary = map_get(&binaries->by_hash, key)); key++) {
+		if (same_identity(&binary->identity, &wanted))
+			return binary;
+	}
+	name = short_name(&wanted);
+	binary = calloc(1, sizeof(*binary));
+	if (!name || !binary || !(binary->name = intern(strings, name)) ||
+	    map_put(&binaries->by_hash, key, binary)) {
+		free(binary);
+		fail_nomem();
+		return NULL;
+	}
+	binary->identity = wanted;
+	binary->owner = binaries;
+	return binary;
+}
+
+static void binary_destroy(void *value)
+{
+	struct binary *binary = value;
+
+	elf_file_close(binary->elf);
+	symtab_destroy(binary->jit_symbols);
+	map_clear(&binary->names, NULL);
+	free(binary);
+}
+
+void binaries_clear(struct binaries *binaries)
+{
+	map_clear(&binaries->by_hash, binary_destroy);
+	symtab_destroy(take_ptr(binaries->kallsyms));
+}
+
+/* A module's mapping reaches past its code, so the symbol there may be another module's. */
+static const struct symbol *find_in_kernel(const struct binary *binary, uint64_t offset)
+{
+	const struct symbol *symbol = symtab_find(binary->owner->kallsyms, offset + binary->shift);
+	size_t length;
+
+	if (!symbol || binary->identity.kind == BINARY_KERNEL)
+		return symbol;
+	length = symbol->module ? strlen(symbol->module) : 0;
+	return length + 2 == strlen(binary->name) && length &&
+			       memcmp(binary->name + 1, symbol->module, length) == 0
+		       ? symbol
+		       : NULL;
+}
+
+static const struct symbol *find_symbol(struct binary *binary, uint64_t offset)
+{
+	enum binary_kind kind = binary->identity.kind;
+
+	if (binary->problem)
+		return NULL;
+	if (kind == BINARY_KERNEL || kind == BINARY_MODULE)
+		return find_in_kernel(binary, offset);
+	if (binary->jit_symbols)
+		return symtab_find(binary->jit_symbols, offset);
+	return binary->elf ? elf_file_symbol_at(binary->elf, offset) : NULL;
+}
+
+static const char *name_of(struct binary *binary, const struct symbol *symbol)
+{
+	const char *name = map_get(&binary->names, (uintptr_t)symbol);
+	autofree char *readable = NULL;
+
+	if (name)
+		return name;
+	readable = demangle(symbol->name, false);
+	name = intern(&binary->owner->recording->strings, readable ?: symbol->name);
+	return !name || map_put(&binary->names, (uintptr_t)symbol, (void *)name) ? NULL : name;
+}
+
+int binary_locate(struct binary *binary, uint64_t offset, struct location *location)
+{
+	const struct symbol *symbol;
+
+	*location = (struct location){ .dso = binary->name, .address = offset };
+	if (binary->identity.kind == BINARY_KSYMBOL) {
+		*location = (struct location){ .dso = binary->name, .sym = binary->name };
+		return 0;
+	}
+	binary_open(binary);
+	binary->sampled = true;
+	symbol = find_symbol(binary, offset);
+	if (!symbol)
+		return 0;
+	location->sym = name_of(binary, symbol);
+	location->address = symbol->address;
+	return location->sym ? 0 : -ENOMEM;
+}
+
+const char *binary_path(const struct binary *binary)
+{
+	return binary->identity.path;
+}
+
+const uint8_t *binary_contents(struct binary *binary, size_t *size)
+{
+	if (binary->identity.kind != BINARY_FILE && binary->identity.kind != BINARY_VDSO)
+		return NULL;
+	binary_open(binary);
+	return binary->problem ? NULL : elf_file_contents(binary->elf, size);
+}

@@ -1,0 +1,42 @@
+/* An address space: what is mapped now, and what was until it got replaced. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "util/base/vec.h"
+
+/* Part of a binary, as it was mapped from time born until just before time died. */
+struct mapping {
+	uint64_t start, end;
+	uint64_t offset; /* of start, in the file */
+	uint64_t born, died; /* died is TIME_LATEST if it was never replaced */
+	struct binary *binary;
+};
+
+/* Zeroed is empty. */
+struct space {
+	VEC(struct mapping) current; /* by address; none overlap */
+	VEC(struct mapping) replaced; /* by died */
+};
+
+/* Lays a mapping over what is there. born never decreases, but 0 means "all along". */
+int space_add(struct space *space, const struct mapping *mapping);
+
+/* Fills an empty space with what another has now. */
+int space_copy(struct space *space, const struct space *from);
+
+/* NULL if nothing was there then. Valid until the space changes. */
+const struct mapping *space_find(const struct space *space, uint64_t time, uint64_t address);
+
+/* The lowest current mapping that starts above address, or NULL. */
+const struct mapping *space_next(const struct space *space, uint64_t address);
+
+/* Drops what only a lookup before time could find. */
+void space_forget(struct space *space, uint64_t time);
+void space_clear(struct space *space);
+
+static inline size_t space_size(const struct space *space)
+{
+	return space->current.count + space->replaced.count;
+}
