@@ -1,0 +1,36 @@
+/* Samples summed by key: the rows of "report". Its size follows the number of distinct keys. */
+#pragma once
+
+#include "util/base/map.h"
+#include "util/base/vec.h"
+
+/* Names are compared as pointers. What does not tell rows apart is left 0. */
+struct row_key {
+	const char *comm, *dso, *sym;
+	uint64_t address; /* of sym, or the one that has no symbol */
+	int32_t tid, cpu, socket;
+	uint32_t event;
+	uint64_t interval;
+};
+
+struct row {
+	struct row_key key;
+	uint64_t samples, period;
+	const char *task_name; /* that of the last sample */
+	char level; /* '.' for user code, 'k' for the kernel, and so on, as perf shows it */
+};
+
+typedef VEC(const struct row *) row_list;
+
+/* Zeroed is empty. */
+struct overhead {
+	struct map rows;
+};
+
+/* Adds to the row with the same key. */
+int overhead_add(struct overhead *table, const struct row *row);
+const struct row *overhead_find(const struct overhead *table, const struct row_key *key);
+void overhead_clear(struct overhead *table);
+
+/* For a row_list: by descending period, and then by key, so that output is repeatable. */
+int row_compare(const void *left, const void *right);
