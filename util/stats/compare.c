@@ -1,0 +1,194 @@
+#include "util/stats/compare.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "util/base/error.h"
+#include "util/base/scope.h"
+#include "util/stats/series.h"
+
+/* A series in one run. */
+struct sighting {
+	const struct series *series;
+	enum side side;
+};
+
+struct sightings {
+	VEC(struct sighting) list;
+};
+
+static void sightings_clear(struct sightings *sightings)
+{
+	vec_free(&sightings->list);
+}
+
+static enum group_key grouping_of(const struct result *result)
+{
+	return result->series.count ? result->series.items->group.key : GROUP_NONE;
+}
+
+/* Leaves one series per identity. */
+static int normalise(struct result *run, bool keep_groups)
+{
+	scoped(result_clear) struct result merged = {};
+	struct result before = *run;
+
+	vec_for_each(series, &run->series) {
+		series->program_id = 0;
+		if (!keep_groups) {
+			free(series->group.text);
+			series->group = (struct group){};
+		}
+	}
+	if (result_merge(&merged, run))
+		return -ENOMEM;
+	run->series = merged.series;
+	merged.series = before.series;
+	return 0;
+}
+
+static int collect(struct comparison *comparison, struct sightings *sightings)
+{
+	enum group_key key = grouping_of(&comparison->results[OLD]);
+	bool keep_groups = key == grouping_of(&comparison->results[NEW]) && key != GROUP_PID &&
+			   key != GROUP_TID;
+
+	for (enum side side = OLD; side < SIDES; side++) {
+		struct result *result = &comparison->results[side];
+
+		for (size_t i = 0; i < result_run_count(result); i++) {
+			struct result *run = result->runs.count ? &result->runs.items[i] : result;
+
+			if (normalise(run, keep_groups))
+				return -ENOMEM;
+			vec_for_each(series, &run->series) {
+				if (series_calls_begun(series) &&
+				    vec_push(&sightings->list, ((struct sighting){ series, side })))
+					return -ENOMEM;
+			}
+		}
+	}
+	return 0;
+}
+
+static int by_identity(const struct series *a, const struct series *b)
+{
+	int order = strcmp(a->name, b->name) ?: COMPARE(a->group.key, b->group.key);
+
+	order = order ?: COMPARE(a->group.overflow, b->group.overflow);
+	if (order || !group_is_named(&a->group))
+		return order ?: COMPARE(a->group.id, b->group.id);
+	return strcmp(a->group.text ?: "", b->group.text ?: "");
+}
+
+static int sightings_by_identity(const void *a, const void *b)
+{
+	return by_identity(((const struct sighting *)a)->series,
+			   ((const struct sighting *)b)->series);
+}
+
+/* A percentile is the middle of a bucket, so runs can agree on it and all be half a bucket off. */
+static double half_a_bucket(double ns)
+{
+	uint64_t bucket = bucket_of(fmin(ns, 0x1p62));
+
+	return floor((bucket_low(bucket + 1) - bucket_low(bucket)) / 2.0);
+}
+
+static struct change change_of(const struct comparison *comparison, enum figure figure,
+			       const struct sighting *first, const struct sighting *end)
+{
+	bool is_sum = figure == FIGURE_COUNT || figure == FIGURE_TOTAL || figure == FIGURE_SELF;
+	struct spread spreads[SIDES] = {};
+	double resolution = 0;
+
+	for (; first < end; first++) {
+		if (first->series->count)
+			spread_add(&spreads[first->side], figure_of(figure, first->series));
+	}
+	for (enum side side = OLD; side < SIDES; side++) {
+		/* A run without calls has sums of 0, and no other figures. */
+		while (is_sum && spreads[side].runs < result_run_count(&comparison->results[side]))
+			spread_add(&spreads[side], 0);
+		if (figures[figure].per_mille)
+			resolution += half_a_bucket(spreads[side].mean);
+	}
+	return change_between(&spreads[OLD], &spreads[NEW], resolution);
+}
+
+static int add_pair(struct comparison *comparison, const struct sighting *first,
+		    const struct sighting *end)
+{
+	struct series_pair *pair = vec_add(&comparison->pairs);
+
+	if (!pair)
+		return -ENOMEM;
+	pair->series = first->series;
+	for (enum figure figure = 0; figure < FIGURE_END; figure++)
+		pair->changes[figure] = change_of(comparison, figure, first, end);
+	for (; first < end; first++) {
+		pair->runs[first->side] += first->series->count > 0;
+		pair->missed[first->side] += first->series->missed;
+		pair->unfinished[first->side] += first->series->unfinished;
+	}
+	return 0;
+}
+
+static int longest_first(const void *a, const void *b)
+{
+	const struct series_pair *first = a, *second = b;
+	const struct change *one = &first->changes[FIGURE_TOTAL];
+	const struct change *other = &second->changes[FIGURE_TOTAL];
+
+	return COMPARE(other->before + other->after, one->before + one->after) ?:
+		       by_identity(first->series, second->series);
+}
+
+/* One user function on each side, in two builds: "./old/server:handle", "./new/server:handle". */
+static bool same_function_in_two_files(const struct comparison *comparison)
+{
+	const char *functions[SIDES];
+
+	for (enum side side = OLD; side < SIDES; side++) {
+		const struct result *result = &comparison->results[side];
+
+		if (result->series.count != 1)
+			return false;
+		functions[side] = strchr(result->series.items->name, ':');
+	}
+	return functions[OLD] && functions[NEW] && strcmp(functions[OLD], functions[NEW]) == 0;
+}
+
+int comparison_make(struct comparison *comparison)
+{
+	scoped(sightings_clear) struct sightings all = {};
+	const char *command = comparison->results[OLD].command;
+	const struct sighting *list;
+	bool one_pair;
+	int err;
+
+	if (strcmp(command, comparison->results[NEW].command) != 0)
+		return fail(EINVAL, "%s is a result of '%s' and %s of '%s'; compare two of a kind",
+			    comparison->names[OLD], command, comparison->names[NEW],
+			    comparison->results[NEW].command);
+	one_pair = same_function_in_two_files(comparison);
+	err = collect(comparison, &all);
+	vec_sort(&all.list, sightings_by_identity);
+	list = all.list.items;
+	for (size_t first = 0, end = 1; !err && end <= all.list.count; end++) {
+		if (end < all.list.count &&
+		    (one_pair || sightings_by_identity(&list[first], &list[end]) == 0))
+			continue;
+		err = add_pair(comparison, &list[first], &list[end]);
+		first = end;
+	}
+	vec_sort(&comparison->pairs, longest_first);
+	return err;
+}
+
+void comparison_clear(struct comparison *comparison)
+{
+	result_clear(&comparison->results[OLD]);
+	result_clear(&comparison->results[NEW]);
+	vec_free(&comparison->pairs);
+}

@@ -1,0 +1,54 @@
+/* Pairs the series of two results, and works out the change in each figure across their runs. */
+#pragma once
+
+#include "util/stats/change.h"
+#include "util/stats/figure.h"
+
+enum side {
+	OLD,
+	NEW,
+	SIDES,
+};
+
+struct series_pair {
+	const struct series *series; /* one of them, for its name and group */
+	size_t runs[SIDES]; /* in which it has timed calls */
+	uint64_t missed[SIDES];
+	uint64_t unfinished[SIDES];
+	struct change changes[FIGURE_END];
+};
+
+static inline bool pair_is_whole(const struct series_pair *pair)
+{
+	return pair->runs[OLD] && pair->runs[NEW];
+}
+
+struct comparison {
+	const char *names[SIDES]; /* for messages */
+	struct result results[SIDES];
+	VEC(struct series_pair) pairs; /* those with calls, by falling total time */
+};
+
+/* A result without --repeat is its own only run. */
+static inline size_t result_run_count(const struct result *result)
+{
+	return result->runs.count ?: 1;
+}
+
+static inline const struct result *result_run(const struct result *result, size_t index)
+{
+	return result->runs.count ? &result->runs.items[index] : result;
+}
+
+/* Whether both results have the runs that it takes to tell a change from noise. */
+static inline bool comparison_judges_noise(const struct comparison *comparison)
+{
+	return comparison->results[OLD].runs.count > 1 && comparison->results[NEW].runs.count > 1;
+}
+
+/*
+ * Makes the pairs from the results. First it takes out of them what differs from run to run by
+ * nature (pids, tids, program ids), and groups that the other result does not have.
+ */
+int comparison_make(struct comparison *comparison);
+void comparison_clear(struct comparison *comparison);
