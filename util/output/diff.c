@@ -70,8 +70,7 @@ static void write_untimed(FILE *out, const char *name, const uint64_t *counts)
 			counts[OLD], counts[NEW]);
 }
 
-static int write_pair(FILE *out, const struct comparison *comparison,
-		      const struct series_pair *pair, bool colour)
+static int write_pair(FILE *out, const struct series_pair *pair, bool colour)
 {
 	autofree char *label = label_series(pair->series);
 
@@ -82,7 +81,7 @@ static int write_pair(FILE *out, const struct comparison *comparison,
 		fprintf(out, "# %-6s %11s %11s %9s %22s  %s\n", "FIGURE", "OLD", "NEW", "CHANGE",
 			"95% INTERVAL", "VERDICT");
 		for (enum figure figure = 0; figure < FIGURE_END; figure++) {
-			if (figure_applies(figure, &comparison->results[OLD]))
+			if (pair->changes[figure].known)
 				write_change(out, figure, &pair->changes[figure], colour);
 		}
 	}
@@ -135,7 +134,7 @@ int diff_write_text(FILE *out, const struct comparison *comparison, const struct
 {
 	write_sides(out, comparison);
 	vec_for_each(pair, &comparison->pairs) {
-		if (write_pair(out, comparison, pair, colour))
+		if (write_pair(out, pair, colour))
 			return -ENOMEM;
 	}
 	if (gate->rules.count)
@@ -158,14 +157,14 @@ static json_t *make_percent(const struct change *change, double difference, bool
 	return known && isfinite(percent) ? json_real(percent) : json_null();
 }
 
-static json_t *make_changes(const struct comparison *comparison, const struct series_pair *pair)
+static json_t *make_changes(const struct series_pair *pair)
 {
 	json_t *object = json_object();
 
 	for (enum figure figure = 0; pair_is_whole(pair) && figure < FIGURE_END; figure++) {
 		const struct change *change = &pair->changes[figure];
 
-		if (!figure_applies(figure, &comparison->results[OLD]))
+		if (!change->known)
 			continue;
 		json_put(&object, figures[figure].key,
 			 json_pack("{sf sf so so so ss}", "old", change->before, "new",
@@ -179,7 +178,7 @@ static json_t *make_changes(const struct comparison *comparison, const struct se
 	return object;
 }
 
-static json_t *make_pair(const struct comparison *comparison, const struct series_pair *pair)
+static json_t *make_pair(const struct series_pair *pair)
 {
 	json_t *object = json_pack("{so}", "name", json_text(pair->series->name));
 
@@ -190,7 +189,7 @@ static json_t *make_pair(const struct comparison *comparison, const struct serie
 			 json_pack("{so so so}", "runs", json_count(pair->runs[side]), "missed",
 				   json_count(pair->missed[side]), "unfinished",
 				   json_count(pair->unfinished[side])));
-	json_put(&object, "figures", make_changes(comparison, pair));
+	json_put(&object, "figures", make_changes(pair));
 	return object;
 }
 
@@ -226,7 +225,7 @@ int diff_write_json(FILE *out, const struct comparison *comparison, const struct
 			 make_side(comparison->names[side], &comparison->results[side]));
 	json_put(&object, "noise_judged", json_boolean(comparison_judges_noise(comparison)));
 	vec_for_each(pair, &comparison->pairs)
-		json_push(&pairs, make_pair(comparison, pair));
+		json_push(&pairs, make_pair(pair));
 	json_put(&object, "series", pairs);
 	if (gate->rules.count)
 		json_put(&object, "gate", make_gate(gate));

@@ -116,10 +116,14 @@ static void put_counters(json_t **object, const struct series *series)
 
 	vec_for_each(counter, &series->counters) {
 		json_put(&values, counter->name, json_count(counter->value));
-		json_put(&shares, counter->name, json_real(counter->counted_share));
+		if (counter->counted_share < 1)
+			json_put(&shares, counter->name, json_real(counter->counted_share));
 	}
 	json_put(object, "counters", values);
-	json_put(object, "counted_share", shares);
+	if (shares && !json_object_size(shares))
+		json_decref(shares);
+	else
+		json_put(object, "counted_share", shares);
 }
 
 static void put_identity(json_t **object, const struct series *series)
@@ -146,7 +150,7 @@ json_t *json_series(const struct result *result, const struct series *series)
 	json_put(&object, "missed", json_count(series->missed));
 	json_put(&object, "unfinished", json_count(series->unfinished));
 	for (enum figure figure = FIGURE_TOTAL; figure < FIGURE_END; figure++) {
-		if (figure_applies(figure, result))
+		if (figure_applies(figure, result) && figure_known(figure, series))
 			json_put(&object, figures[figure].key,
 				 json_count(figure_of(figure, series)));
 	}

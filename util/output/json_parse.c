@@ -155,13 +155,21 @@ static int parse_group(const json_t *series, struct group *group)
 		return 0;
 	if (group_is_named(group))
 		return get_text(object, name, &group->text);
-	return get_count(object, name, &group->id) ?: get_optional_text(series, "comm", &group->text);
+	return get_count(object, name, &group->id)
+		       ?: get_optional_text(series, "comm", &group->text);
 }
 
-static int check_figures(const json_t *item, const struct series *series)
+static int parse_distribution(const json_t *item, struct series *series)
 {
 	unsigned __int128 in_buckets = 0;
+	int err = get_each(item, "buckets", parse_bucket, &series->buckets);
 
+	if (err || (!figure_known(FIGURE_MIN, series) && !json_object_get(item, "min_ns")))
+		return err;
+	err = get_count(item, "min_ns", &series->min_ns)
+		      ?: get_count(item, "max_ns", &series->max_ns);
+	if (err)
+		return err;
 	histogram_for_each(bucket, &series->buckets)
 		in_buckets += histogram_get(&series->buckets, bucket);
 	if (in_buckets != series->count)
@@ -171,8 +179,8 @@ static int check_figures(const json_t *item, const struct series *series)
 		return damaged("\"min_ns\" is above \"max_ns\"");
 	for (enum figure figure = FIGURE_P50; series->count && figure <= FIGURE_P999; figure++) {
 		uint64_t stated, derived = figure_of(figure, series);
-		int err = get_count(item, figures[figure].key, &stated);
 
+		err = get_count(item, figures[figure].key, &stated);
 		if (err)
 			return err;
 		if (fabs((double)stated - derived) > 1 + PERCENTILE_TOLERANCE * derived)
@@ -201,16 +209,13 @@ static int parse_series(const json_t *item, void *into)
 	      get_count(item, "missed", &series->missed) ?:
 	      get_count(item, "unfinished", &series->unfinished) ?:
 	      get_count(item, "total_ns", &series->total_ns) ?:
-	      get_count(item, "min_ns", &series->min_ns) ?:
-	      get_count(item, "max_ns", &series->max_ns) ?:
 	      get_optional_count(item, "self_ns", &series->self_ns) ?:
 	      get_optional_count(item, "recursive_ns", &series->recursive_ns) ?:
-	      get_each(item, "buckets", parse_bucket, &series->buckets) ?:
 	      get_each(item, "slowest", parse_slow_call, series);
 	/* clang-format on */
 	if (series->slowest.count > result->slowest_limit)
 		result->slowest_limit = series->slowest.count;
-	return err ?: check_figures(item, series);
+	return err ?: parse_distribution(item, series);
 }
 
 static int parse_skipped(const json_t *item, void *into)
@@ -241,7 +246,8 @@ static int parse_head(const json_t *value, struct result *result)
 				    "save one with 'ptool latency -o FILE.json'");
 	if (version > JSON_FORMAT_VERSION)
 		return fail(ENOTSUP,
-			    "format version %" PRIu64 " is newer than this ptool's %d; upgrade ptool",
+			    "format version %" PRIu64
+			    " is newer than this ptool's %d; upgrade ptool",
 			    version, JSON_FORMAT_VERSION);
 	err = get_word(value, "command", result->command, sizeof(result->command));
 	if (!err && strcmp(result->command, "latency") != 0 &&

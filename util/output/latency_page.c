@@ -21,9 +21,12 @@ int latency_page_add_heat(struct heatmaps *heat, const struct result *interval)
 {
 	heatmaps_advance(heat, interval->start_ns + interval->elapsed_ns);
 	vec_for_each(series, &interval->series) {
-		autofree char *label = series->count ? heat_label(series) : NULL;
+		autofree char *label = NULL;
 
-		if (series->count && (!label || heatmaps_add(heat, label, &series->buckets)))
+		if (!series->count)
+			continue;
+		label = heat_label(series);
+		if (!label || heatmaps_add(heat, label, &series->buckets))
 			return -ENOMEM;
 	}
 	return 0;

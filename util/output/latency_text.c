@@ -72,8 +72,9 @@ static void write_table_row(FILE *out, const struct entry *entry, bool untimed)
 	fprintf(out, " %10" PRIu64, series->count);
 	for (size_t i = 0; i < ARRAY_SIZE(table_times); i++) {
 		struct number_text time = format_duration(figure_of(table_times[i], series));
+		bool known = series->count && figure_known(table_times[i], series);
 
-		fprintf(out, " %10s", series->count ? time.text : "-");
+		fprintf(out, " %10s", known ? time.text : "-");
 	}
 	if (untimed)
 		fprintf(out, " %10" PRIu64 " %10" PRIu64, series->missed, series->unfinished);
@@ -118,8 +119,13 @@ static void write_number(FILE *out, const char *name, uint64_t number)
 }
 
 /* perf's whole microseconds would show most kernel functions as 0. */
-static void write_time(FILE *out, const char *name, uint64_t ns, const struct text_style *style)
+static void write_time(FILE *out, const char *name, enum figure figure, const struct series *series,
+		       const struct text_style *style)
 {
+	uint64_t ns = figure_of(figure, series);
+
+	if (!figure_known(figure, series))
+		return;
 	if (style->nanoseconds)
 		write_number(out, name, ns);
 	else
@@ -131,13 +137,13 @@ static void write_statistics(FILE *out, const struct result *result, const struc
 			     const struct text_style *style)
 {
 	fprintf(out, "\n# statistics  (in %s)\n", style->nanoseconds ? "nsec" : "usec");
-	write_time(out, "total time", series->total_ns, style);
-	write_time(out, "avg time", figure_of(FIGURE_AVG, series), style);
-	write_time(out, "max time", series->max_ns, style);
-	write_time(out, "min time", series->min_ns, style);
+	write_time(out, "total time", FIGURE_TOTAL, series, style);
+	write_time(out, "avg time", FIGURE_AVG, series, style);
+	write_time(out, "max time", FIGURE_MAX, series, style);
+	write_time(out, "min time", FIGURE_MIN, series, style);
 	write_number(out, "count", series->count);
 	for (enum figure figure = FIGURE_P50; figure <= FIGURE_P999; figure++)
-		write_time(out, figures[figure].name, figure_of(figure, series), style);
+		write_time(out, figures[figure].name, figure, series, style);
 	write_number(out, "missed", series->missed);
 	write_number(out, "unfinished", series->unfinished);
 	write_number(out, "lost events", result->lost_events);
@@ -165,7 +171,9 @@ static void write_slowest(FILE *out, const struct series *series)
 static void write_series(FILE *out, const struct result *result, const struct series *series,
 			 const struct text_style *style)
 {
-	if (series->count)
+	if (!figure_known(FIGURE_P50, series))
+		fputs("# no histogram: only the count and the total were measured\n", out);
+	else if (series->count)
 		rows_write(out, series, &result->linear, style);
 	else
 		fputs(series_calls_begun(series) ? "# no call was timed\n" : "# no calls\n", out);

@@ -93,7 +93,7 @@ static void write_histogram(FILE *out, const char *name, const char *labels,
 	unsigned int bucket = histogram_next(&series->buckets, 0);
 	uint64_t below = 0;
 
-	for (unsigned int i = 0; i < BOUNDS; i++) {
+	for (unsigned int i = 0; i < BOUNDS && figure_known(FIGURE_P50, series); i++) {
 		for (; bucket < bucket_of(bound_ns(i));
 		     bucket = histogram_next(&series->buckets, bucket + 1))
 			below += histogram_get(&series->buckets, bucket);

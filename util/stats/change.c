@@ -39,7 +39,10 @@ static double variance_of_mean(const struct spread *spread)
 struct change change_between(const struct spread *before, const struct spread *after,
 			     double resolution)
 {
-	struct change change = { before->mean, after->mean, before->runs > 1 && after->runs > 1 };
+	struct change change = { .before = before->mean,
+				 .after = after->mean,
+				 .known = before->runs && after->runs,
+				 .judged = before->runs > 1 && after->runs > 1 };
 	double first, second, margin = resolution;
 
 	if (!change.judged)

@@ -17,6 +17,7 @@ void spread_add(struct spread *spread, double value);
 struct change {
 	double before;
 	double after;
+	bool known; /* each side has a run */
 	bool judged; /* each side has two runs or more */
 	double low; /* the 95% interval of after - before, if judged */
 	double high;

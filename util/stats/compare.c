@@ -102,8 +102,10 @@ static struct change change_of(const struct comparison *comparison, enum figure 
 	struct spread spreads[SIDES] = {};
 	double resolution = 0;
 
+	if (!figure_applies(figure, &comparison->results[OLD]))
+		return (struct change){};
 	for (; first < end; first++) {
-		if (first->series->count)
+		if (first->series->count && figure_known(figure, first->series))
 			spread_add(&spreads[first->side], figure_of(figure, first->series));
 	}
 	for (enum side side = OLD; side < SIDES; side++) {
@@ -140,8 +142,8 @@ static int longest_first(const void *a, const void *b)
 	const struct change *one = &first->changes[FIGURE_TOTAL];
 	const struct change *other = &second->changes[FIGURE_TOTAL];
 
-	return COMPARE(other->before + other->after, one->before + one->after) ?:
-		       by_identity(first->series, second->series);
+	return COMPARE(other->before + other->after, one->before + one->after)
+		       ?: by_identity(first->series, second->series);
 }
 
 /* One user function on each side, in two builds: "./old/server:handle", "./new/server:handle". */

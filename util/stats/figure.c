@@ -34,6 +34,14 @@ bool figure_applies(enum figure figure, const struct result *result)
 	return figure != FIGURE_SELF || strcmp(result->command, "profile") == 0;
 }
 
+bool figure_known(enum figure figure, const struct series *series)
+{
+	if (series->counters.count)
+		return figure == FIGURE_COUNT || (figure == FIGURE_TOTAL && series->total_ns);
+	return figure < FIGURE_MIN || !series->count ||
+	       histogram_next(&series->buckets, 0) < BUCKET_COUNT;
+}
+
 uint64_t figure_of(enum figure figure, const struct series *series)
 {
 	switch (figure) {

@@ -31,6 +31,9 @@ enum figure figure_find(const char *name);
 
 /* Only a profile has self times. */
 bool figure_applies(enum figure figure, const struct result *result);
+
+/* False for a figure that was not measured: the kernel's BPF statistics have no distribution. */
+bool figure_known(enum figure figure, const struct series *series);
 uint64_t figure_of(enum figure figure, const struct series *series);
 
 /* Timed or not. */

@@ -22,8 +22,8 @@ static int parse_amount(const char *text, struct gate_rule *rule)
 		rule->bound = strtod(text, &end) / 100;
 		return length && end == text + length ? 0 : -EINVAL;
 	}
-	if (rule->figure == FIGURE_COUNT ? parse_number(text, 0, INT64_MAX, &amount) :
-					   parse_duration(text, 0, &amount))
+	if (rule->figure == FIGURE_COUNT ? parse_number(text, 0, INT64_MAX, &amount)
+					 : parse_duration(text, 0, &amount))
 		return -EINVAL;
 	rule->bound = amount;
 	return 0;
@@ -42,15 +42,17 @@ static int parse_rule(char *text, struct gate_rule *rule)
 	*relation = '\0';
 	rule->figure = figure_find(text_trim(text));
 	if (rule->figure == FIGURE_END)
-		return fail(EINVAL, "expected one of the figures count, total, self, avg, min, p50, "
-				    "p90, p99, p99.9 and max");
+		return fail(EINVAL,
+			    "expected one of the figures count, total, self, avg, min, p50, "
+			    "p90, p99, p99.9 and max");
 	sign = (*amount == '+') - (*amount == '-');
 	if (parse_amount(text_trim(amount + abs(sign)), rule))
 		return fail(EINVAL, "expected a change such as +10%% or %s",
 			    rule->figure == FIGURE_COUNT ? "+100" : "+5us");
 	/* "p99>5ms" and "p99<10%" read as limits on the figure itself. */
 	if (!sign && rule->bound && !(rule->relative && rule->direction > 0))
-		return fail(EINVAL, "a rule bounds the change, not the figure; put + or - before %s",
+		return fail(EINVAL,
+			    "a rule bounds the change, not the figure; put + or - before %s",
 			    amount);
 	rule->bound *= sign ?: 1;
 	return 0;
@@ -95,7 +97,8 @@ static int check_result(struct gate *gate, const char *name, const struct result
 			missed += series->missed;
 		}
 		if (!timed && result->runs.count)
-			return trip(gate, NULL, text_format("%s has no calls in run %zu", name, i + 1));
+			return trip(gate, NULL,
+				    text_format("%s has no calls in run %zu", name, i + 1));
 		if (!timed)
 			return trip(gate, NULL, text_format("%s has no calls", name));
 	}
@@ -125,6 +128,10 @@ static int check_rule(struct gate *gate, const struct series_pair *pair,
 {
 	const struct change *change = &pair->changes[rule->figure];
 
+	if (!change->known)
+		return fail(EINVAL,
+			    "rule '%s': these results have no %s of %s; gate on another figure",
+			    rule->text, figures[rule->figure].name, pair->series->name);
 	if (!breaks(rule, change, judge_noise))
 		return 0;
 	return trip(gate, pair,
@@ -149,12 +156,15 @@ static int check_pairs(struct gate *gate, const struct comparison *comparison)
 
 	vec_for_each(pair, &comparison->pairs) {
 		if (!err && has_vanished(comparison, pair))
-			err = trip(gate, pair, text_format("no calls in %s", comparison->names[NEW]));
+			err = trip(gate, pair,
+				   text_format("no calls in %s", comparison->names[NEW]));
 		if (!pair_is_whole(pair))
 			continue;
 		any_whole = true;
 		vec_for_each(rule, &gate->rules)
-			err = err ?: check_rule(gate, pair, rule, comparison_judges_noise(comparison));
+			err = err
+				      ?: check_rule(gate, pair, rule,
+						    comparison_judges_noise(comparison));
 	}
 	if (err || any_whole || gate->failures.count)
 		return err;
@@ -167,11 +177,6 @@ int gate_apply(struct gate *gate, const struct comparison *comparison)
 
 	if (!gate->rules.count)
 		return 0;
-	vec_for_each(rule, &gate->rules) {
-		if (!figure_applies(rule->figure, &comparison->results[OLD]))
-			return fail(EINVAL, "rule '%s': only results of 'profile' have that figure",
-				    rule->text);
-	}
 	for (enum side side = OLD; !err && side < SIDES; side++)
 		err = check_result(gate, comparison->names[side], &comparison->results[side]);
 	return err ?: check_pairs(gate, comparison);

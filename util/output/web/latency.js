@@ -171,13 +171,14 @@ function slowestCard(calls) {
 function showSeries(series, axes, main) {
   const width = Math.max(main.clientWidth - 34, 480);
   const facts = [["calls", show(series.count, "count")],
-    ...TIMES.map(([name, key]) => [name, series.count ? duration(series[key]) : "–"]),
+    ...TIMES.map(([name, key]) => [name, show(series.count ? series[key] : null, "ns")]),
     ...["missed", "unfinished"].map(key => [key, show(series[key], "count")])];
   main.replaceChildren(card(series.label, [], factList(facts)));
   window.onresize = () => showSeries(series, axes, main);
-  if (!series.count) {
+  if (!series.buckets.length) {
     main.append(make("p", { class: "warning" },
-      series.unfinished ? "No call returned." : "No call was timed."));
+      series.count ? "Only the count and the total were measured."
+        : series.unfinished ? "No call returned." : "No call was timed."));
     return;
   }
   const log = make("input", { id: "log", type: "checkbox" });
