@@ -174,6 +174,9 @@ TEST(groups)
 		assert_int_equal(events[i].attr.exclude_kernel, leaders[i] == 1);
 		assert_int_equal(events[i].counts_only, i == 2);
 	}
+	events = parse("{cycles,cs}:N,{cycles:N,cs}N,{uncore_imc_1/event=1/}:N", 5);
+	for (size_t i = 0; i < list.count; i++)
+		assert_int_equal(events[i].counts_only, i != 0);
 }
 
 TEST(errors_leave_the_list_alone)

@@ -20,6 +20,12 @@ struct spelling {
 	bool counts_only;
 };
 
+/* What a group passes on to a member. */
+struct inherited {
+	const char *modifiers;
+	bool leads;
+};
+
 static void truncate_list(counter_list *list, size_t count)
 {
 	while (list->count > count)
@@ -125,8 +131,7 @@ static int add_named(const char *pmu_root, const char *name, counter_list *list)
 }
 
 /* NAME[:MODIFIERS] or PMU/TERMS/[MODIFIERS] */
-static int parse_event(const char *pmu_root, char *text, const char *group_modifiers,
-		       counter_list *list)
+static int parse_event(const char *pmu_root, char *text, struct inherited group, counter_list *list)
 {
 	struct spelling spelling = { .name = text };
 	char *rest = text + strcspn(text, "/:");
@@ -148,7 +153,11 @@ static int parse_event(const char *pmu_root, char *text, const char *group_modif
 			*rest++ = '\0';
 		err = add_named(pmu_root, text, list);
 	}
-	err = err ?: add_modifiers(&spelling, rest) ?: add_modifiers(&spelling, group_modifiers);
+	err = err ?: add_modifiers(&spelling, group.modifiers);
+	/* A group's N leaves the leader sampling, if it can. */
+	if (!err && group.leads && !list->items[first].uncore)
+		spelling.counts_only = false;
+	err = err ?: add_modifiers(&spelling, rest);
 	for (size_t i = first; !err && i < list->count; i++) {
 		list->items[i].leader = i;
 		err = complete(&spelling, list->count - first > 1, &list->items[i]);
@@ -183,7 +192,8 @@ static int parse_group(const char *pmu_root, char *text, counter_list *list)
 	while (!err && members) {
 		size_t first = list->count;
 
-		err = parse_event(pmu_root, next_item(&members), modifiers, list);
+		err = parse_event(pmu_root, next_item(&members),
+				  (struct inherited){ modifiers, first == leader }, list);
 		if (!err && list->count - first > 1)
 			return fail(EINVAL, "several PMUs match, and a group takes one; write %s",
 				    list->items[first].name);
@@ -212,7 +222,7 @@ int counters_parse(const char *pmu_root, const char *text, counter_list *list)
 		char *item = next_item(&rest);
 
 		err = *item == '{' ? parse_group(pmu_root, item, list)
-				   : parse_event(pmu_root, item, "", list);
+				   : parse_event(pmu_root, item, (struct inherited){ "" }, list);
 	}
 	if (err)
 		truncate_list(list, before);
