@@ -29,12 +29,12 @@ struct task {
 enum event_type {
 	EVENT_ENTER,
 	EVENT_RETURN,
-	EVENT_MISSED, /* an open call whose return was lost */
-	EVENT_UNFINISHED, /* an open call when its task or the run ended */
+	EVENT_MISSED, /* a call whose return was lost; or whose entry was, and is made up */
+	EVENT_UNFINISHED, /* an open call when its task or the run ended; it can come late */
 	EVENT_HIT, /* the function tracer saw a call; it has no return */
 	EVENT_STACK, /* the kernel stack of this CPU's last EVENT_HIT */
 	EVENT_OFF_CPU, /* the task is back on a CPU, after call.duration_ns away */
-	EVENT_TASK_END, /* sent for every task, at the end of the run at the latest */
+	EVENT_TASK_END, /* for each task that had an event; up to a second late */
 	EVENT_LOSS, /* this CPU's buffer dropped records; task is NULL */
 };
 
@@ -47,7 +47,7 @@ struct call_event {
 	bool in_irq; /* the call began in a hard interrupt or an NMI */
 	bool has_value;
 	uint64_t value; /* the return value */
-	const char *arguments; /* "a=1, b=2" with args; else NULL */
+	const char *arguments; /* "0x1, 0x2" with args; else NULL */
 };
 
 struct stack_event {

@@ -1,0 +1,225 @@
+#include "util/ftrace/engine.h"
+
+#include <inttypes.h>
+#include <sys/resource.h>
+
+#include "util/base/descriptors.h"
+#include "util/base/error.h"
+#include "util/base/log.h"
+#include "util/base/number.h"
+#include "util/ftrace/functions.h"
+#include "util/ftrace/neighbours.h"
+#include "util/ftrace/scope.h"
+#include "util/symbols/kallsyms.h"
+
+/* A filling buffer wakes the reader. Otherwise it looks seldom, since each look is an event. */
+#define PROMPT_POLL_MS 100
+#define IDLE_POLL_MS 1000
+/* The reader must get a CPU even when it shares one with hundreds of busy threads. */
+#define READER_NICE (-20)
+
+struct ftrace_engine {
+	struct engine engine;
+	struct ftrace_config config;
+	struct sink *sink;
+	struct session session;
+	struct global_ids ids;
+	struct watched_settings watched;
+	struct buffers *buffers; /* from prepare to stop */
+	struct decoder *decoder;
+	bool boosted;
+	int usual_nice;
+	uint64_t lost, lost_reported;
+};
+
+static struct ftrace_engine *ftrace_of(struct engine *engine)
+{
+	return container_of(engine, struct ftrace_engine, engine);
+}
+
+/* Leaves the kernel as it was. The decoder stays, since the sink may point to its functions. */
+static void detach(struct ftrace_engine *ftrace)
+{
+	ftrace->engine.wake_fd = -1;
+	buffers_close(take_ptr(ftrace->buffers));
+	session_close(&ftrace->session);
+	if (ftrace->boosted)
+		setpriority(PRIO_PROCESS, 0, ftrace->usual_nice);
+	ftrace->boosted = false;
+}
+
+static int create_decoder(struct ftrace_engine *ftrace)
+{
+	const struct ftrace_config *config = &ftrace->config;
+	struct decoder_config decoding = {
+		.ftrace = config,
+		.layout = &ftrace->session.layout,
+		.sink = ftrace->sink,
+		.own_tid = ftrace->ids.own,
+		.describe = config->task_names ? identity_describe : NULL,
+	};
+	int err = 0;
+
+	if (!probes_given(config->trace) || config->tracer == FTRACE_FUNCTION || config->retaddr)
+		err = kallsyms_shared(&decoding.symbols);
+	return err ?: decoder_create(&decoding, &ftrace->decoder);
+}
+
+static void choose_period(struct ftrace_engine *ftrace)
+{
+	bool prompt = ftrace->sink->ops->flush || buffers_await_cpus(ftrace->buffers);
+
+	ftrace->engine.poll_ms = prompt ? PROMPT_POLL_MS : IDLE_POLL_MS;
+}
+
+static int ftrace_prepare(struct engine *engine)
+{
+	struct ftrace_engine *ftrace = ftrace_of(engine);
+	struct session *session = &ftrace->session;
+	int err = scope_check(ftrace->config.tasks) ?: session_open(session, &ftrace->config);
+
+	err = err ?: identity_find(session, &ftrace->ids);
+	err = err ?: create_decoder(ftrace);
+	err = err ?: scope_set_filter(session, &ftrace->ids);
+	err = err ?: session_attach(session);
+	descriptors_raise_limit();
+	err = err ?: buffers_open(session->folder, &session->layout, &ftrace->buffers);
+	if (err) {
+		detach(ftrace);
+		return err;
+	}
+	engine->wake_fd = buffers_wake_fd(ftrace->buffers);
+	choose_period(ftrace);
+	return 0;
+}
+
+static int flush(struct sink *sink)
+{
+	return sink->ops->flush ? sink->ops->flush(sink) : 0;
+}
+
+static int ftrace_start(struct engine *engine)
+{
+	struct ftrace_engine *ftrace = ftrace_of(engine);
+	const struct session *session = &ftrace->session;
+	uint64_t now;
+	int err = buffers_now(ftrace->buffers, &now);
+
+	if (err)
+		return err;
+	decoder_start(ftrace->decoder, now);
+	ftrace->usual_nice = getpriority(PRIO_PROCESS, 0);
+	ftrace->boosted = setpriority(PRIO_PROCESS, 0, READER_NICE) == 0;
+	err = session_set(session, "tracing_on", "1");
+	err = err ?: scope_start(session, &ftrace->ids, ftrace->decoder);
+	err = err ?: neighbours_watch(&ftrace->watched, &ftrace->config, session->folder);
+	if (!err && ftrace->sink->ops->begin)
+		err = ftrace->sink->ops->begin(ftrace->sink);
+	return err ?: flush(ftrace->sink);
+}
+
+static int ftrace_poll(struct engine *engine)
+{
+	struct ftrace_engine *ftrace = ftrace_of(engine);
+	uint64_t now;
+	int err = buffers_now(ftrace->buffers, &now);
+
+	if (err)
+		return err;
+	err = buffers_drain(ftrace->buffers, now, &decoder_ops, ftrace->decoder);
+	err = err ?: decoder_sweep(ftrace->decoder, now);
+	choose_period(ftrace);
+	return err ?: flush(ftrace->sink);
+}
+
+static int drain_to_end(struct ftrace_engine *ftrace)
+{
+	uint64_t now;
+	int err = session_set(&ftrace->session, "tracing_on", "0");
+
+	err = err ?: buffers_now(ftrace->buffers, &now);
+	if (err)
+		return err;
+	err = buffers_drain(ftrace->buffers, UINT64_MAX, &decoder_ops, ftrace->decoder);
+	err = err ?: buffers_count_lost(ftrace->buffers, &ftrace->lost);
+	return err ?: decoder_finish(ftrace->decoder, now);
+}
+
+static int ftrace_stop(struct engine *engine)
+{
+	struct ftrace_engine *ftrace = ftrace_of(engine);
+	int err = neighbours_verify(&ftrace->watched) ?: drain_to_end(ftrace);
+
+	detach(ftrace);
+	return err ?: flush(ftrace->sink);
+}
+
+static void report_gaps(const struct ftrace_engine *ftrace, uint64_t lost, bool last)
+{
+	uint64_t too_deep = decoder_too_deep(ftrace->decoder);
+
+	if (lost)
+		log_note("lost %" PRIu64
+			 " events, so calls are missing; give -m more than %s, or trace less",
+			 lost, format_size(ftrace->session.buffer_bytes).text);
+	if (last && too_deep)
+		log_note(
+			"%" PRIu64
+			" calls were nested deeper than the kernel can trace, and are missing; their time counts as their callers'",
+			too_deep);
+}
+
+static int ftrace_snapshot(struct engine *engine, struct result *result, bool last)
+{
+	struct ftrace_engine *ftrace = ftrace_of(engine);
+	struct sink *sink = ftrace->sink;
+	int err = 0;
+
+	if (ftrace->buffers)
+		err = ftrace_poll(engine) ?: buffers_count_lost(ftrace->buffers, &ftrace->lost);
+	if (err)
+		return err;
+	result_set_engine(result, "ftrace");
+	result->lost_events = ftrace->lost - ftrace->lost_reported;
+	ftrace->lost_reported = ftrace->lost;
+	report_gaps(ftrace, result->lost_events, last);
+	return sink->ops->snapshot ? sink->ops->snapshot(sink, result, last) : 0;
+}
+
+static void ftrace_destroy(struct engine *engine)
+{
+	struct ftrace_engine *ftrace = ftrace_of(engine);
+
+	detach(ftrace);
+	decoder_destroy(ftrace->decoder);
+	watched_settings_clear(&ftrace->watched);
+	free(ftrace);
+}
+
+static const struct engine_ops ftrace_ops = {
+	.prepare = ftrace_prepare,
+	.start = ftrace_start,
+	.poll = ftrace_poll,
+	.stop = ftrace_stop,
+	.snapshot = ftrace_snapshot,
+	.destroy = ftrace_destroy,
+};
+
+int ftrace_engine_create(const struct ftrace_config *config, struct sink *sink,
+			 struct engine **engine)
+{
+	struct ftrace_engine *ftrace = calloc(1, sizeof(*ftrace));
+
+	if (!ftrace)
+		return fail_nomem();
+	ftrace->engine = (struct engine){ .ops = &ftrace_ops, .wake_fd = -1, .poll_ms = -1 };
+	ftrace->config = *config;
+	ftrace->sink = sink;
+	*engine = &ftrace->engine;
+	return 0;
+}
+
+int ftrace_check(void)
+{
+	return session_check(&(struct ftrace_config){ .tracer = FTRACE_GRAPH });
+}
