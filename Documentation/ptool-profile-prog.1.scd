@@ -71,8 +71,9 @@ one of these:
 
 runs (*count* in JSON)
 	Measured. The figures include the programs that it tail-calls, the
-	interrupts that arrive meanwhile, and part of the probes: about 100
-	instructions, and 150 more for each perf event.
+	interrupts that arrive meanwhile, and part of the probes: about 200
+	instructions, and 200 more for each metric but *cpu-clock* and
+	*context-switches*.
 
 missed
 	It interrupted one of the probes, or was in flight when another tool

@@ -6,6 +6,7 @@
 #include "util/base/descriptors.h"
 #include "util/base/error.h"
 #include "util/base/log.h"
+#include "util/base/text.h"
 #include "util/bpf/prog_probe.h"
 #include "util/bpf/prog_stats.h"
 #include "util/bpf/support.h"
@@ -96,46 +97,54 @@ static int attach(struct prog_engine *self, struct program *program)
 	return 0;
 }
 
+static int add_if_wanted(struct prog_engine *self, uint32_t id)
+{
+	struct program program = {};
+	enum prog_match match;
+	int err = loaded_prog_open(id, &program.loaded);
+
+	if (err)
+		return err == -ENOENT ? 0 : err;
+	match = prog_selection_match(&self->selection, &program.loaded);
+	program.named = match == PROG_NAMED;
+	/* Probing all programs must not go on to the probes. */
+	if (!program.named && !self->prefers_stats &&
+	    text_starts_with(program.loaded.name, PROG_PROBE_PREFIX))
+		match = PROG_UNWANTED;
+	err = match ? vec_push(&self->programs, program) : 0;
+	if (err || !match)
+		close(program.loaded.fd);
+	return err;
+}
+
 /* Appends the wanted programs that were loaded since the last call. Ids only grow. */
 static int find_programs(struct prog_engine *self)
 {
-	uint32_t id;
-	int err;
+	for (;;) {
+		uint32_t id;
+		int err = loaded_prog_next(self->last_id, &id);
 
-	while (!(err = loaded_prog_next(self->last_id, &id)) && id) {
-		struct program program = {};
-		enum prog_match match;
-
+		if (err || !id)
+			return err;
 		self->last_id = id;
-		err = loaded_prog_open(id, &program.loaded);
-		if (err == -ENOENT)
-			continue;
+		err = add_if_wanted(self, id);
 		if (err)
-			break;
-		match = prog_selection_match(&self->selection, &program.loaded);
-		program.named = match == PROG_NAMED;
-		err = match ? vec_push(&self->programs, program) : 0;
-		if (err || !match)
-			close(program.loaded.fd);
-		if (err)
-			break;
+			return err;
 	}
-	return err;
+}
+
+static bool only_time_is_asked_for(const counter_list *metrics)
+{
+	return !metrics->count || (metrics->count == 1 && prog_metric_is_clock(metrics->items));
 }
 
 static int choose_metrics(struct prog_engine *self)
 {
-	bool pmu = counters_have_pmu();
+	bool pmu;
 
-	if (self->selection.all && !self->needs_probes) {
-		self->prefers_stats =
-			self->metrics->count == 0 ||
-			(self->metrics->count == 1 && prog_metric_is_clock(self->metrics->items));
-		if (self->prefers_stats)
-			return 0;
-	}
-	if (self->metrics->count || !self->config.on_cpu_only)
+	if (self->metrics->count || self->prefers_stats || !self->config.on_cpu_only)
 		return 0;
+	pmu = counters_have_pmu();
 	log_note("measuring %s",
 		 pmu ? "cycles and instructions" : "cpu-clock, since this machine has no PMU");
 	self->metrics = &self->default_metrics;
@@ -167,8 +176,10 @@ static int prog_prepare(struct engine *engine)
 		return err;
 	state_recover();
 	descriptors_raise_limit();
-	err = prog_selection_parse(self->values, &self->selection) ?: find_programs(self);
-	err = err ?: prog_selection_check(&self->selection) ?: choose_metrics(self);
+	err = prog_selection_parse(self->values, &self->selection);
+	self->prefers_stats =
+		self->selection.all && !self->needs_probes && only_time_is_asked_for(self->metrics);
+	err = err ?: find_programs(self) ?: prog_selection_check(&self->selection) ?: choose_metrics(self);
 	err = err ?: prog_events_init(&self->events, self->metrics) ?: follow_cpus(self);
 	vec_for_each(program, &self->programs)
 		err = err ?: attach(self, program);

@@ -12,6 +12,9 @@ struct prog_probe_config {
 	bool on_cpu_only; /* a run that sleeps or is preempted is missed */
 };
 
+/* How the probes' own names begin. */
+#define PROG_PROBE_PREFIX "ptool_prog_"
+
 struct prog_probe;
 
 /*

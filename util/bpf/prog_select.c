@@ -209,8 +209,6 @@ enum prog_match prog_selection_match(struct prog_selection *selection,
 {
 	enum prog_match best = selection->all ? PROG_AMONG_MANY : PROG_UNWANTED;
 
-	if (text_starts_with(prog->name, PROG_PROBE_PREFIX))
-		return PROG_UNWANTED;
 	vec_for_each(choice, &selection->choices) {
 		enum prog_match match = match_choice(choice, prog);
 

@@ -7,9 +7,6 @@
 
 #define PROG_NAME_SIZE 128
 
-/* What ptool's probes on a program are called. They are never picked. */
-#define PROG_PROBE_PREFIX "ptool_prog_"
-
 struct loaded_prog {
 	int fd; /* keeps it loaded; -1 once closed */
 	uint32_t id;
