@@ -7,7 +7,7 @@
 #include "util/base/error.h"
 #include "util/base/log.h"
 #include "util/base/text.h"
-#include "util/run/workload.h"
+#include "util/target/program.h"
 
 #pragma weak cmd_trace
 #pragma weak cmd_latency
@@ -98,7 +98,7 @@ static bool is_program(const char *word)
 {
 	autofree char *path = NULL;
 
-	return workload_find(word, &path) != -ENOENT || strchr(word, '/');
+	return program_find(word, &path) != -ENOENT || strchr(word, '/');
 }
 
 /* A closed standard descriptor would go to the next file opened, and output into that file. */

@@ -101,6 +101,7 @@ static int deliver(struct loop *loop, uint64_t now, bool last)
 
 static int release_command(struct loop *loop)
 {
+	loop->run->tasks.command_held = false;
 	return loop->workload.pid ? workload_release(&loop->workload) : 0;
 }
 
@@ -173,6 +174,7 @@ static int prepare(struct loop *loop)
 			return err;
 		}
 		run->tasks.command_pid = loop->workload.pid;
+		run->tasks.command_held = true;
 	}
 	return watch_open(&loop->watch, &run->tasks) ?: loop->engine->ops->prepare(loop->engine);
 }

@@ -1,60 +1,20 @@
 #include "util/run/workload.h"
 
-#include <fcntl.h>
-#include <paths.h>
 #include <poll.h>
-#include <string.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
-#include <sys/stat.h>
 #include <sys/wait.h>
 
 #include "util/base/clock.h"
 #include "util/base/error.h"
 #include "util/base/log.h"
 #include "util/base/scope.h"
-#include "util/base/text.h"
 #include "util/run/run.h"
 #include "util/run/signals.h"
+#include "util/target/program.h"
 #include "util/target/tasks.h"
 
 #define GRACE_SECONDS 5
-
-static int check_program(const char *path)
-{
-	struct stat file;
-
-	if (stat(path, &file))
-		return errno == EACCES ? -EACCES : -ENOENT;
-	return S_ISREG(file.st_mode) && eaccess(path, X_OK) == 0 ? 0 : -EACCES;
-}
-
-int workload_find(const char *name, char **path)
-{
-	autofree char *folders = strdup(strchr(name, '/') ? "" : getenv("PATH") ?: _PATH_DEFPATH);
-	bool denied = false;
-
-	if (!folders)
-		return fail_nomem();
-	for (char *rest = folders; rest && *name;) {
-		const char *folder = strsep(&rest, ":");
-		autofree char *candidate = text_format("%s%s%s", folder, *folder ? "/" : "", name);
-		int err;
-
-		if (!candidate)
-			return fail_nomem();
-		err = check_program(candidate);
-		if (!err) {
-			*path = take_ptr(candidate);
-			return 0;
-		}
-		denied |= err == -EACCES;
-	}
-	if (denied)
-		return fail(EACCES, "cannot run '%s': not an executable file; check its mode",
-			    name);
-	return fail(ENOENT, "cannot run '%s': not found; check the name and PATH", name);
-}
 
 /*
  * Whatever the child does after its release is traced, so it does nothing but the execve. It waits
@@ -77,7 +37,7 @@ static _Noreturn void hold_then_exec(const struct workload *workload, char **arg
 
 int workload_hold(struct workload *workload, char **argv)
 {
-	int err = workload_find(argv[0], &workload->path), pair[2];
+	int err = program_find(argv[0], &workload->path), pair[2];
 	autoclose int child_end = -1;
 	void *shared;
 	char ready;

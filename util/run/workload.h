@@ -15,9 +15,6 @@ struct workload {
 
 #define WORKLOAD_NONE ((struct workload){ .gate = -1 })
 
-/* Finds a program as execvp would. -ENOENT if there is none, -EACCES if it can't be run. */
-int workload_find(const char *name, char **path);
-
 /*
  * The child gets the signal mask and the dispositions that ptool started with. If the program
  * is missing or can't be run, status is 127 or 126.

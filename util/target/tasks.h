@@ -19,6 +19,8 @@ struct tasks {
 	enum task_scope scope;
 	char **command; /* or NULL. Outside TASKS_COMMAND it only sets how long the run lasts */
 	pid_t command_pid; /* set by the run loop before an engine's prepare */
+	bool command_held; /* it waits just before its execve; under -D, not once the engine starts
+			    */
 	pid_list pids; /* with their threads and children, later ones too */
 	pid_list tids; /* just these threads */
 	bool no_inherit; /* leave child processes out; threads stay in */
