@@ -70,3 +70,13 @@ int support_wait_for_programs(void)
 		return support_fail(-errno, "wait for the running BPF programs");
 	return 0;
 }
+
+int support_take_element(int map, uint32_t key, void *value, size_t clear_size)
+{
+	autofree void *zeros = clear_size ? calloc(1, clear_size) : NULL;
+	int err = bpf_map_lookup_elem(map, &key, value);
+
+	if (!err && clear_size)
+		err = zeros ? bpf_map_update_elem(map, &key, zeros, BPF_ANY) : -ENOMEM;
+	return err ? support_fail(err, "read the results from the kernel") : 0;
+}

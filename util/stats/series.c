@@ -9,7 +9,7 @@
 #include "util/base/scope.h"
 #include "util/base/text.h"
 
-static int add_linear(struct series *series, const struct linear_scale *linear, size_t row,
+int series_add_to_row(struct series *series, const struct linear_scale *linear, size_t row,
 		      uint64_t count)
 {
 	if (!series->linear_rows)
@@ -24,7 +24,8 @@ int series_add_call(struct series *series, const struct linear_scale *linear, ui
 {
 	if (histogram_add(&series->buckets, bucket_of(ns), 1))
 		return -ENOMEM;
-	if (linear && linear->rows && add_linear(series, linear, linear_row_of(linear, ns), 1))
+	if (linear && linear->rows &&
+	    series_add_to_row(series, linear, linear_row_of(linear, ns), 1))
 		return -ENOMEM;
 	series->min_ns = series->count ? MIN(series->min_ns, ns) : ns;
 	series->max_ns = MAX(series->max_ns, ns);
@@ -94,7 +95,7 @@ static int merge_series(struct series *into, const struct series *from, const st
 			return -ENOMEM;
 	}
 	for (size_t row = 0; from->linear_rows && row < result->linear.rows; row++) {
-		if (add_linear(into, &result->linear, row, from->linear_rows[row]))
+		if (series_add_to_row(into, &result->linear, row, from->linear_rows[row]))
 			return -ENOMEM;
 	}
 	if (from->count)
