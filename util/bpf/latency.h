@@ -6,6 +6,7 @@
 #include "util/target/tasks.h"
 
 #define LATENCY_FUNCTIONS_MAX 1024
+#define LATENCY_SLOWEST_MAX 100
 #define LATENCY_GROUPS_MAX 4096 /* series per run or interval under --by */
 
 enum attach_method {

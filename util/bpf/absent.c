@@ -1,0 +1,35 @@
+/* What a build with NO_BPF=1 has in place of the BPF engines. */
+#include "util/base/error.h"
+#include "util/bpf/latency.h"
+#include "util/bpf/prog.h"
+
+#pragma GCC diagnostic ignored "-Wunused-parameter"
+
+static int refuse(void)
+{
+	return fail(
+		EOPNOTSUPP,
+		"this ptool was built without BPF support; install clang, bpftool and libbpf-dev, and run make without NO_BPF=1");
+}
+
+int latency_engine_create(const struct latency_config *config, struct engine **engine)
+{
+	return refuse();
+}
+
+int latency_feature_check(enum latency_feature feature)
+{
+	return refuse();
+}
+
+int prog_profile_create(const prog_selectors *programs, const counter_list *metrics,
+			const struct tasks *tasks, struct engine **engine)
+{
+	return refuse();
+}
+
+int prog_latency_create(const prog_selectors *programs, const struct linear_scale *linear,
+			const struct tasks *tasks, struct engine **engine)
+{
+	return refuse();
+}
