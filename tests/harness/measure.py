@@ -1,7 +1,7 @@
 """What the benchmarks share: peers, guests, costs of a run, and verdicts."""
 import functools
 import json
-import os
+import resource
 import shlex
 import subprocess
 import sys
@@ -27,16 +27,20 @@ def peer_perf() -> str:
     return subprocess.check_output([ROOT / "scripts" / "peer-perf"], text=True).strip()
 
 
+def children_cpu_s() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
 def cost_of(*argv: object) -> Cost:
     """Run a program, which must succeed. GNU time starts it, so Python's memory is not counted."""
     with tempfile.NamedTemporaryFile("r") as usage:
-        before, began = os.times(), time.monotonic()
+        before, began = children_cpu_s(), time.monotonic()
         done = subprocess.run(["/usr/bin/time", "-f", "%M", "-o", usage.name, *map(str, argv)],
                               stdin=subprocess.DEVNULL, capture_output=True, errors="replace")
-        wall, after = time.monotonic() - began, os.times()
+        wall, cpu = time.monotonic() - began, children_cpu_s() - before
         if done.returncode:
             sys.exit(f"{' '.join(map(str, argv))} exited {done.returncode}:\n{done.stderr}")
-        cpu = sum(after[2:4]) - sum(before[2:4])
         return Cost(wall, cpu, int(usage.read().split()[-1]), done.stdout, done.stderr)
 
 

@@ -1,22 +1,12 @@
 /* Makes a known number of calls to known kernel functions. Run it without arguments for the list.
  */
-#include <pthread.h>
-#include <sched.h>
 #include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
-static long first, second;
-
-static void call_getpgid(long count)
-{
-	while (count-- > 0)
-		syscall(SYS_getpgid, 0);
-}
+#include "tests/workloads/workload.h"
 
 static long now_ns(void)
 {
@@ -24,19 +14,6 @@ static long now_ns(void)
 
 	clock_gettime(CLOCK_MONOTONIC, &now);
 	return now.tv_sec * 1000000000L + now.tv_nsec;
-}
-
-static void in_threads(long count, void *(*work)(void *))
-{
-	pthread_t *threads = calloc(count, sizeof(*threads));
-
-	for (long i = 0; i < count; i++) {
-		if (!threads || pthread_create(&threads[i], NULL, work, NULL))
-			abort();
-	}
-	for (long i = 0; i < count; i++)
-		pthread_join(threads[i], NULL);
-	free(threads);
 }
 
 static void *call_in_thread(void *unused)
@@ -53,6 +30,35 @@ static void loop(void)
 static void threads(void)
 {
 	in_threads(first, call_in_thread);
+}
+
+static pthread_barrier_t started, finished;
+static long began_ns, ended_ns;
+
+/* Each thread is known to a tracer before the clock starts, and none exits before it stops. */
+static void *call_on_the_clock(void *unused)
+{
+	long unset = 0;
+
+	call_getpgid(1);
+	pthread_barrier_wait(&started);
+	__atomic_compare_exchange_n(&began_ns, &unset, now_ns(), 0, __ATOMIC_RELAXED,
+				    __ATOMIC_RELAXED);
+	call_getpgid(second - 1);
+	__atomic_store_n(&ended_ns, now_ns(), __ATOMIC_RELAXED);
+	pthread_barrier_wait(&finished);
+	return unused;
+}
+
+static void timed(void)
+{
+	pthread_barrier_init(&started, NULL, first);
+	pthread_barrier_init(&finished, NULL, first);
+	if (first == 1)
+		call_on_the_clock(NULL);
+	else
+		in_threads(first, call_on_the_clock);
+	printf("took %ld\n", ended_ns - began_ns);
 }
 
 static void children(void)
@@ -78,45 +84,17 @@ static void sleeps(void)
 	}
 }
 
-static void await_line(void)
-{
-	char byte;
-
-	if (write(STDOUT_FILENO, "ready\n", 6) != 6)
-		abort();
-	while (read(STDIN_FILENO, &byte, 1) == 1 && byte != '\n')
-		;
-}
-
-static const struct {
-	const char *name;
-	void (*run)(void);
-	const char *help;
-} modes[] = {
-	{ "loop", loop, "N: N calls of getpgid" },
-	{ "threads", threads, "T N: the same in each of T threads" },
-	{ "children", children, "C N: the same in each of C children" },
-	{ "sleeps", sleeps, "N MS: N calls of nanosleep, printing the ns that each took" },
-};
-
 int main(int argc, char **argv)
 {
-	if (argc > 1 && strcmp(argv[1], "await") == 0) {
-		await_line();
-		argc--;
-		argv++;
-	}
-	first = argc > 2 ? strtol(argv[2], NULL, 10) : 0;
-	second = argc > 3 ? strtol(argv[3], NULL, 10) : 0;
-	for (size_t i = 0; i < sizeof(modes) / sizeof(*modes); i++) {
-		if (argc > 1 && strcmp(argv[1], modes[i].name) == 0) {
-			modes[i].run();
-			return 0;
-		}
-	}
-	fputs("usage: calls [await] MODE; await prints \"ready\" and waits for a line first\n",
-	      stderr);
-	for (size_t i = 0; i < sizeof(modes) / sizeof(*modes); i++)
-		fprintf(stderr, "  %s %s\n", modes[i].name, modes[i].help);
-	return 2;
+	static const struct mode modes[] = {
+		{ "loop", loop, "N: N calls of getpgid" },
+		{ "timed", timed,
+		  "T N: N calls in each of T threads, printing the ns that those took" },
+		{ "threads", threads, "T N: N calls in each of T threads" },
+		{ "children", children, "C N: N calls in each of C children" },
+		{ "sleeps", sleeps, "N MS: N calls of nanosleep, printing the ns that each took" },
+		{},
+	};
+
+	return run_mode(argc, argv, modes);
 }

@@ -1,0 +1,68 @@
+"""Runs of "ptool latency" whose counts a case checks."""
+import json
+from pathlib import Path
+
+from harness import ENGINES, PTOOL, TIMEOUT, equal, result, start, workload
+
+CALLS = workload("calls")
+KERNEL_CALLS = workload("kernel_calls")
+GETPGID = "__x64_sys_getpgid"
+NANOSLEEP = "__x64_sys_nanosleep"
+
+
+def checked(measured, engine):
+    if engine:
+        equal(measured["engine"], engine)
+    equal(measured["lost_events"], 0)
+    for series in measured["series"]:
+        equal(sum(count for _, _, count in series["buckets"]), series["count"])
+    return measured
+
+
+def latency(engine, *arguments, **options):
+    """The result of a run on that engine, or on the one that ptool picks for None."""
+    return checked(result("latency", *ENGINES.get(engine, []), *arguments, **options), engine)
+
+
+def timing(*functions):
+    return [word for function in functions for word in ("-T", function)]
+
+
+def by_name(measured):
+    return {series["name"]: series for series in measured["series"]}
+
+
+def calls(series):
+    return series["count"], series["missed"], series["unfinished"]
+
+
+class Live:
+    """A run that measures from when it is made until finish(). Its command marks the start."""
+
+    def __init__(self, engine, *arguments, output="live.json"):
+        self.engine, self.output = engine, Path(output)
+        self.process = start(PTOOL, "latency", *ENGINES.get(engine, []), "-o", output, *arguments,
+                             CALLS, "await", "loop", 0)
+        line = self.process.stdout.readline()
+        assert line == "ready\n", line + self.process.stderr.read()
+
+    def finish(self, end_command=True):
+        if not end_command:
+            self.process.wait(TIMEOUT)
+        _, errors = self.process.communicate("\n" if end_command else None, TIMEOUT)
+        assert self.process.returncode == 0, errors
+        lines = self.output.read_text().splitlines()
+        self.intervals = [checked(json.loads(line), self.engine) for line in lines]
+        return {**self.intervals[-1], "stderr": errors}
+
+
+def waiting(*argv):
+    """Start a workload that awaits a line, and return once it does."""
+    process = start(*argv)
+    equal(process.stdout.readline(), "ready\n")
+    return process
+
+
+def release(process):
+    process.communicate("\n", TIMEOUT)
+    equal(process.returncode, 0)
