@@ -1,0 +1,78 @@
+#include "tests/unit/unit.h"
+
+#include <stdio.h>
+
+#include "util/base/intern.h"
+#include "util/base/scope.h"
+#include "util/base/vec.h"
+
+#define KEYS 300
+
+TEST(a_map_agrees_with_an_array)
+{
+	uint64_t seed = 1, keys[KEYS] = {};
+	void *model[KEYS] = {};
+	struct map map = {};
+	size_t count = 0;
+
+	for (int i = 1; i < KEYS; i++)
+		keys[i] = i % 2 ? random_next(&seed) : (uint64_t)i << 32;
+	for (int step = 0; step < 100000; step++) {
+		size_t i = random_next(&seed) % (1 + step / 10 % KEYS);
+		void *value = random_next(&seed) % 2 ? &keys[step % KEYS] : NULL;
+
+		assert_ptr_equal(map_get(&map, keys[i]), model[i]);
+		if (value)
+			assert_int_equal(map_put(&map, keys[i], value), 0);
+		else
+			assert_ptr_equal(map_remove(&map, keys[i]), model[i]);
+		count += !!value - !!model[i];
+		model[i] = value;
+		assert_int_equal(map.count, count);
+	}
+	map_for_each(entry, &map)
+		count--;
+	assert_int_equal(count, 0);
+	map_clear(&map, NULL);
+}
+
+TEST(a_vector_keeps_its_items_and_zeroes_new_ones)
+{
+	VEC(int) numbers = {};
+	int next = 0;
+
+	for (int i = 0; i < 1000; i++)
+		assert_int_equal(vec_push(&numbers, i), 0);
+	vec_for_each(number, &numbers)
+		assert_int_equal(*number, next++);
+	assert_int_equal(next, 1000);
+	numbers.count--;
+	assert_int_equal(*vec_add(&numbers), 0);
+	vec_free(&numbers);
+}
+
+TEST(equal_strings_are_one_pointer)
+{
+	scoped(intern_pool_clear) struct intern_pool pool = {};
+	const char *first[KEYS];
+	char text[16];
+
+	for (int i = 0; i < 2 * KEYS; i++) {
+		snprintf(text, sizeof(text), "%d", i % KEYS);
+		if (i < KEYS)
+			first[i] = intern(&pool, text);
+		assert_ptr_equal(intern(&pool, text), first[i % KEYS]);
+		assert_string_equal(first[i % KEYS], text);
+	}
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_map_agrees_with_an_array),
+		cmocka_unit_test(a_vector_keeps_its_items_and_zeroes_new_ones),
+		cmocka_unit_test(equal_strings_are_one_pointer),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

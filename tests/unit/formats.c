@@ -1,0 +1,111 @@
+#include "tests/unit/unit.h"
+
+#include <string.h>
+
+#include "tests/unit/capture.h"
+#include "util/output/json.h"
+#include "util/output/json_read.h"
+#include "util/output/prometheus.h"
+#include "util/output/rows.h"
+#include "util/stats/series.h"
+
+#define STORED "tests/output/version-1.json"
+
+static void assert_holds(struct capture *out, const char *part)
+{
+	if (!strstr(capture_text(out), part))
+		fail_msg("no '%s' in:\n%s", part, out->text);
+}
+
+/* All that the stored value has is in the other, which may have more keys. */
+static bool is_kept(json_t *stored, json_t *written)
+{
+	const char *key;
+	json_t *part;
+	size_t i;
+
+	json_object_foreach(stored, key, part)
+	{
+		if (!is_kept(part, json_object_get(written, key)))
+			return false;
+	}
+	json_array_foreach(stored, i, part)
+	{
+		if (!is_kept(part, json_array_get(written, i)))
+			return false;
+	}
+	return json_is_object(stored) || json_is_array(stored) || json_equal(stored, written);
+}
+
+TEST(a_stored_version_1_result_opens_whole)
+{
+	guarded(json_decref) json_t *stored = json_load_file(STORED, 0, NULL), *written = NULL;
+	scoped(result_clear) struct result result = {};
+	scoped(capture_clear) struct capture out = {};
+
+	assert_int_equal(json_read_file(STORED, &result), 0);
+	assert_int_equal(result.runs.count, 2);
+	assert_int_equal(json_write_result(capture_open(&out), &result), 0);
+	written = json_loads(capture_text(&out), 0, NULL);
+	assert_true(is_kept(stored, written));
+}
+
+TEST(names_of_any_bytes_stay_valid_and_apart)
+{
+	static const char *const names[] = { "a\xff", "a\xfe", "a\\xff" };
+	scoped(capture_clear) struct capture json = {}, metrics = {};
+	scoped(result_clear) struct result result = {};
+
+	for (size_t i = 0; i < 3; i++)
+		result_add_series(&result, "f")->group =
+			(struct group){ GROUP_COMM, .text = strdup(names[i]) };
+	assert_int_equal(json_write_result(capture_open(&json), &result), 0);
+	assert_holds(&json, "{\"comm\":\"a?\"}");
+	assert_int_equal(prometheus_write(capture_open(&metrics), &result), 0);
+	assert_holds(&metrics, "comm=\"a\\\\xff\"");
+	assert_holds(&metrics, "comm=\"a\\\\xfe\"");
+	assert_holds(&metrics, "comm=\"a\\\\x5cxff\"");
+}
+
+TEST(linear_rows_have_exact_edges)
+{
+	static const uint64_t calls[] = { 4999, 5000, 14999, 15000, 19999, 20000, 90000 };
+	scoped(result_clear) struct result result = { .linear = { 5000, 20000, 10000, 4 } };
+	scoped(capture_clear) struct capture text = {}, json = {};
+	struct series *series = result_add_series(&result, "f");
+
+	for (size_t i = 0; i < 7; i++)
+		series_add_call(series, &result.linear, calls[i]);
+	rows_write(capture_open(&text), series, &result.linear, &(struct text_style){});
+	assert_holds(&text, "\n     0 - 5    us |          1 | ###### ");
+	assert_holds(&text, "\n     5 - 15   us |          2 |");
+	assert_holds(&text, "\n    15 - 20   us |          2 |");
+	assert_holds(&text, "\n    20 - ...  us |          2 |");
+	assert_int_equal(text.size, 5 * 81);
+	assert_int_equal(json_write_result(capture_open(&json), &result), 0);
+	assert_holds(&json, "\"linear_rows\":[1,2,2,2]");
+}
+
+TEST(long_numbers_keep_to_80_columns)
+{
+	const struct linear_scale linear = { 0, 123456, 123456, 3 };
+	uint64_t rows[] = { 0, UINT64_C(1) << 62, 1 };
+	struct series series = { .count = rows[1] + 1, .linear_rows = rows };
+	scoped(capture_clear) struct capture text = {};
+
+	rows_write(capture_open(&text), &series, &linear, &(struct text_style){});
+	assert_holds(&text, "       0 - 123456 ns | 4611686018427387904 | ####");
+	assert_int_equal(text.size, 3 * 81);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_stored_version_1_result_opens_whole),
+		cmocka_unit_test(names_of_any_bytes_stay_valid_and_apart),
+		cmocka_unit_test(linear_rows_have_exact_edges),
+		cmocka_unit_test(long_numbers_keep_to_80_columns),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
