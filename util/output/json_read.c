@@ -14,16 +14,25 @@ struct reader {
 	FILE *file;
 	unsigned long line; /* of the next byte */
 	uint64_t interval; /* of the previous value */
+	int read_error;
 	struct result *result;
 };
+
+static int next_byte(struct reader *reader)
+{
+	int byte = getc_unlocked(reader->file);
+
+	if (byte == EOF && ferror(reader->file))
+		reader->read_error = errno;
+	reader->line += byte == '\n';
+	return byte;
+}
 
 /* A byte at a time, since jansson drops what it has read past the end of a value. */
 static size_t feed(void *buffer, size_t size __attribute__((unused)), void *context)
 {
-	struct reader *reader = context;
-	int byte = getc_unlocked(reader->file);
+	int byte = next_byte(context);
 
-	reader->line += byte == '\n';
 	*(char *)buffer = byte;
 	return byte != EOF;
 }
@@ -33,8 +42,9 @@ static int peek(struct reader *reader)
 {
 	int byte;
 
-	while (isspace(byte = getc(reader->file)) || (byte > 0 && strchr("\xef\xbb\xbf", byte)))
-		reader->line += byte == '\n';
+	do
+		byte = next_byte(reader);
+	while (isspace(byte) || byte == 0xef || byte == 0xbb || byte == 0xbf);
 	return ungetc(byte, reader->file);
 }
 
@@ -122,8 +132,8 @@ static int read_values(struct reader *reader)
 		if (!err)
 			byte = peek(reader);
 	}
-	if (ferror(reader->file))
-		return fail(errno, "cannot read it: %m");
+	if (reader->read_error)
+		return fail(reader->read_error, "cannot read it: %m");
 	if (err == -EBADMSG)
 		return fail(EBADMSG, "damaged by line %lu: %s; copy or measure it again",
 			    reader->line, error_message());

@@ -19,8 +19,9 @@ double student_t95(double freedom)
 	static const struct {
 		double freedom;
 		double t;
-	} points[] = { { 1, 12.706 }, { 1.5, 6.017 }, { 2, 4.303 },  { 3, 3.182 },
-		       { 5, 2.571 },  { 10, 2.228 },  { 30, 2.042 }, { INFINITY, 1.960 } };
+	} points[] = { { 1, 12.706 }, { 1.5, 6.017 },	  { 2, 4.303 }, { 3, 3.182 },
+		       { 4, 2.776 },  { 5, 2.571 },	  { 7, 2.365 }, { 10, 2.228 },
+		       { 30, 2.042 }, { INFINITY, 1.960 } };
 	size_t i = 0;
 	double part;
 

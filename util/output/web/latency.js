@@ -74,20 +74,27 @@ function chart(id, width, across, up) {
 }
 
 /**
- * Joins fine buckets into as many columns per power of two as there is room for.
+ * Shares the calls out among columns of equal width on a logarithmic axis. The buckets themselves
+ * double in width at each power of two, which would draw a false peak there.
  * @param {number[][]} buckets
  * @returns {number[][]} [low, high, count] too
  */
-function joinBuckets(buckets) {
-  const octaves = Math.log2(buckets[buckets.length - 1][1] / Math.max(buckets[0][0], 1));
-  const parts = [64, 32, 16, 8, 4, 2].find(count => count * octaves <= MOST_COLUMNS) ?? 1;
-  /** @type {Map<number, number[]>} */
-  const columns = new Map();
-  for (const [edge, , count] of buckets) {
-    const width = Math.max(2 ** Math.floor(Math.log2(edge)) / parts, 1), low = edge - edge % width;
-    columns.set(low, [low, low + width, (columns.get(low)?.[2] ?? 0) + count]);
+function evenColumns(buckets) {
+  /** @type {Scale} */
+  const octave = ns => Math.log2(Math.max(ns, 0.5));
+  const first = octave(buckets[0][0]), span = octave(buckets[buckets.length - 1][1]) - first;
+  const step = Math.max(span / MOST_COLUMNS, 1 / 64);
+  /** @type {Map<number, number>} */
+  const counts = new Map();
+  for (const [low, high, count] of buckets) {
+    const from = (octave(low) - first) / step, to = (octave(high) - first) / step;
+    for (let column = Math.floor(from); column < to - 1e-9; column++) {
+      const part = (Math.min(column + 1, to) - Math.max(column, from)) / (to - from);
+      counts.set(column, (counts.get(column) ?? 0) + count * part);
+    }
   }
-  return [...columns.values()];
+  return [...counts].map(([column, count]) =>
+    [2 ** (first + column * step), 2 ** (first + (column + 1) * step), count]);
 }
 
 /**
@@ -96,7 +103,7 @@ function joinBuckets(buckets) {
  * @param {boolean} logCounts
  */
 function distribution(series, width, logCounts) {
-  const columns = joinBuckets(series.buckets), most = Math.max(...columns.map(each => each[2]));
+  const columns = evenColumns(series.buckets), most = Math.max(1, ...columns.map(each => each[2]));
   const low = columns[0][0] / 1.1, high = columns[columns.length - 1][1] * 1.1;
   const x = logScale(low, high, PLOT.left, width - PLOT.right);
   const y = (logCounts ? logScale : linearScale)(0, most, FLOOR, PLOT.top);
@@ -109,8 +116,8 @@ function distribution(series, width, logCounts) {
     const height = Math.max(FLOOR - y(count), 2);
     svg.append(make("rect", { class: "column", ...place, y: FLOOR - height, height }),
       withTip(make("rect", { class: "reach", ...place, y: PLOT.top, height: FLOOR - PLOT.top }),
-        () => `${duration(from)} to ${duration(to)}\n${show(count, "count")} calls `
-          + `(${show(100 * count / series.count, "percent")})`));
+        () => `${duration(from)} to ${duration(to)}\n${show(100 * count / series.count, "percent")}`
+          + ` of the calls, about ${show(Math.max(count, 1), "count")}`));
   }
   for (const [index, name] of ["p50", "p90", "p99"].entries()) {
     const at = x(series[`${name}_ns`]), top = 9 + 11 * index;
@@ -118,6 +125,11 @@ function distribution(series, width, logCounts) {
       make("text", { class: "marker", x: at + 4, y: top }, name));
   }
   return svg;
+}
+
+/** @param {number} count */
+function callCount(count) {
+  return `${show(count, "count")} ${count === 1 ? "call" : "calls"}`;
 }
 
 /** @param {number} heat from 0 to 1 */
@@ -144,13 +156,13 @@ function heatCard(cells, { times, durations }, width) {
       x: x(from), y: y(top), width: Math.max(x(to) - x(from), 1), height: y(bottom) - y(top),
       fill: heatColour(heat(count)), "shape-rendering": "crispEdges", "data-count": count,
     }), () => `${duration(from)} to ${duration(to)} into the run\n`
-      + `${show(count, "count")} calls of ${duration(bottom)} to ${duration(top)}`));
+      + `${callCount(count)} of ${duration(bottom)} to ${duration(top)}`));
   }
   const ramp = make("span");
   ramp.style.cssText = "width: 120px; height: 10px; background: "
     + `linear-gradient(to right, ${[0, 0.5, 1].map(heatColour)})`;
   return card("Over time", [make("span", { class: "faint" }, "1"), ramp,
-    make("span", { class: "faint" }, `${show(most, "count")} calls`)], svg);
+    make("span", { class: "faint" }, callCount(most))], svg);
 }
 
 /** @param {Array<Record<string, any>>} calls */
