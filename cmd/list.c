@@ -56,6 +56,8 @@ static int gather(char *text, bool events, line_list *lines)
 
 	if (events)
 		return list_events(text_trim(text), add_line, lines);
+	if (is_user_function(text))
+		return list_user_functions(text, add_line, lines);
 	return kernel_pattern_parse(text, &pattern) ?: catalog_list(&pattern, add_symbol, lines);
 }
 

@@ -1,6 +1,7 @@
 /* Opening an ELF file, and finding one's way in it. */
 #include <fcntl.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 
 #include "util/base/error.h"
@@ -165,4 +166,57 @@ bool elf_file_offset_of(const struct elf_file *file, uint64_t address, uint64_t 
 		}
 	}
 	return false;
+}
+
+const uint8_t *elf_file_bytes_at(const struct elf_file *file, uint64_t address, uint32_t flags,
+				 size_t *size)
+{
+	size_t file_size;
+	const uint8_t *bytes = elf_file_contents(file, &file_size);
+
+	vec_for_each(segment, &file->segments) {
+		uint64_t within = address - segment->p_vaddr, offset = segment->p_offset + within;
+
+		if (segment->p_type != PT_LOAD || (segment->p_flags & flags) != flags ||
+		    within >= segment->p_filesz || offset >= file_size)
+			continue;
+		*size = MIN(segment->p_filesz - within, file_size - offset);
+		return bytes + offset;
+	}
+	return NULL;
+}
+
+const uint8_t *elf_file_section_bytes(const struct elf_file *file, const char *name,
+				      uint64_t *address, size_t *size)
+{
+	GElf_Shdr header;
+	Elf_Data *data = elf_rawdata(elf_section_named(file, name, &header), NULL);
+
+	if (!data || !data->d_buf)
+		return NULL;
+	*address = header.sh_addr;
+	*size = data->d_size;
+	return data->d_buf;
+}
+
+bool elf_file_has_section(const struct elf_file *file, const char *name)
+{
+	GElf_Shdr header;
+
+	return elf_section_named(file, name, &header);
+}
+
+uint64_t elf_file_unwind_index(const struct elf_file *file)
+{
+	vec_for_each(segment, &file->segments) {
+		if (segment->p_type == PT_GNU_EH_FRAME)
+			return segment->p_vaddr;
+	}
+	return 0;
+}
+
+bool elf_file_is_linked_for(const struct elf_file *file, uint16_t machine, uint8_t class)
+{
+	return (file->header.e_type == ET_EXEC || file->header.e_type == ET_DYN) &&
+	       file->header.e_machine == machine && file->header.e_ident[EI_CLASS] == class;
 }

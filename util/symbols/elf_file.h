@@ -31,5 +31,26 @@ const struct symtab *elf_file_symbols(struct elf_file *file);
 bool elf_file_address_of(const struct elf_file *file, uint64_t offset, uint64_t *address);
 bool elf_file_offset_of(const struct elf_file *file, uint64_t address, uint64_t *offset);
 
+/*
+ * The bytes at a virtual address, and how many follow in the segment; NULL unless that is loaded
+ * with all of the PF_* flags.
+ */
+const uint8_t *elf_file_bytes_at(const struct elf_file *file, uint64_t address, uint32_t flags,
+				 size_t *size);
+
+/* The bytes of a section, and its address; or NULL. */
+const uint8_t *elf_file_section_bytes(const struct elf_file *file, const char *name,
+				      uint64_t *address, size_t *size);
+bool elf_file_has_section(const struct elf_file *file, const char *name);
+
+/* The address of .eh_frame_hdr, or 0. */
+uint64_t elf_file_unwind_index(const struct elf_file *file);
+
+/* Whether it is a program or a library for that EM_* machine and ELFCLASS*. */
+bool elf_file_is_linked_for(const struct elf_file *file, uint16_t machine, uint8_t class);
+
+/* After elf_file_symbols: whether it found only the symbols that are exported. */
+bool elf_file_is_stripped(const struct elf_file *file);
+
 /* The symbol at a file offset, or NULL. */
 const struct symbol *elf_file_symbol_at(struct elf_file *file, uint64_t offset);

@@ -63,14 +63,20 @@ static int add_section(const struct elf_file *file, uint32_t type, struct symtab
 	return err;
 }
 
+bool elf_file_is_stripped(const struct elf_file *file)
+{
+	GElf_Shdr header;
+
+	return !file->debug && !elf_section_of_type(file, NULL, SHT_SYMTAB, &header);
+}
+
 const struct symtab *elf_file_symbols(struct elf_file *file)
 {
 	guarded(symtab_destroy) struct symtab *table = NULL;
-	GElf_Shdr header;
 
 	if (file->symbols)
 		return file->symbols;
-	if (!file->debug && !elf_section_of_type(file, NULL, SHT_SYMTAB, &header))
+	if (elf_file_is_stripped(file))
 		file->debug = elf_open_debug_file(file);
 	table = symtab_create();
 	if (!table || add_section(file->debug ?: file, SHT_SYMTAB, table) ||

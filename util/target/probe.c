@@ -36,6 +36,11 @@ static void probe_clear(struct probe *probe)
 	free(probe->end_event);
 }
 
+void probe_set_drop_last(struct probe_set *set)
+{
+	probe_clear(&set->probes.items[--set->probes.count]);
+}
+
 void probe_set_clear(struct probe_set *set)
 {
 	vec_for_each(probe, &set->probes)

@@ -67,6 +67,7 @@ struct probe_set {
 
 /* Appends a probe with no sites; or returns NULL with the error recorded. */
 struct probe *probe_set_add(struct probe_set *set, enum probe_kind kind, const char *name);
+void probe_set_drop_last(struct probe_set *set);
 void probe_set_clear(struct probe_set *set);
 
 /* Notes that a glob matched name, which cannot be timed. */

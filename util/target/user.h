@@ -15,3 +15,7 @@ bool is_user_function(const char *spec);
  * safely is refused, or under a glob added to set->skipped.
  */
 int resolve_user_function(const char *spec, const struct tasks *tasks, struct probe_set *set);
+
+/* Passes visit a spec for each function that spec matches; fails if there is none. */
+int list_user_functions(const char *spec, int (*visit)(void *context, const char *spec),
+			void *context);
