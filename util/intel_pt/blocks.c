@@ -12,7 +12,8 @@
 #include "util/base/scope.h"
 
 #define BASE 0x1000
-#define MAX_BLOCKS ((size_t)1 << 19)
+#define MAX_BYTES ((size_t)32 << 20)
+#define BYTES_PER_BLOCK 64 /* with its entry in the map, but not its offsets */
 
 DEFINE_GUARD(pt_free_encoder, struct pt_encoder *)
 
@@ -108,10 +109,9 @@ static enum block_end end_of(const struct pt_insn *insn)
 	case ptic_return:
 		return END_RETURN;
 	case ptic_far_call:
-		return END_FAR_CALL;
 	case ptic_far_jump:
 	case ptic_far_return:
-		return END_FAR_JUMP;
+		return END_FAR;
 	default:
 		return END_PLAIN;
 	}
@@ -119,8 +119,10 @@ static enum block_end end_of(const struct pt_insn *insn)
 
 static struct block *read_block(struct pt_insn_decoder *decoder)
 {
-	uint16_t offsets[BLOCK_MAX_INSTRUCTIONS + 1] = { 0 };
+	uint16_t offsets[BLOCK_MAX_INSTRUCTIONS + 1];
 	struct block head = { .end = END_PLAIN };
+
+	offsets[0] = 0;
 
 	while (head.end == END_PLAIN && head.count < BLOCK_MAX_INSTRUCTIONS) {
 		struct pt_insn insn = { .iclass = ptic_error };
@@ -151,7 +153,7 @@ static struct block *read_block(struct pt_insn_decoder *decoder)
 const struct block *blocks_decode(struct blocks *blocks, const uint8_t *code, size_t size,
 				  enum pt_exec_mode mode)
 {
-	if (blocks->count == MAX_BLOCKS)
+	if (blocks->bytes > MAX_BYTES)
 		blocks_clear(blocks);
 	if (point_at(blocks, code, size, mode))
 		return NULL;
@@ -160,7 +162,7 @@ const struct block *blocks_decode(struct blocks *blocks, const uint8_t *code, si
 
 	if (!block || map_put(&blocks->by_mode[mode], (uintptr_t)code, block))
 		return NULL;
-	blocks->count++;
+	blocks->bytes += BYTES_PER_BLOCK + block->count * sizeof(*block->offsets);
 	return take_ptr(block);
 }
 
@@ -168,6 +170,6 @@ void blocks_clear(struct blocks *blocks)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(blocks->by_mode); i++)
 		map_clear(&blocks->by_mode[i], free);
-	blocks->count = 0;
+	blocks->bytes = 0;
 	pt_insn_free_decoder(take_ptr(blocks->decoder));
 }

@@ -9,7 +9,7 @@
 
 #include "util/base/map.h"
 
-#define BLOCK_MAX_INSTRUCTIONS 255
+#define BLOCK_MAX_INSTRUCTIONS 4096
 
 /* What a block's last instruction is. From END_CONDITIONAL on, the trace says where it leads. */
 enum block_end {
@@ -20,21 +20,20 @@ enum block_end {
 	END_RETURN,
 	END_INDIRECT_JUMP,
 	END_INDIRECT_CALL,
-	END_FAR_CALL, /* syscall and int too */
-	END_FAR_JUMP, /* sysret and iret too */
+	END_FAR, /* syscall, int and iret too */
 };
 
 struct block {
 	int32_t displacement; /* of a direct branch, from the end of the block */
 	uint8_t end;
-	uint8_t count; /* 0 if the first instruction is invalid */
+	uint16_t count; /* 0 if the first instruction is invalid */
 	uint16_t offsets[]; /* of each instruction, and then of the end */
 };
 
 /* Zeroed is empty. It must not move once used. */
 struct blocks {
 	struct map by_mode[ptem_64bit + 1];
-	size_t count;
+	size_t bytes; /* that the blocks take, roughly */
 	uint8_t start[32]; /* a trace that only points libipt at the code */
 	struct pt_insn_decoder *decoder;
 	const uint8_t *code;

@@ -1,6 +1,7 @@
 #include "util/intel_pt/calls.h"
 
 #include <string.h>
+#include <sys/param.h>
 
 /* Calls that never return would pile up. Twice the longest chain that can be asked for. */
 #define MAX_OPEN 2048
@@ -30,17 +31,10 @@ void calls_return(struct calls *calls, uint64_t address)
 
 size_t calls_chain(const struct calls *calls, uint64_t ip, unsigned int depth, uint64_t *chain)
 {
-	size_t length = 0;
-	uint64_t context = 0;
+	size_t length = MIN(depth, calls->open.count + 1);
 
-	for (size_t i = 0; i < depth && i <= calls->open.count; i++) {
-		uint64_t address = i ? calls->open.items[calls->open.count - i].return_address : ip;
-		uint64_t mark =
-			is_kernel_address(address) ? PERF_CONTEXT_KERNEL : PERF_CONTEXT_USER;
-
-		if (mark != context)
-			chain[length++] = context = mark;
-		chain[length++] = address;
-	}
+	chain[0] = ip;
+	for (size_t i = 1; i < length; i++)
+		chain[i] = calls->open.items[calls->open.count - i].return_address;
 	return length;
 }

@@ -1,7 +1,6 @@
 /* The calls that a thread is in, as far as the trace has shown them, for call chains. */
 #pragma once
 
-#include "util/base/vec.h"
 #include "util/intel_pt/trace.h"
 
 struct call {
@@ -26,13 +25,5 @@ static inline uint64_t calls_path(const struct calls *calls)
 	return calls->open.count ? calls->open.items[calls->open.count - 1].path : 0;
 }
 
-/* The most entries that a chain of depth addresses takes, with its context marks. */
-#define CHAIN_ROOM(depth) (2 * (size_t)(depth))
-
-/* Writes ip and its callers, up to depth addresses, as the kernel would. Returns the entries. */
+/* Writes ip and then its callers, up to depth addresses in all. Returns how many. */
 size_t calls_chain(const struct calls *calls, uint64_t ip, unsigned int depth, uint64_t *chain);
-
-static inline bool is_kernel_address(uint64_t address)
-{
-	return address >> 63;
-}

@@ -62,9 +62,7 @@ static int find_calls(struct context *context, uint64_t time)
 	struct worker *worker = context->worker;
 	const struct happening *exec =
 		timeline_last(&worker->decoding->pt->execs, context->tid, time);
-	/* Each CPU has an idle task of its own, and all have the id 0. */
-	uint64_t key =
-		context->tid > 0 ? (uint64_t)context->tid : (uint64_t)context->stream->cpu << 32;
+	uint64_t key = (uint32_t)context->tid;
 	struct calls *calls = map_get(&worker->calls, key);
 
 	if (!calls) {
@@ -136,7 +134,9 @@ static int load_code(struct decoding *decoding, struct region *region)
 		region->code = contents + mapping->offset;
 		region->size = MIN(size - mapping->offset, mapping->end - mapping->start);
 	} else {
-		err = list_missing(decoding->pt, binary_path(mapping->binary));
+		err = list_missing(decoding->pt, is_kernel_address(mapping->start)
+							 ? PERFDATA_KERNEL_NAME
+							 : binary_path(mapping->binary));
 	}
 	pthread_mutex_unlock(&decoding->lock);
 	return err;

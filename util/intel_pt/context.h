@@ -40,6 +40,11 @@ int context_update(struct context *context);
 /* Sets context->region to the one with address, or to an empty one. Lists a missing binary. */
 int context_find(struct context *context, uint64_t address);
 
+static inline bool is_kernel_address(uint64_t address)
+{
+	return address >> 63;
+}
+
 static inline bool context_has_code(const struct context *context, uint64_t address)
 {
 	return address - context->region->mapping.start < context->region->size;

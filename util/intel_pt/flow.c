@@ -94,12 +94,13 @@ static bool keep_time(struct flow *flow, const struct pt_packet *packet)
 static int next_packet(struct flow *flow, struct pt_packet *packet)
 {
 	for (;;) {
+		uint64_t offset = packets_offset(&flow->packets);
 		int status = packets_next(&flow->packets, packet);
 
 		if (status)
 			return status;
 		if (flow->state == FLOW_LOST)
-			account_of(flow)->skipped_bytes += packet->size;
+			account_of(flow)->skipped_bytes += packets_offset(&flow->packets) - offset;
 		/* Under a threshold a CYC may be held back, and dates only what it directly
 		 * precedes. */
 		if (flow->timing.config->has_cycle_threshold && flow->last_type != ppt_cyc)
@@ -113,17 +114,28 @@ static int next_packet(struct flow *flow, struct pt_packet *packet)
 	}
 }
 
+/* The kernel gives a task back in the calls that it was in; other unknown code may not. */
+static void skip_code_at(struct flow *flow, uint64_t address)
+{
+	if (!is_kernel_address(address))
+		walk_forget(&flow->walk);
+}
+
 /* Tracing goes on at the last address. */
 static int begin(struct flow *flow)
 {
 	struct context *context = &flow->walk.context;
+	int32_t tid = context->tid;
 	int err = context_update(context);
 
 	if (!err && flow->state == FLOW_LOST) {
+		if (context->tid != tid)
+			flow->walk.return_count = 0;
 		err = context_find(context, flow->last_ip);
-		if (!context_has_code(context, flow->last_ip))
+		if (!context_has_code(context, flow->last_ip)) {
+			skip_code_at(flow, flow->last_ip);
 			return err;
-		walk_forget(&flow->walk);
+		}
 	}
 	flow->state = FLOW_ON;
 	flow->overflowed = false;
@@ -150,7 +162,7 @@ static void on_mode(struct flow *flow, const struct pt_packet_mode *mode)
 static int take_target(struct flow *flow, const struct pt_packet *tip, bool settles)
 {
 	struct walk *walk = &flow->walk;
-	bool is_far = walk->block->end >= END_FAR_CALL;
+	bool is_far = walk->block->end == END_FAR;
 
 	if (!expand_address(&tip->payload.ip, &flow->last_ip))
 		return SNAG_MISPLACED_PACKET;
@@ -207,7 +219,7 @@ static int on_tip(struct flow *flow, const struct pt_packet *tip)
 	if (flow->state == FLOW_OFF || !has_address)
 		return SNAG_MISPLACED_PACKET;
 	if (flow->state == FLOW_INTERRUPTED)
-		return walk_interrupt(walk, flow->last_ip) ?: begin(flow);
+		return begin(flow);
 	return walk_to_branch(walk) ?: take_target(flow, tip, true);
 }
 
@@ -352,7 +364,6 @@ static int dispatch(struct flow *flow, const struct pt_packet *packet)
 static void abandon(struct flow *flow, enum flow_state state)
 {
 	account_of(flow)->skipped_cycles += sampler_abandon(&flow->walk.sampler);
-	walk_forget(&flow->walk);
 	flow->state = state;
 }
 
@@ -360,6 +371,7 @@ static void abandon(struct flow *flow, enum flow_state state)
 static int start_over(struct flow *flow)
 {
 	abandon(flow, FLOW_OFF);
+	walk_forget(&flow->walk);
 	timing_restart(&flow->timing);
 	flow->walk.sampler.tick = flow->walk.sampler.last_boundary = 0;
 	flow->in_header = flow->overflowed = false;
@@ -395,6 +407,7 @@ static int recover(struct flow *flow, enum snag snag, const struct pt_packet *pa
 
 	/* The very packet that could not be reached may say where to go on. */
 	abandon(flow, FLOW_LOST);
+	skip_code_at(flow, flow->walk.ip);
 	return dispatch(flow, packet);
 }
 
@@ -410,9 +423,6 @@ int flow_run(struct flow *flow)
 
 		if (has_packet)
 			status = dispatch(flow, &packet);
-		/* In the kernel the task changes with no packet to say so. */
-		if (!status && flow->state == FLOW_ON && is_kernel_address(flow->walk.ip))
-			status = context_update(context);
 		flow->ended = status == SNAG_END;
 		if (flow->ended)
 			break;

@@ -21,7 +21,7 @@ struct itrace_options {
 	uint64_t interval; /* 0 for every instruction */
 };
 
-/* Parses perf's letters. NULL or "" gives the default: both events, every 100 us. */
+/* Parses perf's letters. NULL or "" gives the default: both events, at every instruction. */
 int itrace_parse(const char *text, struct itrace_options *options);
 
 /* What the decoding met. */

@@ -112,7 +112,8 @@ static int take_letter(const char **text, struct itrace_options *options)
 int itrace_parse(const char *text, struct itrace_options *options)
 {
 	*options = (struct itrace_options){ .unit = ITRACE_NS, .interval = DEFAULT_INTERVAL_NS };
-	text = text ?: "";
+	/* The defaults of perf would leave a short trace with few cycles samples, or none. */
+	text = text && *text ? text : "iy0nsg";
 	for (skip_separators(&text); *text; skip_separators(&text)) {
 		int err = take_letter(&text, options);
 

@@ -1,6 +1,7 @@
 #include "util/intel_pt/notes.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 #include "util/base/clock.h"
 #include "util/base/log.h"
@@ -44,6 +45,16 @@ static const char *plural(uint64_t count)
 	return count == 1 ? "" : "s";
 }
 
+static void note_missing(const char *path)
+{
+	if (!strcmp(path, PERFDATA_KERNEL_NAME))
+		log_note(
+			"the trace runs through %s, whose code is in no file; the u modifier leaves the kernel out",
+			path);
+	else
+		log_note("the trace runs through %s, whose code is missing or has changed", path);
+}
+
 static void note_losses(const struct intel_pt *pt, const struct intel_pt_account *account)
 {
 	/* A snapshot opens wherever the ring happened to be, which is no loss. */
@@ -55,8 +66,7 @@ static void note_losses(const struct intel_pt *pt, const struct intel_pt_account
 			 account->errors, plural(account->errors),
 			 pt->options.show_errors ? "" : "; the letter e of --itrace lists them");
 	for (size_t i = 0; i < account->missing_count; i++)
-		log_note("the trace runs through %s, whose code is missing or has changed",
-			 account->missing[i]);
+		note_missing(account->missing[i]);
 	if (account->gaps)
 		log_note("the trace has %" PRIu64 " gap%s where the AUX area was full; "
 			 "record with a larger one, as in -m,64M",

@@ -53,7 +53,7 @@ int sums_add(struct sums *sums, const struct sum *first, const struct calls *cal
 {
 	unsigned int depth = sums->decoding->chain_depth;
 
-	if (sums->count == MAX_SUMS || sums->chains_used + CHAIN_ROOM(depth) > MAX_CHAIN_ENTRIES) {
+	if (sums->count == MAX_SUMS || sums->chains_used + depth > MAX_CHAIN_ENTRIES) {
 		int err = sums_flush(sums);
 
 		if (err)
@@ -85,8 +85,7 @@ static int deliver(const struct sums *sums, const struct sum *sum, enum synthesi
 		.pid = sum->pid,
 		.tid = sum->tid,
 		.cpu = sum->cpu,
-		.mode = is_kernel_address(sum->key.ip) ? PERF_RECORD_MISC_KERNEL
-						       : PERF_RECORD_MISC_USER,
+		.mode = PERF_RECORD_MISC_USER,
 	};
 
 	return sample.count ? sink->add(sink, &sample) : 0;

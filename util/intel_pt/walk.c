@@ -66,22 +66,11 @@ static int run(struct walk *walk, unsigned int count, bool last_settles)
 	return 0;
 }
 
-static int enter(struct walk *walk, uint64_t return_address)
-{
-	return walk->context.calls ? calls_enter(walk->context.calls, return_address) : 0;
-}
-
-static void leave(struct walk *walk, uint64_t target)
-{
-	if (walk->context.calls)
-		calls_return(walk->context.calls, target);
-}
-
 static int call(struct walk *walk, uint64_t return_address)
 {
 	walk->returns[walk->return_top++ % RETURN_STACK_SIZE] = return_address;
 	walk->return_count += walk->return_count < RETURN_STACK_SIZE;
-	return enter(walk, return_address);
+	return walk->context.calls ? calls_enter(walk->context.calls, return_address) : 0;
 }
 
 /* NO_ADDRESS if the call was not seen. */
@@ -108,14 +97,10 @@ static int branch(struct walk *walk, uint64_t target, bool settles)
 		return walk->block->displacement && target != NO_ADDRESS ? call(walk, next) : 0;
 	case END_INDIRECT_CALL:
 		return target != NO_ADDRESS ? call(walk, next) : 0;
-	case END_FAR_CALL:
-		return target != NO_ADDRESS ? enter(walk, next) : 0;
 	case END_RETURN:
 		next = pop_return(walk);
-		leave(walk, target == NO_ADDRESS ? next : target);
-		return 0;
-	case END_FAR_JUMP:
-		leave(walk, target);
+		if (walk->context.calls)
+			calls_return(walk->context.calls, target == NO_ADDRESS ? next : target);
 		return 0;
 	default:
 		return 0;
@@ -206,15 +191,6 @@ int walk_take_target(struct walk *walk, uint64_t target, bool settles)
 int walk_leave(struct walk *walk)
 {
 	return branch(walk, NO_ADDRESS, true);
-}
-
-int walk_interrupt(struct walk *walk, uint64_t target)
-{
-	uint64_t resume = walk->ip;
-
-	walk->ip = target;
-	/* An aborted transaction goes to its handler in the same way, and does not come back. */
-	return is_kernel_address(target) ? enter(walk, resume) : 0;
 }
 
 void walk_forget(struct walk *walk)

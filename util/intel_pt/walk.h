@@ -34,8 +34,5 @@ int walk_take_target(struct walk *walk, uint64_t target, bool settles);
 /* Runs walk->block, whose branch ends tracing. */
 int walk_leave(struct walk *walk);
 
-/* An interrupt or a fault leads from here to target. */
-int walk_interrupt(struct walk *walk, uint64_t target);
-
 /* Forgets all calls, since some of the flow is unknown. */
 void walk_forget(struct walk *walk);
