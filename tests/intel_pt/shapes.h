@@ -7,5 +7,5 @@ unsigned long shape_switch(unsigned long n);
 /* Calls itself n deep, and then leaf. */
 unsigned long shape_descend(unsigned long n, unsigned long (*leaf)(unsigned long));
 
-/* More instructions without a branch than one block of the decoder holds. */
+/* 302 instructions, of which only the last is a branch. */
 unsigned long shape_straight(unsigned long n);

@@ -5,6 +5,7 @@
  */
 #include <capstone.h>
 #include <err.h>
+#include <sched.h>
 #include <signal.h>
 #include <stddef.h>
 #include <stdio.h>
@@ -64,8 +65,15 @@ static void print_maps(pid_t pid)
 
 static pid_t start(char **argv)
 {
-	pid_t pid = fork();
+	cpu_set_t here;
 	int status;
+
+	/* Tracer and tracee take turns, which is much quicker on one CPU. */
+	CPU_ZERO(&here);
+	CPU_SET(sched_getcpu(), &here);
+	sched_setaffinity(0, sizeof(here), &here);
+
+	pid_t pid = fork();
 
 	if (!pid) {
 		if (!ptrace(PTRACE_TRACEME, 0, NULL, NULL))

@@ -14,6 +14,7 @@ MTC_PERIOD_AT, CYC_THRESHOLD_AT = 14, 19
 
 COMM, FORK, MMAP2, AUX, ITRACE_START, SWITCH, SWITCH_CPU_WIDE = 3, 7, 10, 11, 12, 14, 15
 AUXTRACE_INFO, AUXTRACE = 70, 71
+FEATURE_ARCH = 6
 MISC_KERNEL, MISC_USER, MISC_EXEC, MISC_SWITCH_OUT = 1, 2, 1 << 13, 1 << 13
 
 SAMPLE_IP_TID_IDENTIFIER, SAMPLE_TIME, SAMPLE_CPU = 0x10003, 0x4, 0x80
@@ -104,10 +105,12 @@ class PerfData:
         flags = EXCLUDE_KERNEL | SAMPLE_ID_ALL | CONTEXT_SWITCH * self.per_cpu
         attr = struct.pack("IIQQQQQ", PMU_TYPE, 128, self.config, 1, sample_type, 0, flags)
         attr = attr.ljust(128, b"\0") + struct.pack("QQ", 104, 8)
-        header = struct.pack("8s6Q48x", b"PERFILE2", 104, len(attr), 112, len(attr),
-                             112 + len(attr), sum(map(len, self.records)))
+        start, size = 112 + len(attr), sum(map(len, self.records))
+        header = struct.pack("8s6Q16xQ24x", b"PERFILE2", 104, len(attr), 112, len(attr), start,
+                             size, 1 << FEATURE_ARCH)
+        arch = struct.pack("QQI64s", start + size + 16, 68, 64, b"x86_64")
         with open(path, "wb") as file:
-            file.writelines([header, struct.pack("Q", EVENT_ID), attr, *self.records])
+            file.writelines([header, struct.pack("Q", EVENT_ID), attr, *self.records, arch])
         return Path(path)
 
 

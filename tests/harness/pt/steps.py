@@ -10,6 +10,7 @@ Mapping = collections.namedtuple("Mapping", "start end offset path")
 Program = collections.namedtuple("Program", "name steps mappings")
 
 FOLDER = BUILD / "tests" / "intel_pt"
+ROUNDS = 12
 
 
 def need_libipt():
@@ -18,7 +19,7 @@ def need_libipt():
 
 
 @functools.cache
-def stepped(name, rounds):
+def stepped(name, rounds=ROUNDS):
     """The "static" or the "dynamic" test program, from its first instruction to its last."""
     need_libipt()
     done = run(FOLDER / "step", FOLDER / name, rounds, env={}, timeout=600)
