@@ -180,7 +180,7 @@ static int decode_hit(struct decoder *decoder, struct thread *thread, const char
 }
 
 static int decode_stack(struct decoder *decoder, struct thread *thread,
-			const struct page_cursor *at, struct event *event)
+			const struct page_cursor *at, struct event event)
 {
 	const struct function *frames[STACK_MAX];
 	unsigned int offset = decoder->layout->stack.callers;
@@ -189,17 +189,17 @@ static int decode_stack(struct decoder *decoder, struct thread *thread,
 	if (!thread->stack_due)
 		return 0;
 	thread->stack_due = false;
-	event->type = EVENT_STACK;
-	event->stack = (struct stack_event){ .frames = frames };
-	for (; event->stack.count < count && offset + 8 <= at->size; offset += 8) {
+	event.type = EVENT_STACK;
+	event.stack = (struct stack_event){ .frames = frames };
+	for (; event.stack.count < count && offset + 8 <= at->size; offset += 8) {
 		const struct traced_function *traced =
 			functions_find(&decoder->functions, field64(at->record, offset));
 
 		if (!traced)
 			return -ENOMEM;
-		frames[event->stack.count++] = &traced->function;
+		frames[event.stack.count++] = &traced->function;
 	}
-	return frames_send(&decoder->calls, thread, event);
+	return frames_send(&decoder->calls, thread, &event);
 }
 
 static void copy_comm(struct task *task, const char *comm)
@@ -310,7 +310,7 @@ static int decode_record(void *context, uint32_t cpu, const struct page_cursor *
 	if (kind == RECORD_FUNCTION)
 		return decode_hit(decoder, thread, record, &event);
 	if (kind == RECORD_STACK)
-		return decode_stack(decoder, thread, at, &event);
+		return decode_stack(decoder, thread, at, event);
 	return decode_rich_entry(decoder, thread,
 				 kind == RECORD_ENTRY ? &layout->entry : &layout->entry_from, at,
 				 &event);

@@ -110,8 +110,8 @@ int threads_fork(struct threads *threads, uint32_t parent_tid, const struct task
 static void swap_ids(struct thread *caller, struct thread *leader, struct map_entry *caller_slot,
 		     struct map_entry *leader_slot)
 {
-	uint64_t ended_ns = caller->ended_ns;
 	uint32_t tid = caller->task.tid;
+	bool ended = caller->ended_ns;
 
 	caller_slot->value = leader;
 	leader_slot->value = caller;
@@ -120,7 +120,7 @@ static void swap_ids(struct thread *caller, struct thread *leader, struct map_en
 	/* The rename, and the end of the old id, came under the ids that they have now. */
 	memcpy(caller->task.comm, leader->task.comm, sizeof(caller->task.comm));
 	caller->ended_ns = 0;
-	leader->ended_ns = ended_ns;
+	leader->ended_ns = ended ? leader->last_ns : 0;
 }
 
 struct thread *threads_follow_exec(struct threads *threads, struct thread *thread,
