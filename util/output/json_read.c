@@ -79,24 +79,26 @@ static int file_value(struct reader *reader, struct result *value)
 	return err;
 }
 
-/* Only the runs are kept, so the merge above them must not know of more. */
-static int check_merge(const struct result *value)
+/* Only the runs are kept, so the merge above them must not know of more calls, or more loss. */
+static int reconcile_runs(struct result *value)
 {
-	uint64_t calls = 0, missed = 0, lost = value->lost_events;
+	uint64_t calls = 0, missed = 0, lost = 0;
 
 	vec_for_each(series, &value->series) {
 		calls += series->count;
 		missed += series->missed;
 	}
 	vec_for_each(run, &value->runs) {
-		lost -= run->lost_events;
+		lost += run->lost_events;
 		vec_for_each(series, &run->series) {
 			calls -= series->count;
 			missed -= series->missed;
 		}
 	}
-	if (value->runs.count && (calls || missed || lost))
+	if (value->runs.count && (calls || missed))
 		return fail(EBADMSG, "its runs do not add up to its counts");
+	if (value->runs.count && value->lost_events > lost)
+		value->runs.items->lost_events += value->lost_events - lost;
 	return 0;
 }
 
@@ -111,7 +113,7 @@ static int read_value(struct reader *reader)
 		return fail(EBADMSG, "it is cut short");
 	if (!json)
 		return fail(EBADMSG, "%s", error.text);
-	return json_parse_result(json, &value) ?: check_merge(&value) ?: file_value(reader, &value);
+	return json_parse_result(json, &value) ?: reconcile_runs(&value) ?: file_value(reader, &value);
 }
 
 static int refuse_start(int byte)
