@@ -126,8 +126,12 @@ static long nest(int count, bool wait)
 	struct bpf_link *link = bpf_program__attach(bpf->progs.nesting);
 
 	must(link ? 0 : -1);
-	while (count--)
+	while (count--) {
 		run_with(bpf->progs.nesting, wait);
+		/* Out of step with the timer, so that interrupts land everywhere, in any order. */
+		for (volatile long pause = random() % 16; pause; pause--)
+			;
+	}
 	bpf_link__destroy(link);
 	close(fd);
 	return bpf->bss->nesting_runs - before;
