@@ -3,7 +3,7 @@ import json
 import re
 from pathlib import Path
 
-from harness import between, case, equal, ptool
+from harness import between, case, equal, ptool, wait_for
 from harness.latency import CALLS, GETPGID, NANOSLEEP, Live, release, waiting
 from harness.prometheus import samples
 
@@ -20,3 +20,36 @@ def test_gate_passes_the_same_work_and_trips_on_slower():
         p99 = outcome["series"][0]["figures"]["p99_ns"]
         equal((outcome["noise_judged"], p99["verdict"]), (True, verdict))
         between(p99["change_percent"], change - 1, change + 1)
+
+
+@case(kernels=["6.12"])
+def test_prometheus_file_is_kept_up_to_date():
+    def count():
+        path = Path("ptool.prom")
+        return path.exists() and samples(path.read_text())[
+            f'ptool_latency_seconds_count{{function="{GETPGID}"}}']
+
+    targets = [waiting(CALLS, "await", "loop", calls) for calls in (1000, 500)]
+    live = Live(None, "-b", "-T", GETPGID, "-i", "100ms", "-p",
+                ",".join(str(target.pid) for target in targets), output="ptool.prom")
+    release(targets[0])
+    wait_for(lambda: count() == 1000, "the first calls")
+    release(targets[1])
+    live.process.communicate("\n")
+    equal((live.process.returncode, count()), (0, 1500))
+
+
+@case(kernels=["6.12"])
+def test_page_and_diff_add_intervals_up():
+    arguments = ("-T", GETPGID, "-i", "50ms", "--slowest", 3, CALLS, "threads", 4, 20000)
+    ptool("latency", "-o", "page.html", *arguments)
+    data = json.loads(re.search('id="data">(.*?)</script>', Path("page.html").read_text())[1])
+    series, = data["series"]
+    equal((series["count"], sum(count for _, _, count in series["heat"])), (80000, 80000))
+    equal((len(series["slowest"]), series["slowest"][0]["duration_ns"]), (3, series["max_ns"]))
+    assert len(data["axes"]["times"]) > 2
+
+    ptool("latency", "-o", "intervals.json", *arguments)
+    outcome = json.loads(ptool("diff", "intervals.json", "intervals.json", "--format",
+                               "json").stdout)
+    equal(outcome["series"][0]["figures"]["count"]["new"], 80000)

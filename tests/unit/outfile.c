@@ -80,7 +80,7 @@ TEST(a_failed_write_leaves_the_old_file)
 TEST(links_and_permissions_are_kept)
 {
 	guarded(outfile_close) struct outfile *file = NULL;
-	struct stat status;
+	struct stat status = {};
 
 	outfile_close(open_over_old("result", OUTFILE_WHOLE));
 	assert_int_equal(chmod("result", 0640) || symlink("result", "link"), 0);
