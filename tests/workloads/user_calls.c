@@ -12,12 +12,13 @@
 
 #define CALLS 10
 #define OPAQUE __attribute__((noipa))
-#define FUNCTION(name, body)                                                                      \
+#define FUNCTION(name, body)                                                                       \
 	".text\n.globl " name "\n.type " name ", @function\n" name ":\n.cfi_startproc\n" body "\n" \
 	".cfi_endproc\n.size " name ", . - " name "\n"
 
 long timed_empty(long), timed_tail(long), timed_branch(long), timed_loop(long), timed_table(long);
-long timed_cold(long), timed_locked(long), timed_split(long), timed_pointer(long), timed_import(long);
+long timed_cold(long), timed_locked(long), timed_split(long), timed_pointer(long),
+	timed_import(long);
 long split_part(long) __asm__("timed_split.part.0");
 long slow_tail(long), slow_import(long), slow_pointer(long), data_inside(long);
 
@@ -53,7 +54,9 @@ __asm__(FUNCTION("slow_tail", "jmp nap"));
 __asm__(FUNCTION("slow_import", "jmp usleep@PLT"));
 __asm__(FUNCTION("slow_pointer", "jmp *nap_pointer(%rip)"));
 
-/* Its constant reads as four returns. */
+/* Their constants read as returns. */
+__asm__(FUNCTION("data_beside_table", "test %rdi, %rdi; jz 1f; jmp *%rdi; 1: ret;"
+				      "2: .byte 0xc3, 0xc3, 0xec, 0xc3"));
 __asm__(FUNCTION("data_inside", "mov 1f(%rip), %eax; ret; 1: .long 0xc3c3c3c3"));
 
 /* Never run, since the CPU may lack them. */

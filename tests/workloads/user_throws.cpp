@@ -19,16 +19,21 @@ OPAQUE int buy(const char *item)
 	return *item;
 }
 
+OPAQUE void refuse(int count)
+{
+	if (count % 2)
+		throw count;
+}
+
 // Only an exception leads to one of its returns.
-OPAQUE int haggle(int count)
+OPAQUE __attribute__((optimize("no-crossjumping"))) int haggle(int count)
 {
 	try {
-		if (count % 2)
-			throw count;
-	} catch (int) {
+		refuse(count);
+	} catch (...) {
 		return -1;
 	}
-	return count;
+	return 0;
 }
 
 template <typename T> OPAQUE T weigh(T amount)

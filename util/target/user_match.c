@@ -182,6 +182,17 @@ static int by_name(const void *left, const void *right)
 					   COMPARE(a->piece.symbol, b->piece.symbol);
 }
 
+/* A cold part is no function on its own, as when it is named after another alias. */
+static bool has_entry(const struct hit *first, const hit_list *hits)
+{
+	for (const struct hit *hit = first;
+	     hit < hits->items + hits->count && strcmp(hit->name, first->name) == 0; hit++) {
+		if (!is_cold_part(hit->piece.symbol->name))
+			return true;
+	}
+	return false;
+}
+
 static int group(hit_list *hits, struct user_matches *matches)
 {
 	struct user_match *function = NULL;
@@ -189,6 +200,8 @@ static int group(hit_list *hits, struct user_matches *matches)
 	vec_sort(hits, by_name);
 	vec_for_each(hit, hits) {
 		if (!function || strcmp(function->name, hit->name) != 0) {
+			if (!has_entry(hit, hits))
+				continue;
 			function = vec_add(&matches->functions);
 			if (!function)
 				return -ENOMEM;
@@ -257,7 +270,6 @@ int user_match(const struct user_target *target, const char *typed, struct user_
 		vec_for_each(image, &target->named)
 			err = err ?: search(*image, typed, true, &hits);
 	}
-	if (err)
-		return err;
-	return hits.count ? group(&hits, matches) : explain(target, typed);
+	err = err ?: group(&hits, matches);
+	return err || matches->functions.count ? err : explain(target, typed);
 }

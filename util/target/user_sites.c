@@ -219,8 +219,6 @@ int user_sites_plan(const image_list *images, const piece_list *pieces, struct p
 	walk.decoder = decoder;
 	vec_for_each(piece, pieces)
 		err = err ?: add_piece(&walk, piece);
-	if (!err && !walk.entries.count)
-		return fail(ENOTSUP, "it is a cold part of a function, and has no entry");
 	err = err ?: walk_run(&walk);
 	if (!err && walk.loses_track)
 		err = add_callers(&walk, pieces);

@@ -15,7 +15,8 @@ struct user_piece {
 typedef VEC(struct user_piece) piece_list;
 
 /*
- * Sets the probe's path and sites. Tail calls are followed into the images. Fails with -ENOTSUP,
- * and a message that is just the reason, if the function cannot be timed safely.
+ * Sets the probe's path and sites, from pieces that are not all cold. Tail calls are followed into
+ * the images. Fails with -ENOTSUP, and a message that is just the reason, if the function cannot be
+ * timed safely.
  */
 int user_sites_plan(const image_list *images, const piece_list *pieces, struct probe *probe);

@@ -1,0 +1,90 @@
+"""Kernel functions by every kind of name, on each engine, and names that are refused."""
+import json
+from pathlib import Path
+
+from harness import ENGINES, PTOOL, TRACEFS, case, equal, ptool, refused, run, workload
+from harness.latency import CALLS, GETPGID, by_name, calls, latency, timing
+
+NAMED_CALLS = workload("named_calls")
+ROUNDS = 20
+KPTR_RESTRICT = Path("/proc/sys/kernel/kptr_restrict")
+
+# Clones, duplicates and varargs have no fentry, so plain -b stands in: it takes what it can.
+FLAGS = {**ENGINES, "fentry": ["-b"]}
+
+
+@case(each=ENGINES)
+def test_clones_duplicates_aliases_and_modules(engine):
+    module = "ovl_getattr" if engine == "kprobe" else "ovl_getattr:mod:overlay"
+    names = timing("ep_item_poll", "vfs_statfs", "m_show", "__x64_sys_getppid", module,
+                   "seq_printf", "__do_sys_getppi?")
+    done = ptool("latency", *FLAGS[engine], *names, "-o", "out.json", NAMED_CALLS, "all", ROUNDS)
+    mounts, modules = map(int, done.stdout.split())
+    measured = json.loads(Path("out.json").read_text())
+    series = by_name(measured)
+    equal(measured["engine"], "mixed" if engine == "fentry" else engine)
+    assert mounts and modules
+    assert series.pop("seq_printf")["count"] >= modules
+    equal({name: calls(one) for name, one in series.items()},
+          {"ep_item_poll": (ROUNDS, 0, 0), "vfs_statfs": (3 * ROUNDS, 0, 0),
+           "m_show": (mounts + modules, 0, 0), "__x64_sys_getppid": (ROUNDS, 0, 0),
+           "ovl_getattr": (ROUNDS, 0, 0)})
+    assert "ep_item_poll.isra.0" in done.stderr, done.stderr
+
+
+def test_what_a_trampoline_calls_is_traced_without_one():
+    measured = latency(None, "-b", *timing("__rcu_read_*lock", "rcu_read_unlock_special",
+                                           "migrate_*able"), CALLS, "loop", 100)
+    equal(measured["engine"], "kprobe")
+    assert by_name(measured)["__rcu_read_lock"]["count"] >= 100
+    refused("latency", "--attach", "fentry", "-T", "__rcu_read_lock", "true",
+            says=["__rcu_read_lock", "kprobe"])
+
+
+def test_names_that_cannot_be_traced():
+    marker = ["touch", "started"]
+    refused("latency", "-T", "vfs_raed", *marker, says=["no such function", "mean vfs_read?"])
+    refused("latency", "-b", "-T", "native_sched_clock", *marker, says=["exists", "not traceable"])
+    refused("trace", "-G", "list_empty", *marker, says=["no such function", "inlined"])
+    assert not Path("started").exists()
+
+
+def test_bad_values_name_the_option():
+    for option, value, accepted in [
+            ("-T", "vfs_[", "[a-z]"), ("-T", "", "vfs_read"), ("-C", "0-", "0-3"),
+            ("-C", "99", "0-1"), ("-p", "999999", "process"), ("-m", "8Q", "8M"),
+            ("-d", "soon", "500ms")]:
+        refused("latency", "-T", "vfs_read", option, value, says=[option, f"'{value}'", accepted])
+
+
+def test_list():
+    lines = ptool("list").stdout.splitlines()
+    kernel = (TRACEFS / "available_filter_functions").read_text().splitlines()
+    equal({line for line in kernel if "invalid_address" not in line} - set(lines), set())
+    equal(lines, sorted(set(lines)))
+    assert "__x64_sys_getppid" in lines and "ovl_getattr [overlay]" in lines
+    assert "native_sched_clock" not in lines
+    equal(ptool("list", "-e", "sys_e[nx]??", "raw_*:*er").stdout.split(),
+          ["raw_syscalls:sys_enter", "raw_syscalls:sys_exit"])
+    denied = run("setpriv", "--reuid=65534", "/proc/self/fd/0", "list", status=125,
+                 stdin=open(PTOOL))
+    assert "sudo" in denied.stderr, denied.stderr
+
+
+def test_hidden_addresses():
+    before = KPTR_RESTRICT.read_text()
+    KPTR_RESTRICT.write_text("2")
+    try:
+        equal(ptool("trace", "-F", "vfs_rea?").stdout, "vfs_read\n")
+        refused("latency", "-T", GETPGID, "true", says=["kernel.kptr_restrict=1"])
+        measured = latency(None, "-b", "-T", GETPGID, CALLS, "loop", 10)
+        equal(calls(measured["series"][0]), (10, 0, 0))
+    finally:
+        KPTR_RESTRICT.write_text(before)
+
+
+def test_event_pairs():
+    measured = latency(None, "-e", " sys_enter_getpgid, syscalls:sys_exit_getpgid", CALLS, "loop", 50)
+    equal(calls(measured["series"][0]), (50, 0, 0))
+    refused("latency", "-e", "sys_enetr,sys_exit", "true", says=["mean raw_syscalls:sys_enter?"])
+    refused("latency", "-e", "sys_enter", "true", says=["sys_enter,sys_exit"])

@@ -1,0 +1,74 @@
+"""Functions of programs and libraries: right counts, and a target that behaves as it does alone."""
+import json
+import os
+import shutil
+from pathlib import Path
+
+from harness import equal, ptool, refused, run, workload
+from harness.latency import Live, by_name, calls, checked, latency, release, timing, waiting
+
+USER_CALLS = workload("user_calls")
+THROWS = workload("user_throws")
+LIBC = os.path.realpath("/lib/x86_64-linux-gnu/libc.so.6")
+
+
+def timed(program, *functions):
+    """The calls of each function, in a run whose output must be what it is without ptool."""
+    done = ptool("latency", "-o", "out.json", *timing(*(f"{program}:{f}" for f in functions)),
+                 program)
+    equal(done.stdout, run(program).stdout)
+    measured = checked(json.loads(Path("out.json").read_text()), "uprobe")
+    return done.stdout, {name.removeprefix(f"{program}:"): calls(series)
+                         for name, series in by_name(measured).items()}
+
+
+def test_every_shape_of_function():
+    shapes = "empty tail branch import pointer loop locked cold table ifunc".split()
+    equal(timed(USER_CALLS, "timed_*", "data_inside")[1], {
+        **{f"timed_{shape}": (10, 0, 0) for shape in shapes}, "data_inside": (10, 0, 0),
+        "timed_split": (20, 0, 0), "timed_deep": (1000, 0, 0), "timed_longjmp": (5, 5, 0),
+        "timed_shared": (80, 0, 0)})
+
+
+def test_exceptions_are_still_caught():
+    output, counts = timed(THROWS, "shop::buy", "shop::haggle", "shop::weigh<int>")
+    equal(output, "caught 10\n")
+    equal(counts, {"shop::buy(int)": (10, 10, 0), "shop::buy(char const*)": (3, 0, 0),
+                   "shop::haggle": (20, 0, 0), "shop::weigh<int>": (3, 0, 0)})
+
+
+def test_a_tail_call_is_part_of_the_call():
+    series = by_name(latency(None, "-T", f"{USER_CALLS}:slow_*", USER_CALLS, "naps"))
+    for name, ms in (("slow_tail", 20), ("slow_import", 30), ("slow_pointer", 40)):
+        one = series[f"{USER_CALLS}:{name}"]
+        equal(calls(one), (3, 0, 0))
+        assert one["min_ns"] >= ms * 10**6, one
+
+
+def test_the_libraries_of_another_mount_namespace():
+    """The target's program and libc exist only in its own namespace, and libc is deleted."""
+    os.mkdir("own")
+    target = waiting("unshare", "-m", "sh", "-ec",
+                     f"mount -t tmpfs none own; cp {USER_CALLS} own/app; cp {LIBC} own/libc.so.6;"
+                     "LD_LIBRARY_PATH=$PWD/own exec own/app library")
+    os.unlink(f"/proc/{target.pid}/root{os.getcwd()}/own/libc.so.6")
+    live = Live(None, "-p", target.pid,
+                *timing("libc:malloc", "libc:strlen", f"{os.getcwd()}/own/app:timed_import"))
+    release(target)
+    equal([calls(series) for series in live.finish()["series"]], [(100, 0, 0)] * 3)
+
+
+def test_the_library_that_the_command_loads():
+    os.mkdir("lib")
+    shutil.copy(LIBC, "lib/libc.so.6")
+    measured = latency(None, "-T", "libc:labs", USER_CALLS,
+                       env={**os.environ, "LD_LIBRARY_PATH": "lib"})
+    equal(calls(measured["series"][0]), (10, 0, 0))
+
+
+def test_what_is_unsafe_is_refused_before_the_start():
+    run("objcopy", "--add-section", ".go.buildinfo=/etc/passwd", USER_CALLS, "gopher")
+    for spec, why in [("./gopher:main", "Go moves"), ("libc:gettimeofday", "vDSO"),
+                      ("libc:*", "the limit is 256")]:
+        refused("latency", "-T", spec, "touch", "started", says=[spec, why])
+    assert not Path("started").exists()
