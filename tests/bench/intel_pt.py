@@ -61,7 +61,7 @@ def check_addresses(program: steps.Program, laps: list[bytes]) -> None:
     """The cycles event of perf 6.12 itself, which the tests' older perf lacks."""
     program = steps.nameless(program)
     path = write_trace("short.data", program, laps)
-    intervals = ("0ns", "0nsA", "100i", "100iA", "1us", "A")
+    intervals = ("0ns", "0nsA", "100i", "100iA", "1us", "A", "")
     for interval in intervals:
         theirs: collections.Counter = oracle.cycles(path, interval, peer_perf())
         ours.assert_same(ours.profile(f"y{interval}", path)["cycles"],
@@ -74,7 +74,7 @@ def main() -> bool:
     cpu = processor.Processor().run(program.steps)
     times = -(-INSTRUCTIONS // len(program.steps))
     laps = repeated(cpu, 4 * times)
-    check_addresses(program, laps[:2])
+    check_addresses(program, laps[:10])
 
     path = write_trace("one.data", program, laps[:times])
     print(f"{times * len(program.steps):,} instructions in {Path(path).stat().st_size:,} bytes")

@@ -1,7 +1,8 @@
-/* What the test traces are of. The argument is the number of rounds. */
+/* What the test traces are of. The argument is the number of rounds; 0 calls the vDSO. */
 #include <setjmp.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "tests/intel_pt/shapes.h"
@@ -48,5 +49,5 @@ int main(int argc, char **argv)
 		if (n == rounds / 2)
 			unwind();
 	}
-	return 0;
+	return !rounds && time(NULL) < 0;
 }

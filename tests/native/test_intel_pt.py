@@ -3,8 +3,8 @@ import re
 import struct
 from pathlib import Path
 
-from harness import case, equal, ptool, public_data, refused, result
-from harness.pt import oracle, ours, perfdata, steps
+from harness import Skip, case, equal, ptool, public_data, refused, result
+from harness.pt import ours, perfdata, steps
 from harness.pt import packets as pt
 from harness.pt.perfdata import PID
 from harness.pt.processor import START_TSC, Features, Processor
@@ -68,6 +68,29 @@ def test_symbols_and_instructions_per_cycle():
     ipc = got["instructions"][loop] / got["cycles"][loop]
     table = ptool("report", "--itrace=iy0ns", "--sort", "sym").stdout
     assert "IPC" in table and re.search(rf"{ipc:.2f} .*shape_loop$", table, re.M), table
+
+
+def test_vdso():
+    program = steps.stepped("static", 0)
+    ran = sum(count for (_, file, _), count in ours.executed(PID, program).items()
+              if file == "[vdso]")
+    if not ran:
+        raise Skip("this C library does not call the vDSO from a static program")
+    perfdata.of_one_thread(program, Processor().run(program.steps))
+    got = ours.report("i0ns", "dso")
+    equal(ours.periods(got, lambda row: row["dso"])["instructions"],
+          {"[vdso]": ran, "static": len(program.steps) - ran})
+
+
+def test_from_a_pipe():
+    program = steps.stepped("static")
+    cpu, file = Processor().run(program.steps), perfdata.PerfData()
+    file.execute(PID, program)
+    file.chunks(cpu.data, [1001, 3000])
+    file.write()
+    piped = result("report", "-i", "-", stdin=None, input=file.piped(), errors=None)
+    equal(piped["events"], result("report")["events"])
+    equal(piped["itrace"]["instructions"], len(program.steps))
 
 
 def test_defaults():

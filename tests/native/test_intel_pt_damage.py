@@ -92,6 +92,14 @@ def test_gap(kind):
     assert "1 gap where the AUX area was full" in got["stderr"]
 
 
+def test_file_cut_short():
+    program, cpu, file = traced()
+    file.trace(cpu.data)
+    path = file.write()
+    path.write_bytes(path.read_bytes()[:-len(cpu.data) // 2])
+    assert "damaged at byte" in salvaged(program, 0.2)["stderr"]
+
+
 def test_overlapping_snapshots():
     program, cpu, _ = traced()
     file = perfdata.PerfData(snapshot=True)

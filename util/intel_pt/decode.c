@@ -189,7 +189,7 @@ int intel_pt_decode(struct intel_pt *pt, const struct machine *machine, struct s
 
 	size_t count = count_workers(&decoding);
 
-	for (size_t i = 0; i < count; i++)
+	for (size_t i = 0; i < MAX_WORKERS; i++)
 		workers[i] = (struct worker){ .decoding = &decoding };
 	run_workers(workers, count);
 	return conclude(pt, workers, count, account);

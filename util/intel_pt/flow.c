@@ -27,6 +27,7 @@ void flow_close(struct flow *flow)
 	worker->account.instructions += flow->walk.sampler.instructions;
 	worker->account.cycles += flow->walk.sampler.counted_cycles;
 	worker->sampled_cycles += flow->walk.sampler.sampled_cycles;
+	worker->saw_cyc |= flow->saw_cyc;
 	packets_close(&flow->packets);
 }
 
@@ -62,7 +63,7 @@ static void count_cycles(struct flow *flow, uint64_t cycles)
 	else if (flow->state == FLOW_LOST)
 		account_of(flow)->skipped_cycles += cycles;
 	flow->walk.sampler.dated = true;
-	flow->walk.context.worker->saw_cyc = true;
+	flow->saw_cyc = true;
 }
 
 /* Applies a packet that is about time. False if it is another. */

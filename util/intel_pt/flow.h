@@ -22,6 +22,7 @@ struct flow {
 	bool in_header; /* between PSB and PSBEND */
 	bool overflowed; /* a FUP may say where tracing goes on */
 	uint64_t seen_until; /* the TSC that the snapshot before this one reached */
+	bool saw_cyc;
 	bool ended;
 };
 

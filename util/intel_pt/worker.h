@@ -28,9 +28,9 @@ struct worker {
 	uint64_t last_scope;
 	struct intel_pt_account account;
 	uint64_t sampled_cycles;
-	bool saw_cyc;
 
 	pthread_t thread;
-	int err;
 	char *message;
+	int err;
+	bool saw_cyc;
 };

@@ -13,7 +13,7 @@ PASS_THROUGH, CYC, MTC, TSC, NO_RETURN_COMPRESSION, BRANCH = (
 MTC_PERIOD_AT, CYC_THRESHOLD_AT = 14, 19
 
 COMM, FORK, MMAP2, AUX, ITRACE_START, SWITCH, SWITCH_CPU_WIDE = 3, 7, 10, 11, 12, 14, 15
-AUXTRACE_INFO, AUXTRACE = 70, 71
+ATTR, AUXTRACE_INFO, AUXTRACE = 64, 70, 71
 FEATURE_ARCH = 6
 MISC_KERNEL, MISC_USER, MISC_EXEC, MISC_SWITCH_OUT = 1, 2, 1 << 13, 1 << 13
 
@@ -99,12 +99,21 @@ class PerfData:
         for start, end in zip([0, *cuts], [*cuts, len(data)]):
             self.trace(data[start:end], start, **stream)
 
-    def write(self, path="perf.data"):
+    def _attribute(self):
         sample_type = (SAMPLE_IP_TID_IDENTIFIER | SAMPLE_TIME * self.features.tsc |
                        SAMPLE_CPU * self.per_cpu)
         flags = EXCLUDE_KERNEL | SAMPLE_ID_ALL | CONTEXT_SWITCH * self.per_cpu
         attr = struct.pack("IIQQQQQ", PMU_TYPE, 128, self.config, 1, sample_type, 0, flags)
-        attr = attr.ljust(128, b"\0") + struct.pack("QQ", 104, 8)
+        return attr.ljust(128, b"\0")
+
+    def piped(self):
+        """The bytes of the same recording in pipe mode."""
+        return b"".join([struct.pack("8sQ", b"PERFILE2", 16),
+                         record(ATTR, self._attribute() + struct.pack("Q", EVENT_ID)),
+                         *self.records])
+
+    def write(self, path="perf.data"):
+        attr = self._attribute() + struct.pack("QQ", 104, 8)
         start, size = 112 + len(attr), sum(map(len, self.records))
         header = struct.pack("8s6Q16xQ24x", b"PERFILE2", 104, len(attr), 112, len(attr), start,
                              size, 1 << FEATURE_ARCH)

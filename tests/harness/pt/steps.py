@@ -28,7 +28,7 @@ def stepped(name, rounds=ROUNDS):
              for ip, size, kind in map(str.split, lines.splitlines())]
     mappings = []
     for fields in (line.split(maxsplit=5) for line in maps.splitlines()):
-        if "x" in fields[1] and fields[-1].startswith("/"):
+        if "x" in fields[1] and fields[-1].startswith(("/", "[vdso]")):
             start, end = (int(address, 16) for address in fields[0].split("-"))
             mappings.append(Mapping(start, end, int(fields[2], 16), fields[-1]))
     return Program(name, steps, mappings)
@@ -37,7 +37,7 @@ def stepped(name, rounds=ROUNDS):
 def nameless(program):
     """The program on copies of its files that have no symbols, so that each address is a row."""
     mappings = []
-    for mapping in program.mappings:
+    for mapping in (m for m in program.mappings if m.path != "[vdso]"):
         image = bytearray(Path(mapping.path).read_bytes())
         image[0x28:0x30], image[0x3c:0x40] = bytes(8), bytes(4)  # no section headers
         image = image.replace(b"\3\0\0\0GNU\0", b"\3\0\0\0---\0")  # no build id
