@@ -1,0 +1,165 @@
+ptool-trace(1)
+
+# NAME
+
+ptool-trace - print the kernel's calls as they happen, or only the slow ones
+
+# SYNOPSIS
+
+*ptool trace* [_OPTION_...] [_COMMAND_...]
+
+*ptool* _OPTION_... [_COMMAND_...]
+
+*ptool trace -F* [_GLOB_]
+
+# DESCRIPTION
+
+Streams the kernel functions that the chosen tasks call, in the layout of the
+kernel's own trace files. It takes the options of *perf ftrace trace*. *ptool*(1)
+describes how to choose tasks, CPUs, the time, the buffer and the output file.
+
+The *function_graph* tracer, the default, prints each call with its duration and
+the calls inside it. The *function* tracer prints one line per call, with its
+caller, and costs less.
+
+# OPTIONS
+
+_FUNC_ is a name or a glob, either with an optional *:mod:*_MODULE_; see
+*ptool-list*(1). The four options that take one can be repeated and combined.
+
+*-G*, *--graph-funcs*=_FUNC_
+	Only these functions and what they call. Selects function_graph.
+
+*-g*, *--nograph-funcs*=_FUNC_
+	Neither these functions nor what they call. Selects function_graph.
+
+*-T*, *--trace-funcs*=_FUNC_
+	Only these functions. Selects the function tracer, unless *-t*, *-G*, *-g*
+	or *--slower* is given.
+
+*-N*, *--notrace-funcs*=_FUNC_
+	Not these functions, though what they call still shows. Selects the tracer
+	as *-T* does.
+
+*-t*, *--tracer*=_TRACER_
+	*function_graph* or *function*.
+
+*-F*, *--funcs*[=_GLOB_]
+	List the functions that can be traced, as *ptool list* does, and exit. The
+	glob may be the next word.
+
+*--slower*=_TIME_
+	Print only the outermost calls that took longer than _TIME_, such as *1ms*,
+	each with its whole tree. See *SLOW CALLS*.
+
+*--graph-opts*=_LIST_
+	Options of function_graph, separated by commas:
+
+	*depth*=_N_
+		Only the outermost _N_ levels.
+
+	*thresh*=_US_
+		Only the closing line of each call that took at least _US_
+		microseconds. A unit may be given, as in *thresh=2ms*.
+
+	*nosleep-time*
+		Leave time off the CPU out of the durations.
+
+	*noirqs*
+		Leave out the calls made in hard interrupts.
+
+	*verbose*
+		Add the time, the task and the interrupt flags to each line.
+
+	*tail*
+		Name the function at each closing brace.
+
+	*retval*, *retval-hex*
+		Show return values. *retval* prints error numbers in decimal.
+
+	*args*, *retaddr*
+		Show each call's arguments, or its caller.
+
+	The last four need a kernel built with CONFIG_FUNCTION_GRAPH_RETVAL,
+	CONFIG_FUNCTION_TRACE_ARGS or CONFIG_FUNCTION_GRAPH_RETADDR, and are refused
+	on any other.
+
+*--func-opts*=_LIST_
+	Options of the function tracer, separated by commas:
+
+	*call-graph*
+		Print the kernel stack after each call. For all tasks it needs *-T*,
+		since a stack for every function can stall the machine.
+
+	*irq-info*
+		Add the column of interrupt and preemption flags.
+
+# SLOW CALLS
+
+*--slower* holds each task's events back until its outermost traced call returns,
+so the trees of different tasks never interleave. A line heads each tree:
+
+```
+# calls, pid 212, tid 212, CPU 0, at 9.114870: took 300 ms, 300 ms off the CPU
+ 0)               |  __x64_sys_nanosleep() {
+ 0)   0.151 us    |    get_timespec64();
+ 0)               |    hrtimer_nanosleep() {
+ ...
+```
+
+The CPU and the time are those at which the call began. A call that has lasted
+longer than _TIME_ when its task or the run ends is printed as far as it got, and
+its heading says *unfinished*. A call that lost events to a full buffer has no
+known duration and is not printed.
+
+Memory is bounded by the calls in flight. A tree holds at most 50,000 calls, about
+10 MB. Past that it sheds its shortest calls, and a second heading line says how
+many, and how short. *thresh*=_US_ sheds the calls under _US_ from the start.
+
+# TIMELINE
+
+With *--format chrome*, or *-o* _FILE_*.json*, the output is in the Trace Event
+format, which Perfetto and chrome://tracing open. Each thread has a track, and so
+has each CPU's idle task. A call is a slice from its entry to its return, sleep
+included. With the function tracer it is an instant. *--slower* and *thresh* choose
+the calls as they do for text.
+
+# LOST EVENTS
+
+If the buffer overflows, for example behind a pager that has stopped reading, the
+text has a *CPU:*_N_ *[LOST* _COUNT_ *EVENTS]* line at the gap and the timeline a
+*lost events* marker. The total goes to stderr. When the reader of a pipe goes away,
+the run and the command end quietly.
+
+# DIFFERENCES FROM PERF
+
+- A command's threads and children are traced too.
+- *-t function_graph -T* _FUNC_ gives function_graph, where perf ignores *-t*.
+- There is no pager.
+- *-g*, *depth* and *thresh* are applied by ptool, because the kernel's settings
+  would change what other tracers see. They shorten the output, but do not make
+  tracing cheaper; *-G*, *-T* and *-N* do.
+- Kernels other than x86 mark where an interrupt begins and ends with arrows.
+  ptool prints the interrupt's calls without them.
+
+# EXAMPLES
+
+What one read does:
+
+	ptool trace -G vfs_read cat /etc/hostname
+
+Why some of a server's fsync calls are slow, without the small calls:
+
+	ptool trace -G vfs_fsync_range --slower 10ms --graph-opts thresh=50 -p 1234
+
+Who sends signals, and from where:
+
+	ptool trace -a -T do_send_sig_info --func-opts call-graph
+
+A timeline of a command:
+
+	ptool trace -o make.json --graph-opts depth=4 make
+
+# SEE ALSO
+
+*ptool*(1), *ptool-profile*(1), *ptool-latency*(1), *ptool-list*(1)

@@ -1,0 +1,1 @@
+$(O)/tests/workloads/steps: WORKLOAD_LIBS := -static
