@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "util/base/descriptors.h"
 #include "util/base/error.h"
 #include "util/base/log.h"
 #include "util/bpf/support.h"
@@ -191,14 +192,12 @@ static int attach_site(const struct latency_object *object, const struct site *s
 int attach_all(const struct latency_object *object, struct attachments *attachments)
 {
 	const struct bpf_program *on_exit = object->skeleton->progs.on_user_exit;
-	struct rlimit *files = &attachments->files;
 	int err;
 
 	attachments->errors = calloc(object->config->probes->probes.count, sizeof(int));
 	if (!attachments->errors)
 		return fail_nomem();
-	if (getrlimit(RLIMIT_NOFILE, files) == 0)
-		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files->rlim_max, files->rlim_max });
+	descriptors_raise_limit();
 	err = attach_kernel(object, attachments);
 	vec_for_each(site, &object->sites)
 		err = err ?: attach_site(object, site, attachments);
@@ -218,8 +217,6 @@ void attachments_clear(struct attachments *attachments)
 	vec_for_each(hook, &attachments->hooks)
 		hook_detach(hook);
 	state_close(attachments->state);
-	if (attachments->files.rlim_max)
-		setrlimit(RLIMIT_NOFILE, &attachments->files);
 	vec_free(&attachments->links);
 	vec_free(&attachments->shared_links);
 	vec_free(&attachments->hooks);

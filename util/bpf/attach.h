@@ -1,8 +1,6 @@
 /* Attaches the latency programs to each site, by the cheapest means that works. */
 #pragma once
 
-#include <sys/resource.h>
-
 #include "util/bpf/latency_object.h"
 #include "util/state/state.h"
 
@@ -23,7 +21,6 @@ struct attachments {
 	VEC(int) shared_links; /* each serves many hooks */
 	VEC(struct bpf_link *) links; /* uprobes and tracepoints */
 	struct state *state; /* opened for the first kprobe */
-	struct rlimit files; /* to restore */
 	const char *engine; /* for the result */
 	int *errors; /* for each probe: 0 if it is attached, else why it was skipped */
 };

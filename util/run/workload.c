@@ -2,6 +2,7 @@
 
 #include <poll.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 
@@ -16,6 +17,9 @@
 
 #define GRACE_SECONDS 5
 
+/* As ptool started with it: an engine may have raised it in an earlier run of --repeat. */
+static struct rlimit open_files;
+
 /*
  * Whatever the child does after its release is traced, so it does nothing but the execve. It waits
  * in poll, since a read would itself be counted, and has taken its page faults beforehand.
@@ -25,6 +29,7 @@ static _Noreturn void hold_then_exec(const struct workload *workload, char **arg
 	struct pollfd release = { .fd = gate, .events = POLLIN };
 
 	signals_restore();
+	setrlimit(RLIMIT_NOFILE, &open_files);
 	execvp("/", argv);
 	*workload->exec_error = 0;
 	send(gate, "", 1, MSG_NOSIGNAL);
@@ -55,6 +60,8 @@ int workload_hold(struct workload *workload, char **argv)
 		return fail(errno, "cannot start '%s': %m", argv[0]);
 	workload->gate = pair[0];
 	child_end = pair[1];
+	if (!open_files.rlim_max)
+		getrlimit(RLIMIT_NOFILE, &open_files);
 	pid = fork();
 	if (pid < 0)
 		return fail(errno, "cannot start '%s': %m", argv[0]);
