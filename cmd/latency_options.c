@@ -1,0 +1,261 @@
+#include "cmd/latency_options.h"
+
+#include <string.h>
+
+#include "util/base/clock.h"
+#include "util/base/error.h"
+#include "util/base/number.h"
+#include "util/base/text.h"
+#include "util/output/writer.h"
+#include "util/target/cgroup.h"
+#include "util/target/user.h"
+
+#define INTERVAL_MIN_NS (10 * NS_PER_MS)
+#define REPEAT_MAX 1000
+#define DEFAULT_LINEAR_ROWS 20
+
+enum {
+	KEY_ATTACH = OPTION_KEY_FIRST,
+	KEY_PROG,
+	KEY_BY,
+	KEY_CGROUP,
+	KEY_SLOWEST,
+	KEY_REPEAT,
+	KEY_BUCKET_RANGE,
+	KEY_MIN_LATENCY,
+	KEY_MAX_LATENCY,
+	KEY_HIDE_EMPTY,
+};
+
+static const struct argp_option option_table[] = {
+	{ .doc = "What to time:" },
+	{ "trace-funcs", 'T', "FUNCTION", 0,
+	  "a kernel function, a glob, or BINARY:FUNCTION; may be repeated" },
+	{ "events", 'e', "BEGIN,END", 0, "from one tracepoint to another on one thread" },
+	{ "prog", KEY_PROG, "PROGRAM", 0, "a BPF program: its id, name, tag:HEX or pinned path" },
+	{ .doc = "How:" },
+	{ "use-bpf", 'b', NULL, 0, "build the histogram in the kernel, with BPF" },
+	{ "attach", KEY_ATTACH, "fentry|kprobe", 0, "use only this kind of BPF probe" },
+	{ "cgroup", KEY_CGROUP, "PATH", 0, "only the tasks in this cgroup and below it" },
+	{ "repeat", KEY_REPEAT, "N", 0, "run the command N times, and keep each run's figures" },
+	{ .doc = "What to show:" },
+	{ "by", KEY_BY, "KEY", 0, "a series per pid, tid, comm, cpu or cgroup" },
+	{ "interval", 'i', "TIME", 0, "a result for each TIME, such as 1s" },
+	{ "slowest", KEY_SLOWEST, "N", 0, "the N slowest calls, with task and stack" },
+	{ "use-nsec", 'n', NULL, 0, "rows in nanoseconds" },
+	{ "bucket-range", KEY_BUCKET_RANGE, "WIDTH", 0,
+	  "linear rows this wide, in us (ns with -n)" },
+	{ "min-latency", KEY_MIN_LATENCY, "TIME", 0, "where the linear rows begin" },
+	{ "max-latency", KEY_MAX_LATENCY, "TIME", 0, "where the linear rows end" },
+	{ "hide-empty", KEY_HIDE_EMPTY, NULL, 0, "leave out the rows without calls" },
+	{},
+};
+
+static int add_function(struct latency_options *options, char *name)
+{
+	if (is_user_function(name))
+		return vec_push(&options->user_functions, name);
+	return vec_push(&options->kernel_functions, name);
+}
+
+static int parse_attach(const char *word, enum attach_method *method)
+{
+	if (strcasecmp(word, "fentry") == 0)
+		*method = ATTACH_FENTRY;
+	else if (strcasecmp(word, "kprobe") == 0)
+		*method = ATTACH_KPROBE;
+	else
+		return fail(EINVAL, "expected fentry or kprobe");
+	return 0;
+}
+
+static int parse_by(const char *word, enum group_key *key)
+{
+	*key = group_key_find(word);
+	return *key == GROUP_NONE ? fail(EINVAL, "expected pid, tid, comm, cpu or cgroup") : 0;
+}
+
+static int check_cgroup(const char *path)
+{
+	autoclose int fd = cgroup_open(path);
+
+	return fd < 0 ? fd : 0;
+}
+
+static int parse_interval(const char *text, uint64_t *ns)
+{
+	int err = parse_duration(text, NS_PER_SEC, ns);
+
+	if (!err && *ns < INTERVAL_MIN_NS)
+		return fail(ERANGE, "expected at least %s", format_duration(INTERVAL_MIN_NS).text);
+	return err;
+}
+
+static int parse_slowest(const char *text, uint32_t *count)
+{
+	uint64_t number = 0;
+	int err = parse_number(text, 1, LATENCY_SLOWEST_MAX, &number);
+
+	*count = number;
+	return err;
+}
+
+static int parse_edge(const struct latency_options *options, const char *name, const char *text,
+		      __u64 *ns)
+{
+	uint64_t value = 0;
+	int err = text ? parse_duration(text, options->nanoseconds ? 1 : NS_PER_US, &value) : 0;
+
+	*ns = value;
+	if (!err && !options->nanoseconds && value % NS_PER_US)
+		err = fail(EINVAL, "expected whole microseconds; add -n for finer rows");
+	return option_check(err, name, text);
+}
+
+static int choose_linear_rows(struct latency_options *options)
+{
+	struct linear_scale *linear = &options->measure.linear;
+	int err;
+
+	if (!options->bucket_range) {
+		if (options->min_latency || options->max_latency)
+			return fail(
+				EINVAL,
+				"--min-latency and --max-latency bound linear rows; add --bucket-range");
+		return 0;
+	}
+	err = parse_edge(options, "--bucket-range", options->bucket_range, &linear->range_ns) ?:
+	      parse_edge(options, "--min-latency", options->min_latency, &linear->min_ns) ?:
+	      parse_edge(options, "--max-latency", options->max_latency, &linear->max_ns);
+	if (err)
+		return err;
+	if (!linear->range_ns ||
+	    linear->range_ns > (INT64_MAX - linear->min_ns) / DEFAULT_LINEAR_ROWS)
+		return fail(ERANGE, "--bucket-range '%s': expected a width above zero, such as 10",
+			    options->bucket_range);
+	if (!options->max_latency)
+		linear->max_ns = linear->min_ns + DEFAULT_LINEAR_ROWS * linear->range_ns;
+	if (linear->max_ns <= linear->min_ns)
+		return fail(ERANGE, "--max-latency '%s': expected more than --min-latency",
+			    options->max_latency);
+	linear->rows = (linear->max_ns - linear->min_ns - 1) / linear->range_ns + 3;
+	if (linear->rows > LINEAR_ROWS_MAX)
+		return fail(
+			ERANGE,
+			"--bucket-range '%s': that makes %llu rows, and the limit is %d; widen it",
+			options->bucket_range, linear->rows, LINEAR_ROWS_MAX);
+	return 0;
+}
+
+static int check_together(struct latency_options *options)
+{
+	const struct latency_config *measure = &options->measure;
+	bool per_task = measure->by != GROUP_NONE || measure->cgroup || measure->slowest;
+	bool calls =
+		options->kernel_functions.count || options->user_functions.count || options->events;
+
+	if (!calls && !options->programs.count)
+		return fail(
+			EINVAL,
+			"nothing to time; name a function, as in: ptool latency -a -T mutex_lock sleep 1");
+	if (options->programs.count && (calls || per_task || measure->attach != ATTACH_ANY))
+		return fail(
+			EINVAL,
+			"--prog does not go with -T, -e, --attach, --by, --cgroup or --slowest; leave them out");
+	if (options->repeat && !options->run.tasks.command)
+		return fail(EINVAL, "--repeat runs a command again; give one");
+	if (options->repeat && options->run.interval_ns)
+		return fail(EINVAL, "--repeat does not go with -i; leave one of them out");
+	options->use_bpf |= per_task || measure->attach != ATTACH_ANY || options->events ||
+			    options->user_functions.count;
+	options->measure.intervals = options->run.interval_ns != 0;
+	return choose_linear_rows(options);
+}
+
+static error_t parse_option(int key, char *arg, struct argp_state *state)
+{
+	struct latency_options *options = state->input;
+
+	switch (key) {
+	case ARGP_KEY_INIT:
+		state->child_inputs[0] = &options->run;
+		state->child_inputs[1] = &options->buffer_bytes;
+		state->child_inputs[2] = &options->output;
+		return 0;
+	case 'T':
+		return add_function(options, text_trim(arg));
+	case 'e':
+		if (options->events)
+			return fail(EINVAL, "-e '%s': a run times one pair of events; give -e once",
+				    arg);
+		options->events = arg;
+		return 0;
+	case KEY_PROG:
+		return vec_push(&options->programs, arg);
+	case 'b':
+		options->use_bpf = true;
+		return 0;
+	case KEY_ATTACH:
+		return option_check(parse_attach(text_trim(arg), &options->measure.attach),
+				    "--attach", arg);
+	case KEY_CGROUP:
+		options->measure.cgroup = text_trim(arg);
+		return option_check(check_cgroup(options->measure.cgroup), "--cgroup", arg);
+	case KEY_REPEAT:
+		return option_check(parse_number(arg, 1, REPEAT_MAX, &options->repeat), "--repeat",
+				    arg);
+	case KEY_BY:
+		return option_check(parse_by(text_trim(arg), &options->measure.by), "--by", arg);
+	case 'i':
+		return option_check(parse_interval(arg, &options->run.interval_ns), "-i", arg);
+	case KEY_SLOWEST:
+		return option_check(parse_slowest(arg, &options->measure.slowest), "--slowest",
+				    arg);
+	case 'n':
+		options->nanoseconds = true;
+		return 0;
+	case KEY_BUCKET_RANGE:
+		options->bucket_range = arg;
+		return 0;
+	case KEY_MIN_LATENCY:
+		options->min_latency = arg;
+		return 0;
+	case KEY_MAX_LATENCY:
+		options->max_latency = arg;
+		return 0;
+	case KEY_HIDE_EMPTY:
+		options->hide_empty = true;
+		return 0;
+	default:
+		return ARGP_ERR_UNKNOWN;
+	}
+}
+
+int latency_options_parse(int argc, char **argv, struct latency_options *options)
+{
+	static const struct argp_child children[] = {
+		{ &target_argp, 0, "Which tasks, and for how long:", 4 },
+		{ &buffer_argp, 0, NULL, 2 },
+		{ &output_argp, 0, "Where the result goes (text, json, html or prometheus):", 5 },
+		{},
+	};
+	static const struct argp argp = {
+		option_table,
+		parse_option,
+		"[COMMAND...]",
+		"Show how long each call of a function takes, as a histogram with percentiles.",
+		children,
+	};
+
+	options->run.name = "latency";
+	options->output.allowed = WRITER_FORMATS;
+	return options_parse(&argp, argc, argv, options) ?: check_together(options);
+}
+
+void latency_options_clear(struct latency_options *options)
+{
+	tasks_clear(&options->run.tasks);
+	vec_free(&options->kernel_functions);
+	vec_free(&options->user_functions);
+	vec_free(&options->programs);
+}

@@ -1,0 +1,28 @@
+/* The options of "ptool latency", checked against each other. */
+#pragma once
+
+#include "cmd/options.h"
+#include "util/bpf/latency.h"
+#include "util/bpf/prog.h"
+
+struct latency_options {
+	struct run run;
+	struct output_options output;
+	uint64_t buffer_bytes;
+	VEC(char *) kernel_functions;
+	VEC(char *) user_functions;
+	const char *events;
+	prog_selectors programs;
+	struct latency_config measure; /* but for its tasks and probes */
+	bool use_bpf; /* asked for, or needed by another option */
+	bool nanoseconds;
+	bool hide_empty;
+	uint64_t repeat; /* or 0 */
+	/* As typed: their unit depends on -n, which may come later. */
+	const char *bucket_range;
+	const char *min_latency;
+	const char *max_latency;
+};
+
+int latency_options_parse(int argc, char **argv, struct latency_options *options);
+void latency_options_clear(struct latency_options *options);
