@@ -101,6 +101,9 @@ class Browser:
         self.each(selector, "(e.focus(), e.select())")
         self.call("Input.insertText", text=text)
 
+    def press(self, key):
+        self.call("Input.dispatchKeyEvent", type="keyDown", key=key)
+
     def screenshot(self, path):
         size = self.call("Page.getLayoutMetrics")["cssContentSize"]
         picture = self.call("Page.captureScreenshot", captureBeyondViewport=True,

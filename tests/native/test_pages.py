@@ -1,7 +1,7 @@
 """The HTML pages, used in a browser as a person would."""
 from pathlib import Path
 
-from harness import between, equal, run
+from harness import between, equal, ptool, public_data, result, run
 from harness.browser import browser
 from harness.results import RENDER, intervals, measured, render, save, series, slow_call
 
@@ -43,6 +43,9 @@ def test_flame_graph():
         equal(widths(page), {"all": [100], TASK: [100], "read": [100], "lock": [50, 25]})
         page.click("#reset")
         equal(widths(page), whole)
+        page.click(".frame", "write")
+        page.press("Escape")
+        equal(widths(page), whole)
 
         for heading, order in (("self", ["lock", "read", "write"]),
                                ("self", ["write", "read", "lock"]),
@@ -61,9 +64,26 @@ def test_flame_graph():
             equal(page.texts("#matched"), [f"matched {share}"])
             equal({row[0] for row in page.rows("#table")}, set(matches))
 
-        write_flame("")
+        write_flame("", *(series(f"f{number}", [1]) for number in range(150)))
         page.open("flame.html")
         equal(page.texts("#flame"), ["No stacks."])
+        equal(len(page.rows("#table")), 100)
+        page.click(".more")
+        equal(len(page.rows("#table")), 150)
+
+
+def test_report_page_has_a_view_per_event():
+    recording = public_data("perf-data/perf.data.group_desc-4.14")
+    events = result("report", "-i", recording)["events"]
+    ptool("report", "-i", recording, "-o", "report.html")
+    with browser() as page:
+        page.open("report.html")
+        equal(page.texts("option"), ["cache-references", "branch-misses"])
+        for index, event in enumerate(events):
+            page.each("#view", f"(e.selectedIndex = {index}, e.dispatchEvent(new Event('change')))")
+            equal(len(page.rows("#table")), len(event["rows"]))
+            page.hover(".frame", "all")
+            assert f"total {event['period']:,} " in page.texts("#tip")[0], page.texts("#tip")
 
 
 def test_latency_page():
@@ -96,10 +116,10 @@ def test_latency_page():
         page.click("td", "f [comm dd]")
         equal(page.texts("main dd")[0], "300")
 
-        for result, says in ((measured(), "No calls."), (measured(series("f", [0])), "0 ns"),
-                             (measured(series("f", unfinished=3)), "No call returned."),
-                             (measured(series("f", [7]), lost_events=5), "dropped events")):
-            render("small.html", [result])
+        for small, says in ((measured(), "No calls."), (measured(series("f", [0])), "0 ns"),
+                            (measured(series("f", unfinished=3)), "No call returned."),
+                            (measured(series("f", [7]), lost_events=5), "dropped events")):
+            render("small.html", [small])
             page.open("small.html")
             assert says in page.each("body", "e.innerText")[0], says
             equal(page.texts("#heat"), [])

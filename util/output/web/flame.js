@@ -144,7 +144,7 @@ function showView(view, main) {
     table.chosen = table.chosen === row ? undefined : row;
     search.value = "";
     find(table.chosen ? name => name === row[nameColumn] : null, () => true);
-    graph.node.scrollIntoView({ block: "nearest" });
+    search.scrollIntoView({ block: "nearest" });
   });
   /**
    * @param {((name: string) => boolean)|null} inGraph
@@ -160,7 +160,8 @@ function showView(view, main) {
     table.chosen = undefined;
     find(search.value.trim() ? matches : null, matches);
   };
-  main.replaceChildren(card(view.title, [matched, search, graph.reset], graph.node),
+  main.replaceChildren(
+    card(view.title, [matched, search, graph.reset], make("div", { class: "tall" }, graph.node)),
     make("section", {}, table.node));
   window.onresize = () => graph.draw();
   window.onkeydown = event => { if (event.key === "Escape") graph.zoom(graph.root); };

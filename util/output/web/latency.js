@@ -134,7 +134,7 @@ function callCount(count) {
 
 /** @param {number} heat from 0 to 1 */
 function heatColour(heat) {
-  return `hsl(${48 - 62 * heat} ${95 - 15 * heat}% ${72 - 40 * heat}%)`;
+  return `color-mix(in oklch, var(--hot) ${Math.round(100 * heat)}%, var(--cold))`;
 }
 
 /**
