@@ -151,5 +151,7 @@ int scope_start(const struct session *session, const struct global_ids *ids,
 		if (!err && !belongs_to_listed_process(tasks, *tid))
 			err = decoder_follow(decoder, *tid, FOLLOW_ALONE);
 	}
+	if (!err && ids->command && tasks->command_held && filters_pass_execve(session->config))
+		err = decoder_follow(decoder, ids->command, FOLLOW_FROM_EXEC);
 	return err;
 }
