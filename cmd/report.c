@@ -42,7 +42,7 @@ struct request {
 static const struct argp_option options[] = {
 	{ "input", 'i', "FILE", 0, "read FILE, or - for stdin (default: perf.data)" },
 	{ "sort", 's', "KEYS", 0,
-	  "rows by any of comm,pid,dso,sym,cpu,socket (default: comm,dso,sym)" },
+	  "rows by any of comm,pid,dso,sym,symoff,cpu,socket (default: comm,dso,sym)" },
 	{ "show-nr-samples", 'n', NULL, 0, "show each row's number of samples" },
 	{ "socket", KEY_SOCKET, NULL, 0, "give the profile and the counters per socket" },
 	{ "interval", 'I', "MS", 0, "give a row per interval: counter rates and top symbols" },
@@ -225,6 +225,22 @@ static void note_report(const struct report *report, enum format format)
 			 report->main->name);
 }
 
+/* Says why the stacks of the main event are shallow, if they are. */
+static void note_stacks(const struct report *report, const struct recording *recording)
+{
+	const struct recorded_event *event;
+
+	if (!report->options.wants_stacks || !report->main)
+		return;
+	event = recording->events.items[report->main - report->events.items];
+	if (event->synthesised)
+		return;
+	if (!(event->attr.sample_type & PERF_SAMPLE_CALLCHAIN))
+		log_note("the samples have no call chains; record with -g");
+	else if (event->attr.exclude_callchain_user && !event->attr.exclude_user)
+		log_note("user stacks from DWARF and LBR are not unwound; record with plain -g");
+}
+
 /* Damage that leaves nothing to show is a failure. */
 static int check_readable(const struct reader *reader, bool found_something)
 {
@@ -263,6 +279,7 @@ static int summarise(const struct request *request, struct reader *reader, const
 		return fail_context(err, "%s", name);
 	note_reading(reader, name);
 	note_report(&report, request->output.format);
+	note_stacks(&report, &reader->recording);
 	return report_write(out, &report, request->output.format);
 }
 

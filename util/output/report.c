@@ -6,7 +6,8 @@
 const char *report_column_title(enum sort_key key)
 {
 	static const char *const titles[SORT_KEYS] = {
-		"Command", "    Pid:Command", "Shared Object", "Symbol", "CPU", "Socket",
+		"Command", "    Pid:Command", "Shared Object", "Symbol", "Symbol Offset",
+		"CPU",	   "Socket",
 	};
 
 	return titles[key];
@@ -20,9 +21,14 @@ const char *report_cell(const struct row *row, enum sort_key key, struct cell_ro
 	case SORT_DSO:
 		return row->key.dso;
 	case SORT_SYM:
-		if (row->key.sym)
+	case SORT_SYMOFF:
+		if (!row->key.sym)
+			snprintf(room->text, sizeof(room->text), "0x%016lx", row->key.address);
+		else if (key == SORT_SYMOFF)
+			snprintf(room->text, sizeof(room->text), "%.1000s+0x%lx", row->key.sym,
+				 row->key.within);
+		else
 			return row->key.sym;
-		snprintf(room->text, sizeof(room->text), "0x%016lx", row->key.address);
 		break;
 	case SORT_PID:
 		snprintf(room->text, sizeof(room->text), "%7d:%s", row->key.tid, row->task_name);

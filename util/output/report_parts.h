@@ -3,9 +3,9 @@
 
 #include "util/output/report.h"
 
-/* Room for the text of a cell that is not a name. */
+/* Room for the text of a cell that is more than a name. */
 struct cell_room {
-	char text[96];
+	char text[1024];
 };
 
 /* As perf heads the column. */

@@ -64,6 +64,11 @@ static int add_member(struct table *table, const struct report_event *event, int
 	return 0;
 }
 
+static bool shows_level(enum sort_key key)
+{
+	return key == SORT_SYM || key == SORT_SYMOFF;
+}
+
 static void measure(struct table *table)
 {
 	const struct report_options *options = &table->report->options;
@@ -76,7 +81,7 @@ static void measure(struct table *table)
 		vec_for_each(row, &table->rows) {
 			size_t length = strlen(report_cell(*row, key, &room));
 
-			width = MAX(width, length + (key == SORT_SYM ? LEVEL_WIDTH : 0));
+			width = MAX(width, length + (shows_level(key) ? LEVEL_WIDTH : 0));
 		}
 		table->widths[i] = MIN(width, COLUMN_MAX);
 	}
@@ -166,7 +171,7 @@ static void write_row(const struct table *table, const struct row *row)
 		int width = table->widths[i];
 
 		fputs("  ", table->out);
-		if (options->keys[i] == SORT_SYM)
+		if (shows_level(options->keys[i]))
 			width -= fprintf(table->out, "[%c] ", row->level);
 		text_print(table->out, i + 1 < options->key_count ? -width : 0,
 			   report_cell(row, options->keys[i], &room));

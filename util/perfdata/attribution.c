@@ -171,6 +171,7 @@ static int add_sample(struct sample_sink *sink, const struct sample *sample)
 			.dso = location.dso,
 			.sym = location.sym,
 			.address = location.address,
+			.within = location.within,
 			.tid = sample->tid,
 			.cpu = sample->cpu,
 			.socket = recording_socket(machine->binaries.recording, sample->cpu),
@@ -195,8 +196,9 @@ int attribution_begin(struct attribution *attribution)
 		.wants_chains = options->wants_stacks,
 		.interval_ns = options->interval_ns,
 	};
-	attribution->needs_sym =
-		report_sorts_by(options, SORT_SYM) || options->wants_stacks || options->interval_ns;
+	attribution->needs_sym = report_sorts_by(options, SORT_SYM) ||
+				 report_sorts_by(options, SORT_SYMOFF) || options->wants_stacks ||
+				 options->interval_ns;
 	attribution->unknown =
 		intern(&attribution->machine->binaries.recording->strings, "[unknown]");
 	attribution->places = calloc(1 << PLACE_BITS, sizeof(*attribution->places));

@@ -1,6 +1,7 @@
 #include "util/perfdata/binary.h"
 
 #include <string.h>
+#include <sys/mman.h>
 
 #include "util/base/error.h"
 #include "util/base/text.h"
@@ -82,6 +83,8 @@ static void binary_destroy(void *value)
 	struct binary *binary = value;
 
 	elf_file_close(binary->elf);
+	if (binary->image)
+		munmap(binary->image, binary->image_size);
 	symtab_destroy(binary->jit_symbols);
 	map_clear(&binary->names, NULL);
 	free(binary);
@@ -94,31 +97,26 @@ void binaries_clear(struct binaries *binaries)
 }
 
 /* A module's mapping reaches past its code, so the symbol there may be another module's. */
-static const struct symbol *find_in_kernel(const struct binary *binary, uint64_t offset)
+static bool is_of_module(const struct symbol *symbol, const struct binary *module)
 {
-	const struct symbol *symbol = symtab_find(binary->owner->kallsyms, offset + binary->shift);
-	size_t length;
+	const char *name = module->name + 1;
 
-	if (!symbol || binary->identity.kind == BINARY_KERNEL)
-		return symbol;
-	length = symbol->module ? strlen(symbol->module) : 0;
-	return length + 2 == strlen(binary->name) && length &&
-			       memcmp(binary->name + 1, symbol->module, length) == 0
-		       ? symbol
-		       : NULL;
+	return symbol->module && text_starts_with(name, symbol->module) &&
+	       strcmp(name + strlen(symbol->module), "]") == 0;
 }
 
-static const struct symbol *find_symbol(struct binary *binary, uint64_t offset)
+/* Turns *place from an offset into an address of the table that it returns. May give NULL. */
+static const struct symtab *find_table(struct binary *binary, uint64_t *place)
 {
-	enum binary_kind kind = binary->identity.kind;
-
 	if (binary->problem)
 		return NULL;
-	if (kind == BINARY_KERNEL || kind == BINARY_MODULE)
-		return find_in_kernel(binary, offset);
-	if (binary->jit_symbols)
-		return symtab_find(binary->jit_symbols, offset);
-	return binary->elf ? elf_file_symbol_at(binary->elf, offset) : NULL;
+	if (binary->elf)
+		return elf_file_address_of(binary->elf, *place, place)
+			       ? elf_file_symbols(binary->elf)
+			       : NULL;
+	*place += binary->shift;
+	return binary->identity.kind >= BINARY_KERNEL ? binary->owner->kallsyms
+						      : binary->jit_symbols;
 }
 
 static const char *name_of(struct binary *binary, const struct symbol *symbol)
@@ -136,19 +134,23 @@ static const char *name_of(struct binary *binary, const struct symbol *symbol)
 int binary_locate(struct binary *binary, uint64_t offset, struct location *location)
 {
 	const struct symbol *symbol;
+	const struct symtab *table;
+	uint64_t address = offset;
 
 	*location = (struct location){ .dso = binary->name, .address = offset };
 	if (binary->identity.kind == BINARY_KSYMBOL) {
-		*location = (struct location){ .dso = binary->name, .sym = binary->name };
+		*location = (struct location){ binary->name, binary->name, .within = offset };
 		return 0;
 	}
-	binary_open(binary);
 	binary->sampled = true;
-	symbol = find_symbol(binary, offset);
-	if (!symbol)
+	binary_open(binary);
+	table = find_table(binary, &address);
+	symbol = table ? symtab_find(table, address) : NULL;
+	if (!symbol || (binary->identity.kind == BINARY_MODULE && !is_of_module(symbol, binary)))
 		return 0;
 	location->sym = name_of(binary, symbol);
 	location->address = symbol->address;
+	location->within = address - symbol->address;
 	return location->sym ? 0 : -ENOMEM;
 }
 
@@ -162,5 +164,6 @@ const uint8_t *binary_contents(struct binary *binary, size_t *size)
 	if (binary->identity.kind != BINARY_FILE && binary->identity.kind != BINARY_VDSO)
 		return NULL;
 	binary_open(binary);
-	return binary->problem ? NULL : elf_file_contents(binary->elf, size);
+	*size = binary->image_size;
+	return binary->elf ? elf_file_contents(binary->elf, size) : binary->image;
 }

@@ -35,6 +35,8 @@ struct binary {
 	const char *problem; /* once it is opened: why it has no symbols, or NULL */
 	bool changed; /* the problem is that another build is in its place */
 	struct elf_file *elf;
+	void *image; /* a file that is not ELF, mapped */
+	size_t image_size;
 	struct symtab *jit_symbols;
 	uint64_t shift; /* kernel and modules: from an offset to an address of the running kernel */
 	struct map names; /* demangled, by symbol */
@@ -53,6 +55,7 @@ struct location {
 	const char *dso;
 	const char *sym; /* or NULL */
 	uint64_t address; /* of the symbol; without one, the offset that was asked for */
+	uint64_t within; /* the symbol */
 };
 
 /* Finds or adds one; or returns NULL with the error recorded. */

@@ -1,8 +1,10 @@
 #include "util/perfdata/binary_open.h"
 
 #include <elf.h>
+#include <fcntl.h>
 #include <string.h>
 #include <sys/auxv.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/utsname.h>
 
@@ -62,9 +64,24 @@ static int check_unmodified(const struct binary *binary, const struct stat *stat
 
 	if (status->st_mtime > then || (other_inode && status->st_ctime > then))
 		return fail(CHANGED, "it has changed since the recording, which has no build id");
+	if (other_inode && map_get(&recording->build_ids, (uintptr_t)binary->identity.path))
+		return fail(CHANGED, "several builds had this path, and this is another one");
 	if (other_inode && !recorded_here(recording))
 		return fail(CHANGED, "it was recorded on another system, with no build id");
 	return 0;
+}
+
+/* A trace can be followed through code in any format. */
+static int map_image(struct binary *binary, size_t size)
+{
+	autoclose int fd = open(binary->identity.path, O_RDONLY | O_CLOEXEC);
+	void *image = fd < 0 ? MAP_FAILED : mmap(NULL, size, PROT_READ, MAP_PRIVATE, fd, 0);
+
+	if (image != MAP_FAILED) {
+		binary->image = image;
+		binary->image_size = size;
+	}
+	return fail(ENOEXEC, "it is not an ELF file");
 }
 
 static int open_file(struct binary *binary)
@@ -78,6 +95,8 @@ static int open_file(struct binary *binary)
 	if (!S_ISREG(status.st_mode))
 		return fail(ENOEXEC, "it is not a regular file");
 	err = elf_file_open(NULL, binary->identity.path, &binary->elf);
+	if (err == -ENOEXEC && !id.size)
+		return check_unmodified(binary, &status) ?: map_image(binary, status.st_size);
 	if (err)
 		return err;
 	return id.size ? check_id(&id, elf_file_build_id(binary->elf))

@@ -96,6 +96,8 @@ int recording_add_build_id(struct recording *recording, const void *record, cons
 	if (entry.header.misc & RECORD_MISC_BUILD_ID_SIZE)
 		id.size = MIN(entry.size, BUILD_ID_MAX);
 	memcpy(id.bytes, entry.id, id.size);
+	if (!id.size)
+		return 0;
 	if (names_kernel(&entry.header, path)) {
 		recording->kernel_build_id = id;
 		return 0;
@@ -105,10 +107,8 @@ int recording_add_build_id(struct recording *recording, const void *record, cons
 		return -ENOMEM;
 	known = map_get(&recording->build_ids, (uintptr_t)path);
 	if (known) {
-		/* Two files had this path, and nothing tells their mappings apart: trust neither.
-		 */
 		if (!build_id_equal(known, &id))
-			memset(known->bytes, 0xff, sizeof(known->bytes));
+			*known = (struct build_id){};
 		return 0;
 	}
 	known = malloc(sizeof(*known));

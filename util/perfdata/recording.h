@@ -24,7 +24,7 @@ struct recording {
 	VEC(int32_t) sockets; /* by CPU */
 	uint32_t cpu_count;
 	const char *hostname, *kernel, *arch, *cpuid; /* each NULL if not recorded */
-	struct map build_ids; /* by interned path */
+	struct map build_ids; /* by interned path; empty where several builds had that path */
 	struct build_id kernel_build_id;
 	int64_t written_at; /* in seconds since 1970; 0 for a pipe */
 	struct intern_pool strings;

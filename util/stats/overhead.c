@@ -77,5 +77,6 @@ int row_compare(const void *left, const void *right)
 	order = order ?: compare_names(a->dso, b->dso);
 	order = order ?: compare_names(a->sym, b->sym);
 	order = order ?: COMPARE(a->address, b->address);
+	order = order ?: COMPARE(a->within, b->within);
 	return order ?: COMPARE(a->socket, b->socket) ?: COMPARE(a->cpu, b->cpu);
 }

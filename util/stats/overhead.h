@@ -8,6 +8,7 @@
 struct row_key {
 	const char *comm, *dso, *sym;
 	uint64_t address; /* of sym, or the one that has no symbol */
+	uint64_t within; /* sym */
 	int32_t tid, cpu, socket;
 	uint32_t event;
 	uint64_t interval;

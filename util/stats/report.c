@@ -7,7 +7,8 @@
 #include "util/base/scope.h"
 #include "util/base/text.h"
 
-static const char *const key_names[SORT_KEYS] = { "comm", "pid", "dso", "sym", "cpu", "socket" };
+static const char *const key_names[SORT_KEYS] = { "comm",   "pid", "dso",   "sym",
+						  "symoff", "cpu", "socket" };
 
 const char *sort_key_name(enum sort_key key)
 {
@@ -51,7 +52,8 @@ int report_parse_sort(const char *text, struct report_options *options)
 			options->keys[options->key_count++] = key;
 	}
 	if (word || !options->key_count)
-		return fail(EINVAL, "expected a list of comm, pid, dso, sym, cpu and socket");
+		return fail(EINVAL,
+			    "expected a list of comm, pid, dso, sym, symoff, cpu and socket");
 	return 0;
 }
 
@@ -74,6 +76,9 @@ static void copy_field(struct row_key *to, const struct row_key *from, enum sort
 	case SORT_PID:
 		to->tid = from->tid;
 		break;
+	case SORT_SYMOFF:
+		to->within = from->within;
+		/* fall through */
 	case SORT_SYM:
 		to->sym = from->sym;
 		to->address = from->address;

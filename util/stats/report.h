@@ -16,6 +16,7 @@ enum sort_key {
 	SORT_PID,
 	SORT_DSO,
 	SORT_SYM,
+	SORT_SYMOFF,
 	SORT_CPU,
 	SORT_SOCKET,
 	SORT_KEYS
