@@ -1,0 +1,133 @@
+ptool-report(1)
+
+# NAME
+
+ptool-report - show the samples and counter readings in a perf.data file
+
+# SYNOPSIS
+
+*ptool report* [*-i* _FILE_] [*-n*] [*--sort* _KEYS_] [*--socket*] [*-I* _MS_]
+[*--itrace*[=_LETTERS_]] [*-o* _FILE_]
+
+*ptool report* [*-i* _FILE_] *-D*
+
+# DESCRIPTION
+
+Reads what *ptool-record*(1) or *perf record* wrote: files and pipes, with or
+without zstd, from 32-bit and 64-bit machines. It prints the table of
+*perf report --stdio --no-children -g none* for each event, and then the total
+of each counter. Overhead is a row's share of the event's period. The events of
+a group share a table, with a column each.
+
+The formats are text, json, html and folded; see *-o* and *--format* in
+*ptool*(1). The page has a flame graph and the table for each event. A stack
+opens with the task's name and weighs its period, and a frame with no symbol
+shows as [_BINARY_]. Documentation/json.md lists the JSON keys.
+
+# OPTIONS
+
+*-i*, *--input*=_FILE_
+	The recording, or *-* for stdin. The default is stdin if that is a pipe
+	with something in it, else *perf.data*.
+
+*-s*, *--sort*=_KEYS_
+	What tells rows apart, and the order of the columns: a list of *comm*,
+	*pid*, *dso*, *sym*, *symoff*, *cpu* and *socket*. The default is
+	*comm,dso,sym*. As in perf, *pid* is the thread, and two functions of
+	one name are two rows. *symoff* gives a row per instruction.
+
+*-n*, *--show-nr-samples*
+	Show each row's number of samples.
+
+*--socket*
+	Give a *# Socket:* section of the profile for each socket, whose shares
+	add up to 100%, and then the counters' totals for each. In JSON and on
+	the page, rows gain a socket. Socket -1 holds what has no CPU in the
+	file: perf records the CPU of a command only under *--sample-cpu*.
+
+*-I*, *--interval*=_MS_
+	In place of the profile, give a row per interval: when it began, each
+	counter's rate per second, and the top three symbols. With *--socket*
+	there is a row per interval and socket. A unit is accepted, from *1us*
+	to *24h*. A reading is spread evenly over the time since the one before
+	it, so intervals shorter than that show no more detail.
+
+*--event*=_NAME_
+	The event that *-I* and folded stacks show, and that the page opens
+	with. The default is the first that has samples; under *--itrace*, the
+	first synthesised one.
+
+*--itrace*[=_LETTERS_]
+	Synthesise samples from an Intel PT trace: *y* cycles, *i* instructions,
+	an interval such as *100i*, *10us* or *0ns*, *A* approximate, *e* list
+	errors, *g* call chains. A file with a trace gives both events every
+	100 us by default. They are marked as synthesised, and with both each
+	row has its instructions per cycle. Documentation/intel-pt.md says what
+	the cycles can and cannot resolve.
+
+*-D*, *--dump-raw-trace*
+	List the records in the order of the file, one per line, with their
+	offsets. A reading has its time, CPU, event and value.
+
+*--stdio*, *--no-children*, *-f*, *--force*, *-g*, *--call-graph*=none
+	Accepted, so that perf's command lines work. They change nothing.
+
+# SYMBOLS
+
+Symbols come from each binary at its recorded path, from its separate debug
+file, from */tmp/perf-*_PID_*.map* for generated code, and from /proc/kallsyms
+for the kernel and its modules, even after a reboot has moved them. C++ and Rust
+names are demangled. An address with no symbol is a row of its own, and shows
+its offset in the binary.
+
+A binary or kernel whose build id differs from the recorded one gives no
+symbols, and is named on stderr and in the result. Where the recording has no
+build id, as in perf's pipes, the same holds for a file that was changed
+afterwards or belongs to another system. Binaries that are missing are named
+too: five of them, or all with *-v*.
+
+# COUNTERS
+
+A counter is an event recorded with the *N* modifier. Text shows its total in
+its unit; JSON has the count, with the scale and unit beside it. One that took
+turns on the hardware is scaled up to the whole time, and marked as an estimate.
+
+# DAMAGED FILES
+
+A truncated or damaged file gives all that comes before the damage, and a note
+with the byte at which it broke. The exit status is then 0, or 125 if nothing
+was left to show. A file whose recorder was killed is read to its end. If that
+was perf, the file lacks event names, sockets and build ids.
+
+# LIMITS
+
+Memory follows the number of rows, stacks and live tasks, and not the size of
+the file. Samples that wait for older records, and trace data from a pipe, go to
+a nameless file in *$TMPDIR*. A report has at most a million interval rows, and
+the recorded tasks at most four million mappings at once.
+
+Stacks recorded with perf's *--call-graph dwarf* or *lbr* are not unwound: only
+their kernel part shows. Symbols are not taken from perf's cache in ~/.debug,
+from a vmlinux file, or from inside containers. Files in the other byte order
+and the directories of perf's *--threads* and *--kcore* are refused.
+
+# EXAMPLES
+
+Memory traffic beside the profile, per socket and then every 100 ms:
+
+```
+ptool record -e cycles,uncore_imc/cas_count_read/N -a sleep 5
+ptool report --socket
+ptool report -I 100
+```
+
+A flame graph:
+
+```
+ptool record -g ./server
+ptool report -o flame.html
+```
+
+# SEE ALSO
+
+*ptool*(1), *ptool-record*(1), *perf-report*(1)
