@@ -1,0 +1,66 @@
+/* The libFuzzer target: any bytes as a perf.data file, through the reader and every output. */
+#include <sys/mman.h>
+
+#include "util/base/clock.h"
+#include "util/base/file.h"
+#include "util/output/report.h"
+#include "util/perfdata/dump.h"
+#include "util/perfdata/replay.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+static const struct report_options variants[] = {
+	{ .keys = { SORT_COMM, SORT_DSO, SORT_SYM }, .key_count = 3, .wants_stacks = true },
+	{ .keys = { SORT_PID, SORT_SYMOFF, SORT_CPU }, .key_count = 3, .by_socket = true },
+	{ .keys = { SORT_SOCKET },
+	  .key_count = 1,
+	  .interval_ns = NS_PER_SEC,
+	  .show_samples = true },
+	{ .keys = { SORT_DSO }, .key_count = 1, .interval_ns = NS_PER_SEC, .by_socket = true },
+};
+
+static const char *const traces[] = { NULL, "yi0ns", "y100iAe", "i10usg" };
+
+/* Far more than a real file of this size has, and slow to print. */
+#define INTERVALS_SHOWN 1000
+
+static void summarise(struct reader *reader, unsigned int choice, FILE *out)
+{
+	scoped(report_clear) struct report report = { variants[choice % ARRAY_SIZE(variants)],
+						      .source = "input" };
+	const char *letters = traces[choice / ARRAY_SIZE(variants) % ARRAY_SIZE(traces)];
+	guarded(replay_destroy) struct replay *replay = NULL;
+	struct itrace_options itrace;
+	bool has_itrace = letters && itrace_parse(letters, &itrace) == 0;
+
+	if (replay_create(reader, has_itrace ? &itrace : NULL, &report, &replay) ||
+	    replay_run(replay) || report.intervals.count > INTERVALS_SHOWN)
+		return;
+	for (enum format format = FORMAT_TEXT; format <= FORMAT_FOLDED; format++)
+		report_write(out, &report, format);
+}
+
+static int open_copy(const uint8_t *data, size_t size, struct reader *reader)
+{
+	int fd = memfd_create("input", MFD_CLOEXEC);
+
+	if (fd < 0 || file_write_all(fd, data, size))
+		abort();
+	return reader_open(reader, fd);
+}
+
+/* The last byte chooses the options, and stays part of the file. */
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	scoped(reader_clear) struct reader reader = READER_NONE;
+	autofclose FILE *out = fopen("/dev/null", "we");
+	unsigned int choice = size ? data[size - 1] : 0;
+
+	if (!out || open_copy(data, size, &reader))
+		return 0;
+	if (choice >> 4 == 0xf)
+		dump_records(&reader, out);
+	else
+		summarise(&reader, choice, out);
+	return 0;
+}

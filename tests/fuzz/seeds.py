@@ -1,0 +1,42 @@
+"""Write the fuzzer's first inputs into the folder that is named."""
+import os
+import sys
+import tempfile
+from pathlib import Path
+
+from harness import made_up, ptool, workload
+
+# One byte more chooses the fuzz target's options.
+CHOICES = (0, 1, 2, 3, 0xf0)
+
+
+def recorded():
+    """What ptool record writes."""
+    for events in "cpu-clock:u", "{cpu-clock:u,task-clock:uN},page-faults:u":
+        ptool("record", "-e", events, "-F", 1000, "-g", workload("hotspots"), 2)
+        yield Path("perf.data").read_bytes()
+
+
+def other_forms():
+    """What only perf writes: pipes and compression."""
+    yield made_up.two_sockets().as_pipe()
+    for kind in made_up.COMPRESSED, made_up.COMPRESSED2:
+        file = made_up.two_sockets()
+        file.compress(kind, 500)
+        yield file.as_file()
+
+
+def main():
+    corpus = Path(sys.argv[1]).resolve()
+    corpus.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory() as scratch:
+        os.chdir(scratch)
+        for source in recorded, other_forms:
+            for index, data in enumerate(source()):
+                for choice in CHOICES:
+                    (corpus / f"{source.__name__}-{index}-{choice}").write_bytes(
+                        data + bytes([choice]))
+
+
+if __name__ == "__main__":
+    main()
