@@ -186,8 +186,9 @@ shared_inline void name_group(struct sparse_tally *tally, __u64 end_ns)
 
 	if (settings.grouping != BY_PID && settings.grouping != BY_TID)
 		return;
-	BPF_CORE_READ_INTO(&tally->comm, settings.grouping == BY_PID ? task->group_leader : task,
-			   comm);
+	if (settings.grouping == BY_PID)
+		task = task->group_leader;
+	bpf_probe_read_kernel(tally->comm, COMM_SIZE, task->comm);
 	tally->named_ns = end_ns;
 }
 

@@ -39,4 +39,5 @@ const char *attach_explain(int error);
 int attach_fentry(const struct latency_object *object, hook_list *hooks);
 int attach_kprobes(const struct latency_object *object, struct attachments *attachments);
 
+bool attach_has_multi(const struct latency_object *object);
 void hook_detach(struct hook *hook);

@@ -111,6 +111,16 @@ static bool attach_entries_at_once(struct kprobes *kprobes)
 	return true;
 }
 
+bool attach_has_multi(const struct latency_object *object)
+{
+	autoclose int program =
+		load_copy(object->skeleton->progs.kprobe_full, BPF_TRACE_KPROBE_MULTI);
+
+	/* With no functions to attach to, this fails either way. */
+	return program >= 0 &&
+	       bpf_link_create(program, 0, BPF_TRACE_KPROBE_MULTI, NULL) != -EOPNOTSUPP;
+}
+
 static int attach_entries(struct kprobes *kprobes)
 {
 	const struct latency_object *object = kprobes->object;

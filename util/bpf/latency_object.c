@@ -13,7 +13,7 @@
 #define SLOWEST_BYTES_MAX (UINT64_C(256) << 20)
 #define SPARSE_ENTRIES_MIN 32768
 #define SPARSE_ENTRIES_PER_CPU 2048
-#define VERIFIER_LOG_SIZE (1 << 16)
+#define VERIFIER_LOG_SIZE (1 << 22)
 
 _Static_assert(sizeof(((struct latency_bpf *)0)->rodata->counted_cpus) == sizeof(struct cpuset),
 	       "the programs and struct cpuset hold the same CPUs");
