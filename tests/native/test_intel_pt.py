@@ -106,6 +106,16 @@ def test_defaults():
     assert "--itrace=y0ns" in ours.profile("y")["stderr"]
 
 
+def test_a_row_per_interval():
+    program, cpu = steps.stepped("static"), Processor()
+    for millisecond in range(3):
+        cpu.sleep_until(START_TSC + millisecond * 2_400_000)
+        cpu.run(program.steps)
+    perfdata.of_one_thread(program, cpu)
+    equal([row["period"] for row in result("report", "--itrace=i0ns", "-I", 1)["intervals"]],
+          [len(program.steps)] * 3)
+
+
 def test_overflow():
     program = steps.nameless(steps.stepped("static"))
     cpu = Processor(Features(interrupt_every=10**9))
@@ -141,8 +151,9 @@ def test_bad_letters():
 
 def raw_code(code, start=0x401000):
     header = struct.pack("16sHHI28xH10x", b"\x7fELF\2\1\1", 2, 62, 1, 64)
-    Path("code").write_bytes(header.ljust(4096, b"\0") + bytes.fromhex(code).ljust(16384))
-    return Program("code", [], [Mapping(start, start + 16384, 4096, str(Path("code").resolve()))])
+    Path("code").write_bytes(header.ljust(4096, b"\0") + bytes.fromhex(code).ljust(1 << 17))
+    mapping = Mapping(start, start + (1 << 17), 4096, str(Path("code").resolve()))
+    return Program("code", [], [mapping])
 
 
 def by_offset(periods):
@@ -152,7 +163,7 @@ def by_offset(periods):
 def test_rare_packets():
     """A transaction, a PTWRITE, 32-bit code, and a jump out of an address filter."""
     program = raw_code("c7f800000000 90 0f01d5 f30faee0 48cb"  # xbegin nop xend ptwrite lret
-                       "40 48 7400 e900000100")  # at 0x10, in 32 bits: inc dec jz jmp
+                       "40 48 7400 e900000200")  # at 0x10, in 32 bits: inc dec jz jmp
     cpu = Processor()
     cpu.enable(0x401000)
     for offset, kind, payload in ((0x0, pt.MODE, pt.MODE_IN_TRANSACTION),
@@ -164,7 +175,7 @@ def test_rare_packets():
     cpu.emit(pt.TIP, 0x401010)
     cpu.execute([Step(0x401012, 2, "conditional"), Step(0x401014, 5, "other")], end=1)
     cpu.spend(11)
-    cpu.emit(pt.TIP_PGD, 0x411019)
+    cpu.emit(pt.TIP_PGD, 0x421019)
     perfdata.of_one_thread(program, cpu)
     got = ours.profile("iy0nse")
     equal(by_offset(got["instructions"]), dict.fromkeys((0, 6, 7, 10, 14, 16, 17, 18, 20), 1))
@@ -181,6 +192,17 @@ def test_more_instructions_than_a_block_holds():
     perfdata.of_one_thread(program, cpu)
     got = agrees_with_perf(program, "0ns")
     equal((len(got["instructions"]), by_offset(got["cycles"])), (10001, {10000: 50}))
+
+
+def test_more_addresses_than_are_merged_at_once():
+    program = raw_code("90" * 70000 + "0f05")
+    cpu = Processor()
+    for _ in range(2):
+        cpu.enable(0x401000)
+        cpu.emit(pt.TIP_PGD, None)
+    perfdata.of_one_thread(program, cpu)
+    event, = ours.report("i0ns", "dso")["events"]
+    equal((event["samples"], event["period"]), (2 * 70001, 2 * 70001))
 
 
 def test_real_raw_trace():

@@ -102,8 +102,7 @@ static int next_packet(struct flow *flow, struct pt_packet *packet)
 			return status;
 		if (flow->state == FLOW_LOST)
 			account_of(flow)->skipped_bytes += packets_offset(&flow->packets) - offset;
-		/* Under a threshold a CYC may be held back, and dates only what it directly
-		 * precedes. */
+		/* A threshold may hold a CYC back, so one dates only the very next packet. */
 		if (flow->timing.config->has_cycle_threshold && flow->last_type != ppt_cyc)
 			flow->walk.sampler.dated = false;
 
