@@ -1,0 +1,145 @@
+ptool-latency(1)
+
+# NAME
+
+ptool-latency - show how long each call of a function takes
+
+# SYNOPSIS
+
+*ptool latency* *-T* _FUNCTION_... [_OPTION_...] [_COMMAND_...]
+
+*ptool latency* *-e* _BEGIN_,_END_ [_OPTION_...] [_COMMAND_...]
+
+*ptool latency* *--prog* _PROGRAM_ [_OPTION_...] [_COMMAND_...]
+
+# DESCRIPTION
+
+Times every call, and prints a histogram with percentiles for each function.
+*ptool*(1) describes how to choose tasks, CPUs, the time, the buffer and the output
+file. The formats are text, *json*, *html* and *prometheus*.
+
+Kernel functions are timed with the function_graph tracer, or with *-b* in the kernel
+by BPF, which costs the traced code less and needs no buffer. An option that needs BPF
+selects it. So does a function_graph that is missing or in use, and ptool then says so.
+
+A duration is the time from entry to return, with sleep and interrupts. Nested and
+recursive calls each get their own.
+
+# WHAT TO TIME
+
+*-T*, *--trace-funcs*=_FUNCTION_
+	A kernel function or a glob, either with an optional *:mod:*_MODULE_ (see
+	*ptool-list*(1)); or _BINARY_:_FUNCTION_, such as *./server:handle* or
+	*libc:malloc*, which needs BPF (see user-functions.md). It can be repeated. Each
+	function is a series, and several get a summary table. A match of a glob that
+	can't be traced is skipped and listed. More than 1024 kernel functions are refused.
+
+*-e*, *--events*=_BEGIN_,_END_
+	The time from one tracepoint to the next hit of another on the same thread. Each
+	is _SYSTEM_:_NAME_, or a _NAME_ that only one system has. A second _BEGIN_ before
+	the _END_ counts the first as missed. An event that is paired with itself gives the
+	time between its hits. One pair per run; needs BPF.
+
+*--prog*=_PROGRAM_
+	The run times of loaded BPF programs, chosen as in *ptool-profile-prog*(1). A
+	command only sets how long to watch.
+
+# HOW
+
+*-b*, *--use-bpf*
+	Use BPF. Each function gets fentry and fexit where the kernel accepts them, and a
+	kprobe and a kretprobe otherwise. Kprobes are also used for a function that has
+	another tracer's fentry programs, and for 32 functions or more where the kernel has
+	kprobe.multi, which attaches their entries at once.
+
+*--attach*=*fentry*|*kprobe*
+	Use only that kind of BPF probe.
+
+*--cgroup*=_PATH_
+	Count only the calls that begin in this cgroup or below it. _PATH_ is as in
+	/proc/_PID_/cgroup, or a folder of the mounted cgroup2 hierarchy. Needs BPF.
+
+*--repeat*=_N_
+	Run the command _N_ times, up to 1000. The result is the merge of the runs, and
+	keeps each run's figures for *ptool-diff*(1). The exit status is that of the first
+	run that failed. It does not go with *-i*.
+
+# WHAT TO SHOW
+
+*--by*=*pid*|*tid*|*comm*|*cpu*|*cgroup*
+	A series for each group, as it was when the call began. Past 4096 series in a run or
+	interval, the calls of further groups go into one overflow series per function.
+	Needs BPF.
+
+*-i*, *--interval*=_TIME_
+	A result for each _TIME_, of 10 ms or more. A call belongs to the interval in
+	which it ends, so the intervals add up to the run. Text and JSON grow by a record
+	per interval, the page gets a heat map, and the Prometheus file is replaced with the
+	sums so far.
+
+*--slowest*=_N_
+	List each function's _N_ slowest calls, up to 100, with task, CPU, the time when
+	they began on CLOCK_MONOTONIC, and up to 32 callers. A user function gets its caller,
+	and up to 15 more where the code keeps frame pointers. They are chosen in the kernel,
+	where a faster call costs a comparison. Needs BPF, and is refused if the records of
+	all functions and CPUs would take over 256 MB.
+
+*-n*, *--use-nsec*
+	Rows and statistics in nanoseconds, not microseconds.
+
+*--bucket-range*=_WIDTH_
+	Linear rows of this width, not powers of two. It and the next two count in
+	microseconds, or in nanoseconds with *-n*, unless they have a unit. There can be up
+	to 1024 rows.
+
+*--min-latency*=_TIME_
+	Where the linear rows begin; 0 by default. One row holds all faster calls.
+
+*--max-latency*=_TIME_
+	Where the linear rows end; 20 rows on by default. One row holds all slower calls.
+
+*--hide-empty*
+	Leave out the rows without calls.
+
+# OUTPUT
+
+The histogram has perf's 22 rows. The first is below 1 us, and each further one runs from
+a power of two up to the next, so a call of 40 ms is in *32 - 64 ms*.
+
+In the statistics, the count, total, minimum and maximum are exact, and the percentiles
+are within 1%. Three figures add up to the calls that began:
+
+*count*
+	The calls that were timed.
+
+*missed*
+	Those that could not be timed, such as one that interrupted ptool's own probe.
+
+*unfinished*
+	Those that had not returned when their task or the run ended.
+
+*lost events* is the number of records that function_graph's buffer dropped.
+guarantees.md has the limits of both engines.
+
+# EXAMPLES
+
+Every call on the machine, for one second:
+
+	ptool latency -a -T mutex_lock sleep 1
+
+Who makes the slow reads, and from where:
+
+	ptool latency -T vfs_read --by comm --slowest 5 -d 10s
+
+A gate for a change:
+
+	ptool latency -T ./server:handle --repeat 5 -o new.json ./server --bench++
+	ptool diff old.json new.json --fail-if 'p99>+10%'
+
+A histogram for node_exporter's textfile collector:
+
+	ptool latency -b -T vfs_read -i 10s -o /var/lib/prometheus/node-exporter/ptool.prom
+
+# SEE ALSO
+
+*ptool*(1), *ptool-diff*(1), *ptool-list*(1), *ptool-trace*(1)
