@@ -297,7 +297,12 @@ int datafile_begin(struct datafile *file, const struct written_event *events, si
 		add_labels(file, &events[i]);
 	for (enum feature feature = 0; !err && feature < FEATURE_END; feature++)
 		err = add_feature(file, feature);
-	return err ?: datafile_flush(file) ?: place_publish(&file->place);
+	return err;
+}
+
+int datafile_publish(struct datafile *file)
+{
+	return datafile_flush(file) ?: place_publish(&file->place);
 }
 
 struct encoded_features {

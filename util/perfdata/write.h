@@ -38,11 +38,11 @@ struct datafile;
  */
 int datafile_open(const char *path, char *const *command_line, struct datafile **file);
 
-/*
- * Writes the header. Only if that succeeds does the file get its name, and an earlier one become
- * NAME.old. The events must outlive the file.
- */
+/* Starts the file under a name of its own. The events must outlive it. */
 int datafile_begin(struct datafile *file, const struct written_event *events, size_t count);
+
+/* Flushes. Only if that succeeds does the file get its name, and an earlier one become NAME.old. */
+int datafile_publish(struct datafile *file);
 
 /* The next three append a record. An error shows at the next flush, and ends all writing. */
 void datafile_add(struct datafile *file, const struct perf_event_header *record);

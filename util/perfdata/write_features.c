@@ -200,7 +200,8 @@ static int put_cpus(FILE *out, enum feature feature)
 		put_topology_id(out, cpu, "core_id");
 		put_topology_id(out, cpu, "physical_package_id");
 	}
-	/* Even without dies: in a record, perf would take the padding for the start of this part. */
+	/* Even without dies: in a record, perf would take the padding for the start of this part.
+	 */
 	put_siblings(out, &online, "die_cpus_list");
 	for (int cpu = 0, last = cpuset_last(&present); cpu <= last; cpu++)
 		put_topology_id(out, cpu, "die_id");

@@ -1,10 +1,8 @@
 #include "util/sampling/attach.h"
 
-#include <string.h>
 #include <sys/ioctl.h>
 
 #include "util/base/error.h"
-#include "util/base/log.h"
 #include "util/base/map.h"
 #include "util/counters/open.h"
 
@@ -27,7 +25,6 @@ struct attacher {
 	struct plan *plan;
 	const struct tasks *tasks;
 	struct map known; /* the threads that have been dealt with */
-	bool left_kernel_out;
 };
 
 static int open_event(struct attacher *attacher, struct planned_event *event,
@@ -41,7 +38,7 @@ static int open_event(struct attacher *attacher, struct planned_event *event,
 		attr.inherit = attr.inherit_thread = 0;
 	fd = counter_open(event->counter, &attr, site->tid, cpu, group_fd);
 	if (fd == -EACCES && counters_paranoia() > 1 && plan_leave_kernel_out(event)) {
-		attacher->left_kernel_out = true;
+		attacher->attachment->left_kernel_out = true;
 		attr.exclude_kernel = attr.exclude_hv = 1;
 		fd = counter_open(event->counter, &attr, site->tid, cpu, group_fd);
 		/* A PMU that can't tell the modes apart: what this user lacks is the permission. */
@@ -146,9 +143,7 @@ static int open_listed_processes(struct attacher *attacher)
 		err = open_processes(attacher, catch_up, &found);
 		attacher->attachment->has_copies |= found > 0;
 	}
-	if (!err && counts_threads && attacher->attachment->has_copies)
-		log_note(
-			"threads kept starting during set-up, and the counters may miss a few of them; -a counts all");
+	attacher->attachment->counts_in_doubt = counts_threads && attacher->attachment->has_copies;
 	return err;
 }
 
@@ -210,9 +205,6 @@ int attach(struct attachment *attachment, struct plan *plan, const struct tasks 
 	vec_sort(&attachment->descriptors, compare_descriptors);
 	if (count_events(attachment) < plan->events.count)
 		return fail(ESRCH, "the tasks to record have exited; name running ones");
-	if (attacher.left_kernel_out)
-		log_note(
-			"recording user mode only; for the kernel too, use sudo or sysctl kernel.perf_event_paranoid=1");
 	return 0;
 }
 

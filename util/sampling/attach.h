@@ -15,6 +15,8 @@ struct attachment {
 	VEC(struct descriptor) descriptors; /* by event, then by CPU */
 	/* Some threads may have inherited an event and been given it too: see copies.h. */
 	bool has_copies;
+	bool counts_in_doubt; /* some threads may lack the counters */
+	bool left_kernel_out; /* of an event, since this user may not watch it */
 };
 
 /* Opens all, still disabled. Events that this user may have only for user mode become that. */

@@ -7,6 +7,7 @@
 #include "util/base/log.h"
 #include "util/base/number.h"
 #include "util/sampling/pt.h"
+#include "util/sampling/sideband.h"
 
 #define KIB UINT64_C(1024)
 #define MIB (1024 * KIB)
@@ -174,6 +175,8 @@ static void take_record(void *context, const struct perf_event_header *record)
 		break;
 	}
 	datafile_add(collector->file, record);
+	if (collector->describing && record->type == PERF_RECORD_FORK)
+		sideband_name_newborn(collector->file, (const void *)record);
 }
 
 void collector_drain(struct collector *collector)

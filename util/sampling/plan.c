@@ -6,7 +6,6 @@
 #include "util/base/clock.h"
 #include "util/base/error.h"
 #include "util/base/file.h"
-#include "util/base/log.h"
 #include "util/base/text.h"
 #include "util/counters/open.h"
 #include "util/sampling/pt.h"
@@ -16,12 +15,10 @@
 /* The kernel stretches a shorter period of a clock, but does not say so in the samples. */
 #define CLOCK_PERIOD_MIN_NS 10000
 
-static int add_default_event(counter_list *events)
+static int add_default_event(struct plan *plan, counter_list *events)
 {
-	if (counters_have_pmu())
-		return counters_parse(PMU_ROOT, "cycles", events);
-	log_note("sampling cpu-clock, since no PMU counts cycles here");
-	return counters_parse(PMU_ROOT, "cpu-clock", events);
+	plan->lacks_pmu = !counters_have_pmu();
+	return counters_parse(PMU_ROOT, plan->lacks_pmu ? "cpu-clock" : "cycles", events);
 }
 
 static uint64_t choose_frequency(uint64_t wanted)
@@ -52,8 +49,16 @@ static int plan_samples(struct planned_event *event, const struct sampling_optio
 		attr->freq = !options->period;
 		attr->sample_period = options->period ?: choose_frequency(options->frequency);
 	}
-	if (is_clock(event->counter) && (attr->freq ? NS_PER_SEC / attr->sample_freq
-						    : attr->sample_period) < CLOCK_PERIOD_MIN_NS)
+	/*
+	 * A clock's frequency is a fixed period, which the samples then need not repeat. One that
+	 * is too high is left for the kernel to refuse.
+	 */
+	if (is_clock(event->counter) && attr->freq &&
+	    attr->sample_freq <= choose_frequency(SAMPLING_FREQUENCY_MAX)) {
+		attr->freq = 0;
+		attr->sample_period = NS_PER_SEC / attr->sample_freq;
+	}
+	if (is_clock(event->counter) && !attr->freq && attr->sample_period < CLOCK_PERIOD_MIN_NS)
 		return fail(ERANGE,
 			    "%s samples at most every %d ns; give a larger -c or a lower -F",
 			    event->counter->name, CLOCK_PERIOD_MIN_NS);
@@ -200,7 +205,7 @@ int plan_make(struct plan *plan, struct sampling_options *options, const struct 
 	      const struct cpuset *online)
 {
 	counter_list *counters = &options->events;
-	int err = counters->count ? 0 : add_default_event(counters);
+	int err = counters->count ? 0 : add_default_event(plan, counters);
 
 	for (size_t i = 0; !err && i < counters->count; i++)
 		err = add_event(plan, role_of(&counters->items[i]), options, tasks, online);

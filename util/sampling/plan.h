@@ -24,6 +24,7 @@ struct plan {
 	const struct planned_event *tracker;
 	const struct planned_event *tracer; /* the one with ROLE_TRACES, or NULL */
 	bool has_counters;
+	bool lacks_pmu; /* so the default event is cpu-clock */
 };
 
 /* Opens nothing. It may add events to options, and they must not change afterwards. */

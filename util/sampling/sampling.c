@@ -85,6 +85,18 @@ static int prepare_wakes(struct sampler *sampler)
 	return err;
 }
 
+static void tell_compromises(const struct sampler *sampler)
+{
+	if (sampler->plan.lacks_pmu)
+		log_note("sampling cpu-clock, since no PMU counts cycles here");
+	if (sampler->attachment.left_kernel_out)
+		log_note(
+			"recording user mode only; for the kernel too, use sudo or sysctl kernel.perf_event_paranoid=1");
+	if (sampler->attachment.counts_in_doubt)
+		log_note(
+			"threads kept starting during set-up, and the counters may miss a few of them; -a counts all");
+}
+
 static int prepare(struct engine *engine)
 {
 	struct sampler *sampler = sampler_of(engine);
@@ -101,12 +113,17 @@ static int prepare(struct engine *engine)
 		err = pt_check_clock(sampler->readings.tsc_clock);
 	}
 	err = err ?: prepare_wakes(sampler) ?: begin_file(sampler);
-	if (!err && plan->tracer)
+	if (err)
+		return err;
+	if (plan->tracer)
 		pt_describe(PMU_ROOT, &plan->tracer->attr, sampler->readings.tsc_clock,
 			    plan->tracer->whole_cpus, sampler->file);
-	if (!err && plan_sees_kernel(plan))
+	if (plan_sees_kernel(plan))
 		err = sideband_add_kernel(sampler->file);
-	return err ?: datafile_flush(sampler->file);
+	err = err ?: datafile_publish(sampler->file);
+	if (!err)
+		tell_compromises(sampler);
+	return err;
 }
 
 /* The tracker goes on first, so that whatever changes meanwhile is in its records. */
@@ -118,14 +135,16 @@ static int describe_running_tasks(struct sampler *sampler)
 	int err = attachment_enable(&sampler->attachment, sampler->plan.tracker);
 
 	err = err ?: sideband_list_processes(tasks, &pids);
+	sampler->collector.describing = true;
 	vec_for_each(pid, &pids) {
 		/* Until its execve the command still has ptool's name. */
 		if (*pid == held)
-			sideband_add_name(sampler->file, held, held, basename(tasks->command[0]));
+			sideband_add_name(sampler->file, held, basename(tasks->command[0]));
 		else
 			err = err ?: sideband_add_process(sampler->file, *pid);
 		collector_drain(&sampler->collector);
 	}
+	sampler->collector.describing = false;
 	vec_free(&pids);
 	return err;
 }

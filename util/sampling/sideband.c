@@ -16,13 +16,41 @@
 /* In /proc/PID/stat, counted from the task's name. */
 #define START_TIME_FIELD 20
 
-void sideband_add_name(struct datafile *file, pid_t pid, pid_t tid, const char *name)
+static void add_name(struct datafile *file, const struct record_trailer *task, const char *name)
 {
-	struct record_comm record = { { PERF_RECORD_COMM }, pid, tid };
+	struct record_comm record = { { PERF_RECORD_COMM }, task->pid, task->tid };
 	char comm[COMM_SIZE];
 
 	snprintf(comm, sizeof(comm), "%.*s", COMM_SIZE - 1, name);
-	datafile_compose(file, &record, sizeof(record), comm, NULL);
+	datafile_compose(file, &record, sizeof(record), comm, task);
+}
+
+void sideband_add_name(struct datafile *file, pid_t pid, const char *name)
+{
+	add_name(file, &(struct record_trailer){ pid, pid }, name);
+}
+
+/* Gives task the name that a thread of its process has now. False if that one is gone. */
+static bool add_name_of(struct datafile *file, const struct record_trailer *task, pid_t thread)
+{
+	autofree char *name = NULL;
+	char path[PROC_PATH_SIZE];
+	size_t size;
+
+	snprintf(path, sizeof(path), "/proc/%u/task/%d/comm", task->pid, thread);
+	if (file_read(path, &name, &size) || !size)
+		return false;
+	name[size - 1] = '\0';
+	add_name(file, task, name);
+	return true;
+}
+
+void sideband_name_newborn(struct datafile *file, const struct record_task *birth)
+{
+	struct record_trailer task = { birth->pid, birth->tid, birth->time + 1 };
+
+	if (!add_name_of(file, &task, birth->tid))
+		add_name_of(file, &task, birth->pid);
 }
 
 void sideband_add_mapping(struct datafile *file, struct record_mmap2 *record, const char *path,
@@ -105,16 +133,8 @@ int sideband_add_process(struct datafile *file, pid_t pid)
 	int err = tasks_threads_of(pid, &tids);
 
 	vec_for_each(tid, &tids) {
-		autofree char *name = NULL;
-		char path[PROC_PATH_SIZE];
-		size_t size;
-
-		snprintf(path, sizeof(path), "/proc/%d/task/%d/comm", pid, *tid);
-		if (file_read(path, &name, &size) || !size)
-			continue;
-		name[size - 1] = '\0';
-		sideband_add_name(file, pid, *tid, name);
-		mapped = mapped || add_mappings(file, pid, *tid);
+		if (add_name_of(file, &(struct record_trailer){ pid, *tid }, *tid))
+			mapped = mapped || add_mappings(file, pid, *tid);
 	}
 	vec_free(&tids);
 	return err == -ENOMEM ? err : 0;
