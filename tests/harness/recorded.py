@@ -1,0 +1,85 @@
+"""Looks into what "ptool record" wrote: record by record, through ptool, and through perf."""
+import collections
+import contextlib
+import shutil
+import struct
+from pathlib import Path
+
+from harness import Skip, ptool, result, run, start, workload
+
+FAULTS = workload("faults")
+EACH_FAULT = ("-e", "page-faults:u", "-c", "1")
+LOST, READ, SAMPLE, LOST_SAMPLES, AUXTRACE = 2, 8, 9, 13, 71
+
+Reading = collections.namedtuple("Reading", "value enabled running id time cpu")
+
+
+def records(path="perf.data"):
+    """(type, body) for each record. They must fill the data section exactly."""
+    data = Path(path).read_bytes()
+    at, size = struct.unpack_from("QQ", data, 40)
+    end = at + size
+    while at < end:
+        kind, _, size = struct.unpack_from("IHH", data, at)
+        body = size + (struct.unpack_from("Q", data, at + 8)[0] if kind == AUXTRACE else 0)
+        yield kind, data[at + 8:at + body]
+        at += body
+    assert at == end <= len(data), f"the records end at {at}, not at {end} of {len(data)}"
+
+
+def count(kind, path="perf.data"):
+    return sum(found == kind for found, _ in records(path))
+
+
+def readings(path="perf.data"):
+    """{(id, cpu): [Reading]}"""
+    found = collections.defaultdict(list)
+    for kind, body in records(path):
+        if kind == READ:
+            reading = Reading(*struct.unpack_from("8x4Q8xQI", body))
+            found[reading.id, reading.cpu].append(reading)
+    return found
+
+
+def perf(*arguments, **options):
+    if not shutil.which("perf"):
+        raise Skip("perf is not installed")
+    return run("perf", *arguments, **options)
+
+
+def perf_samples(fields, path="perf.data"):
+    """How many samples perf sees with each value of the fields, which it puts in its own order."""
+    done = perf("script", "-f", "-G", "-i", path, "-F", fields)
+    assert "failed" not in done.stderr, done.stderr
+    return collections.Counter(tuple(line.split()) for line in done.stdout.splitlines())
+
+
+def rows(keys, path="perf.data"):
+    """How many samples ptool sees with each value of the sort keys."""
+    found = collections.Counter()
+    for event in result("report", "-i", path, "--sort", keys)["events"]:
+        for row in event["rows"]:
+            found[tuple(row[key] for key in keys.split(","))] += row["samples"]
+    return found
+
+
+def touches(path="perf.data"):
+    """The samples of the faults that the workload took on purpose."""
+    return rows("comm,sym", path)["faults", "touch"]
+
+
+@contextlib.contextmanager
+def running(before, after):
+    """The workload, once it has taken the steps before. It takes those after in attach()."""
+    with start(FAULTS, *before, "say", "hear", *after, "say", "hear") as process:
+        try:
+            process.stdout.readline()
+            yield process
+        finally:
+            process.kill()
+
+
+def attach(process, *options):
+    """Record for as long as the running workload takes its later steps."""
+    return ptool("record", *options, "sh", "-c", "echo; read line",
+                 stdin=process.stdout, stdout=process.stdin)

@@ -1,0 +1,121 @@
+#include "tests/unit/unit.h"
+
+#include "tests/sampling/memory_ring.h"
+#include "util/base/macros.h"
+#include "util/sampling/copies.h"
+#include "util/sampling/readings.h"
+
+#define WORDS_MAX 20
+
+struct numbered_record {
+	struct perf_event_header header;
+	uint64_t words[WORDS_MAX];
+};
+
+static size_t words_in(const struct numbered_record *record)
+{
+	return (record->header.size - sizeof(record->header)) / sizeof(uint64_t);
+}
+
+static void expect_next_words(void *context, const struct perf_event_header *header)
+{
+	const struct numbered_record *record = (const void *)header;
+	uint64_t *next = context;
+
+	for (size_t i = 0; i < words_in(record); i++)
+		assert_int_equal(record->words[i], (*next)++);
+}
+
+TEST(records_leave_a_ring_whole_and_in_order)
+{
+	struct ring ring = memory_ring(512, 0);
+	uint64_t seed = 1, written = 0, read = 0;
+
+	for (int round = 0; round < 10000; round++) {
+		struct numbered_record record = {
+			.header.size = (1 + random_next(&seed) % WORDS_MAX) * sizeof(uint64_t)
+		};
+
+		for (size_t i = 0; i < words_in(&record); i++)
+			record.words[i] = written++;
+		if (memory_ring_put(&ring, &record.header))
+			continue;
+		ring_drain(&ring, expect_next_words, &read);
+		assert_true(memory_ring_put(&ring, &record.header));
+	}
+	ring_drain(&ring, expect_next_words, &read);
+	assert_int_equal(read, written);
+	free(ring.control);
+}
+
+static void share(struct gauge gauges[2], uint64_t enabled, uint64_t first, uint64_t second,
+		  bool takes_turns)
+{
+	gauges[0].gain = (struct counter_reading){ .enabled_ns = enabled, .running_ns = first };
+	gauges[1].gain = (struct counter_reading){ .enabled_ns = enabled, .running_ns = second };
+	readings_share_time(gauges, 2, takes_turns);
+}
+
+static void expect_enabled(const struct gauge gauges[2], uint64_t first, uint64_t second)
+{
+	assert_int_equal(gauges[0].gain.enabled_ns, first);
+	assert_int_equal(gauges[1].gain.enabled_ns, second);
+}
+
+TEST(a_task_that_moves_is_not_taken_for_multiplexed)
+{
+	struct gauge gauges[2] = {};
+
+	share(gauges, 1003, 300, 700, true);
+	expect_enabled(gauges, 300, 700);
+	share(gauges, 1000, 100, 150, false);
+	expect_enabled(gauges, 100, 150);
+}
+
+TEST(multiplexed_time_is_shared_out_and_none_is_lost)
+{
+	struct gauge gauges[2] = {};
+
+	share(gauges, 1000, 100, 150, true);
+	expect_enabled(gauges, 400, 600);
+	share(gauges, 1000, 0, 0, true);
+	expect_enabled(gauges, 0, 0);
+	share(gauges, 1000, 0, 500, true);
+	expect_enabled(gauges, 0, 2000);
+}
+
+TEST(one_copy_is_kept_per_thread_event_and_cpu)
+{
+	struct planned_event events[2];
+	struct descriptor descriptors[] = {
+		{ &events[0], .cpu = 0, .id = 1 },
+		{ &events[0], .cpu = 0, .id = 2 },
+		{ &events[0], .cpu = 1, .id = 3 },
+		{ &events[1], .cpu = 0, .id = 4 },
+	};
+	struct attachment attachment = { { descriptors, ARRAY_SIZE(descriptors) } };
+	struct copies copies = {};
+
+	assert_int_equal(copies_init(&copies, &attachment), 0);
+	for (int round = 0; round < 2; round++) {
+		for (uint64_t id = 1; id <= 4; id++)
+			assert_int_equal(copies_keep(&copies, 100, id), id != 2);
+	}
+	assert_true(copies_keep(&copies, 101, 2));
+	copies_forget(&copies, 100);
+	assert_true(copies_keep(&copies, 100, 2));
+	assert_false(copies_keep(&copies, 100, 1));
+	copies_clear(&copies);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(records_leave_a_ring_whole_and_in_order),
+		cmocka_unit_test(a_task_that_moves_is_not_taken_for_multiplexed),
+		cmocka_unit_test(multiplexed_time_is_shared_out_and_none_is_lost),
+		cmocka_unit_test(one_copy_is_kept_per_thread_event_and_cpu),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
