@@ -1,0 +1,171 @@
+ptool(1)
+
+# NAME
+
+ptool - how long a function takes, and why the slow calls are slow
+
+# SYNOPSIS
+
+*ptool* _SUBCOMMAND_ [_OPTION_...] [_COMMAND_...]
+
+*ptool help* [_SUBCOMMAND_]
+
+*ptool --version*
+
+# DESCRIPTION
+
+ptool traces and profiles a live Linux machine. It accounts for every call: one
+that can't be timed is counted as such. It undoes each change to the kernel,
+even after SIGKILL, and leaves other tracers' settings alone.
+
+```
+sudo ptool latency -a -T mutex_lock sleep 1
+```
+
+*ptool-trace*(1)
+	The kernel's call graph. It is the default: *ptool -G vfs_read ls* is
+	*ptool trace -G vfs_read ls*.
+
+*ptool-latency*(1)
+	A histogram and percentiles of kernel functions, user functions, pairs of
+	events or BPF programs, and who made the slow calls.
+
+*ptool-profile*(1), *ptool-profile-prog*(1)
+	A table of time per kernel function, or of counters per BPF program.
+
+*ptool-record*(1), *ptool-report*(1)
+	Samples and counter readings in perf.data, and cycles from Intel PT.
+
+*ptool-diff*(1)
+	Compares two saved results, and gates on the change.
+
+*ptool-list*(1)
+	What can be traced.
+
+*ptool-check*(1)
+	What this kernel and this user can do, and the remedy for each gap.
+
+*trace*, *latency* and *profile* need root. Results go to stdout, and notes and
+errors to stderr. What can be checked is checked before the command starts.
+
+# WHAT TO MEASURE
+
+*trace*, *latency*, *profile* and *record* take these options.
+
+_COMMAND_...
+	Run it and measure it, with all its threads and children, from its execve
+	to its exit. It starts at the first word that is not an option, so its own
+	options need no *--*. With *-p*, *--tid*, *-a* or *-C* it only sets how
+	long the run lasts.
+
+*-p*, *--pid*=_PIDS_
+	Running processes, separated by commas or white space: all their threads,
+	later ones too, and their later children. The run ends when the listed
+	tasks have exited.
+
+*--tid*=_TIDS_
+	Just these threads.
+
+*--no-inherit*
+	Leave child processes out. Threads stay in.
+
+*--inherit*
+	Follow child processes, which is the default.
+
+*-a*, *--all-cpus*
+	Every task but ptool's own. It is implied when there is no command, *-p*
+	or *--tid*, and contradicts the last two.
+
+*-C*, *--cpu*=_CPUS_
+	Every task on these CPUs, such as *0,2-3*; with *-p* or *--tid*, those
+	tasks there. A call belongs to the CPU on which it began.
+
+*-D*, *--delay*=_MS_
+	Start the command at once, and measuring _MS_ milliseconds later.
+
+*-d*, *--duration*=_TIME_
+	Stop after measuring for _TIME_, such as *500ms* or *10s*. A bare number
+	is seconds.
+
+A run also ends at SIGINT, SIGTERM, SIGQUIT or SIGHUP (except under *nohup*),
+and still gives its result. It ends quietly when the reader of its output goes
+away. A command that is still running then gets that signal, or else SIGTERM,
+as do its descendants; SIGKILL follows after 5 seconds.
+
+# OTHER SHARED OPTIONS
+
+Each subcommand's *--help* says which of these it has.
+
+*-m*, *--buffer-size*=_SIZE_
+	The ring buffer of each CPU, from *8K* to *4G*. Events that don't fit are
+	counted, in the result and on stderr.
+
+*-o*, *--output*=_FILE_
+	Where the result goes; *-* is stdout, the default. Without *--format* the
+	extension decides: *.json*, *.html*, *.folded*, *.prom*, or else text. The
+	file appears whole or not at all, so an older one survives a failure.
+	Only perf.data and the output of *latency -i* grow, by whole records.
+
+*--format*=_FORMAT_
+	*text*, *json*, *html*, *folded*, *chrome* or *prometheus*, as far as the
+	subcommand writes it.
+
+*-v*, *--verbose*
+	Say what was resolved and attached, and show libbpf's log.
+
+*-h*, *--help*
+	List the subcommand's options.
+
+Times take the units *ns*, *us*, *ms*, *s*, *m* and *h*, and sizes *K*, *M* and
+*G*, which are powers of 1024. Fractions such as *1.5s* work, and the case of a
+unit does not matter.
+
+# EXIT STATUS
+
+As with *env*(1), it is the command's own, or 128 + _N_ if signal _N_ ended the
+command. Otherwise:
+
+*0*
+	There was no command, or ptool ended it because the run was over.
+
+*1*
+	The gate of *diff --fail-if* tripped.
+
+*125*
+	ptool failed, or was used wrongly.
+
+*126*
+	The command can't be run.
+
+*127*
+	The command was not found, or the first word is neither a subcommand nor
+	a program.
+
+# ENVIRONMENT
+
+*NO_COLOR*, *TERM*
+	Colour and the live counter appear only on a terminal, and not if
+	*NO_COLOR* has a value or *TERM* is *dumb*.
+
+*PATH*
+	Where the command, and the program of a user function, are looked for.
+
+*LD_LIBRARY_PATH*, *LD_PRELOAD*
+	Used as the loader does, to find the library of a user function.
+
+*TMPDIR*
+	Where nameless files hold what is too large for memory. The default is
+	_/tmp_.
+
+# FILES
+
+_/run/ptool_
+	The locks and the journal of changes to tracefs. If every ptool process is
+	killed at once, the next run or *ptool check* undoes the changes from it.
+
+_share/doc/ptool_, under the installation's prefix
+	The README, and the pages that these manuals cite as _Documentation/_.
+
+# SEE ALSO
+
+*perf*(1), *bpftool*(8)
