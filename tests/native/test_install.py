@@ -1,0 +1,59 @@
+"""make install, uninstall and deb. scripts/check-install runs what they produce in a guest."""
+import os
+import re
+import shutil
+from pathlib import Path
+
+from harness import BUILD, ROOT, Skip, equal, run
+
+PAGES = {path.stem for path in (ROOT / "Documentation").glob("*.scd")}
+
+
+def make(*arguments, **options):
+    """With the program as it was built, whatever flags that took, and a build folder of our own."""
+    if not shutil.which("scdoc"):
+        raise Skip("scdoc is not installed")
+    build = Path("build").resolve()
+    build.mkdir(exist_ok=True)
+    shutil.copy(BUILD / "ptool", build)
+    return run("make", "-s", "-C", ROOT, f"MAKE=make -o {build}/ptool", "-o", build / "ptool",
+               f"O={build}", *arguments, env={"PATH": os.environ["PATH"]}, **options)
+
+
+def files(folder):
+    return {str(path.relative_to(folder)): path.stat().st_mode & 0o777
+            for path in Path(folder).rglob("*") if path.is_file()}
+
+
+def test_install_and_uninstall():
+    where = f"DESTDIR={Path.cwd()}/a root", "prefix=/opt/p"
+    make("install", *where, umask=0o077)
+    found = files("a root/opt/p")
+    equal(found.pop("bin/ptool"), 0o755)
+    equal(set(found.values()), {0o644})
+    assert set(found) >= {"share/bash-completion/completions/ptool", "share/doc/ptool/LICENSE",
+                          "share/zsh/site-functions/_ptool", "share/man/man1/ptool.1",
+                          *(f"share/man/man1/{page}" for page in PAGES)}, found
+    assert run("a root/opt/p/bin/ptool", "--version").stdout.startswith("ptool ")
+    make("uninstall", *where)
+    equal(files("a root"), {})
+
+
+def test_missing_scdoc_is_named():
+    assert "package scdoc" in make("man", "SCDOC=not-there", status=2).stderr
+
+
+def test_deb_depends_on_each_library():
+    if not shutil.which("dpkg-shlibdeps"):
+        raise Skip("dpkg-dev is not installed")
+    package = make("deb", umask=0o077).stdout.splitlines()[-1]
+    depends = re.findall(r"(?:^|, )([^ ,\n]+)", run("dpkg-deb", "-f", package, "Depends").stdout)
+    provided = run("dpkg-query", "-L", *depends).stdout
+    for library in re.findall(r"NEEDED.*\[(.*)\]", run("readelf", "-d", BUILD / "ptool").stdout):
+        assert f"/{library}\n" in provided, f"{library} is in none of {depends}"
+    entries = [line.split() for line in run("dpkg-deb", "-c", package).stdout.splitlines()]
+    equal({(mode, owner) for mode, owner, *_ in entries},
+          {(mode, "root/root") for mode in ("drwxr-xr-x", "-rwxr-xr-x", "-rw-r--r--")})
+    assert {entry[-1] for entry in entries} >= {
+        "./usr/bin/ptool", "./usr/share/zsh/vendor-completions/_ptool",
+        "./usr/share/doc/ptool/copyright", *(f"./usr/share/man/man1/{page}.gz" for page in PAGES)}
