@@ -27,7 +27,9 @@ less. At 2, an event that names no mode is recorded in user mode, with a note.
 	A comma-separated list in perf's syntax; the option can be repeated:
 	*cycles:u*, *msr/tsc/N*, *cpu/event=0xc4/*, *{cycles,instructions}:N*.
 	_Documentation/events.md_ has the names, terms and modifiers. The
-	default is *cycles*, or *cpu-clock* where there is no PMU.
+	default is *cycles*, or *cpu-clock* where there is no PMU. On an Intel
+	hybrid CPU, a hardware event that names no PMU becomes one per kind of
+	core, such as *cpu_core/cycles/* and *cpu_atom/cycles/*.
 
 *-F*, *--freq*=_HZ_
 	Samples per second of each event, or *max*. The default is 4000, or
@@ -96,8 +98,8 @@ records around it are tested on a ring in memory, and perf decodes the result.
 
 # LIMITS
 
-- No hardware or uncore event has been read on hardware. Uncore PMUs are tested
-  on a sysfs fixture, in which the TSC stands in for a memory controller.
+- No hardware, hybrid or uncore event has been read on hardware. Such PMUs are
+  tested on sysfs fixtures, where the TSC stands in for a memory controller.
 - It needs Linux 6.0 or later.
 - *-p* takes a descriptor per event, thread and CPU. If the process starts
   threads without a pause during set-up, its samples are complete, but its

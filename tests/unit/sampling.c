@@ -3,6 +3,7 @@
 #include "tests/sampling/memory_ring.h"
 #include "util/base/macros.h"
 #include "util/sampling/copies.h"
+#include "util/sampling/hybrid.h"
 #include "util/sampling/readings.h"
 
 #define WORDS_MAX 20
@@ -108,6 +109,43 @@ TEST(one_copy_is_kept_per_thread_event_and_cpu)
 	copies_clear(&copies);
 }
 
+TEST(hardware_events_are_repeated_for_each_kind_of_core)
+{
+	static const struct {
+		const char *name;
+		uint32_t type;
+		uint64_t config;
+		size_t leader;
+		int last_cpu;
+	} expected[] = {
+		{ "cpu-clock", PERF_TYPE_SOFTWARE, 0, 0, -1 },
+		{ "cpu_core/cycles/u", PERF_TYPE_HARDWARE, 4ULL << 32, 1, 3 },
+		{ "cpu_core/r1a8/", 4, 0x1a8, 1, 3 },
+		{ "cpu_atom/cycles/u", PERF_TYPE_HARDWARE, 10ULL << 32, 3, 7 },
+		{ "cpu_atom/r1a8/", 10, 0x1a8, 3, 7 },
+		{ "cpu_atom/config=1/", 10, 1, 5, 7 },
+	};
+	const char *root = "tests/fixtures/hybrid";
+	counter_list events = {};
+
+	assert_int_equal(
+		counters_parse(root, "cpu-clock,{cycles:u,r1a8},cpu_atom/config=1/", &events), 0);
+	assert_int_equal(hybrid_expand(root, &(struct cpuset){ { 0xff } }, &events), 0);
+	assert_int_equal(events.count, ARRAY_SIZE(expected));
+	for (size_t i = 0; i < ARRAY_SIZE(expected); i++) {
+		assert_string_equal(events.items[i].name, expected[i].name);
+		assert_true(counter_is(&events.items[i], expected[i].type, expected[i].config));
+		assert_int_equal(events.items[i].leader, expected[i].leader);
+		assert_int_equal(cpuset_last(&events.items[i].cpus), expected[i].last_cpu);
+	}
+	counters_clear(&events);
+	assert_int_equal(counters_parse(root, "cycles", &events), 0);
+	assert_int_equal(hybrid_expand(root, &(struct cpuset){ { 0x10 } }, &events), 0);
+	assert_int_equal(events.count, 1);
+	assert_string_equal(events.items[0].name, "cpu_atom/cycles/");
+	counters_clear(&events);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -115,6 +153,7 @@ int main(void)
 		cmocka_unit_test(a_task_that_moves_is_not_taken_for_multiplexed),
 		cmocka_unit_test(multiplexed_time_is_shared_out_and_none_is_lost),
 		cmocka_unit_test(one_copy_is_kept_per_thread_event_and_cpu),
+		cmocka_unit_test(hardware_events_are_repeated_for_each_kind_of_core),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -8,6 +8,7 @@
 #include "util/base/file.h"
 #include "util/base/text.h"
 #include "util/counters/open.h"
+#include "util/sampling/hybrid.h"
 #include "util/sampling/pt.h"
 
 #define DEFAULT_FREQUENCY 4000
@@ -207,6 +208,7 @@ int plan_make(struct plan *plan, struct sampling_options *options, const struct 
 	counter_list *counters = &options->events;
 	int err = counters->count ? 0 : add_default_event(plan, counters);
 
+	err = err ?: hybrid_expand(PMU_ROOT, tasks->has_cpus ? &tasks->cpus : online, counters);
 	for (size_t i = 0; !err && i < counters->count; i++)
 		err = add_event(plan, role_of(&counters->items[i]), options, tasks, online);
 	if (!err && needs_dummy(plan, tasks, online))

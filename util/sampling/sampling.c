@@ -137,11 +137,10 @@ static int describe_running_tasks(struct sampler *sampler)
 	err = err ?: sideband_list_processes(tasks, &pids);
 	sampler->collector.describing = true;
 	vec_for_each(pid, &pids) {
+		err = err ?: sideband_add_process(sampler->file, *pid);
 		/* Until its execve the command still has ptool's name. */
 		if (*pid == held)
 			sideband_add_name(sampler->file, held, basename(tasks->command[0]));
-		else
-			err = err ?: sideband_add_process(sampler->file, *pid);
 		collector_drain(&sampler->collector);
 	}
 	sampler->collector.describing = false;
