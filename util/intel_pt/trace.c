@@ -5,26 +5,6 @@
 
 #include "util/base/error.h"
 
-/* The words of RECORD_AUXTRACE_INFO. Old files end after INFO_PER_CPU. */
-enum {
-	INFO_PMU_TYPE,
-	INFO_TIME_SHIFT,
-	INFO_TIME_MULT,
-	INFO_TIME_ZERO,
-	INFO_HAS_TIME_ZERO,
-	INFO_TSC_MASK,
-	INFO_NO_RETURN_COMPRESSION_MASK,
-	INFO_SWITCH_KIND,
-	INFO_SNAPSHOT,
-	INFO_PER_CPU,
-	INFO_MTC_MASK,
-	INFO_MTC_PERIOD_MASK,
-	INFO_TSC_CTC_NUMERATOR,
-	INFO_TSC_CTC_DENOMINATOR,
-	INFO_CYC_MASK,
-	INFO_NOMINAL_RATIO,
-};
-
 /* The event's config is laid out as the IA32_RTIT_CTL register. */
 #define CONFIG_PASS_THROUGH (UINT64_C(1) << 0) /* without it the kernel sets CONFIG_BRANCH */
 #define CONFIG_BRANCH (UINT64_C(1) << 13)
@@ -72,13 +52,13 @@ void intel_pt_destroy(struct intel_pt *pt)
 
 static int add_info(struct intel_pt *pt, const struct record_auxtrace_info *info)
 {
-	size_t size = info->header.size - sizeof(*info);
+	size_t size = info->header.size;
 
 	if (info->type != AUXTRACE_INTEL_PT)
 		return fail(ENOTSUP, "the file's hardware trace is not Intel PT; use perf for it");
-	if (size <= INFO_PER_CPU * sizeof(uint64_t))
+	if (size < offsetof(struct record_pt_info, mtc_bit))
 		return fail(EBADMSG, "the description of the Intel PT trace is cut short");
-	memcpy(pt->info, info->values, MIN(size, sizeof(pt->info)));
+	memcpy(&pt->info, info, MIN(size, sizeof(pt->info)));
 	return 0;
 }
 
@@ -159,7 +139,7 @@ static int add_loss(struct intel_pt *pt, const struct record *record)
 
 	if (!(aux->flags & PERF_AUX_FLAG_TRUNCATED))
 		return 0;
-	if (pt->info[INFO_PER_CPU])
+	if (pt->info.per_cpu)
 		return note(&pt->cpu_losses, record->sample.cpu, aux->offset + aux->size);
 	return note(&pt->thread_losses, record->sample.tid, aux->offset + aux->size);
 }
@@ -187,7 +167,7 @@ int intel_pt_record(struct intel_pt *pt, const struct record *record)
 static const struct perf_event_attr *find_attribute(const struct intel_pt *pt)
 {
 	vec_for_each(event, &pt->recording->events) {
-		if ((*event)->attr.type == pt->info[INFO_PMU_TYPE])
+		if ((*event)->attr.type == pt->info.pmu_type)
 			return &(*event)->attr;
 	}
 	return NULL;
@@ -196,30 +176,30 @@ static const struct perf_event_attr *find_attribute(const struct intel_pt *pt)
 static int configure(struct intel_pt *pt)
 {
 	const struct perf_event_attr *attr = find_attribute(pt);
-	const uint64_t *info = pt->info;
-	uint64_t mtc_mask = info[INFO_MTC_PERIOD_MASK];
+	const struct record_pt_info *info = &pt->info;
+	uint64_t mtc_mask = info->mtc_period_bits;
 
 	if (!attr)
 		return fail(EBADMSG, "the file has an Intel PT trace, but no event that made it");
-	if (info[INFO_TIME_SHIFT] > 32 || info[INFO_TIME_MULT] > UINT32_MAX)
+	if (info->time_shift > 32 || info->time_mult > UINT32_MAX)
 		return fail(EBADMSG, "the clock of the Intel PT trace is damaged");
 	pt->config = (struct trace_config){
-		.has_time = (attr->config & info[INFO_TSC_MASK]) && info[INFO_HAS_TIME_ZERO] &&
-			    info[INFO_TIME_MULT] && (attr->sample_type & PERF_SAMPLE_TIME),
+		.has_time = (attr->config & info->tsc_bit) && info->has_time_zero &&
+			    info->time_mult && (attr->sample_type & PERF_SAMPLE_TIME),
 		.has_branches =
 			!(attr->config & CONFIG_NO_TNT) &&
 			(attr->config & CONFIG_BRANCH || !(attr->config & CONFIG_PASS_THROUGH)),
 		.has_cycle_threshold = attr->config & CONFIG_CYC_THRESHOLD,
-		.compresses_returns = !(attr->config & info[INFO_NO_RETURN_COMPRESSION_MASK]),
-		.is_snapshot = info[INFO_SNAPSHOT],
-		.time_shift = info[INFO_TIME_SHIFT],
-		.time_mult = info[INFO_TIME_MULT],
-		.time_zero = info[INFO_TIME_ZERO],
+		.compresses_returns = !(attr->config & info->noretcomp_bit),
+		.is_snapshot = info->snapshot,
+		.time_shift = info->time_shift,
+		.time_mult = info->time_mult,
+		.time_zero = info->time_zero,
 		.mtc_shift =
 			mtc_mask ? (attr->config & mtc_mask) >> __builtin_ctzll(mtc_mask) & 15 : 0,
-		.tsc_per_ctc_numerator = info[INFO_TSC_CTC_NUMERATOR],
-		.tsc_per_ctc_denominator = info[INFO_TSC_CTC_DENOMINATOR],
-		.nominal_ratio = info[INFO_NOMINAL_RATIO],
+		.tsc_per_ctc_numerator = info->tsc_ticks,
+		.tsc_per_ctc_denominator = info->crystal_ticks,
+		.nominal_ratio = info->nonturbo_ratio,
 	};
 	return 0;
 }

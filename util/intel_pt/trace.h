@@ -2,6 +2,7 @@
 #pragma once
 
 #include "util/intel_pt/intel_pt.h"
+#include "util/perfdata/format_pt.h"
 
 /* From RECORD_AUXTRACE_INFO and the event's attribute. */
 struct trace_config {
@@ -49,7 +50,7 @@ struct intel_pt {
 	struct recording *recording;
 	struct itrace_options options;
 	struct trace_config config;
-	uint64_t info[16];
+	struct record_pt_info info;
 	int fd;
 	struct map by_ring;
 	VEC(struct stream *) streams; /* longest first */
