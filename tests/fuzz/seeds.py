@@ -5,9 +5,11 @@ import tempfile
 from pathlib import Path
 
 from harness import made_up, ptool, workload
+from harness.pt.seeds import traces
 
 # One byte more chooses the fuzz target's options.
 CHOICES = (0, 1, 2, 3, 0xf0)
+TRACE_CHOICES = (0, 5, 10, 12)
 
 
 def recorded():
@@ -31,9 +33,9 @@ def main():
     corpus.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory() as scratch:
         os.chdir(scratch)
-        for source in recorded, other_forms:
+        for source in recorded, other_forms, traces:
             for index, data in enumerate(source()):
-                for choice in CHOICES:
+                for choice in TRACE_CHOICES if source is traces else CHOICES:
                     (corpus / f"{source.__name__}-{index}-{choice}").write_bytes(
                         data + bytes([choice]))
 

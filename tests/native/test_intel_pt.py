@@ -1,6 +1,5 @@
 """report --itrace on sound traces of one thread: the same profile as perf's, and as the truth."""
 import re
-import struct
 from pathlib import Path
 
 from harness import Skip, case, equal, ptool, public_data, refused, result
@@ -150,14 +149,12 @@ def test_bad_letters():
 
 
 def raw_code(code, start=0x401000):
-    header = struct.pack("16sHHI28xH10x", b"\x7fELF\2\1\1", 2, 62, 1, 64)
-    Path("code").write_bytes(header.ljust(4096, b"\0") + bytes.fromhex(code).ljust(1 << 17))
-    mapping = Mapping(start, start + (1 << 17), 4096, str(Path("code").resolve()))
-    return Program("code", [], [mapping])
+    Path("code").write_bytes(bytes.fromhex(code).ljust(1 << 17))
+    return Program("code", [], [Mapping(start, start + (1 << 17), 0, str(Path("code").resolve()))])
 
 
 def by_offset(periods):
-    return {offset - 4096: period for (_, _, offset), period in periods.items()}
+    return {offset: period for (_, _, offset), period in periods.items()}
 
 
 def test_rare_packets():

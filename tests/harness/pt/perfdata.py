@@ -2,6 +2,7 @@
 import struct
 from pathlib import Path
 
+from harness.made_up import ATTR, COMM, FORK, MMAP2, SAMPLE_ID_ALL, USER, padded, record
 from harness.pt import processor
 
 PMU_TYPE, EVENT_ID = 8, 77
@@ -12,25 +13,16 @@ PASS_THROUGH, CYC, MTC, TSC, NO_RETURN_COMPRESSION, BRANCH = (
     1 << bit for bit in (0, 1, 9, 10, 11, 13))
 MTC_PERIOD_AT, CYC_THRESHOLD_AT = 14, 19
 
-COMM, FORK, MMAP2, AUX, ITRACE_START, SWITCH, SWITCH_CPU_WIDE = 3, 7, 10, 11, 12, 14, 15
-ATTR, AUXTRACE_INFO, AUXTRACE = 64, 70, 71
+AUX, ITRACE_START, SWITCH, SWITCH_CPU_WIDE, AUXTRACE_INFO, AUXTRACE = 11, 12, 14, 15, 70, 71
 FEATURE_ARCH = 6
-MISC_KERNEL, MISC_USER, MISC_EXEC, MISC_SWITCH_OUT = 1, 2, 1 << 13, 1 << 13
+MISC_EXEC = MISC_SWITCH_OUT = 1 << 13
 
 SAMPLE_IP_TID_IDENTIFIER, SAMPLE_TIME, SAMPLE_CPU = 0x10003, 0x4, 0x80
-EXCLUDE_KERNEL, SAMPLE_ID_ALL, CONTEXT_SWITCH = 1 << 5, 1 << 18, 1 << 26
+EXCLUDE_KERNEL, CONTEXT_SWITCH = 1 << 5, 1 << 26
 
 
 def time_of(tsc):
     return TIME_ZERO + (tsc * TIME_MULT >> TIME_SHIFT)
-
-
-def padded(data):
-    return data + bytes(-len(data) % 8)
-
-
-def record(kind, body, misc=0):
-    return struct.pack("IHH", kind, misc, 8 + len(body)) + body
 
 
 class PerfData:
@@ -62,8 +54,7 @@ class PerfData:
     def map(self, pid, mapping, tsc):
         body = struct.pack("iiQQQ24xII", pid, pid, mapping.start, mapping.end - mapping.start,
                            mapping.offset, 5, 2)
-        self._sideband(MMAP2, body + mapping.path.encode() + b"\0", pid, pid, tsc,
-                       misc=MISC_KERNEL if pid == -1 else MISC_USER)
+        self._sideband(MMAP2, body + mapping.path.encode() + b"\0", pid, pid, tsc, misc=USER)
 
     def execute(self, pid, program, tsc=processor.START_TSC - 1000):
         self.name(pid, pid, program.name, tsc, MISC_EXEC)
