@@ -7,7 +7,7 @@ ptool-report - show the samples and counter readings in a perf.data file
 # SYNOPSIS
 
 *ptool report* [*-i* _FILE_] [*-n*] [*--sort* _KEYS_] [*--socket*] [*-I* _MS_]
-[*--itrace*[=_LETTERS_]] [*-o* _FILE_]
+\[*--itrace*[=_LETTERS_]] [*-o* _FILE_]
 
 *ptool report* [*-i* _FILE_] *-D*
 

@@ -3,6 +3,7 @@
 
 #include "util/base/clock.h"
 #include "util/base/file.h"
+#include "util/base/macros.h"
 #include "util/output/report.h"
 #include "util/perfdata/dump.h"
 #include "util/perfdata/replay.h"
