@@ -10,6 +10,10 @@
 #define CLEAN_TRIES 20
 #define CATCH_UP_ROUNDS 16
 
+/* One listing is no proof: it lacks a thread whose clone is under way, and can skip at an exit. */
+#define QUIET_ROUNDS 3
+#define QUIET_US 2000
+
 #define ALL_ROLES (~0U)
 #define ROLE_BIT(role) (1U << (role))
 
@@ -139,8 +143,12 @@ static int open_listed_processes(struct attacher *attacher)
 		map_clear(&attacher->known, NULL);
 		err = open_processes(attacher, ALL_ROLES, &found);
 	}
-	for (int round = 0; !err && found && round < CATCH_UP_ROUNDS; round++) {
+	for (int round = 0, quiet = 0; !err && quiet < QUIET_ROUNDS && round < CATCH_UP_ROUNDS;
+	     round++) {
+		if (quiet)
+			usleep(QUIET_US);
 		err = open_processes(attacher, catch_up, &found);
+		quiet = found ? 0 : quiet + 1;
 		attacher->attachment->has_copies |= found > 0;
 	}
 	attacher->attachment->counts_in_doubt = counts_threads && attacher->attachment->has_copies;

@@ -14,6 +14,7 @@
 
 /* At most this much of a recording waits in the rings, and so is lost to SIGKILL. */
 #define DRAIN_MS 250
+#define FIRST_POLL_MS 2
 #define WAKE_BATCH 64
 
 struct sampler {
@@ -162,7 +163,10 @@ static int start(struct engine *engine)
 	    timerfd_settime(sampler->timer_fd, 0, &(struct itimerspec){ interval, interval }, NULL))
 		return fail(errno, "cannot time the readings: %m");
 	/* A thread that was being born just now can have copied its events while they were off. */
-	sampler->enable_again = !sampler->plan.tracker->whole_cpus;
+	sampler->enable_again =
+		!sampler->plan.tracker->whole_cpus && !sampler->plan.tracker->attr.enable_on_exec;
+	if (sampler->enable_again)
+		engine->poll_ms = FIRST_POLL_MS;
 	return err;
 }
 
@@ -194,6 +198,7 @@ static int poll_rings(struct engine *engine)
 	if (!err && sampler->enable_again)
 		err = attachment_enable(&sampler->attachment, NULL);
 	sampler->enable_again = false;
+	engine->poll_ms = DRAIN_MS;
 	return err ?: datafile_flush(sampler->file);
 }
 
