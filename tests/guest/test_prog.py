@@ -197,7 +197,8 @@ def test_cpus_that_are_offline_or_left_out():
     equal(series["count"] + series["missed"], 300)
     assert series["count"] > 100, series
     between(series["counters"]["task-clock"] / series["total_ns"], 0.2, 5)
-    equal(tally(latency.series["xdp_filter"]), (100, 0, 0))
+    series = latency.series["xdp_filter"]
+    equal((tally(series), sum(series["linear_rows"])), ((100, 0, 0), 100))
 
 
 def test_sigkill_ends_the_probes_and_the_statistics():

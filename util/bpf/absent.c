@@ -33,3 +33,8 @@ int prog_latency_create(const prog_selectors *programs, const struct linear_scal
 {
 	return refuse();
 }
+
+int prog_check(void)
+{
+	return refuse();
+}

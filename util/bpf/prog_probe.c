@@ -9,6 +9,7 @@
 #include "util/base/error.h"
 #include "util/bpf/support.h"
 #include "util/stats/multiplex.h"
+#include "util/stats/series.h"
 
 /* Within this, each CPU has histograms of its own; past it, CPUs share them. */
 #define HISTOGRAM_BYTES_MAX (UINT64_C(64) << 20)
@@ -141,16 +142,6 @@ void prog_probe_turn(struct prog_probe *probe)
 	probe->skeleton->bss->half ^= 1;
 }
 
-/* Reads an element of an array, and zeroes it. */
-static int take_element(const struct bpf_map *map, uint32_t index, void *value, size_t size)
-{
-	autofree void *zeroes = calloc(1, size);
-	int err = zeroes ? bpf_map_lookup_elem(bpf_map__fd(map), &index, value) : -ENOMEM;
-
-	err = err ?: bpf_map_update_elem(bpf_map__fd(map), &index, zeroes, BPF_ANY);
-	return err ? support_fail(err, "read what the probes measured") : 0;
-}
-
 int prog_add_counter(struct series *series, const char *name, uint64_t value, double share)
 {
 	struct series_counter *counter = vec_add(&series->counters);
@@ -189,7 +180,7 @@ static int collect_totals(const struct prog_probe *probe, uint32_t half, struct 
 
 	if (!totals)
 		return fail_nomem();
-	err = take_element(probe->skeleton->maps.totals, half, totals, size);
+	err = support_take_element(bpf_map__fd(probe->skeleton->maps.totals), half, totals, size);
 	for (struct prog_totals *cpu = totals; !err && cpu < totals + probe->cpu_count; cpu++) {
 		if (cpu->count && (!series->count || cpu->min_ns < series->min_ns))
 			series->min_ns = cpu->min_ns;
@@ -206,21 +197,21 @@ static int collect_totals(const struct prog_probe *probe, uint32_t half, struct 
 static int collect_histograms(const struct prog_probe *probe, uint32_t half, struct series *series)
 {
 	uint32_t copies = probe->skeleton->rodata->histogram_copies;
-	uint64_t rows = probe->config->linear.rows;
+	const struct linear_scale *linear = &probe->config->linear;
 	autofree struct prog_histogram *copy = malloc(sizeof(*copy));
 	int err = 0;
 
-	series->linear_rows = rows ? calloc(rows, sizeof(*series->linear_rows)) : NULL;
-	if (!copy || (rows && !series->linear_rows))
+	if (!copy)
 		return fail_nomem();
 	for (uint32_t index = half * copies; !err && index < (half + 1) * copies; index++) {
-		err = take_element(probe->skeleton->maps.histograms, index, copy, sizeof(*copy));
+		err = support_take_element(bpf_map__fd(probe->skeleton->maps.histograms), index,
+					   copy, sizeof(*copy));
 		for (unsigned int i = 0; !err && i < BUCKET_COUNT; i++) {
 			if (copy->buckets[i])
 				err = histogram_add(&series->buckets, i, copy->buckets[i]);
 		}
-		for (uint64_t i = 0; !err && i < rows; i++)
-			series->linear_rows[i] += copy->linear_rows[i];
+		for (uint64_t i = 0; !err && i < linear->rows; i++)
+			err = series_add_to_row(series, linear, i, copy->linear_rows[i]);
 	}
 	return err;
 }
@@ -234,7 +225,7 @@ static int count_unfinished(const struct prog_probe *probe, struct series *serie
 
 	if (!cpus)
 		return fail_nomem();
-	err = take_element(probe->skeleton->maps.cpus, 0, cpus, probe->cpu_count * sizeof(*cpus));
+	err = support_take_element(bpf_map__fd(probe->skeleton->maps.cpus), 0, cpus, 0);
 	for (unsigned int cpu = 0; !err && cpu < probe->cpu_count; cpu++)
 		series->unfinished += cpus[cpu].frame.key && cpus[cpu].frame.wanted;
 	for (void *last = NULL; !bpf_map_get_next_key(spilled, last, &key); last = &key)
