@@ -91,6 +91,13 @@ def test_threads_born_while_attaching_count_once():
         equal(touches(), 400)
 
 
+def test_counts_running_threads():
+    need_sampling()
+    with running(["touch=5000", "idler=1000", "idler=1000"], ["finish", "children=500"]) as process:
+        attach(process, "-e", "page-faults:uN", "-p", process.pid)
+    between(sum(counter["value"] for counter in result("report")["counters"]), 4000, 4200)
+
+
 def test_delay_skips_the_start_but_knows_its_mappings():
     need_sampling()
     with start(PTOOL, "record", *EACH_FAULT, "-D", "1000", "sh", "-c", '"$@"; :', "sh", FAULTS,

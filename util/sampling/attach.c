@@ -2,12 +2,13 @@
 
 #include <sys/ioctl.h>
 
+#include "util/base/clock.h"
 #include "util/base/error.h"
 #include "util/base/map.h"
 #include "util/counters/open.h"
 
-/* How often to try for a moment in which no thread is born, and then to catch up with them. */
-#define CLEAN_TRIES 20
+/* How long to try for a moment in which no thread is born, and how often to catch up with them. */
+#define RETRY_NS (500 * NS_PER_MS)
 #define CATCH_UP_ROUNDS 16
 
 /* One listing is no proof: it lacks a thread whose clone is under way, and can skip at an exit. */
@@ -129,19 +130,22 @@ static int open_processes(struct attacher *attacher, unsigned int roles, size_t 
 static int open_listed_processes(struct attacher *attacher)
 {
 	unsigned int catch_up = ALL_ROLES & ~ROLE_BIT(ROLE_COUNTS);
+	uint64_t deadline = clock_now_ns() + RETRY_NS;
 	bool counts_threads = false;
 	size_t found;
 	int err = open_processes(attacher, ALL_ROLES, &found);
 
 	vec_for_each(event, &attacher->plan->events)
 		counts_threads |= event->role == ROLE_COUNTS && !event->whole_cpus;
-	for (int try = 1; !err && counts_threads && try < CLEAN_TRIES; try++) {
+	while (!err && counts_threads) {
 		err = open_processes(attacher, 0, &found);
 		if (err || !found)
 			return err;
 		attachment_clear(attacher->attachment);
 		map_clear(&attacher->known, NULL);
 		err = open_processes(attacher, ALL_ROLES, &found);
+		if (clock_now_ns() > deadline)
+			break;
 	}
 	for (int round = 0, quiet = 0; !err && quiet < QUIET_ROUNDS && round < CATCH_UP_ROUNDS;
 	     round++) {

@@ -4,6 +4,7 @@
 
 #include "util/base/error.h"
 #include "util/base/file.h"
+#include "util/perfdata/format_pt.h"
 
 #ifdef __x86_64__
 #include <cpuid.h>
@@ -118,14 +119,7 @@ void pt_describe(const char *pmu_root, const struct perf_event_attr *attr,
 		.zero = clock->time_zero,
 		.has_zero = 1,
 	};
-	struct {
-		struct perf_event_header header;
-		uint32_t type, reserved;
-		uint64_t pmu_type, time_shift, time_mult, time_zero, has_time_zero;
-		uint64_t tsc_bit, noretcomp_bit, switch_records, snapshot, per_cpu;
-		uint64_t mtc_bit, mtc_period_bits, tsc_ticks, crystal_ticks, cyc_bit;
-		uint64_t nonturbo_ratio, filter_length;
-	} info = {
+	struct record_pt_info info = {
 		.header.type = RECORD_AUXTRACE_INFO,
 		.type = AUXTRACE_INTEL_PT,
 		.pmu_type = attr->type,
