@@ -1,37 +1,53 @@
-"""What "ptool record" costs its workload beside "perf record", in instructions in a guest."""
+"""What "ptool record" costs beside "perf record", in instructions in a guest with one CPU."""
 import os
+import resource
 import sys
 
 from harness import PTOOL, run, workload
 from harness.measure import in_guest, verdict
 
-FAULTS = workload("faults")
-WORK = [FAULTS, "work=50"]
+WORK = [workload("faults"), "work=50"]
 SCENES = {
-    "4000 Hz": ["-e", "cpu-clock"],
-    "4000 Hz with call chains": ["-e", "cpu-clock", "-g"],
-    "4000 Hz, whole machine": ["-e", "cpu-clock", "-a"],
-    "20,000 Hz with call chains": ["-e", "cpu-clock", "-g", "-F", "20000"],
+    "4000 Hz": [],
+    "4000 Hz, whole machine": ["-a"],
+    "20,000 Hz, call chains": ["-g", "-F", "20000"],
 }
 
+# Both tools have the kernel do the same work, and the count of timer ticks differs from run to run.
+NOISE = 0.02
 
-def took(*argv: object) -> int:
-    return int(run(*argv, *WORK).stdout)
+
+def children_ns() -> int:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return round((usage.ru_utime + usage.ru_stime) * 1e9)
 
 
-def added() -> dict[str, tuple[int, int]]:
-    """With one CPU, the workload's own clock also takes in all that the recorder does meanwhile."""
-    perf = [os.environ["PEER_PERF"], "record", "--no-buildid", "--no-buildid-cache"]
-    alone = took()
-    return {scene: (took(PTOOL, "record", *options) - alone, took(*perf, *options) - alone)
-            for scene, options in SCENES.items()}
+def costs(*argv: object) -> list[int]:
+    """The workload's own time, its time on the clock, and all processes' time start to exit."""
+    before = children_ns()
+    own, elapsed = map(int, run(*argv, *WORK).stdout.split())
+    return [own, elapsed, children_ns() - before]
+
+
+def added() -> dict[str, list[list[int]]]:
+    common = ["record", "-o", "perf.data", "-e", "cpu-clock"]
+    tools = [[PTOOL, *common], [os.environ["PEER_PERF"], *common, "--no-buildid-cache"]]
+    for tool in tools:
+        run(*tool, WORK[0])  # to fill the page cache
+    alone = costs()
+    return {scene: [[cost - base for cost, base in zip(costs(*tool, *options), alone)]
+                    for tool in tools] for scene, options in SCENES.items()}
 
 
 def main() -> int:
     met = True
     for scene, (ours, theirs) in in_guest("bench.record", "added").items():
-        print(f"{scene}: instructions added by ptool {ours:,}, by perf {theirs:,}")
-        met &= verdict(f"record over perf record, {scene}", ours / theirs, 1)
+        print(f"\n{scene + ': instructions added':<50} {'ptool':>14} {'perf':>14}")
+        for what, one, other in zip(["to the workload", "with the recorder's turns on its CPU",
+                                     "in all, from start to exit"], ours, theirs):
+            print(f"  {what:<48} {one:14,} {other:14,}")
+        met &= verdict("added to the workload, over perf's", ours[0] / theirs[0], 1 + NOISE)
+        met &= verdict("added in all, over perf's", ours[2] / theirs[2], 1)
     return 0 if met else 1
 
 

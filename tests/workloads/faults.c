@@ -11,7 +11,7 @@
  *   finish      let those threads take their faults, and wait for that
  *   cpu=N       move to CPU N
  *   spin=MS     use that much CPU time
- *   work=N      do N million rounds of arithmetic, and print the nanoseconds that they took
+ *   work=N      do N million rounds of arithmetic; print their CPU time and elapsed time, in ns
  *   say, hear   print a line; read one
  */
 #include <pthread.h>
@@ -132,10 +132,11 @@ static void spin(long ms)
 
 static void work(long millions)
 {
-	uint64_t start = clock_now_ns();
+	uint64_t own = clock_read_ns(CLOCK_THREAD_CPUTIME_ID), start = clock_now_ns();
 
 	compute(millions * 1000000);
-	printf("%lu\n", (unsigned long)(clock_now_ns() - start));
+	printf("%lu %lu\n", (unsigned long)(clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - own),
+	       (unsigned long)(clock_now_ns() - start));
 }
 
 static void take_step(const char *step, long *count)
