@@ -28,7 +28,8 @@ shows as [_BINARY_]. Documentation/json.md lists the JSON keys.
 
 *-i*, *--input*=_FILE_
 	The recording, or *-* for stdin. The default is stdin if that is a pipe
-	with something in it, else *perf.data*.
+	with something in it, else *perf.data*. While a pipe is read, the first
+	Ctrl-C ends only its writer, so that the result is still printed.
 
 *-s*, *--sort*=_KEYS_
 	What tells rows apart, and the order of the columns: a list of *comm*,
@@ -60,10 +61,11 @@ shows as [_BINARY_]. Documentation/json.md lists the JSON keys.
 *--itrace*[=_LETTERS_]
 	Synthesise samples from an Intel PT trace: *y* cycles, *i* instructions,
 	an interval such as *100i*, *10us* or *0ns*, *A* approximate, *e* list
-	errors, *g* call chains. A file with a trace gives both events every
-	100 us by default. They are marked as synthesised, and with both each
-	row has its instructions per cycle. Documentation/intel-pt.md says what
-	the cycles can and cannot resolve.
+	errors, *g* call chains. The interval is 100 us unless given. With no
+	letters or no *--itrace*, a file with a trace gives *iy0nsg*. The events
+	are marked as synthesised, and with both each row has its instructions
+	per cycle. Documentation/intel-pt.md says what the cycles can and cannot
+	resolve.
 
 *-D*, *--dump-raw-trace*
 	List the records in the order of the file, one per line, with their

@@ -1,6 +1,7 @@
 /* ptool report: what a perf.data file holds. */
 #include <fcntl.h>
 #include <poll.h>
+#include <signal.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -157,6 +158,20 @@ static const char *default_input(void)
 	return DEFAULT_INPUT;
 }
 
+static void ignore_signal(int signal __attribute__((unused)))
+{
+}
+
+/* Ctrl-C reaches the whole pipeline. The first is for the recorder, whose end then ends the input.
+ */
+static void outlast_recorder(void)
+{
+	struct sigaction once = { .sa_handler = ignore_signal,
+				  .sa_flags = SA_RESETHAND | SA_RESTART };
+
+	sigaction(SIGINT, &once, NULL);
+}
+
 static int open_input(const struct request *request, struct reader *reader)
 {
 	bool is_stdin = strcmp(request->input, "-") == 0;
@@ -177,6 +192,8 @@ static int open_input(const struct request *request, struct reader *reader)
 	if (request->output.path && stat(request->output.path, &out) == 0 &&
 	    in.st_dev == out.st_dev && in.st_ino == out.st_ino)
 		return fail(EINVAL, "-o would overwrite it; choose another name");
+	if (S_ISFIFO(in.st_mode))
+		outlast_recorder();
 	return reader_open(reader, take_fd(&fd));
 }
 

@@ -16,7 +16,8 @@ def recorded():
     """What ptool record writes."""
     for events in "cpu-clock:u", "{cpu-clock:u,task-clock:uN},page-faults:u":
         ptool("record", "-e", events, "-F", 1000, "-g", workload("hotspots"), 2)
-        yield Path("perf.data").read_bytes()
+        # Reading libc's symbols would take most of the time of each run.
+        yield Path("perf.data").read_bytes().replace(b"/lib", b"/LIB")
 
 
 def other_forms():

@@ -2,11 +2,12 @@
 import json
 import os
 import re
+import signal
 import struct
 import subprocess
 from pathlib import Path
 
-from harness import PTOOL, ROOT, SANITIZED, case, equal, ptool, refused, run, workload
+from harness import PTOOL, ROOT, SANITIZED, case, equal, ptool, refused, run, start, workload
 from harness import made_up
 from harness.made_up import CONTEXT_KERNEL, CONTEXT_USER, MS, MadeUp, two_sockets
 from harness.reports import folded, report, table
@@ -116,6 +117,17 @@ def test_every_form_gives_the_same(form):
 def test_an_empty_pipe_does_not_hide_the_file():
     two_sockets().write()
     assert "left.so" in ptool("report", stdin=None, input="").stdout
+
+
+def test_ctrl_c_leaves_a_pipeline_its_result():
+    file = one_event()
+    file.sample(5, 1, 1)
+    with start(PTOOL, "report", "--format", "json") as reporter:
+        # More than a pipe holds, so that ptool is reading by the time it is all written.
+        reporter.stdin.buffer.write(file.as_pipe() + file.records[0] * 9999)
+        reporter.stdin.flush()
+        reporter.send_signal(signal.SIGINT)
+        equal(json.loads(reporter.communicate()[0])["events"][0]["samples"], 10000)
 
 
 def test_records_of_a_later_ring_come_first():

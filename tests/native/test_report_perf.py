@@ -68,9 +68,9 @@ def test_stacks_and_page():
 
 def test_pipe_and_stdin():
     perf_record(*SAMPLING, "true")
-    run("sh", "-c", f'perf record {" ".join(SAMPLING)} --no-bpf-event -z -o - "$0" 20 | tee piped | '
-        '"$1" report -o live.folded', workload("hotspots"), PTOOL,
-        env={**os.environ, "HOME": os.getcwd()})
+    recorder = f"perf record {' '.join(SAMPLING)} --no-bpf-event -z -o -"
+    run("sh", "-c", recorder + ' "$0" 20 | tee piped | "$1" report -o live.folded',
+        workload("hotspots"), PTOOL, env={**os.environ, "HOME": os.getcwd()})
     found = assert_same_as_perf("piped", "comm", "sym")
     assert "hot_leaf" in own_symbols(report("piped"))
     equal(sum(folded(Path("live.folded").read_text()).values()), found["events"][0]["period"])

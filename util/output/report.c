@@ -73,9 +73,7 @@ static int write_text(FILE *out, const struct report *report)
 	write_head(out, report);
 	err = report->options.interval_ns ? report_write_intervals(out, report)
 					  : report_write_tables(out, report);
-	if (!err)
-		report_write_counters(out, report);
-	return err;
+	return err ?: report_write_counters(out, report);
 }
 
 int report_write(FILE *out, const struct report *report, enum format format)

@@ -12,8 +12,9 @@
 
 #define VALUE_WIDTH 20
 #define RATE_WIDTH 16
+#define STATS_TITLE "#\n# Performance counter stats:\n#\n"
 
-/* An event that has readings. */
+/* One per event; that of an event with no readings has no title, and is not shown. */
 struct column {
 	const struct report_event *event;
 	char *title;
@@ -22,12 +23,6 @@ struct column {
 };
 
 typedef VEC(struct column) column_list;
-
-static bool on_socket(const struct report *report, const struct counter_total *total,
-		      int32_t socket)
-{
-	return !report->options.by_socket || total->socket == socket;
-}
 
 static void write_total(FILE *out, const struct report_event *event,
 			const struct counter_total *sum)
@@ -45,37 +40,42 @@ static void write_total(FILE *out, const struct report_event *event,
 	fputc('\n', out);
 }
 
-static struct counter_total sum_event(const struct report *report, uint32_t event, int32_t socket)
+static int write_sums(FILE *out, const struct report *report)
 {
-	struct counter_total sum = {};
+	autofree struct counter_total *sums = calloc(report->events.count, sizeof(*sums));
 
+	if (!sums)
+		return fail_nomem();
 	vec_for_each(total, &report->counters.totals) {
-		if ((*total)->event != event || !on_socket(report, *total, socket))
-			continue;
-		sum.readings += (*total)->readings;
-		sum.value += (*total)->value;
-		sum.enabled_ns += (*total)->enabled_ns;
-		sum.running_ns += (*total)->running_ns;
+		struct counter_total *sum = &sums[(*total)->event];
+
+		sum->readings += (*total)->readings;
+		sum->value += (*total)->value;
+		sum->enabled_ns += (*total)->enabled_ns;
+		sum->running_ns += (*total)->running_ns;
 	}
-	return sum;
+	fputs(STATS_TITLE, out);
+	for (size_t i = 0; i < report->events.count; i++) {
+		if (sums[i].readings)
+			write_total(out, &report->events.items[i], &sums[i]);
+	}
+	return 0;
 }
 
-void report_write_counters(FILE *out, const struct report *report)
+int report_write_counters(FILE *out, const struct report *report)
 {
-	if (!report->counters.totals.count)
-		return;
-	vec_for_each(socket, &report->sockets) {
-		if (report->options.by_socket)
-			fprintf(out, "#\n# Socket: %d\n", *socket);
-		fputs("#\n# Performance counter stats:\n#\n", out);
-		for (uint32_t event = 0; event < report->events.count; event++) {
-			struct counter_total sum = sum_event(report, event, *socket);
+	const struct counter_total *previous = NULL;
 
-			if (sum.readings)
-				write_total(out, &report->events.items[event], &sum);
-		}
-		fputc('\n', out);
+	if (report->counters.totals.count && !report->options.by_socket)
+		return write_sums(out, report);
+	vec_for_each(total, &report->counters.totals) {
+		if (!previous || previous->socket != (*total)->socket)
+			fprintf(out, "%s#\n# Socket: %d\n" STATS_TITLE, previous ? "\n" : "",
+				(*total)->socket);
+		write_total(out, &report->events.items[(*total)->event], *total);
+		previous = *total;
 	}
+	return 0;
 }
 
 static void columns_clear(column_list *columns)
@@ -85,18 +85,18 @@ static void columns_clear(column_list *columns)
 	vec_free(columns);
 }
 
-/* One per event; those of no counter have no title. */
 static int list_columns(const struct report *report, column_list *columns)
 {
-	vec_for_each(event, &report->events) {
-		if (vec_push(columns, (struct column){ event }))
-			return -ENOMEM;
-	}
+	columns->items = calloc(report->events.count, sizeof(*columns->items));
+	if (!columns->items)
+		return fail_nomem();
+	columns->count = report->events.count;
 	vec_for_each(total, &report->counters.totals) {
 		struct column *column = &columns->items[(*total)->event];
 
 		if (column->title)
 			continue;
+		column->event = &report->events.items[(*total)->event];
 		column->title =
 			text_format("%s (%s/s)", column->event->name, column->event->unit ?: "1");
 		if (!column->title)
@@ -130,7 +130,7 @@ static void write_rates(FILE *out, const struct report *report,
 		double rate = tally_rate(&report->counters, *total, interval->index);
 		struct column *column = &columns->items[(*total)->event];
 
-		if (rate >= 0 && on_socket(report, *total, interval->socket))
+		if (rate >= 0 && report_interval_has(report, interval, *total))
 			column->rate = MAX(column->rate, 0) + rate * column->event->scale;
 	}
 	vec_for_each(column, columns) {
@@ -158,10 +158,11 @@ int report_write_intervals(FILE *out, const struct report *report)
 {
 	scoped(columns_clear) column_list columns = {};
 	uint64_t length = report->options.interval_ns;
-	int err = list_columns(report, &columns);
 
-	if (err || !report->intervals.count)
-		return err;
+	if (!report->intervals.count)
+		return 0;
+	if (list_columns(report, &columns))
+		return -ENOMEM;
 	write_titles(out, report, &columns);
 	vec_for_each(interval, &report->intervals) {
 		fprintf(out, "%12.*f", length % NS_PER_MS ? 6 : 3,

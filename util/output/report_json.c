@@ -108,7 +108,7 @@ static json_t *make_rates(const struct report *report, const struct report_inter
 		double rate = tally_rate(&report->counters, *total, interval->index);
 		json_t *object;
 
-		if (rate < 0 || (report->options.by_socket && (*total)->socket != interval->socket))
+		if (rate < 0 || !report_interval_has(report, interval, *total))
 			continue;
 		object = make_counter(report, *total);
 		json_put(&object, "value",

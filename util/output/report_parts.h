@@ -21,7 +21,7 @@ const char *report_event_remark(const struct report_event *event);
 double report_percent(uint64_t part, uint64_t whole);
 
 int report_write_tables(FILE *out, const struct report *report);
-void report_write_counters(FILE *out, const struct report *report);
+int report_write_counters(FILE *out, const struct report *report);
 int report_write_intervals(FILE *out, const struct report *report);
 int report_write_json(FILE *out, const struct report *report);
 int report_write_page(FILE *out, const struct report *report);

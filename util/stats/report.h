@@ -23,14 +23,14 @@ enum sort_key {
 };
 
 struct report_options {
-	enum sort_key keys[SORT_KEYS]; /* the columns, in order */
 	size_t key_count;
+	enum sort_key keys[SORT_KEYS]; /* the columns, in order */
 	bool by_socket;
 	bool show_samples;
 	bool wants_stacks;
+	bool prefers_synthesised; /* as the main event */
 	uint64_t interval_ns; /* or 0 */
 	const char *event; /* the name of the main event, or NULL */
-	bool prefers_synthesised; /* as the main event */
 };
 
 struct report_event {
@@ -110,3 +110,11 @@ const struct row *report_row_in(const struct report *report, const struct row *r
 /* Whether the event's rows have instructions per cycle, and a row's; negative with no cycles. */
 bool report_has_ipc(const struct report *report, const struct report_event *event);
 double report_ipc(const struct report *report, const struct row *row);
+
+/* Whether a counter's rate belongs in an interval's row. */
+static inline bool report_interval_has(const struct report *report,
+				       const struct report_interval *interval,
+				       const struct counter_total *total)
+{
+	return !report->options.by_socket || total->socket == interval->socket;
+}
