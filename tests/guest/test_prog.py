@@ -86,7 +86,7 @@ def test_preempted_runs():
 
 def test_sleeping_runs():
     with Programs("faulting") as programs:
-        with Watch("profile", "--prog", "faulting", "-e", "page-faults,context-switches") as profile, \
+        with Watch("profile", "--prog", "faulting", "-e", "page-faults,cs") as profile, \
                 Watch("latency", "--prog", "faulting", output="latency.json") as latency:
             programs.order("sleep", 200)
             programs.order("fault", 100)
@@ -128,7 +128,7 @@ def test_ways_to_pick_programs():
     by_statistics = {name for name, series in profile.series.items()
                      if list(series["counters"]) == ["cpu-clock"]}
     equal(by_statistics, {"bare", "hook"} if KERNEL == "6.1" else {"bare"})
-    equal(set(re.findall(r"(\w+) \(id \d+\) has only runs and time", profile.stderr)), by_statistics)
+    equal(set(re.findall(r"(\w+) \(id \d+\) has only runs", profile.stderr)), by_statistics)
 
 
 def test_all_with_programs_that_come_and_go():

@@ -76,9 +76,9 @@ int loaded_prog_open(uint32_t id, struct loaded_prog *prog)
 		read_function_name(info.btf_id, main_function.type_id, prog);
 	/* The kernel keeps 15 characters. */
 	if (*prog->function && text_starts_with(prog->function, info.name))
-		strcpy(prog->name, prog->function);
+		snprintf(prog->name, sizeof(prog->name), "%s", prog->function);
 	else if (*info.name)
-		strcpy(prog->name, info.name);
+		snprintf(prog->name, sizeof(prog->name), "%s", info.name);
 	else
 		sprintf(prog->name, "tag:%s", prog->tag);
 	return 0;
@@ -114,7 +114,7 @@ static bool take_keyword(char **text, const char *keyword)
 {
 	size_t length = strlen(keyword);
 
-	if (strncasecmp(*text, keyword, length) || !(*text)[length] ||
+	if (strncasecmp(*text, keyword, length) != 0 || !(*text)[length] ||
 	    !strchr(": \t", (*text)[length]))
 		return false;
 	*text = text_trim(*text + length + 1);
@@ -140,7 +140,7 @@ static int parse_choice(char *text, struct prog_choice *choice)
 		return fail(EINVAL, "expected a tag of %d hexadecimal digits", 2 * BPF_TAG_SIZE);
 	if (!*text || strlen(text) >= sizeof(choice->text))
 		return fail(EINVAL, "expected an id, a name, tag:HEX, a pinned path or all");
-	strcpy(choice->text, text);
+	snprintf(choice->text, sizeof(choice->text), "%s", text);
 	return 0;
 }
 
@@ -199,7 +199,7 @@ static enum prog_match match_choice(struct prog_choice *choice, const struct loa
 	edits = text_distance(choice->text, prog->name, SUGGESTION_EDITS);
 	if (edits < choice->nearest_edits) {
 		choice->nearest_edits = edits;
-		strcpy(choice->nearest, prog->name);
+		snprintf(choice->nearest, sizeof(choice->nearest), "%s", prog->name);
 	}
 	return same_name(choice->text, prog) ? PROG_NAMED : PROG_UNWANTED;
 }

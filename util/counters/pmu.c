@@ -143,7 +143,7 @@ static int set_term(const struct pmu *pmu, const char *term, const char *text,
 		snprintf(whole_word, sizeof(whole_word), "%.7s:0-63", term);
 		return set_field(counter, term, whole_word, value);
 	}
-	if (strcmp(term, "period") && strcmp(term, "freq"))
+	if (strcmp(term, "period") != 0 && strcmp(term, "freq") != 0)
 		return fail(EINVAL, "%s has no event or term '%s'; see events and format in %s/%s",
 			    pmu->name, term, pmu->root, pmu->name);
 	counter->attr.freq = strcmp(term, "freq") == 0;

@@ -3,11 +3,12 @@
 #include <linux/perf_event.h>
 #include <string.h>
 
-#define HARDWARE(event) PERF_TYPE_HARDWARE, PERF_COUNT_HW_##event
-#define SOFTWARE(event) PERF_TYPE_SOFTWARE, PERF_COUNT_SW_##event
-#define CACHE_READ(cache, outcome)                                                                 \
-	PERF_TYPE_HW_CACHE, CACHE_CONFIG(PERF_COUNT_HW_CACHE_##cache, PERF_COUNT_HW_CACHE_OP_READ, \
-					 PERF_COUNT_HW_CACHE_RESULT_##outcome)
+#define HARDWARE(event) PERF_COUNT_HW_##event, PERF_TYPE_HARDWARE
+#define SOFTWARE(event) PERF_COUNT_SW_##event, PERF_TYPE_SOFTWARE
+#define CACHE_READ(cache, outcome)                                             \
+	CACHE_CONFIG(PERF_COUNT_HW_CACHE_##cache, PERF_COUNT_HW_CACHE_OP_READ, \
+		     PERF_COUNT_HW_CACHE_RESULT_##outcome),                    \
+		PERF_TYPE_HW_CACHE
 #define PER_MILLION .ratio = { "instructions", 1e6, "per million instructions" }
 
 const struct metric metrics[] = {

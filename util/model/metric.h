@@ -6,8 +6,8 @@
 
 struct metric {
 	const char *name;
-	uint32_t type; /* of its perf_event_attr */
-	uint64_t config;
+	uint64_t config; /* of its perf_event_attr */
+	uint32_t type;
 	bool is_time; /* it counts nanoseconds */
 	struct {
 		const char *per; /* the metric to divide by; or NULL */
