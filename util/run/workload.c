@@ -1,7 +1,9 @@
 #include "util/run/workload.h"
 
 #include <poll.h>
+#include <string.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -28,6 +30,8 @@ static _Noreturn void hold_then_exec(const struct workload *workload, char **arg
 {
 	struct pollfd release = { .fd = gate, .events = POLLIN };
 
+	/* Else its execve would show as a call of ptool's own. */
+	prctl(PR_SET_NAME, basename(workload->path));
 	signals_restore();
 	setrlimit(RLIMIT_NOFILE, &open_files);
 	execvp("/", argv);
