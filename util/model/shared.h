@@ -24,13 +24,17 @@ shared_inline __u64 bucket_of(__u64 ns)
 {
 	__u64 base = 0;
 
+	/* The empty asm keeps a step a branch. As a select it costs even when it is skipped. */
 #define BUCKET_STEP(bits)                                   \
 	if (ns >= (__u64)BUCKETS_PER_OCTAVE << (bits)) {    \
+		__asm__ volatile("");                       \
 		ns >>= (bits);                              \
 		base += (__u64)BUCKETS_PER_OCTAVE * (bits); \
 	}
-	BUCKET_STEP(32)
-	BUCKET_STEP(16)
+	if (__builtin_expect(ns >= (__u64)BUCKETS_PER_OCTAVE << 16, 0)) {
+		BUCKET_STEP(32)
+		BUCKET_STEP(16)
+	}
 	BUCKET_STEP(8)
 	BUCKET_STEP(4)
 	BUCKET_STEP(2)
