@@ -12,6 +12,7 @@ SETTINGS = """buffer_percent buffer_size_kb current_tracer dynamic_events enable
     set_graph_notrace trace_clock trace_options tracing_cpumask tracing_on
     tracing_thresh""".split()
 SYSCTLS = ("ftrace_enabled", "bpf_stats_enabled")
+PAGE_PAYLOAD = 4080
 SYS_BPF = 321
 BPF_NEXT_ID = {"BPF programs": 11, "BPF links": 31}
 
@@ -29,10 +30,15 @@ def read(path):
         return file.read().decode()
 
 
+def buffer_pages(size):
+    """An unexpanded buffer counts with the size that it expands to, which is in whole pages."""
+    numbers = re.findall(r"\d+", size)
+    return -(-int(numbers[-1]) * 1024 // PAGE_PAYLOAD) if numbers else size
+
+
 def snapshot():
     state = {name: read(f"{TRACEFS}/{name}") for name in SETTINGS}
-    # A buffer that was unexpanded and now has its expanded size counts as unchanged.
-    state["buffer_size_kb"] = re.sub(r".*expanded: (\d+)\)", r"\1", state["buffer_size_kb"])
+    state["buffer_size_kb"] = buffer_pages(state["buffer_size_kb"])
     for name in os.listdir(TRACEFS / "options"):
         if name.startswith(("func", "sleep-", "graph-")):
             state[name] = read(f"{TRACEFS}/options/{name}")
