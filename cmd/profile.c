@@ -9,6 +9,7 @@
 #include "util/base/log.h"
 #include "util/base/number.h"
 #include "util/base/text.h"
+#include "util/ftrace/cost.h"
 #include "util/output/flame.h"
 #include "util/output/folded.h"
 #include "util/output/json.h"
@@ -107,17 +108,16 @@ static int write_result(const struct profile *profile, const struct result *resu
 /* On stderr, so that the table stays as scripts written for perf expect it. */
 static void account_for_calls(const struct result *result)
 {
-	uint64_t timed = 0, missed = 0, unfinished = 0;
+	uint64_t missed = 0, unfinished = 0;
 	const struct series *most_unfinished = NULL;
 
 	vec_for_each(series, &result->series) {
-		timed += series->count;
 		missed += series->missed;
 		unfinished += series->unfinished;
 		if (series->unfinished > (most_unfinished ? most_unfinished->unfinished : 0))
 			most_unfinished = series;
 	}
-	if (timed && result->tracer_cost_ns)
+	if (result->tracer_cost_ns)
 		log_note("tracing cost about %s per call, which inflates small functions and their "
 			 "callers",
 			 format_duration(result->tracer_cost_ns).text);
@@ -136,6 +136,8 @@ static int deliver(void *context, struct result *result, bool last __attribute__
 	const struct profile *profile = context;
 	int err;
 
+	if (result->series.count && ftrace_measure_cost(&result->tracer_cost_ns))
+		log_note("cannot measure what tracing costs per call: %s", error_message());
 	function_table_sort(result, profile->order);
 	err = write_result(profile, result) ?: outfile_commit(profile->file);
 	if (!err)

@@ -1,0 +1,66 @@
+#include "util/ftrace/cost.h"
+
+#include <inttypes.h>
+#include <sys/param.h>
+
+#include "util/base/clock.h"
+#include "util/base/error.h"
+#include "util/ftrace/identity.h"
+
+/* getpgid() of a given process calls it once, and it has this name on every architecture. */
+#define FUNCTION "find_task_by_vpid"
+
+#define BATCHES 32
+#define BATCH_CALLS 64
+#define BUFFER_BYTES (UINT64_C(256) << 10)
+
+/* The quickest batch is one that was not interrupted. */
+static uint64_t time_batch(void)
+{
+	uint64_t best = UINT64_MAX;
+	pid_t self = getpid();
+
+	for (int batch = 0; batch < BATCHES; batch++) {
+		uint64_t began = clock_now_ns(), took;
+
+		for (int call = 0; call < BATCH_CALLS; call++)
+			getpgid(self);
+		took = clock_now_ns() - began;
+		best = MIN(best, took);
+	}
+	return best;
+}
+
+static int time_traced_batch(uint64_t *ns)
+{
+	const struct tasks tasks = { .scope = TASKS_ALL };
+	const struct ftrace_config config = { .tasks = &tasks, .buffer_bytes = BUFFER_BYTES };
+	scoped(session_close) struct session session = {};
+	struct global_ids ids;
+	char own[16];
+	int err = session_open(&session, &config) ?: identity_find(&session, &ids);
+
+	if (err)
+		return err;
+	snprintf(own, sizeof(own), "%" PRIu32, ids.own);
+	err = session_set(&session, "set_ftrace_filter", FUNCTION);
+	err = err ?: session_set(&session, "set_ftrace_pid", own);
+	err = err ?: session_set(&session, "current_tracer", "function_graph");
+	err = err ?: session_set(&session, "tracing_on", "1");
+	if (!err)
+		*ns = time_batch();
+	return err;
+}
+
+int ftrace_measure_cost(uint64_t *ns)
+{
+	uint64_t untraced_ns = time_batch(), traced_ns = 0;
+	int err = time_traced_batch(&traced_ns);
+
+	if (err)
+		return err;
+	if (traced_ns <= untraced_ns)
+		return fail(EAGAIN, "the machine's speed changed meanwhile");
+	*ns = (traced_ns - untraced_ns) / BATCH_CALLS;
+	return 0;
+}
