@@ -18,9 +18,8 @@ CHUNK_BYTES = 2 << 20
 
 
 def repeated(cpu: processor.Processor, times: int) -> list[bytes]:
-    """The stream again and again, each time so much later that only its TSC packets change."""
-    wrap = processor.TICKS_PER_CRYSTAL_CYCLE << 16
-    lap = ((cpu.tsc - processor.START_TSC) // wrap + 1) * wrap
+    """The stream again and again, each time with later TSC packets."""
+    lap = cpu.tsc - processor.START_TSC + 10_007
     data, laps = bytearray(cpu.data), []
     for _ in range(times):
         laps.append(bytes(data))
@@ -60,9 +59,11 @@ def ptool_cost(what: str, path: str, letters: str = "y0ns") -> Cost:
 def check_addresses(program: steps.Program, laps: list[bytes]) -> None:
     """The cycles event of perf 6.12 itself, which the tests' older perf lacks."""
     program = steps.nameless(program)
-    path = write_trace("short.data", program, laps)
-    intervals = ("0ns", "0nsA", "100i", "100iA", "1us", "A", "")
-    for interval in intervals:
+    short = write_trace("short.data", program, laps[:2])
+    whole = write_trace("whole.data", program, laps)  # 100 us needs that to find an exact count
+    intervals = {"0ns": short, "0nsA": short, "100i": short, "100iA": short, "1us": short,
+                 "A": whole, "": whole}
+    for interval, path in intervals.items():
         theirs: collections.Counter = oracle.cycles(path, interval, peer_perf())
         ours.assert_same(ours.profile(f"y{interval}", path)["cycles"],
                          ours.placed(theirs, {perfdata.PID: program}), interval)
@@ -74,7 +75,7 @@ def main() -> bool:
     cpu = processor.Processor().run(program.steps)
     times = -(-INSTRUCTIONS // len(program.steps))
     laps = repeated(cpu, 4 * times)
-    check_addresses(program, laps[:10])
+    check_addresses(program, laps[:times])
 
     path = write_trace("one.data", program, laps[:times])
     print(f"{times * len(program.steps):,} instructions in {Path(path).stat().st_size:,} bytes")
