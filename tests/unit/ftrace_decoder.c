@@ -120,11 +120,9 @@ static void begin(struct sink *sink)
 
 static void feed(struct record record, uint32_t size)
 {
-	const struct page_cursor at = { .record = (char *)&record,
-					.size = size,
-					.time_ns = f.now += 10 };
+	struct page_cursor at = { .record = (char *)&record, .size = size, .time_ns = f.now += 10 };
 
-	assert_int_equal(decoder_ops.record(f.decoder, f.cpu, &at), 0);
+	assert_int_equal(decoder_ops.records(f.decoder, f.cpu, &at, UINT64_MAX), 0);
 }
 
 /* Returns the call's time, which the kernel takes just before it writes the entry. */

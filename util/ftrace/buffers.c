@@ -217,19 +217,16 @@ static int turn_page(const struct drain *drain, struct stream *stream)
 /* Hands over the stream's records, for as long as they are not later than until_ns. */
 static int run_stream(const struct drain *drain, struct stream *stream, uint64_t until_ns)
 {
-	do {
-		int err = drain->ops->record(drain->context, stream->cpu, &stream->cursor);
+	int err = 0;
 
-		if (err)
-			return err;
-		if (!page_next(&stream->cursor)) {
-			stream->pending = false;
-			err = turn_page(drain, stream);
-			if (err || !stream->pending)
-				return err;
-		}
-	} while (stream->cursor.time_ns <= until_ns);
-	return 0;
+	while (!err && stream->pending && stream->cursor.time_ns <= until_ns) {
+		int more =
+			drain->ops->records(drain->context, stream->cpu, &stream->cursor, until_ns);
+
+		stream->pending = more > 0;
+		err = more < 0 ? more : turn_page(drain, stream);
+	}
+	return err;
 }
 
 static uint64_t heap_time(const struct buffers *buffers, size_t at)

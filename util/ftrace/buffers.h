@@ -8,7 +8,11 @@ struct buffers;
 
 /* An error ends the reading. */
 struct buffers_ops {
-	int (*record)(void *context, uint32_t cpu, const struct page_cursor *at);
+	/*
+	 * Takes the cursor's record, and the page's next ones up to until_ns. Returns 1 if it
+	 * leaves the cursor at a later record, and 0 at the end of the page.
+	 */
+	int (*records)(void *context, uint32_t cpu, struct page_cursor *at, uint64_t until_ns);
 	/* Optional. Comes before any record, of any CPU, that is later than from_ns. count may be
 	 * 0. */
 	int (*loss)(void *context, uint32_t cpu, uint64_t from_ns, uint64_t until_ns,

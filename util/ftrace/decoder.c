@@ -1,13 +1,11 @@
 #include "util/ftrace/decoder.h"
 
 #include <inttypes.h>
-#include <sched.h>
 #include <sys/param.h>
 
 #include "util/base/error.h"
-#include "util/ftrace/threads.h"
+#include "util/ftrace/task_records.h"
 
-#define SWITCH_DEAD 0x30 /* X or Z, in sched_switch's prev_state */
 #define ARGUMENTS_MAX 8
 #define STACK_MAX 256
 /* No kernel's return stack is shallower. A count that is first seen above is an earlier run's. */
@@ -29,7 +27,12 @@ int decoder_create(const struct decoder_config *config, struct decoder **created
 	if (!decoder)
 		return fail_nomem();
 	decoder->layout = config->layout;
-	decoder->calls = (struct calls){ .config = config->ftrace, .sink = config->sink };
+	decoder->calls = (struct calls){
+		.config = config->ftrace,
+		.sink = config->sink,
+		.cpus = config->ftrace->tasks->has_cpus ? &config->ftrace->tasks->cpus : NULL,
+		.max_depth = config->ftrace->max_depth ?: UINT32_MAX,
+	};
 	decoder->threads = (struct threads){ .calls = &decoder->calls,
 					     .own_tid = config->own_tid,
 					     .describe = config->describe };
@@ -79,14 +82,14 @@ static void format_arguments(const struct page_cursor *at, unsigned int offset, 
 		text += sprintf(text, "%s0x%" PRIx64, i ? ", " : "", field64(at->record, offset));
 }
 
-static inline int decode_entry(struct decoder *decoder, struct thread *thread,
-			       const struct entry_layout *fields, const struct page_cursor *at,
-			       struct event *event)
+static hot_inline int decode_entry(struct decoder *decoder, struct thread *thread,
+				   const struct entry_layout *fields, const struct page_cursor *at,
+				   struct event *event)
 {
 	uint64_t address = field64(at->record, fields->func);
 	const struct traced_function *traced = functions_find(&decoder->functions, address);
 
-	if (!traced)
+	if (unlikely(!traced))
 		return -ENOMEM;
 	return frames_enter(&decoder->calls, thread, traced, address,
 			    field32(at->record, fields->depth), event);
@@ -138,29 +141,34 @@ static int decode_stray_exit(struct decoder *decoder, struct thread *thread,
 					 event);
 }
 
-static inline int decode_exit(struct decoder *decoder, struct thread *thread, const char *record,
-			      struct event *event)
+static hot_inline struct call_exit read_exit(const struct layout *layout, const char *record)
 {
-	const struct layout *layout = decoder->layout;
-	uint32_t overrun = field32(record, layout->exit.overrun);
-	const struct call_exit exit = {
+	return (struct call_exit){
 		.address = field64(record, layout->exit.func),
 		.call_ns = field64(record, layout->exit.calltime),
 		.return_ns = field64(record, layout->exit.rettime),
 		.kernel_depth = field32(record, layout->exit.depth),
 	};
+}
+
+static int decode_exit(struct decoder *decoder, struct thread *thread, const char *record,
+		       struct event *event)
+{
+	const struct layout *layout = decoder->layout;
+	const struct call_exit exit = read_exit(layout, record);
+	uint32_t overrun = field32(record, layout->exit.overrun);
 	int outcome;
 
-	if (overrun != thread->overrun) {
-		if (exit.kernel_depth >= OVERRUN_DEPTH_MIN)
-			decoder->too_deep += overrun - thread->overrun;
-		thread->overrun = overrun;
-	}
+	if (exit.kernel_depth >= OVERRUN_DEPTH_MIN)
+		decoder->too_deep += overrun - thread->overrun;
+	thread->overrun = overrun;
 	if (decoder->calls.config->retval) {
 		event->call.has_value = true;
 		event->call.value = field64(record, layout->exit.retval);
 	}
-	outcome = frames_return(&decoder->calls, thread, &exit, event);
+	outcome =
+		frames_abandon(&decoder->calls, thread, exit.kernel_depth + 1, EVENT_MISSED, event)
+			?: frames_return(&decoder->calls, thread, &exit, event);
 	return outcome <= 0 ? outcome : decode_stray_exit(decoder, thread, &exit, event);
 }
 
@@ -202,84 +210,10 @@ static int decode_stack(struct decoder *decoder, struct thread *thread,
 	return frames_send(&decoder->calls, thread, &event);
 }
 
-static void copy_comm(struct task *task, const char *comm)
+/* Any record at all. */
+static __attribute__((noinline)) int decode_record(struct decoder *decoder, uint32_t cpu,
+						   const struct page_cursor *at)
 {
-	snprintf(task->comm, sizeof(task->comm), "%.*s", COMM_SIZE - 1, comm);
-}
-
-static int decode_new_task(struct decoder *decoder, const char *record, const struct event *event)
-{
-	const struct layout *layout = decoder->layout;
-	struct task child = { .tid = field32(record, layout->new_task.tid) };
-
-	copy_comm(&child, record + layout->new_task.comm);
-	return threads_fork(&decoder->threads, field32(record, layout->tid), &child,
-			    field32(record, layout->new_task.clone_flags) & CLONE_THREAD, event);
-}
-
-static int decode_rename(struct decoder *decoder, const char *record, uint32_t cpu)
-{
-	const struct layout *layout = decoder->layout;
-	uint32_t tid = field32(record, layout->rename.tid ?: layout->tid);
-	struct thread *thread = threads_get(&decoder->threads, tid, cpu);
-	int err = thread ? 0 : threads_meet(&decoder->threads, tid, cpu, &thread);
-
-	if (thread) {
-		copy_comm(&thread->task, record + layout->rename.comm);
-		thread->before_exec = false;
-	}
-	return err;
-}
-
-static int decode_switch(struct decoder *decoder, const char *record, struct event *event)
-{
-	const struct layout *layout = decoder->layout;
-	uint32_t prev_tid = field32(record, layout->sched_switch.prev_tid);
-	struct thread *prev = threads_get(&decoder->threads, prev_tid, event->cpu);
-	struct thread *next = threads_get(
-		&decoder->threads, field32(record, layout->sched_switch.next_tid), event->cpu);
-	uint64_t left_ns = next ? next->off_cpu_ns : 0;
-
-	if (prev)
-		prev->off_cpu_ns = event->time_ns;
-	if (field32(record, layout->sched_switch.prev_state) & SWITCH_DEAD &&
-	    threads_end(&decoder->threads, prev_tid, event->time_ns))
-		return -ENOMEM;
-	if (!next)
-		return 0;
-	next->off_cpu_ns = 0;
-	/* A gap can hide a whole turn on a CPU. */
-	if (left_ns <= decoder->calls.lost_until_ns || !frames_depth(next))
-		return 0;
-	event->type = EVENT_OFF_CPU;
-	event->call = (struct call_event){ .depth = frames_depth(next),
-					   .start_ns = left_ns,
-					   .duration_ns = event->time_ns - left_ns };
-	return frames_send(&decoder->calls, next, event);
-}
-
-/* The records about tasks, which any task may have written. */
-static int decode_task_record(struct decoder *decoder, enum record_kind kind, const char *record,
-			      struct event *event)
-{
-	switch (kind) {
-	case RECORD_NEW_TASK:
-		return decode_new_task(decoder, record, event);
-	case RECORD_RENAME:
-		return decode_rename(decoder, record, event->cpu);
-	case RECORD_FREE_TASK:
-		return threads_end(&decoder->threads,
-				   field32(record, decoder->layout->free_task.tid), event->time_ns);
-	case RECORD_SWITCH:
-		return decode_switch(decoder, record, event);
-	default:
-		return 0;
-	}
-}
-
-static int decode_record(void *context, uint32_t cpu, const struct page_cursor *at)
-{
-	struct decoder *decoder = context;
 	const struct layout *layout = decoder->layout;
 	const char *record = at->record;
 	enum record_kind kind = layout_kind(layout, record);
@@ -289,24 +223,17 @@ static int decode_record(void *context, uint32_t cpu, const struct page_cursor *
 			       .flags = record[layout->flags],
 			       .preempt_count = record[layout->preempt_count] };
 	struct thread *thread;
+	int err;
 
 	if (kind < RECORD_ENTRY || kind > RECORD_STACK)
-		return decode_task_record(decoder, kind, record, &event);
-	thread = threads_get(&decoder->threads, tid, cpu);
-	if (!thread) {
-		struct thread *met;
-		int err = threads_meet(&decoder->threads, tid, cpu, &met);
-
-		if (!met)
-			return err;
-		thread = met;
-	}
+		return task_records_decode(&decoder->threads, layout, kind, record, &event);
+	err = threads_meet(&decoder->threads, tid, cpu, &thread);
+	if (!thread)
+		return err;
 	thread->last_ns = at->time_ns;
 	thread->last_cpu = cpu;
 	if (kind == RECORD_EXIT)
 		return decode_exit(decoder, thread, record, &event);
-	if (kind == RECORD_ENTRY && !decoder->calls.config->args)
-		return decode_entry(decoder, thread, &layout->entry, at, &event);
 	if (kind == RECORD_FUNCTION)
 		return decode_hit(decoder, thread, record, &event);
 	if (kind == RECORD_STACK)
@@ -314,6 +241,75 @@ static int decode_record(void *context, uint32_t cpu, const struct page_cursor *
 	return decode_rich_entry(decoder, thread,
 				 kind == RECORD_ENTRY ? &layout->entry : &layout->entry_from, at,
 				 &event);
+}
+
+/*
+ * Nearly every record is a plain entry, or the exit of the innermost call, by the same task as the
+ * record before. This takes those, and returns 1 for any other.
+ */
+static hot_inline int decode_plain_call(struct decoder *decoder, struct thread *thread,
+					const struct page_cursor *at, struct event *event)
+{
+	const struct layout *layout = decoder->layout;
+	const char *record = at->record;
+	enum record_kind kind = layout_kind(layout, record);
+	struct call_exit exit;
+
+	if (unlikely(field32(record, layout->tid) != thread->task.tid))
+		return 1;
+	event->time_ns = at->time_ns;
+	event->flags = record[layout->flags];
+	event->preempt_count = record[layout->preempt_count];
+	if (kind == RECORD_ENTRY) {
+		thread->last_ns = at->time_ns;
+		event->call.duration_ns = 0;
+		return decode_entry(decoder, thread, &layout->entry, at, event);
+	}
+	if (unlikely(kind != RECORD_EXIT ||
+		     field32(record, layout->exit.overrun) != thread->overrun))
+		return 1;
+	thread->last_ns = at->time_ns;
+	exit = read_exit(layout, record);
+	return frames_return(&decoder->calls, thread, &exit, event);
+}
+
+/* The task whose records decode_plain_call() may take next; or NULL. */
+static struct thread *plain_thread(struct decoder *decoder, uint32_t cpu, const char *record)
+{
+	const struct ftrace_config *config = decoder->calls.config;
+	struct thread *thread =
+		threads_get(&decoder->threads, field32(record, decoder->layout->tid), cpu);
+
+	if (!thread || config->args || config->retval)
+		return NULL;
+	thread->last_cpu = cpu;
+	return thread;
+}
+
+static int decode_records(void *context, uint32_t cpu, struct page_cursor *cursor,
+			  uint64_t until_ns)
+{
+	struct decoder *decoder = context;
+	struct thread *thread = plain_thread(decoder, cpu, cursor->record);
+	struct page_cursor at = *cursor; /* a copy can stay in registers */
+	struct event event = { .cpu = cpu };
+	bool more;
+
+	do {
+		int outcome = thread ? decode_plain_call(decoder, thread, &at, &event) : 1;
+
+		if (unlikely(outcome)) {
+			*cursor = at;
+			if (outcome > 0)
+				outcome = decode_record(decoder, cpu, cursor);
+			if (outcome)
+				return outcome;
+			thread = plain_thread(decoder, cpu, at.record);
+		}
+		more = page_next(&at);
+	} while (more && at.time_ns <= until_ns);
+	*cursor = at;
+	return more;
 }
 
 static int decode_loss(void *context, uint32_t cpu, uint64_t from_ns, uint64_t until_ns,
@@ -326,7 +322,7 @@ static int decode_loss(void *context, uint32_t cpu, uint64_t from_ns, uint64_t u
 	return decoder->calls.sink->ops->event(decoder->calls.sink, &event);
 }
 
-const struct buffers_ops decoder_ops = { .record = decode_record, .loss = decode_loss };
+const struct buffers_ops decoder_ops = { .records = decode_records, .loss = decode_loss };
 
 int decoder_sweep(struct decoder *decoder, uint64_t now_ns)
 {

@@ -6,6 +6,13 @@
 
 #include "util/ftrace/functions.h"
 
+#define unlikely(condition) __builtin_expect(!!(condition), 0)
+#define hot_inline inline __attribute__((always_inline))
+
+/* In a record's common_flags. */
+#define FLAG_HARDIRQ 0x08
+#define FLAG_NMI 0x40
+
 struct frame {
 	const struct traced_function *traced;
 	uint64_t address; /* as in the record */
@@ -35,6 +42,8 @@ struct thread {
 struct calls {
 	const struct ftrace_config *config;
 	struct sink *sink;
+	const struct cpuset *cpus; /* -C; or NULL */
+	uint32_t max_depth;
 	uint64_t lost_until_ns; /* the end of the latest gap in any CPU's records; or 0 */
 };
 
@@ -54,36 +63,126 @@ static inline int frames_send(const struct calls *calls, struct thread *thread, 
 	return calls->sink->ops->event(calls->sink, event);
 }
 
+static inline struct frame *frames_top(const struct thread *thread)
+{
+	return thread->frames.count ? &thread->frames.items[thread->frames.count - 1] : NULL;
+}
+
 /* The depth that a new call of the thread would have. */
 static inline uint32_t frames_depth(const struct thread *thread)
 {
-	const struct frame *top;
+	const struct frame *top = frames_top(thread);
 
-	if (!thread->frames.count)
-		return 0;
-	top = &thread->frames.items[thread->frames.count - 1];
-	return top->depth + top->shown;
+	return top ? top->depth + top->shown : 0;
 }
 
+/* Closes the calls at kernel_depth and deeper as EVENT_MISSED or EVENT_UNFINISHED. */
+int frames_abandon(const struct calls *calls, struct thread *thread, int32_t kernel_depth,
+		   enum event_type type, const struct event *when);
+
+/* Whether the exit can only be that of the thread's innermost call, judged by its start time. */
+bool frames_expects(const struct thread *thread, const struct call_exit *exit);
+
 /*
- * Below, event comes with what its record says, and the functions fill in the rest.
+ * From here on, event comes with what its record says, and the functions fill in the rest. Those
+ * that every call passes through are inline.
  */
 
 /* A call that the function tracer saw. Returns 1 if it was sent, 0 if it is filtered out. */
 int frames_hit(const struct calls *calls, struct thread *thread,
 	       const struct traced_function *traced, struct event *event);
 
-int frames_enter(const struct calls *calls, struct thread *thread,
-		 const struct traced_function *traced, uint64_t address, int32_t kernel_depth,
-		 struct event *event);
+static inline bool frames_in_irq(const struct event *event)
+{
+	return event->flags & (FLAG_HARDIRQ | FLAG_NMI);
+}
 
-/* Closes the call that the exit ends. Returns 1 if the thread has no such open call. */
-int frames_return(const struct calls *calls, struct thread *thread, const struct call_exit *exit,
-		  struct event *event);
+/* The filters that look at the call alone, and not at those around it. */
+static inline bool frames_pass(const struct calls *calls, struct thread *thread,
+			       const struct traced_function *traced, uint32_t cpu)
+{
+	if (unlikely(thread->before_exec)) {
+		if (!traced->execve && !calls->lost_until_ns)
+			return false;
+		thread->before_exec = false;
+	}
+	return traced->wanted && (!calls->cpus || cpuset_has(calls->cpus, cpu));
+}
 
-/* Whether the exit can only be that of the thread's innermost call, judged by its start time. */
-bool frames_expects(const struct thread *thread, const struct call_exit *exit);
+static inline int frames_send_call(const struct calls *calls, struct thread *thread,
+				   const struct frame *frame, enum event_type type,
+				   struct event *event)
+{
+	if (!frame->shown)
+		return 0;
+	event->type = type;
+	event->call.function = &frame->traced->function;
+	event->call.depth = frame->depth;
+	event->call.start_ns = frame->start_ns;
+	event->call.in_irq = frame->in_irq;
+	return frames_send(calls, thread, event);
+}
 
-/* Closes the calls at kernel_depth and deeper as EVENT_MISSED or EVENT_UNFINISHED. */
-int frames_abandon(const struct calls *calls, struct thread *thread, int32_t kernel_depth,
-		   enum event_type type, const struct event *when);
+static hot_inline int frames_enter(const struct calls *calls, struct thread *thread,
+				   const struct traced_function *traced, uint64_t address,
+				   int32_t kernel_depth, struct event *event)
+{
+	struct frame *frame = frames_top(thread);
+	bool rooted = traced->root, pruned = traced->pruned;
+	uint32_t depth = 0;
+
+	/* Open calls that the kernel's depth shows to be over have lost their returns. */
+	if (unlikely(frame && frame->kernel_depth >= kernel_depth)) {
+		int err = frames_abandon(calls, thread, kernel_depth, EVENT_MISSED, event);
+
+		if (err)
+			return err;
+		frame = frames_top(thread);
+	}
+	if (frame) {
+		depth = frame->depth + frame->shown;
+		rooted |= frame->rooted;
+		pruned |= frame->pruned;
+	}
+	if (unlikely(thread->frames.count == thread->frames.capacity))
+		frame = vec_add(&thread->frames);
+	else
+		frame = &thread->frames.items[thread->frames.count++];
+	if (!frame)
+		return -ENOMEM;
+	frame->traced = traced;
+	frame->address = address;
+	frame->start_ns = event->time_ns;
+	frame->kernel_depth = kernel_depth;
+	frame->depth = depth;
+	frame->rooted = rooted;
+	frame->pruned = pruned;
+	frame->in_irq = frames_in_irq(event);
+	frame->shown = frames_pass(calls, thread, traced, event->cpu) && rooted && !pruned &&
+		       depth < calls->max_depth;
+	return frames_send_call(calls, thread, frame, EVENT_ENTER, event);
+}
+
+static inline bool frames_match(const struct frame *frame, const struct call_exit *exit)
+{
+	return frame && frame->address == exit->address &&
+	       frame->kernel_depth == exit->kernel_depth;
+}
+
+/* Closes the thread's innermost call if the exit ends it; else returns 1. */
+static hot_inline int frames_return(const struct calls *calls, struct thread *thread,
+				    const struct call_exit *exit, struct event *event)
+{
+	const struct frame *frame = frames_top(thread);
+
+	if (unlikely(!frames_match(frame, exit)))
+		return 1;
+	/* Across a gap, this can be the end of a later call of the same function. */
+	if (unlikely(frame->start_ns <= calls->lost_until_ns) && exit->call_ns > frame->start_ns)
+		return 1;
+	thread->frames.count--;
+	/* A task can move to a CPU whose clock is a little behind. */
+	event->call.duration_ns =
+		exit->return_ns > exit->call_ns ? exit->return_ns - exit->call_ns : 0;
+	return frames_send_call(calls, thread, frame, EVENT_RETURN, event);
+}

@@ -18,7 +18,7 @@ struct search {
 	struct global_ids ids;
 };
 
-static int search_record(void *context, uint32_t cpu, const struct page_cursor *at)
+static int search_record(void *context, uint32_t cpu, struct page_cursor *at, uint64_t until_ns)
 {
 	struct search *search = context;
 	const struct layout *layout = search->layout;
@@ -26,12 +26,13 @@ static int search_record(void *context, uint32_t cpu, const struct page_cursor *
 	uint32_t tid = field32(at->record, layout->tid);
 
 	(void)cpu;
+	(void)until_ns;
 	if (kind == RECORD_MARKER &&
 	    memmem(at->record, at->size, search->marker, strlen(search->marker)))
 		search->ids.own = tid;
 	else if (kind == RECORD_WAIT && tid == search->ids.own)
 		search->ids.command = field32(at->record, layout->wait.tid);
-	return 0;
+	return page_next(at);
 }
 
 static int leave_marks(const struct session *session, const char *marker, pid_t command)
@@ -52,7 +53,7 @@ static int leave_marks(const struct session *session, const char *marker, pid_t 
 
 static int search_ids(struct session *session, pid_t command, struct global_ids *ids)
 {
-	static const struct buffers_ops ops = { .record = search_record };
+	static const struct buffers_ops ops = { .records = search_record };
 	struct search search = { .layout = &session->layout };
 	guarded(buffers_close) struct buffers *buffers = NULL;
 	int err = layout_load(&session->layout, RECORD_MARKER);

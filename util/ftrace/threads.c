@@ -48,8 +48,8 @@ static bool in_scope(const struct threads *threads, uint32_t tid)
 
 int threads_meet(struct threads *threads, uint32_t tid, uint32_t cpu, struct thread **thread)
 {
-	*thread = NULL;
-	if (!in_scope(threads, tid))
+	*thread = threads_get(threads, tid, cpu);
+	if (*thread || !in_scope(threads, tid))
 		return 0;
 	*thread = threads_add(threads, tid, cpu);
 	return *thread ? 0 : -ENOMEM;
@@ -95,7 +95,7 @@ int threads_fork(struct threads *threads, uint32_t parent_tid, const struct task
 		return err;
 	parent = threads_get(threads, parent_tid, when->cpu);
 	if (tasks->scope == TASKS_ALL) {
-		if (!parent && is_thread)
+		if (is_thread)
 			err = threads_meet(threads, parent_tid, when->cpu, &parent);
 	} else if (!parent || parent->alone || (tasks->no_inherit && !is_thread)) {
 		return 0;

@@ -28,7 +28,7 @@ static inline struct thread *threads_get(const struct threads *threads, uint32_t
 /* Follows a task that is already running. Returns NULL with the error recorded. */
 struct thread *threads_add(struct threads *threads, uint32_t tid, uint32_t cpu);
 
-/* Follows a task that turns up in a record if it is in scope; else *thread is NULL. */
+/* Finds a task that turns up in a record, or starts to follow it. NULL if it is out of scope. */
 int threads_meet(struct threads *threads, uint32_t tid, uint32_t cpu, struct thread **thread);
 
 /* A task has started another. when has the CPU and the time. */

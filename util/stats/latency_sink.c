@@ -50,12 +50,15 @@ static int add_target(struct latency_sink *latency, const struct function *funct
 	return 0;
 }
 
+static bool has_target(const struct latency_sink *latency, const struct function *function)
+{
+	return function->index < latency->targets.count &&
+	       latency->targets.items[function->index].known;
+}
+
 static const struct target *target_of(struct latency_sink *latency, const struct function *function)
 {
-	bool known = function->index < latency->targets.count &&
-		     latency->targets.items[function->index].known;
-
-	if (!known && add_target(latency, function))
+	if (!has_target(latency, function) && add_target(latency, function))
 		return NULL;
 	return &latency->targets.items[function->index];
 }
@@ -106,13 +109,12 @@ static void end_task(struct task *task)
 	free(open);
 }
 
-static int latency_event(struct sink *sink, const struct event *event)
+static __attribute__((noinline)) int take_event(struct latency_sink *latency,
+						const struct event *event)
 {
-	struct latency_sink *latency = container_of(sink, struct latency_sink, sink);
-
 	switch (event->type) {
 	case EVENT_ENTER:
-		return latency->any_split ? open_call(latency, event) : 0;
+		return open_call(latency, event);
 	case EVENT_RETURN:
 	case EVENT_MISSED:
 	case EVENT_UNFINISHED:
@@ -123,6 +125,22 @@ static int latency_event(struct sink *sink, const struct event *event)
 	default:
 		return 0;
 	}
+}
+
+/* The usual events take a short cut, which needs no stack frame. */
+static int latency_event(struct sink *sink, const struct event *event)
+{
+	struct latency_sink *latency = container_of(sink, struct latency_sink, sink);
+	struct series *series = NULL;
+
+	if (latency->any_split)
+		return take_event(latency, event);
+	if (event->type == EVENT_ENTER)
+		return 0;
+	if (event->type == EVENT_RETURN && event->call.function->index < latency->targets.count)
+		series = latency->targets.items[event->call.function->index].series;
+	return series ? series_add_call(series, &latency->linear, event->call.duration_ns)
+		      : take_event(latency, event);
 }
 
 static int latency_snapshot(struct sink *sink, struct result *result, bool last)
