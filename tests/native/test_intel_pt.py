@@ -177,7 +177,7 @@ def test_rare_packets():
     got = ours.profile("iy0nse")
     equal(by_offset(got["instructions"]), dict.fromkeys((0, 6, 7, 10, 14, 16, 17, 18, 20), 1))
     equal((by_offset(got["cycles"])[14], by_offset(got["cycles"])[20]), (30, 11))
-    equal(got["stderr"], "")
+    equal(got["itrace"]["errors"], 0)
 
 
 def test_more_instructions_than_a_block_holds():
@@ -214,7 +214,7 @@ def test_real_raw_trace():
     file.write()
     got = ours.profile("iy0nse")
     equal(by_offset(got["cycles"]), {0x19: 1198, 0x25: 44})
-    equal((got["itrace"]["instructions"], got["stderr"]), (8, ""))
+    equal((got["itrace"]["instructions"], got["itrace"]["errors"]), (8, 0))
 
 
 def test_real_recording():
