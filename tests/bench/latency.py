@@ -79,9 +79,11 @@ def measure() -> dict[str, Figures]:
         return text
 
     def with_reader(name: str, tool: Sequence[str]) -> None:
-        """The reader goes on after the loop, so this takes the CPU time of both."""
+        """The loop's own clock misses what a reader does after it, and perf's CPU time leaves out
+        its command. So this takes the larger."""
         full, empty = (cost_of(*tool, *loop(1, calls)) for calls in (FTRACE_CALLS, 1))
-        tools[name] = {"added": (full.cpu_s - empty.cpu_s) * 1e9 / FTRACE_CALLS - untraced[1],
+        took = max(number(r"took (\d+)", full.stdout), (full.cpu_s - empty.cpu_s) * 1e9)
+        tools[name] = {"added": took / FTRACE_CALLS - untraced[1],
                        "counted": counted(full.stdout + full.stderr), "calls": FTRACE_CALLS}
 
     def system_wide(name: str, *tool: object) -> str:
