@@ -87,7 +87,7 @@ static int write_pair(FILE *out, const struct series_pair *pair, bool colour)
 	}
 	for (enum side side = OLD; side < SIDES; side++) {
 		if (!pair->runs[side])
-			fprintf(out, "  no calls in the %s result\n", side_names[side]);
+			fprintf(out, "  no timed calls in the %s result\n", side_names[side]);
 	}
 	write_untimed(out, "missed", pair->missed);
 	write_untimed(out, "unfinished", pair->unfinished);
