@@ -27,7 +27,9 @@ def test_someone_elses_graph_is_live():
         else:
             moved_to_bpf(found[0], "current_tracer")
         refused("trace", "--graph-opts", "noirqs", "true", says=["in use", "function_graph"])
-        kernel_state.assert_restored(before)
+        # The kernel marks a function there for good once fentry has been on it.
+        kernel_state.assert_restored(
+            {**before, "enabled_functions": kernel_state.snapshot()["enabled_functions"]})
         equal((TRACEFS / "trace").read_text().count(GETPGID + "("), 30)
 
 

@@ -82,6 +82,7 @@ static int ftrace_prepare(struct engine *engine)
 	err = err ?: create_decoder(ftrace);
 	err = err ?: scope_set_filter(session, &ftrace->ids);
 	err = err ?: session_attach(session);
+	err = err ?: neighbours_watch(&ftrace->watched, &ftrace->config, session->folder);
 	descriptors_raise_limit();
 	err = err ?: buffers_open(session->folder, &session->layout, &ftrace->buffers);
 	if (err) {
@@ -112,7 +113,6 @@ static int ftrace_start(struct engine *engine)
 	ftrace->boosted = setpriority(PRIO_PROCESS, 0, READER_NICE) == 0;
 	err = session_set(session, "tracing_on", "1");
 	err = err ?: scope_start(session, &ftrace->ids, ftrace->decoder);
-	err = err ?: neighbours_watch(&ftrace->watched, &ftrace->config, session->folder);
 	if (!err && ftrace->sink->ops->begin)
 		err = ftrace->sink->ops->begin(ftrace->sink);
 	return err ?: flush(ftrace->sink);

@@ -158,12 +158,18 @@ int neighbours_check_top_level(void)
 	return check_defaults(top_level_settings) ?: check_no_stopped_trace() ?: check_one_buffer_size();
 }
 
-static int watch(struct watched_settings *watched, const char *folder, const char *file)
+/* expected is NULL for the value that the file has now. */
+static int watch(struct watched_settings *watched, const char *folder, const char *file,
+		 const char *expected)
 {
-	autofree char *path = text_format("%s%s", folder, file), *value = NULL;
-	int err = path ? tracefs_read_setting(path, &value) : fail_nomem();
+	autofree char *path = text_format("%s%s", folder, file);
+	autofree char *value = expected ? strdup(expected) : NULL;
 	struct watched_setting *setting;
+	int err;
 
+	if (!path || (expected && !value))
+		return fail_nomem();
+	err = expected ? 0 : tracefs_read_setting(path, &value);
 	if (err)
 		return err == -ENOENT ? 0 : err;
 	setting = vec_add(&watched->settings);
@@ -179,10 +185,10 @@ int neighbours_watch(struct watched_settings *watched, const struct ftrace_confi
 	int err = 0;
 
 	for (const struct default_setting *shared = shared_settings(config); shared->file; shared++)
-		err = err ?: watch(watched, "", shared->file);
+		err = err ?: watch(watched, "", shared->file, NULL);
 	for (size_t i = 0; !*folder && i < ARRAY_SIZE(contested_settings); i++)
-		err = err ?: watch(watched, folder, contested_settings[i]);
-	return err ?: watch(watched, folder, "tracing_on");
+		err = err ?: watch(watched, folder, contested_settings[i], NULL);
+	return err ?: watch(watched, folder, "tracing_on", "1");
 }
 
 int neighbours_verify(const struct watched_settings *watched)

@@ -20,7 +20,7 @@ int neighbours_check_default(const char *file, const char *value);
 
 struct watched_setting;
 
-/* Settings as they were when the run began. Zeroed is empty. */
+/* Settings as they were when the run was set up. Zeroed is empty. */
 struct watched_settings {
 	VEC(struct watched_setting) settings;
 };
@@ -29,6 +29,6 @@ struct watched_settings {
 int neighbours_watch(struct watched_settings *watched, const struct ftrace_config *config,
 		     const char *folder);
 
-/* Fails, with -ESTALE, if one of them is different now. */
+/* Fails, with -ESTALE, if one of them is different now, or if recording is off. */
 int neighbours_verify(const struct watched_settings *watched);
 void watched_settings_clear(struct watched_settings *watched);

@@ -33,9 +33,15 @@ int change_write(const char *file, int mode, const char *value)
 
 static int remove_instance(const char *folder)
 {
-	if (rmdir(tracefs_path(folder).text) == 0 || errno == ENOENT)
+	autofree char *recording = text_format("%stracing_on", folder);
+	int errnum = rmdir(tracefs_path(folder).text) ? errno : 0;
+
+	if (!errnum || errnum == ENOENT)
 		return 0;
-	return fail(errno, "cannot remove %s: %m", tracefs_path(folder).text);
+	/* For as long as it has to stay, it need not record. */
+	if (recording)
+		change_write(recording, O_TRUNC, "0");
+	return fail(errnum, "cannot remove %s: %m", tracefs_path(folder).text);
 }
 
 static int remove_events(const char *group)
