@@ -7,12 +7,13 @@ from harness import PTOOL, case, equal, ptool, run, workload
 from harness.reports import assert_same_as_perf, folded, perf_record, report, table
 
 SAMPLING = ("-e", "cpu-clock:u", "-c", "500000")
+USER_CHAINS = ("-g", "--user-callchains")  # some kernels keep their own frames for root
 WAYS = {
-    "chains": (*SAMPLING, "-g"),
+    "chains": (*SAMPLING, *USER_CHAINS),
     "compressed": (*SAMPLING, "-z", "-m", "2"),
     "two_events": ("-e", "cpu-clock:u,task-clock:u", "-F", "2000", "--buildid-mmap"),
     "group": ("-e", "{cpu-clock:u,task-clock:u}", "-c", "500000", "--sample-cpu"),
-    "stack_dumps": (*SAMPLING, "--call-graph", "dwarf,256", "-d"),
+    "stack_dumps": (*SAMPLING, "--call-graph", "dwarf,256", "--user-callchains", "-d"),
 }
 
 
@@ -54,7 +55,7 @@ def test_text_is_perfs():
 
 
 def test_stacks_and_page():
-    path = perf_record(*SAMPLING, "-g", workload("hotspots"), 20)
+    path = perf_record(*SAMPLING, *USER_CHAINS, workload("hotspots"), 20)
     event, = report(path)["events"]
     stacks = folded(ptool("report", "--format", "folded").stdout)
     equal(sum(stacks.values()), event["period"])
