@@ -100,9 +100,9 @@ when they are attached. CPUs may be offline, and may come and go.
 
 # JSON
 
-A series per program, with *id*. *profile* adds *counters* and *counted_share*,
-both by metric. *engine* is *fentry*, *bpf-stats* or *mixed*. A series from the
-statistics has no buckets.
+A series per program, with *id*. *profile* adds *counters* by metric, and
+*counted_share* if any was multiplexed. *engine* is *fentry*, *bpf-stats* or
+*mixed*. A series from the statistics has no distribution.
 
 # LIMITS
 
