@@ -125,6 +125,22 @@ bool names_find(const char *name, struct counter *counter)
 	return found;
 }
 
+bool names_of(uint32_t type, uint64_t config, char *name, size_t size)
+{
+	struct named_event event;
+	bool found = false;
+
+	/* Aliases follow the usual name, but perf's names of cache events follow the metrics'. */
+	for (size_t i = 0; event_at(i, &event); i++) {
+		if (event.type != type || event.config != config ||
+		    (found && type != PERF_TYPE_HW_CACHE))
+			continue;
+		snprintf(name, size, "%s", event.name);
+		found = true;
+	}
+	return found;
+}
+
 bool names_suggest(const char *name, char *nearest, size_t size)
 {
 	unsigned int best = SUGGESTION_EDITS + 1;

@@ -6,6 +6,7 @@
 #include "util/base/error.h"
 #include "util/base/scope.h"
 #include "util/base/text.h"
+#include "util/counters/names.h"
 
 #define EVENTS_MAX 65536
 
@@ -31,21 +32,11 @@ struct recorded_event *recording_add_event(struct recording *recording, const ch
 /* Names come last in a file, so one whose writer was killed has only these. */
 static char *implied_name(const struct perf_event_attr *attr)
 {
-	static const char *const hardware[] = {
-		"cycles",   "instructions",  "cache-references", "cache-misses",
-		"branches", "branch-misses", "bus-cycles",
-	};
-	static const char *const software[] = {
-		"cpu-clock",	    "task-clock",   "page-faults",  "context-switches",
-		"cpu-migrations",   "minor-faults", "major-faults", "alignment-faults",
-		"emulation-faults", "dummy",
-	};
 	const char *mode = attr->exclude_kernel ? ":u" : attr->exclude_user ? ":k" : "";
+	char name[32];
 
-	if (attr->type == PERF_TYPE_HARDWARE && attr->config < ARRAY_SIZE(hardware))
-		return text_format("%s%s", hardware[attr->config], mode);
-	if (attr->type == PERF_TYPE_SOFTWARE && attr->config < ARRAY_SIZE(software))
-		return text_format("%s%s", software[attr->config], mode);
+	if (names_of(attr->type, attr->config, name, sizeof(name)))
+		return text_format("%s%s", name, mode);
 	return text_format("type=%u/config=%#llx/%s", attr->type, attr->config, mode + !!*mode);
 }
 
