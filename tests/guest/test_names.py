@@ -84,7 +84,8 @@ def test_hidden_addresses():
 
 
 def test_event_pairs():
-    measured = latency(None, "-e", " sys_enter_getpgid, syscalls:sys_exit_getpgid", CALLS, "loop", 50)
+    measured = latency(None, "-e", " sys_enter_getpgid, syscalls:sys_exit_getpgid",
+                       CALLS, "loop", 50)
     equal(calls(measured["series"][0]), (50, 0, 0))
     refused("latency", "-e", "sys_enetr,sys_exit", "true", says=["mean raw_syscalls:sys_enter?"])
     refused("latency", "-e", "sys_enter", "true", says=["sys_enter,sys_exit"])

@@ -5,7 +5,8 @@
 
 #define OPAQUE __attribute__((noipa))
 
-namespace shop {
+namespace shop
+{
 
 OPAQUE int buy(int count)
 {

@@ -69,7 +69,7 @@ static void cut_suffixes(char *name)
 static void cut_abi_tags(char *name)
 {
 	for (char *tag, *end; name && (tag = strstr(name, "[abi:")) && (end = strchr(tag, ']'));)
-		memmove(tag, end + 1, strlen(end));
+		memmove(tag, end + 1, strlen(end + 1) + 1);
 }
 
 static int spell(const struct symbol *symbol, struct spellings *spellings)
