@@ -3,7 +3,7 @@ import os
 import shutil
 from pathlib import Path
 
-from harness import BUILD, equal, ptool, refused, run, workload
+from harness import BUILD, case, equal, ptool, refused, run, workload
 
 LIBRARY = BUILD / "tests" / "symbols" / "plain.so"
 THROWS = workload("user_throws")
@@ -42,9 +42,11 @@ def test_names_for_a_library():
     refused("list", "libmine:usual_name", says=["libmine", "give its path"])
 
 
-def test_a_separate_debug_file_gives_back_the_symbols():
+@case(each=["build id", "checksum"])
+def test_a_separate_debug_file_gives_back_the_symbols(matched_by):
+    without = ["--remove-section=.note.gnu.build-id"] * (matched_by == "checksum")
     run("objcopy", "--only-keep-debug", LIBRARY, "mine.debug")
-    run("objcopy", "--strip-all", "--add-gnu-debuglink=mine.debug", LIBRARY, "mine.so")
+    run("objcopy", "--strip-all", *without, "--add-gnu-debuglink=mine.debug", LIBRARY, "mine.so")
     equal(listed("./mine.so", "local_helper"), ["local_helper"])
     shutil.copy(THROWS, "mine.debug")
     refused("list", "./mine.so:local_helper", says=["stripped", "debug symbols"])

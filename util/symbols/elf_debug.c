@@ -1,5 +1,6 @@
 /* Separate debug files, which are found by build id or by .gnu_debuglink. */
 #include <string.h>
+#include <zlib.h>
 
 #include "util/base/macros.h"
 #include "util/base/text.h"
@@ -7,16 +8,41 @@
 
 #define DEBUG_FOLDER "/usr/lib/debug"
 
-/* Without a build id, the least that a file of the same build shares is the layout of the code. */
+struct debug_link {
+	const char *name;
+	uint32_t checksum;
+};
+
+/* The section has a name, padding, and a CRC-32 of the whole debug file. */
+static bool read_link(const struct elf_file *file, struct debug_link *link)
+{
+	uint64_t address;
+	size_t size;
+	const uint8_t *bytes = elf_file_section_bytes(file, ".gnu_debuglink", &address, &size);
+
+	if (!bytes || size <= sizeof(link->checksum) || !memchr(bytes, '\0', size))
+		return false;
+	link->name = (const char *)bytes;
+	memcpy(&link->checksum, bytes + size - sizeof(link->checksum), sizeof(link->checksum));
+	return true;
+}
+
+static uint32_t checksum_of(const struct elf_file *file)
+{
+	size_t size;
+	const uint8_t *bytes = elf_file_contents(file, &size);
+
+	return crc32_z(0, bytes, size);
+}
+
+/* Symbols of another build would put uprobes in the middle of instructions. */
 static bool same_build(const struct elf_file *file, const struct elf_file *debug)
 {
-	GElf_Shdr text, debug_text;
+	struct debug_link link;
 
 	if (file->build_id.size)
 		return build_id_equal(&file->build_id, &debug->build_id);
-	return elf_section_named(file, ".text", &text) &&
-	       elf_section_named(debug, ".text", &debug_text) &&
-	       text.sh_addr == debug_text.sh_addr && text.sh_size == debug_text.sh_size;
+	return read_link(file, &link) && link.checksum == checksum_of(debug);
 }
 
 /* Frees path. */
@@ -43,29 +69,21 @@ static struct elf_file *by_build_id(const struct elf_file *file, const char *roo
 					  id.text, id.text + 2));
 }
 
-static const char *link_name(const struct elf_file *file)
-{
-	GElf_Shdr header;
-	Elf_Data *data = elf_getdata(elf_section_named(file, ".gnu_debuglink", &header), NULL);
-
-	return data && data->d_buf && memchr(data->d_buf, '\0', data->d_size) ? data->d_buf : NULL;
-}
-
 static struct elf_file *by_link(const struct elf_file *file, const char *root)
 {
 	static const char *const places[][2] = { { "", "" },
 						 { "", "/.debug" },
 						 { DEBUG_FOLDER, "" } };
 	autofree char *folder = realpath(file->path, NULL);
-	const char *name = link_name(file);
 	struct elf_file *debug = NULL;
+	struct debug_link link;
 
-	if (!folder || !name)
+	if (!folder || !read_link(file, &link))
 		return NULL;
 	*strrchr(folder, '/') = '\0';
 	for (size_t i = 0; !debug && i < ARRAY_SIZE(places); i++)
 		debug = try_path(file, text_format("%s%s%s%s/%s", root, places[i][0], folder,
-						   places[i][1], name));
+						   places[i][1], link.name));
 	return debug;
 }
 

@@ -91,7 +91,8 @@ static int name_file(struct user_target *target, const char *root, const char *p
 static int find_by_path(struct user_target *target, const char *path)
 {
 	autofree char *real = realpath(path, NULL), *folder = getcwd(NULL, 0);
-	autofree char *joined = text_format("%s/%s", folder ?: "", path + 2 * (path[1] == '/'));
+	autofree char *joined = text_format(
+		"%s/%s", folder ?: "", path + (text_starts_with(path, "./") ? strlen("./") : 0));
 	const char *absolute = *path == '/' ? path : real ?: joined;
 	int err = 0;
 

@@ -22,7 +22,7 @@ static int find_probed(struct walk *walk, struct walk_entry *entry)
 	while (image_decode(entry->start.image, walk->decoder, entry->probed, &step)) {
 		if (step.probeable)
 			return 0;
-		if (step.flow != FLOW_NEXT || step.moves_stack)
+		if (step.flow != FLOW_NEXT || step.moves_stack || step.odd)
 			break;
 		entry->probed += step.size;
 	}
