@@ -1,12 +1,12 @@
 /* Separate debug files, which are found by build id or by .gnu_debuglink. */
 #include <string.h>
-#include <zlib.h>
 
 #include "util/base/macros.h"
 #include "util/base/text.h"
 #include "util/symbols/elf_private.h"
 
 #define DEBUG_FOLDER "/usr/lib/debug"
+#define CRC32_POLYNOMIAL 0xedb88320
 
 struct debug_link {
 	const char *name;
@@ -31,8 +31,14 @@ static uint32_t checksum_of(const struct elf_file *file)
 {
 	size_t size;
 	const uint8_t *bytes = elf_file_contents(file, &size);
+	uint32_t sum = UINT32_MAX;
 
-	return crc32_z(0, bytes, size);
+	for (size_t i = 0; i < size; i++) {
+		sum ^= bytes[i];
+		for (int bit = 0; bit < 8; bit++)
+			sum = sum >> 1 ^ (sum & 1 ? CRC32_POLYNOMIAL : 0);
+	}
+	return ~sum;
 }
 
 /* Symbols of another build would put uprobes in the middle of instructions. */
