@@ -34,7 +34,7 @@ static int resolve(struct session *session)
 	int err = 0;
 
 	if (options->kernel_functions.count)
-		err = (options->use_bpf ? resolve_kernel_functions_unchecked
+		err = (options->use_bpf ? resolve_kernel_functions_by_name
 					: resolve_kernel_functions)(
 			options->kernel_functions.items, options->kernel_functions.count,
 			LATENCY_FUNCTIONS_MAX, &session->probes);

@@ -45,6 +45,8 @@ def test_names_that_cannot_be_traced():
     marker = ["touch", "started"]
     refused("latency", "-T", "vfs_raed", *marker, says=["no such function", "mean vfs_read?"])
     refused("latency", "-b", "-T", "native_sched_clock", *marker, says=["exists", "not traceable"])
+    # On 6.1 this one starts with a nop that is not ftrace's, which fentry would overwrite.
+    refused("latency", "-b", "-T", "int80_emulation", *marker, says=["int80_emulation", "trace"])
     refused("trace", "-G", "list_empty", *marker, says=["no such function", "inlined"])
     assert not Path("started").exists()
 

@@ -7,7 +7,6 @@
 #include "util/base/log.h"
 #include "util/bpf/support.h"
 #include "util/state/tracefs.h"
-#include "util/target/resolve.h"
 
 /* From this many functions on, kprobe.multi is preferred: it attaches about three times as fast. */
 #define WIDE_MIN 32
@@ -36,8 +35,6 @@ static int refuse_hook(const struct latency_object *object, const struct hook *h
 {
 	const char *name = hook->site->kernel->symbol;
 
-	if (resolve_check_traceable(hook->site->probe))
-		return -EINVAL;
 	if (object->config->attach == ATTACH_FENTRY)
 		return fail(
 			-hook->error,

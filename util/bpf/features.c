@@ -30,6 +30,6 @@ int latency_feature_check(enum latency_feature feature)
 		err = resolve_event_pair("sched:sched_process_exec,sched:sched_process_exit",
 					 &probes);
 	else
-		err = resolve_kernel_functions_unchecked((char *[]){ "ksys_sync" }, 1, 0, &probes);
+		err = resolve_kernel_functions_by_name((char *[]){ "ksys_sync" }, 1, 0, &probes);
 	return err ?: latency_engine_create(&config, &engine) ?: engine->ops->prepare(engine);
 }

@@ -9,6 +9,7 @@
 #include "util/symbols/kallsyms.h"
 #include "util/target/mapped_files.h"
 #include "util/target/program.h"
+#include "util/target/resolve.h"
 
 /* A function's call of its trampoline lies within so many bytes of its start. */
 #define PATCH_SITE_END 9
@@ -100,6 +101,7 @@ static int name_kernel_stack(const struct site *site, const struct slow_record *
 			     struct slow_call *call)
 {
 	const struct symtab *kernel;
+	uint64_t start = site->kernel ? resolve_address(site->kernel) : 0;
 	int err = kallsyms_shared(&kernel);
 
 	for (uint32_t i = 0; !err && i < MIN(record->frames, SLOW_STACK_MAX); i++) {
@@ -107,8 +109,7 @@ static int name_kernel_stack(const struct site *site, const struct slow_record *
 		/* A return address can be the first byte past its function. */
 		const struct symbol *symbol = symtab_find(kernel, address - 1);
 
-		if (!is_probe_frame(symbol) &&
-		    !(site->kernel && address - site->kernel->address <= PATCH_SITE_END))
+		if (!is_probe_frame(symbol) && address - start > PATCH_SITE_END)
 			err = add_frame(call, strdup(symbol->name));
 	}
 	return err;

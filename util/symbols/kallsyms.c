@@ -65,8 +65,7 @@ static bool parse_line(char *line, struct symbol *symbol)
 	return *symbol->name;
 }
 
-int kallsyms_scan(const char *path, int (*visit)(void *context, const struct symbol *symbol),
-		  void *context)
+int kallsyms_scan(const char *path, symbol_visitor *visit, void *context)
 {
 	char buffer[16384];
 	autofclose FILE *file = fopen(path, "re");
@@ -87,7 +86,7 @@ int kallsyms_scan(const char *path, int (*visit)(void *context, const struct sym
 	return ferror(file) ? fail(errno, "cannot read %s: %m", path) : 0;
 }
 
-int kallsyms_fail_hidden(void)
+static int fail_hidden(void)
 {
 	int64_t restriction = 0;
 
@@ -139,7 +138,7 @@ static int load(const char *path, enum alias_rule rule, bool functions_only, str
 		return fail(EINVAL, "%s holds no kernel symbols; expected a copy of " KALLSYMS_PATH,
 			    path);
 	if (!loader.has_addresses && strcmp(path, KALLSYMS_PATH) == 0)
-		return kallsyms_fail_hidden();
+		return fail_hidden();
 	if (!loader.has_addresses)
 		return fail(EPERM, "every address in %s is 0; copy " KALLSYMS_PATH " with sudo",
 			    path);
@@ -157,10 +156,13 @@ int kallsyms_shared(const struct symtab **table)
 {
 	static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 	static struct symtab *shared;
-	int err;
+	static bool hidden;
+	int err = 0;
 
 	pthread_mutex_lock(&lock);
-	err = shared ? 0 : load(KALLSYMS_PATH, ALIAS_FIRST, true, &shared);
+	if (!shared)
+		err = hidden ? fail_hidden() : load(KALLSYMS_PATH, ALIAS_FIRST, true, &shared);
+	hidden = err == -EPERM;
 	*table = shared;
 	pthread_mutex_unlock(&lock);
 	return err;

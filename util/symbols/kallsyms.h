@@ -5,12 +5,8 @@
 
 #define KALLSYMS_PATH "/proc/kallsyms"
 
-/*
- * Passes each line to visit, and keeps nothing: the strings last until visit returns. Functions
- * are STT_FUNC, and every size is 0. Stops at, and returns, the first value that is not 0.
- */
-int kallsyms_scan(const char *path, int (*visit)(void *context, const struct symbol *symbol),
-		  void *context);
+/* Passes each line to visit. Functions are STT_FUNC, and every size is 0. */
+int kallsyms_scan(const char *path, symbol_visitor *visit, void *context);
 
 /* Fails with -EPERM, naming the remedy, if the addresses are hidden. */
 int kallsyms_load(const char *path, enum alias_rule rule, struct symtab **table);
@@ -20,6 +16,3 @@ int kallsyms_load(const char *path, enum alias_rule rule, struct symtab **table)
  * for the whole process, and the table is never freed. Threads may call it at once.
  */
 int kallsyms_shared(const struct symtab **table);
-
-/* Records why this user sees no addresses and the remedy, and returns -EPERM. */
-int kallsyms_fail_hidden(void);

@@ -19,6 +19,9 @@ struct symbol {
 	bool old_version; /* NAME@VERSION, which a program linked today would not use */
 };
 
+/* For a scan, which stops at the first value that is not 0, and returns it. Nothing is kept. */
+typedef int symbol_visitor(void *context, const struct symbol *symbol);
+
 struct symtab {
 	VEC(struct symbol) symbols; /* of several at one address, the preferred one comes first */
 	VEC(char *) blocks; /* of text */

@@ -4,13 +4,9 @@
 
 #include "util/base/error.h"
 #include "util/base/intern.h"
-#include "util/base/text.h"
 #include "util/state/tracefs.h"
 #include "util/symbols/kallsyms.h"
-
-#define FILTER_LIST "available_filter_functions"
-
-typedef int line_visitor(void *context, const struct symbol *symbol);
+#include "util/target/filter_list.h"
 
 struct join {
 	struct catalog *catalog;
@@ -19,42 +15,10 @@ struct join {
 
 struct listing {
 	const struct kernel_pattern *pattern;
-	line_visitor *visit;
+	symbol_visitor *visit;
 	void *context;
 	size_t count;
 };
-
-/* Lines are "NAME [MODULE]". Each symbol's order is its line number. */
-static int scan_list(const char *path, line_visitor *visit, void *context)
-{
-	autofclose FILE *file = fopen(path, "re");
-	autofree char *line = NULL;
-	size_t capacity = 0;
-	uint32_t number = 0;
-	int err = 0;
-
-	if (!file && errno == ENOENT)
-		return fail(
-			EOPNOTSUPP,
-			"this kernel cannot trace its functions; boot one that has CONFIG_DYNAMIC_FTRACE");
-	if (!file)
-		return fail(errno, "cannot open %s: %m%s", path,
-			    errno == EPERM ? "; is the kernel in lockdown?" : "");
-	while (!err && getline(&line, &capacity, file) > 0) {
-		char *end = line + strcspn(line, " \n"), *module = strchr(end, '[');
-		struct symbol symbol = { .name = line, .order = ++number };
-
-		*end = '\0';
-		if (module) {
-			module[strcspn(module, "]")] = '\0';
-			symbol.module = module + 1;
-		}
-		/* What is left of a weak function that was overridden. */
-		if (!text_starts_with(line, "__ftrace_invalid_address__"))
-			err = visit(context, &symbol);
-	}
-	return !err && ferror(file) ? fail(errno, "cannot read %s: %m", path) : err;
-}
 
 static bool same_function(const struct symbol *a, const struct symbol *b)
 {
@@ -121,7 +85,7 @@ int catalog_build(const struct symtab *table, const char *list_path, struct cata
 		catalog->boot_start = start->address;
 		catalog->boot_end = end->address;
 	}
-	err = scan_list(list_path, join_line, &join) ?: mark_duplicates(catalog);
+	err = filter_list_scan(list_path, join_line, &join) ?: mark_duplicates(catalog);
 	if (err)
 		catalog_clear(catalog);
 	return err;
@@ -158,7 +122,7 @@ static int list_if_matching(void *context, const struct symbol *symbol)
 
 static int list_without_addresses(struct listing *listing)
 {
-	int err = scan_list(tracefs_path(FILTER_LIST).text, list_if_matching, listing);
+	int err = filter_list_scan(tracefs_path(FILTER_LIST).text, list_if_matching, listing);
 
 	if (err || listing->count)
 		return err;
@@ -166,7 +130,7 @@ static int list_without_addresses(struct listing *listing)
 		    listing->pattern->name);
 }
 
-int catalog_list(const struct kernel_pattern *pattern, line_visitor *visit, void *context)
+int catalog_list(const struct kernel_pattern *pattern, symbol_visitor *visit, void *context)
 {
 	struct listing listing = { pattern, visit, context };
 	const struct catalog *catalog;

@@ -40,5 +40,4 @@ int catalog_explain(const struct catalog *catalog, const struct kernel_pattern *
  * Passes visit each traceable symbol that the pattern matches, and fails if there is none. It works
  * where addresses are hidden too, though without aliases. The strings last until visit returns.
  */
-int catalog_list(const struct kernel_pattern *pattern,
-		 int (*visit)(void *context, const struct symbol *symbol), void *context);
+int catalog_list(const struct kernel_pattern *pattern, symbol_visitor *visit, void *context);

@@ -16,11 +16,11 @@ enum probe_kind {
 
 /* One copy or clone of a kernel function. */
 struct kernel_site {
-	uint64_t address; /* unchecked sites only: 0 if the kernel hides it */
-	uint64_t size; /* up to the next symbol; 0 in an unchecked site */
+	uint64_t address; /* 0 if it was resolved by name only: see resolve_address */
+	uint64_t size; /* up to the next symbol */
 	char *symbol; /* the name that ftrace and BTF know for this address */
 	char *module; /* or NULL */
-	uint32_t filter_index; /* its line in available_filter_functions, from 1; 0 if not known */
+	uint32_t filter_index; /* its line in available_filter_functions, from 1 */
 	bool duplicated; /* another function has this name, so only the address picks this one */
 	bool clone; /* NAME.isra.0 and the like, which BTF does not describe */
 	bool split; /* NAME.part.N: entered straight from another site, it continues that call */

@@ -221,13 +221,3 @@ int resolve_kernel_functions(char *const *patterns, size_t count, size_t limit,
 	err = err ?: catalog_shared(&catalog);
 	return err ?: resolve_in_catalog(catalog, patterns, count, limit, set);
 }
-
-int resolve_check_traceable(const struct probe *probe)
-{
-	scoped(probe_set_clear) struct probe_set set = {};
-
-	/* A probe that has a place in ftrace's list was checked when it was resolved. */
-	if (!probe->kernel_sites.count || probe->kernel_sites.items[0].filter_index)
-		return 0;
-	return resolve_kernel_functions(&probe->name, 1, 0, &set);
-}

@@ -1,15 +1,18 @@
 /*
- * The short way for the usual case, a plain name of one function: a pass over kallsyms that keeps
- * only the matches. Anything else goes to the full resolver, so the rules are in one place.
+ * The short way for the usual case, a plain name of one function: a pass over ftrace's list that
+ * keeps only the matches. Anything else goes to the full resolver, so the rules are in one place.
+ *
+ * That list is the one that cannot be skipped. Asked for fentry on a function that is not in it,
+ * the kernel patches any five-byte nop that comes first, even that of a static branch.
  */
-#include <elf.h>
-#include <inttypes.h>
 #include <string.h>
 
 #include "util/base/error.h"
 #include "util/base/log.h"
 #include "util/state/tracefs.h"
 #include "util/symbols/kallsyms.h"
+#include "util/target/catalog.h"
+#include "util/target/filter_list.h"
 #include "util/target/hazards.h"
 #include "util/target/pattern.h"
 #include "util/target/resolve.h"
@@ -21,7 +24,6 @@ struct search {
 	struct kernel_pattern patterns[NAMES_MAX];
 	struct kernel_site sites[NAMES_MAX];
 	size_t count;
-	uint64_t previous_address;
 };
 
 static void search_clear(struct search *search)
@@ -34,7 +36,7 @@ static void search_clear(struct search *search)
 
 static int keep(struct kernel_site *site, const struct symbol *symbol)
 {
-	site->address = symbol->address;
+	site->filter_index = symbol->order;
 	site->symbol = strdup(symbol->name);
 	site->module = symbol->module ? strdup(symbol->module) : NULL;
 	hazards_mark(site, symbol->name);
@@ -44,37 +46,18 @@ static int keep(struct kernel_site *site, const struct symbol *symbol)
 static int visit(void *context, const struct symbol *symbol)
 {
 	struct search *search = context;
-	bool alias = symbol->address && symbol->address == search->previous_address;
+	bool taken = false;
 	int err = 0;
 
-	search->previous_address = symbol->address;
-	for (size_t i = 0; !err && symbol->type == STT_FUNC && i < search->count; i++) {
-		size_t length = kernel_pattern_match(&search->patterns[i], symbol);
-
-		if (!length)
+	for (size_t i = 0; !err && i < search->count; i++) {
+		if (!kernel_pattern_match(&search->patterns[i], symbol))
 			continue;
-		if (alias || search->sites[i].symbol || strchr(symbol->name, '.'))
+		if (taken || search->sites[i].symbol || strchr(symbol->name, '.'))
 			return NOT_PLAIN;
 		err = keep(&search->sites[i], symbol);
+		taken = true;
 	}
 	return err;
-}
-
-/* The symbols of a module are in no order, so its aliases show only here. */
-static bool found_apart(const struct search *search)
-{
-	for (size_t i = 0; i < search->count; i++) {
-		const struct kernel_site *site = &search->sites[i];
-
-		if (!site->symbol)
-			return false;
-		for (const struct kernel_site *other = search->sites; other < site; other++) {
-			if (site->address ? other->address == site->address
-					  : strcmp(other->symbol, site->symbol) == 0)
-				return false;
-		}
-	}
-	return true;
 }
 
 static int find_plain(struct search *search, char *const *patterns, size_t count)
@@ -90,12 +73,15 @@ static int find_plain(struct search *search, char *const *patterns, size_t count
 		if (pattern->is_glob || *pattern->module)
 			return NOT_PLAIN;
 	}
-	err = tracefs_check_access() ?: kallsyms_scan(KALLSYMS_PATH, visit, search);
-	return err || found_apart(search) ? err : NOT_PLAIN;
+	err = tracefs_check_access();
+	err = err ?: filter_list_scan(tracefs_path(FILTER_LIST).text, visit, search);
+	for (size_t i = 0; !err && i < count; i++)
+		err = search->sites[i].symbol ? 0 : NOT_PLAIN;
+	return err;
 }
 
-int resolve_kernel_functions_unchecked(char *const *patterns, size_t count, size_t limit,
-				       struct probe_set *set)
+int resolve_kernel_functions_by_name(char *const *patterns, size_t count, size_t limit,
+				     struct probe_set *set)
 {
 	scoped(search_clear) struct search search = {};
 	int err = NOT_PLAIN;
@@ -108,10 +94,42 @@ int resolve_kernel_functions_unchecked(char *const *patterns, size_t count, size
 		struct kernel_site *site = &search.sites[i];
 		struct probe *probe = probe_set_add(set, PROBE_KERNEL, site->symbol);
 
-		log_verbose("%s: at %#" PRIx64, site->symbol, site->address);
+		log_verbose("%s: one function, in %s", site->symbol, site->module ?: "vmlinux");
 		err = probe ? vec_push(&probe->kernel_sites, *site) : -ENOMEM;
 		if (!err)
 			*site = (struct kernel_site){};
 	}
 	return err;
+}
+
+/* A name can also have copies that are not traceable, and only the catalog tells them apart. */
+static uint64_t address_among_copies(const struct kernel_site *site)
+{
+	const struct catalog *catalog;
+
+	if (catalog_shared(&catalog))
+		return 0;
+	vec_for_each(symbol, &catalog->table->symbols) {
+		if (catalog_entry(catalog, symbol)->filter_index &&
+		    strcmp(symbol->name, site->symbol) == 0)
+			return symbol->address;
+	}
+	return 0;
+}
+
+uint64_t resolve_address(const struct kernel_site *site)
+{
+	const struct symtab *table;
+	uint64_t address = 0;
+
+	if (site->address || kallsyms_shared(&table))
+		return site->address;
+	vec_for_each(symbol, &table->symbols) {
+		if (strcmp(symbol->name, site->symbol) != 0)
+			continue;
+		if (address)
+			return address_among_copies(site);
+		address = symbol->address;
+	}
+	return address;
 }

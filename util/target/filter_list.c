@@ -1,0 +1,37 @@
+#include "util/target/filter_list.h"
+
+#include <string.h>
+
+#include "util/base/error.h"
+#include "util/base/text.h"
+
+int filter_list_scan(const char *path, symbol_visitor *visit, void *context)
+{
+	autofclose FILE *file = fopen(path, "re");
+	autofree char *line = NULL;
+	size_t capacity = 0;
+	uint32_t number = 0;
+	int err = 0;
+
+	if (!file && errno == ENOENT)
+		return fail(
+			EOPNOTSUPP,
+			"this kernel cannot trace its functions; boot one that has CONFIG_DYNAMIC_FTRACE");
+	if (!file)
+		return fail(errno, "cannot open %s: %m%s", path,
+			    errno == EPERM ? "; is the kernel in lockdown?" : "");
+	while (!err && getline(&line, &capacity, file) > 0) {
+		char *end = line + strcspn(line, " \n"), *module = strchr(end, '[');
+		struct symbol symbol = { .name = line, .order = ++number };
+
+		*end = '\0';
+		if (module) {
+			module[strcspn(module, "]")] = '\0';
+			symbol.module = module + 1;
+		}
+		/* What is left of a weak function that was overridden. */
+		if (!text_starts_with(line, "__ftrace_invalid_address__"))
+			err = visit(context, &symbol);
+	}
+	return !err && ferror(file) ? fail(errno, "cannot read %s: %m", path) : err;
+}

@@ -1,0 +1,9 @@
+/* ftrace's list of the functions that can be traced. Its lines are "NAME" or "NAME [MODULE]". */
+#pragma once
+
+#include "util/symbols/symtab.h"
+
+#define FILTER_LIST "available_filter_functions"
+
+/* Each symbol has just a name, a module, and its line number as its order. */
+int filter_list_scan(const char *path, symbol_visitor *visit, void *context);
