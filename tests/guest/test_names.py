@@ -2,7 +2,7 @@
 import json
 from pathlib import Path
 
-from harness import ENGINES, PTOOL, TRACEFS, case, equal, ptool, refused, run, workload
+from harness import ENGINES, PTOOL, TRACEFS, between, case, equal, ptool, refused, run, workload
 from harness.latency import CALLS, GETPGID, by_name, calls, latency, timing
 
 NAMED_CALLS = workload("named_calls")
@@ -23,12 +23,13 @@ def test_clones_duplicates_aliases_and_modules(engine):
     measured = json.loads(Path("out.json").read_text())
     series = by_name(measured)
     equal(measured["engine"], "mixed" if engine == "fentry" else engine)
-    assert mounts and modules
+    # The guest has three mounts outside its root, for which m_show() prints no line.
+    assert mounts > 3 and modules > 3
+    between(series.pop("m_show")["count"], mounts + modules, mounts + modules + 3)
     assert series.pop("seq_printf")["count"] >= modules
     equal({name: calls(one) for name, one in series.items()},
           {"ep_item_poll": (ROUNDS, 0, 0), "vfs_statfs": (3 * ROUNDS, 0, 0),
-           "m_show": (mounts + modules, 0, 0), "__x64_sys_getppid": (ROUNDS, 0, 0),
-           "ovl_getattr": (ROUNDS, 0, 0)})
+           "__x64_sys_getppid": (ROUNDS, 0, 0), "ovl_getattr": (ROUNDS, 0, 0)})
     assert "ep_item_poll.isra.0" in done.stderr, done.stderr
 
 
