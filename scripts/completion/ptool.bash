@@ -22,7 +22,7 @@ _ptool_functions() {
 	_ptool_offer < <("$ptool" list -- "$cur*" 2>/dev/null | cut -d' ' -f1 |
 		while IFS= read -r name; do printf '%s\n' "$binary${name#"$binary"}"; done)
 	# The user of "sudo ptool" may not read tracefs, but sees the names in kallsyms.
-	[[ ${COMPREPLY[*]} || $binary ]] || _ptool_offer < <(
+	[[ ${COMPREPLY[*]} || $binary ]] || "$ptool" list schedule &>/dev/null || _ptool_offer < <(
 		awk -v start="$cur" '$2 ~ /[tT]/ && index($3, start) == 1 { print $3 }' \
 			/proc/kallsyms 2>/dev/null
 	)

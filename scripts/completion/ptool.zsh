@@ -20,7 +20,7 @@ _ptool_functions() {
 	fi
 	names=(${${${(f)"$($ptool list -- "$binary${(Q)PREFIX}*" 2>/dev/null)"}%% *}#$binary})
 	# The user of "sudo ptool" may not read tracefs, but sees the names in kallsyms.
-	[[ -n $names || -n $binary ]] ||
+	[[ -n $names || -n $binary ]] || $ptool list schedule &>/dev/null ||
 		names=($(awk -v start=$PREFIX '$2 ~ /[tT]/ && index($3, start) == 1 { print $3 }' \
 			/proc/kallsyms 2>/dev/null))
 	_wanted functions expl function compadd -a names

@@ -5,8 +5,8 @@ from harness import case, equal, shells
 @case(kernels=["6.12"])
 def test_kernel_functions_and_tracepoints():
     with shells.completer("bash") as complete:
-        # kallsyms has native_sched_clock too, which can't be traced.
-        equal(complete("ptool latency -T native_sched_c"),
-              "ptool latency -T native_sched_clock_from_tsc")
+        equal(complete("ptool latency -T ksys_pwr"), "ptool latency -T ksys_pwrite64")
+        # kallsyms has native_sched_clock, but it can't be traced.
+        equal(complete("ptool latency -T native_sched_c"), "ptool latency -T native_sched_c")
         equal(complete("ptool latency -e sched:sched_waking,sched:sched_swi"),
               "ptool latency -e sched:sched_waking,sched:sched_switch")
