@@ -7,7 +7,7 @@ from harness import PTOOL, run, workload
 from harness.measure import in_guest, verdict
 
 WORK = [workload("faults"), "work=50"]
-SCENES = {
+SCENES: dict[str, list[str]] = {
     "4000 Hz": [],
     "4000 Hz, whole machine": ["-a"],
     "20,000 Hz, call chains": ["-g", "-F", "20000"],

@@ -113,7 +113,7 @@ TEST(hardware_events_are_repeated_for_each_kind_of_core)
 {
 	static const struct {
 		const char *name;
-		uint32_t type;
+		uint64_t type;
 		uint64_t config;
 		size_t leader;
 		int last_cpu;
