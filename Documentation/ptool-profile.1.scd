@@ -73,9 +73,10 @@ or the run ended is *unfinished*, and one that lost an event to a full buffer is
 *missed*. Neither has a time; stderr and the JSON result count them.
 
 Tracing makes every call longer, which inflates small functions and, once for each
-call beneath them, their callers. Each run measures that cost and states it on
-stderr. It is not subtracted. To keep it small, trace fewer functions, with *-T* or
-*-N*.
+call beneath them, their callers. Each run ends by timing a system call of its own
+with and without the tracer, and states that cost on stderr. It is measured with
+warm caches, and is not subtracted. To keep it small, trace fewer functions, with
+*-T* or *-N*.
 
 # FORMATS
 

@@ -82,7 +82,8 @@ _FUNC_ is a name or a glob, either with an optional *:mod:*_MODULE_; see
 
 	The last four need a kernel built with CONFIG_FUNCTION_GRAPH_RETVAL,
 	CONFIG_FUNCTION_TRACE_ARGS or CONFIG_FUNCTION_GRAPH_RETADDR, and are refused
-	on any other.
+	on any other. The kernels that ptool is tested on have none of these, so the
+	four are tested on made-up events only.
 
 *--func-opts*=_LIST_
 	Options of the function tracer, separated by commas:
@@ -136,6 +137,7 @@ the run and the command end quietly.
 - A command's threads and children are traced too.
 - *-t function_graph -T* _FUNC_ gives function_graph, where perf ignores *-t*.
 - There is no pager.
+- A task has the name that it had at the time, not its latest one.
 - *-g*, *depth* and *thresh* are applied by ptool, because the kernel's settings
   would change what other tracers see. They shorten the output, but do not make
   tracing cheaper; *-G*, *-T* and *-N* do.

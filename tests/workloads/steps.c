@@ -49,12 +49,6 @@ static void opens(const char *value)
 		check(close(openat(AT_FDCWD, "/", O_PATH)));
 }
 
-static void bad_opens(const char *value)
-{
-	for (long left = number(value); left > 0; left--)
-		openat(AT_FDCWD, "", O_PATH);
-}
-
 static void *open_in_thread(void *value)
 {
 	name("opener");
@@ -146,7 +140,6 @@ static const struct {
 	{ "await", await, "WORD: print it, and wait for a line" },
 	{ "name", name, "NAME: rename the task" },
 	{ "opens", opens, "N: N calls of openat" },
-	{ "bad-opens", bad_opens, "N: the same, and each fails with ENOENT" },
 	{ "thread-opens", thread_opens, "N: N calls of openat in a thread called opener" },
 	{ "recursions", recursions, "N: ep_loop_check_proc nests 1, 2 and 3 deep, then N times 4" },
 	{ "migrations", migrations, "N: N calls of sched_setaffinity, between CPUs 0 and 1" },

@@ -173,7 +173,7 @@ static int close_call(struct function_table *table, const struct event *event)
 static int take_event(struct sink *sink, const struct event *event)
 {
 	struct function_table *table = table_of(sink);
-	struct task_stack *stack = event->task ? event->task->sink_data : NULL;
+	struct task_stack *stack = event->type == EVENT_LOSS ? NULL : event->task->sink_data;
 
 	switch (event->type) {
 	case EVENT_ENTER:

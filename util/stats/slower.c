@@ -57,7 +57,7 @@ static bool shed(struct flight *flight, const struct event *event)
 {
 	struct event *last;
 
-	if (event->type == EVENT_ENTER || !event->call.depth)
+	if (event->type == EVENT_ENTER || !event->call.depth || !flight->events.count)
 		return false;
 	last = &flight->events.items[flight->events.count - 1];
 	if (last->type != EVENT_ENTER || event->time_ns >= last->time_ns + flight->floor_ns)
@@ -157,7 +157,7 @@ static int take_call(const struct slower *slower, const struct event *event)
 static int take_event(struct sink *sink, const struct event *event)
 {
 	const struct slower *slower = slower_of(sink);
-	struct flight *flight = event->task ? event->task->sink_data : NULL;
+	struct flight *flight = event->type == EVENT_LOSS ? NULL : event->task->sink_data;
 
 	switch (event->type) {
 	case EVENT_ENTER:

@@ -1,0 +1,89 @@
+"""ptool profile: counts, self times, the tracer's cost, and its formats."""
+import os
+import re
+from pathlib import Path
+
+from harness import between, case, equal, ptool, result, run, workload
+
+STEPS = workload("steps")
+GETPGID = "__x64_sys_getpgid"
+OPENAT = "__x64_sys_openat"
+NANOSLEEP = "__x64_sys_nanosleep"
+EPOLL_CTL = "__x64_sys_epoll_ctl"
+
+
+def profile(*arguments):
+    """The result, and its series by name. Nothing may have been lost."""
+    done = result("profile", *arguments)
+    equal((done["lost_events"], sum(series["missed"] for series in done["series"])), (0, 0))
+    return done, {series["name"]: series for series in done["series"]}
+
+
+def profile_roots(counts, *steps):
+    """Check each root's count, and that the self times add up to the roots' totals."""
+    done, functions = profile(*(f"-G{root}" for root in counts), STEPS, *steps)
+    equal({root: functions[root]["count"] for root in counts}, counts)
+    equal(sum(series["self_ns"] for series in done["series"]),
+          sum(functions[root]["total_ns"] for root in counts))
+    return functions
+
+
+def test_tight_loop_and_migration_on_two_cpus():
+    profile_roots({GETPGID: 20000, "__x64_sys_sched_setaffinity": 20},
+                  "timed-calls", 20000, "migrations", 20)
+
+
+@case("icount")
+def test_tight_loops_and_recursion_on_one_cpu():
+    functions = profile_roots({GETPGID: 20000, OPENAT: 5000, EPOLL_CTL: 103},
+                              "timed-calls", 20000, "opens", 5000, "recursions", 100)
+    for child in ("do_sys_openat2", "do_filp_open", "path_openat"):
+        equal(functions[child]["count"], 5000)
+    nested = functions["ep_loop_check_proc"]
+    equal(nested["count"], 406)
+    assert nested["recursive_ns"] > 0
+    between(nested["total_ns"], nested["self_ns"], functions[EPOLL_CTL]["total_ns"])
+
+
+@case("icount")
+def test_every_function_of_a_large_ls():
+    for top in range(10):
+        for folder in range(20):
+            os.makedirs(f"tree/{top}/{folder}")
+    done, functions = profile("ls", "-R", "tree")
+    # Each folder is read until a call gives no more entries.
+    equal(functions["__x64_sys_getdents64"]["count"], 2 * 211)
+    equal((functions["__x64_sys_execve"]["count"], functions["do_exit"]["unfinished"]), (1, 1))
+    assert len(functions) > 500 and "never returned" in done["stderr"], done["stderr"]
+
+
+@case("icount")
+def test_table_and_the_cost_of_tracing():
+    """The cost that the run states is what the workload itself sees."""
+    untraced = int(run(STEPS, "timed-calls", 2000).stdout)
+    done = ptool("profile", "-T", GETPGID, "-T", NANOSLEEP, "-s", "min", "-o", "table.txt",
+                 STEPS, "timed-calls", 2000, "sleep", 40, "sleep", 60)
+    heading, sleeps, calls = Path("table.txt").read_text().splitlines()
+    equal(heading, "# Total (us)   Avg (us)   Max (us)      Count     Min (us)   Function")
+    equal((sleeps.split()[3::2], calls.split()[3::2]), (["2", NANOSLEEP], ["2000", GETPGID]))
+    for got, expected in zip(sleeps.split(), (100000, 50000, 60000, 2, 40000)):
+        between(float(got), expected, expected * 1.01)
+    stated = re.search(r"tracing cost about ([\d.]+) us per call", done.stderr)[1]
+    between(float(stated) * 1000 / ((int(done.stdout) - untraced) / 2000), 0.85, 1.15)
+
+
+@case("icount")
+def test_folded_stacks_without_sleep_time():
+    ptool("profile", "-T", NANOSLEEP, "-T", "do_nanosleep", "--graph-opts", "nosleep-time",
+          "-o", "x.folded", STEPS, "name", "a;b", "sleep", 300)
+    stacks = dict(line.split() for line in Path("x.folded").read_text().splitlines())
+    equal(list(stacks), [f"a:b;{NANOSLEEP}", f"a:b;{NANOSLEEP};do_nanosleep"])
+    between(sum(map(int, stacks.values())), 1000, 1000000)
+
+
+@case("icount")
+def test_page():
+    ptool("profile", "-T", OPENAT, "-T", "do_filp_open", "-o", "x.html",
+          STEPS, "name", '<b>"', "opens", 7)
+    page = Path("x.html").read_text()
+    assert OPENAT in page and "do_filp_open" in page and "<b>\"" not in page
