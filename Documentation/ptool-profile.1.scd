@@ -78,6 +78,10 @@ with and without the tracer, and states that cost on stderr. It is measured with
 warm caches, and is not subtracted. To keep it small, trace fewer functions, with
 *-T* or *-N*.
 
+A task that shares a CPU with ptool waits while ptool empties the buffer. Like any
+other wait, that counts for the call in which it was preempted, typically *schedule*
+or *\_\_cond_resched*. *nosleep-time* leaves all waits out.
+
 # FORMATS
 
 *text*
