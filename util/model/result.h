@@ -80,7 +80,7 @@ struct result {
 	uint64_t start_ns; /* under -i, from the start of the run to that of the interval */
 	uint64_t tracer_cost_ns; /* profile: what tracing adds to each call */
 	struct linear_scale linear;
-	uint32_t slowest_limit; /* --slowest: how many calls a series keeps */
+	uint32_t slowest_limit; /* --slowest: how many calls a function keeps, over all groups */
 	VEC(struct series) series;
 	VEC(struct skipped) skipped;
 	VEC(struct result) runs; /* --repeat */

@@ -64,7 +64,7 @@ static int slowest_first(const void *a, const void *b)
 		       ((const struct slow_call *)a)->duration_ns);
 }
 
-static int merge_slowest(struct series *into, const struct series *from, size_t limit)
+static int merge_slowest(struct series *into, const struct series *from)
 {
 	vec_for_each(call, &from->slowest) {
 		struct slow_call *copy = vec_add(&into->slowest);
@@ -83,9 +83,43 @@ static int merge_slowest(struct series *into, const struct series *from, size_t 
 		}
 	}
 	vec_sort(&into->slowest, slowest_first);
-	while (into->slowest.count > limit)
-		slow_call_clear(&into->slowest.items[--into->slowest.count]);
 	return 0;
+}
+
+struct ranked_call {
+	struct series *series;
+	uint64_t duration_ns;
+};
+
+static int by_name_then_slowest(const void *left, const void *right)
+{
+	const struct ranked_call *a = left, *b = right;
+
+	return strcmp(a->series->name, b->series->name) ?: COMPARE(b->duration_ns, a->duration_ns);
+}
+
+/* The limit is for a function, over all its groups: a run knows of no other slow calls. */
+static int trim_slowest(struct result *result)
+{
+	VEC(struct ranked_call) calls = {};
+	size_t limit = result->slowest_limit;
+	int err = 0;
+
+	vec_for_each(series, &result->series) {
+		vec_for_each(call, &series->slowest)
+			err = err
+				      ?: vec_push(&calls, ((struct ranked_call){
+								  series, call->duration_ns }));
+	}
+	vec_sort(&calls, by_name_then_slowest);
+	for (size_t i = limit; i < calls.count; i++) {
+		struct series *series = calls.items[i].series;
+
+		if (strcmp(series->name, calls.items[i - limit].series->name) == 0)
+			slow_call_clear(&series->slowest.items[--series->slowest.count]);
+	}
+	vec_free(&calls);
+	return err;
 }
 
 static int merge_series(struct series *into, const struct series *from, const struct result *result)
@@ -107,7 +141,7 @@ static int merge_series(struct series *into, const struct series *from, const st
 	into->total_ns += from->total_ns;
 	into->self_ns += from->self_ns;
 	into->recursive_ns += from->recursive_ns;
-	return merge_slowest(into, from, result->slowest_limit);
+	return merge_slowest(into, from);
 }
 
 /* Finds series by what they are of. A result can have thousands. */
@@ -193,5 +227,5 @@ int result_merge(struct result *into, const struct result *from)
 		    merge_series(&into->series.items[at], series, into))
 			return -ENOMEM;
 	}
-	return 0;
+	return trim_slowest(into);
 }
