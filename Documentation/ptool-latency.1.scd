@@ -80,12 +80,13 @@ recursive calls each get their own.
 *--slowest*=_N_
 	List each function's _N_ slowest calls, up to 100, with task, CPU, the time when
 	they began on CLOCK_MONOTONIC, and up to 32 callers. A user function gets its caller,
-	and up to 15 more where the code keeps frame pointers. They are chosen in the kernel,
+	and up to 15 more where the code keeps frame pointers. With *--by*, each is
+	listed under its group. They are chosen in the kernel,
 	where a faster call costs a comparison. Needs BPF, and is refused if the records of
 	all functions and CPUs would take over 256 MB.
 
 *-n*, *--use-nsec*
-	Rows and statistics in nanoseconds, not microseconds.
+	Rows and statistics in nanoseconds, not in microseconds with three decimals.
 
 *--bucket-range*=_WIDTH_
 	Linear rows of this width, not powers of two. It and the next two count in

@@ -24,27 +24,61 @@ shared_inline bool is_copy(__u64 *cookie)
 	return likely((__s32)*cookie != (__s32)COOKIE_PLACEHOLDER);
 }
 
-#define TEMPLATE(name, work)                         \
-	SEC("?kprobe") int name(struct pt_regs *ctx) \
-	{                                            \
-		__u64 cookie;                        \
-                                                     \
-		if (is_copy(&cookie))                \
-			(work);                      \
-		return 0;                            \
+/*
+ * What a probe does after it reads the clock at an entry, and before it does at a return, is part
+ * of the duration. So the work is in functions of its own, and even their saving of registers is
+ * not.
+ */
+#define TEMPLATES(entry, exit, plain, entry_address, exit_address, site_cookie)                \
+	static __noinline __u64 *entry##_work(struct pt_regs *ctx)                             \
+	{                                                                                      \
+		__u64 cookie;                                                                  \
+                                                                                               \
+		return is_copy(&cookie) ? open_call(plain, entry_address, site_cookie) : NULL; \
+	}                                                                                      \
+	SEC("?kprobe") int entry(struct pt_regs *ctx)                                          \
+	{                                                                                      \
+		__u64 *start_ns = entry##_work(ctx);                                           \
+                                                                                               \
+		if (likely(start_ns))                                                          \
+			*start_ns = bpf_ktime_get_ns();                                        \
+		return 0;                                                                      \
+	}                                                                                      \
+	static __noinline void exit##_work(struct pt_regs *ctx, __u64 end_ns)                  \
+	{                                                                                      \
+		__u64 cookie;                                                                  \
+                                                                                               \
+		if (is_copy(&cookie))                                                          \
+			close_call(plain, ctx, exit_address, site_cookie, end_ns);             \
+	}                                                                                      \
+	SEC("?kprobe") int exit(struct pt_regs *ctx)                                           \
+	{                                                                                      \
+		exit##_work(ctx, return_time(exit_address));                                   \
+		return 0;                                                                      \
 	}
 
 /* Both halves of a call get the same ctx, which lies in the trampoline's frame. */
-TEMPLATE(fentry_full, kernel_entry(false, low_half(ctx), cookie))
-TEMPLATE(fexit_full, kernel_return(false, ctx, low_half(ctx), cookie))
-TEMPLATE(kprobe_full, kernel_entry(false, PT_REGS_SP(ctx), bpf_get_attach_cookie(ctx)))
-TEMPLATE(kretprobe_full, kernel_return(false, ctx, ENTRY_SP(ctx), bpf_get_attach_cookie(ctx)))
+TEMPLATES(fentry_full, fexit_full, false, low_half(ctx), low_half(ctx), cookie)
+TEMPLATES(kprobe_full, kretprobe_full, false, PT_REGS_SP(ctx), ENTRY_SP(ctx),
+	  bpf_get_attach_cookie(ctx))
 
-/* For one site and no options. These do not even read the settings. */
-TEMPLATE(fentry_plain, kernel_entry(true, low_half(ctx), 0))
-TEMPLATE(fexit_plain, kernel_return(true, ctx, low_half(ctx), 0))
-TEMPLATE(kprobe_plain, kernel_entry(true, PT_REGS_SP(ctx), 0))
-TEMPLATE(kretprobe_plain, kernel_return(true, ctx, ENTRY_SP(ctx), 0))
+/* For one site and no options. These have no code for them. */
+TEMPLATES(fentry_plain, fexit_plain, true, low_half(ctx), low_half(ctx), 0)
+TEMPLATES(kprobe_plain, kretprobe_plain, true, PT_REGS_SP(ctx), ENTRY_SP(ctx), 0)
+
+SEC("?raw_tp")
+int raw_pair_begin(void *ctx)
+{
+	pair_event(ctx, true);
+	return 0;
+}
+
+SEC("?raw_tp")
+int raw_pair_end(void *ctx)
+{
+	pair_event(ctx, false);
+	return 0;
+}
 
 /* Returning 0 would hide the event from everyone else who watches it through perf. */
 SEC("?tracepoint")

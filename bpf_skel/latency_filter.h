@@ -12,12 +12,7 @@ __u32 namespace_level;
 __u64 namespace_address;
 
 /* A bitmap over task ids for each enum member_kind. */
-struct {
-	__uint(type, BPF_MAP_TYPE_ARRAY);
-	__uint(max_entries, MEMBER_KINDS *TASK_IDS_MAX / 64);
-	__type(key, __u32);
-	__type(value, __u64);
-} members SEC(".maps");
+__u64 members[MEMBER_KINDS][TASK_IDS_MAX / 64];
 
 struct {
 	__uint(type, BPF_MAP_TYPE_CGROUP_ARRAY);
@@ -66,23 +61,19 @@ shared_inline __u32 tid_of(struct task_struct *task)
 
 shared_inline __u64 *member_word(enum member_kind kind, __u32 id)
 {
-	__u32 key = member_key(kind, id);
-
-	return bpf_map_lookup_elem(&members, &key);
+	return &members[kind][id % TASK_IDS_MAX / 64];
 }
 
 shared_inline bool is_member(enum member_kind kind, __u32 id)
 {
-	const __u64 *word = member_word(kind, id);
-
-	return word && (*word >> id % 64 & 1);
+	return *member_word(kind, id) >> id % 64 & 1;
 }
 
 shared_inline void set_member(enum member_kind kind, __u32 id, bool member)
 {
 	__u64 *word = member_word(kind, id), bit = 1ULL << id % 64;
 
-	if (!word || !id || !!(*word & bit) == member)
+	if (!id || !!(*word & bit) == member)
 		return;
 	if (member)
 		__sync_fetch_and_or(word, bit);
@@ -92,6 +83,9 @@ shared_inline void set_member(enum member_kind kind, __u32 id, bool member)
 
 shared_inline bool task_is_watched(struct task_struct *task)
 {
+	/* The usual case, in which every other task on the machine pays for each instruction. */
+	if (likely(settings.processes_only))
+		return is_member(MEMBER_PROCESS, task->tgid);
 	if (settings.scope == FILTER_ALL_BUT_SELF)
 		return pid_of(task) != settings.self;
 	return is_member(MEMBER_PROCESS, pid_of(task)) ||

@@ -9,10 +9,33 @@
 #include "bpf_skel/latency_slowest.h"
 
 #define STALE_FRAMES_MAX 4 /* closed by one probe; the next one closes the rest */
-#define INTERRUPT_STACK_SIZE 16384
+#define STACK_BITS 14 /* a kernel stack has at least this many bytes */
 
 #define BUSY_ENTERING(site) (2 * (site) + 1)
 #define BUSY_RETURNING(site) (2 * (site) + 2)
+
+/*
+ * The stacks on which a call was ever counted. It is the cheapest hint there is that a return needs
+ * the time, so the clock is read before anything else, and yet not for the tasks that are left out.
+ */
+__u8 counted_stacks[1 << (32 - STACK_BITS)];
+
+shared_inline __u8 *stack_mark(__u32 address)
+{
+	return &counted_stacks[address >> STACK_BITS];
+}
+
+/* 0 if no call can be returning here. */
+shared_inline __u64 return_time(__u32 address)
+{
+	__u64 now = *stack_mark(address), mark = now;
+
+	/* Hides that now is 0 otherwise, which saves the instruction that would set it. */
+	barrier_var(mark);
+	if (likely(mark))
+		now = bpf_ktime_get_ns();
+	return now;
+}
 
 shared_inline __u32 site_of(struct counting how, __u64 cookie)
 {
@@ -54,7 +77,7 @@ shared_inline bool is_stale(const struct task_slot *slot, const struct frame *ca
 	/* Under kprobes, a function shares its address with one that it ends by jumping to. */
 	if (call->address == address)
 		return entering == (call->site == site);
-	return address - call->address < INTERRUPT_STACK_SIZE;
+	return address - call->address < 1U << STACK_BITS;
 }
 
 shared_inline void close_stale_frames(struct counting how, __u32 address, __u32 site, bool entering)
@@ -84,39 +107,44 @@ shared_inline bool continues_call(struct counting how, __u64 cookie)
 	       (__u16)(top->site - (cookie >> 16)) < (__u16)(cookie >> 32);
 }
 
-shared_inline void kernel_entry(bool plain, __u32 address, __u64 cookie)
+/* Where the start time goes, if the call is counted. */
+shared_inline __u64 *open_call(bool plain, __u32 address, __u64 cookie)
 {
 	struct counting how = { .plain = plain };
-	__u32 site = site_of(how, cookie), depth;
 	struct task_slot *slot;
+	__u32 site = site_of(how, cookie), depth;
 	struct frame *call;
-	bool counted;
+	__u64 *start_ns = NULL;
 
 	/* A call that gets no frame is counted when it returns. */
-	if (find_slot(true, &slot) != SLOT_FOUND)
-		return;
+	if (!find_slot(true, &slot) || !slot)
+		return NULL;
 	if (unlikely(slot->busy)) {
 		if (slot->busy != BUSY_IN_MAP)
 			count_unseen(how, site);
-		return;
+		return NULL;
 	}
 	how.slot = slot;
 	set_busy(slot, BUSY_ENTERING(site));
-	if (unlikely(slot->depth))
-		close_stale_frames(how, address, site, true);
 	depth = slot->depth;
-	call = frame_at(slot, depth);
-	if (unlikely(!call)) {
-		set_busy(slot, 0);
-		return;
+	if (unlikely(depth)) {
+		close_stale_frames(how, address, site, true);
+		depth = slot->depth;
 	}
-	call->address = address;
-	call->site = site;
-	counted = !continues_call(how, cookie) && count_entry(how, call);
-	slot->depth = depth + 1;
+	call = frame_at(slot, depth);
+	if (likely(call)) {
+		call->address = address;
+		call->site = site;
+		if (likely(!continues_call(how, cookie) && count_entry(how, call)))
+			start_ns = &call->start_ns;
+		else
+			call->start_ns = 0;
+		if (unlikely(!*stack_mark(address)))
+			*stack_mark(address) = 1;
+		slot->depth = depth + 1;
+	}
 	set_busy(slot, 0);
-	/* Last, so that as little of the probe as can be is part of the duration. */
-	call->start_ns = likely(counted) ? bpf_ktime_get_ns() : 0;
+	return start_ns;
 }
 
 shared_inline struct frame *matching_frame(struct counting how, __u32 address, __u32 site)
@@ -127,24 +155,18 @@ shared_inline struct frame *matching_frame(struct counting how, __u32 address, _
 											  : NULL;
 }
 
-shared_inline void kernel_return(bool plain, void *ctx, __u32 address, __u64 cookie)
+shared_inline void close_call(bool plain, void *ctx, __u32 address, __u64 cookie, __u64 end_ns)
 {
 	struct counting how = { .plain = plain };
 	__u32 site = site_of(how, cookie);
 	struct task_slot *slot;
-	enum slot_search search = find_slot(false, &slot);
 	struct frame *call;
-	__u64 end_ns;
 
-	if (search != SLOT_FOUND) {
-		if (search == SLOT_NONE)
-			count_unseen(how, site);
+	if (!find_slot(false, &slot))
 		return;
-	}
-	end_ns = bpf_ktime_get_ns();
-	if (unlikely(slot->busy)) {
+	if (unlikely(!slot || slot->busy)) {
 		/* In any other probe, the entry has run and has counted this call. */
-		if (slot->busy == BUSY_ENTERING(site))
+		if (!slot || slot->busy == BUSY_ENTERING(site))
 			count_unseen(how, site);
 		return;
 	}
@@ -172,7 +194,7 @@ shared_inline void pair_event(void *ctx, bool begins)
 	struct task_slot *slot;
 	bool counted = false;
 
-	if (find_slot(begins, &slot) != SLOT_FOUND)
+	if (!find_slot(begins, &slot) || !slot)
 		return;
 	if (slot->busy) {
 		if (begins && slot->busy != BUSY_IN_MAP)

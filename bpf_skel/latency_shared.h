@@ -34,12 +34,6 @@ enum grouping {
 	BY_CGROUP
 };
 
-/* The word of the members map that holds bit id % 64. */
-shared_inline __u32 member_key(enum member_kind kind, __u32 id)
-{
-	return kind * (TASK_IDS_MAX / 64) + id % TASK_IDS_MAX / 64;
-}
-
 /* Fixed before loading, so that the verifier removes what a run does not use. */
 struct latency_settings {
 	struct linear_scale linear;
@@ -48,6 +42,7 @@ struct latency_settings {
 	__u32 inherit;
 	__u32 has_threads; /* some members are single threads */
 	__u32 in_namespace; /* ids are those of ptool's pid namespace, not the global ones */
+	__u32 processes_only; /* the members are processes, by their global ids */
 	__u32 has_cpus;
 	__u32 has_cgroup;
 	__u32 grouping;

@@ -57,9 +57,15 @@ shared_inline __u32 low_half(const void *pointer)
 	return half;
 }
 
-shared_inline __u64 slot_home(__u64 task)
+/* Where a task's ways begin, as a byte offset into slot_owners. */
+shared_inline __u64 home_offset(__u64 task)
 {
-	return task * 0x9e3779b97f4a7c15ULL >> (64 - SLOT_BITS);
+	return (__u32)task * 0x61c88647U >> (32 - SLOT_BITS - 3) & ~7U;
+}
+
+shared_inline __u64 *owners_at(__u64 offset)
+{
+	return (void *)slot_owners + offset;
 }
 
 shared_inline struct task_slot *slot_at(__u32 index)
@@ -67,33 +73,30 @@ shared_inline struct task_slot *slot_at(__u32 index)
 	return bpf_map_lookup_elem(&slots, &index);
 }
 
-/* The index of the task's slot, or -1. */
-shared_inline int slot_owned_by(__u64 task)
+/* The index of the task's slot, if it is in one of the ways from first on; else -1. */
+shared_inline int slot_owned_by(__u64 task, __u64 home, int first)
 {
-	__u64 home = slot_home(task);
-	const __u64 *owners = &slot_owners[home];
+	const __u64 *owners = owners_at(home);
 
-	if (likely(owners[0] == task))
-		return home;
 #pragma unroll
-	for (int way = 1; way < SLOT_WAYS; way++) {
+	for (int way = first; way < SLOT_WAYS; way++) {
 		if (owners[way] == task)
-			return home + way;
+			return home / sizeof(*owners) + way;
 	}
 	return -1;
 }
 
-shared_inline int claim_slot(__u64 task)
+shared_inline int claim_slot(__u64 task, __u64 home)
 {
-	__u64 home = slot_home(task);
+	__u64 *owners = owners_at(home);
 
 #pragma unroll
 	for (int way = 0; way < SLOT_WAYS; way++) {
 		/* An interrupt may have claimed one for this task meanwhile. */
-		__u64 owner = __sync_val_compare_and_swap(&slot_owners[home + way], 0, task);
+		__u64 owner = __sync_val_compare_and_swap(&owners[way], 0, task);
 
 		if (!owner || owner == task)
-			return home + way;
+			return home / sizeof(*owners) + way;
 	}
 	return -1;
 }
@@ -101,7 +104,7 @@ shared_inline int claim_slot(__u64 task)
 shared_inline struct task_slot *new_slot(__u64 task)
 {
 	struct task_struct *current = bpf_get_current_task_btf();
-	int index = claim_slot(task);
+	int index = claim_slot(task, home_offset(task));
 	struct task_slot *slot = slot_at(index < 0 ? SLOT_COUNT : index);
 
 	if (slot && index < 0) {
@@ -115,37 +118,38 @@ shared_inline struct task_slot *new_slot(__u64 task)
 	return slot;
 }
 
-enum slot_search {
-	SLOT_FOUND,
-	SLOT_NOT_WATCHED,
-	SLOT_NONE
-};
-
-/* Finds the current task's slot, and with create gives a watched task its first. */
-shared_inline enum slot_search find_slot(bool create, struct task_slot **slot)
+/*
+ * False if the current task is not watched. Else slot is its own, or NULL. With create, a watched
+ * task gets its first.
+ */
+shared_inline bool find_slot(bool create, struct task_slot **slot)
 {
-	__u64 task = bpf_get_current_task();
-	int index = slot_owned_by(task);
+	__u64 task = bpf_get_current_task(), home = home_offset(task), key;
+	int index;
 
-	if (likely(index >= 0)) {
-		*slot = slot_at(index);
-	} else {
-		__u64 key = task;
-
-		if (!task_is_watched(bpf_get_current_task_btf()))
-			return SLOT_NOT_WATCHED;
-		*slot = bpf_map_lookup_elem(&spare_slots, &key);
-		if (!*slot && create)
-			*slot = new_slot(task);
+	if (likely(*owners_at(home) == task)) {
+		*slot = slot_at(home / sizeof(*slot_owners));
+		return true;
 	}
-	return likely(*slot) ? SLOT_FOUND : SLOT_NONE;
+	index = slot_owned_by(task, home, 1);
+	if (index >= 0) {
+		*slot = slot_at(index);
+		return true;
+	}
+	if (!task_is_watched(bpf_get_current_task_btf()))
+		return false;
+	key = task;
+	*slot = bpf_map_lookup_elem(&spare_slots, &key);
+	if (!*slot && create)
+		*slot = new_slot(task);
+	return true;
 }
 
 /* This comes after the task's last call, and before its address can be another's. */
 SEC("?raw_tp/sched_process_free")
 int BPF_PROG(on_task_freed, __u64 task)
 {
-	int index = slot_owned_by(task);
+	int index = slot_owned_by(task, home_offset(task), 0);
 	struct task_slot *slot = slot_at(index);
 
 	if (!slot || index < 0 || index >= SLOT_COUNT) {
@@ -162,11 +166,11 @@ int BPF_PROG(on_task_freed, __u64 task)
 SEC("?tp_btf/sched_process_exec")
 int BPF_PROG(on_thread_exec, struct task_struct *task, int old_tid)
 {
-	__u64 key = bpf_get_current_task();
+	struct task_slot *slot;
 
 	if (old_tid != task->pid)
 		set_member(MEMBER_THREAD, tid_of(task),
-			   slot_owned_by(key) >= 0 || bpf_map_lookup_elem(&spare_slots, &key) ||
+			   find_slot(false, &slot) ||
 				   (!settings.in_namespace && is_member(MEMBER_THREAD, old_tid)));
 	return 0;
 }

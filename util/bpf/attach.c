@@ -160,8 +160,10 @@ static int attach_user(const struct latency_object *object, const struct site *s
 	return 0;
 }
 
-static int attach_event(const struct bpf_program *program, const char *event,
-			struct attachments *attachments)
+/* A raw tracepoint builds no record, so it is cheaper. The events of single system calls have none.
+ */
+static int attach_event(const struct bpf_program *raw, const struct bpf_program *program,
+			const char *event, struct attachments *attachments)
 {
 	const char *colon = strchr(event, ':');
 	autofree char *system = strndup(event, colon - event);
@@ -169,7 +171,12 @@ static int attach_event(const struct bpf_program *program, const char *event,
 
 	if (!system)
 		return fail_nomem();
-	err = keep_link(attachments, bpf_program__attach_tracepoint(program, system, colon + 1));
+	err = strcmp(system, "syscalls") == 0
+		      ? -ENOENT
+		      : keep_link(attachments, bpf_program__attach_raw_tracepoint(raw, colon + 1));
+	if (err)
+		err = keep_link(attachments,
+				bpf_program__attach_tracepoint(program, system, colon + 1));
 	if (err)
 		return fail(-err, "cannot attach to the event %s: %m; choose a tracepoint", event);
 	log_verbose("attached to the event %s", event);
@@ -187,9 +194,10 @@ static int attach_site(const struct latency_object *object, const struct site *s
 	if (site->probe->kind != PROBE_EVENTS)
 		return 0;
 	/* In this order, an event that is paired with itself ends one call and begins the next. */
-	return attach_event(skeleton->progs.pair_end, site->probe->end_event, attachments)
-		       ?: attach_event(skeleton->progs.pair_begin, site->probe->begin_event,
-				       attachments);
+	return attach_event(skeleton->progs.raw_pair_end, skeleton->progs.pair_end,
+			    site->probe->end_event, attachments)
+		       ?: attach_event(skeleton->progs.raw_pair_begin, skeleton->progs.pair_begin,
+				       site->probe->begin_event, attachments);
 }
 
 int attach_all(const struct latency_object *object, struct attachments *attachments)

@@ -35,7 +35,9 @@ static int latency_prepare(struct engine *engine)
 		return err;
 	state_recover();
 	err = latency_object_load(&self->object) ?: ledger_open(&self->ledger, &self->object) ?: attach_all(&self->object, &self->attachments);
-
+	/* Reading the symbols would hold up an interval, and they now include the programs. */
+	if (!err && self->config.slowest)
+		err = slowest_prepare(&self->object);
 	if (self->object.settings.sparse)
 		engine->poll_ms = SPARSE_POLL_MS;
 	return err;

@@ -70,6 +70,8 @@ static void choose_settings(struct latency_object *object)
 	settings->inherit = !tasks->no_inherit;
 	settings->has_threads = tasks->tids.count > 0;
 	settings->in_namespace = tasks_in_pid_namespace();
+	settings->processes_only = settings->scope == FILTER_MEMBERS && !settings->has_threads &&
+				   !settings->in_namespace;
 	settings->has_cpus = tasks->has_cpus;
 	settings->has_cgroup = config->cgroup != NULL;
 	settings->grouping = groupings[config->by];
@@ -104,8 +106,6 @@ static int size_maps(const struct latency_object *object)
 			E2BIG,
 			"--slowest %u would take more than %s of kernel memory; ask for fewer calls or functions",
 			settings->slowest, format_size(SLOWEST_BYTES_MAX).text);
-	size_map(skeleton->maps.members, settings->scope == FILTER_MEMBERS,
-		 member_key(settings->has_threads ? MEMBER_KINDS : MEMBER_THREAD, 0));
 	size_map(skeleton->maps.removed_cgroups, settings->grouping == BY_CGROUP,
 		 REMOVED_CGROUPS_MAX);
 	size_map(skeleton->maps.dense, !settings->sparse, tallies);
@@ -140,6 +140,8 @@ static void choose_programs(const struct latency_object *object)
 	LOAD_IF(fexit_full, full);
 	LOAD_IF(kprobe_full, full);
 	LOAD_IF(kretprobe_full, full);
+	LOAD_IF(raw_pair_begin, pair);
+	LOAD_IF(raw_pair_end, pair);
 	LOAD_IF(pair_begin, pair);
 	LOAD_IF(pair_end, pair);
 	LOAD_IF(user_site, user);
@@ -151,16 +153,9 @@ static void choose_programs(const struct latency_object *object)
 	bpf_program__set_autoattach(skeleton->progs.on_user_exit, false);
 }
 
-static int add_member(const struct latency_object *object, enum member_kind kind, pid_t id)
+static void add_member(const struct latency_object *object, enum member_kind kind, pid_t id)
 {
-	int map = bpf_map__fd(object->skeleton->maps.members);
-	uint32_t key = member_key(kind, id);
-	uint64_t word = 0;
-	int err = bpf_map_lookup_elem(map, &key, &word);
-
-	word |= UINT64_C(1) << id % 64;
-	err = err ?: bpf_map_update_elem(map, &key, &word, BPF_ANY);
-	return err ? support_fail(err, "set the task filter") : 0;
+	object->skeleton->bss->members[kind][id / 64] |= UINT64_C(1) << id % 64;
 }
 
 static int set_filters(const struct latency_object *object)
@@ -183,12 +178,12 @@ static int set_filters(const struct latency_object *object)
 	if (err)
 		return support_fail(err, "set the task filter");
 	if (config->tasks->scope == TASKS_COMMAND)
-		return add_member(object, MEMBER_PROCESS, config->tasks->command_pid);
+		add_member(object, MEMBER_PROCESS, config->tasks->command_pid);
 	vec_for_each(pid, &config->tasks->pids)
-		err = err ?: add_member(object, MEMBER_PROCESS, *pid);
+		add_member(object, MEMBER_PROCESS, *pid);
 	vec_for_each(tid, &config->tasks->tids)
-		err = err ?: add_member(object, MEMBER_THREAD, *tid);
-	return err;
+		add_member(object, MEMBER_THREAD, *tid);
+	return 0;
 }
 
 int latency_object_load(struct latency_object *object)

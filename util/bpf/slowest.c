@@ -14,6 +14,17 @@
 /* A function's call of its trampoline lies within so many bytes of its start. */
 #define PATCH_SITE_END 9
 
+int slowest_prepare(const struct latency_object *object)
+{
+	const struct symtab *kernel;
+
+	vec_for_each(site, &object->sites) {
+		if (site->probe->kind != PROBE_USER)
+			return kallsyms_shared(&kernel);
+	}
+	return 0;
+}
+
 static int by_probe_then_slowest(const void *left, const void *right)
 {
 	const struct slow_candidate *a = left, *b = right;
@@ -93,6 +104,8 @@ static bool is_probe_frame(const struct symbol *symbol)
 {
 	return !symbol || (symbol->module && strcmp(symbol->module, "bpf") == 0) ||
 	       text_starts_with(symbol->name, "bpf_get_stack") ||
+	       text_starts_with(symbol->name, "bpf_trace_run") ||
+	       text_starts_with(symbol->name, "__bpf_trace_") ||
 	       strstr(symbol->name, "rethook_trampoline") ||
 	       strcmp(symbol->name, "return_to_handler") == 0;
 }

@@ -14,6 +14,9 @@ struct slowest {
 	VEC(struct slow_candidate) calls;
 };
 
+/* Reads the kernel's symbols, if stacks will need them. */
+int slowest_prepare(const struct latency_object *object);
+
 /* As drain_tallies. */
 int slowest_drain(struct slowest *slowest, const struct latency_object *object, uint32_t generation,
 		  bool reuse);
