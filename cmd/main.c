@@ -9,15 +9,6 @@
 #include "util/base/text.h"
 #include "util/target/program.h"
 
-#pragma weak cmd_trace
-#pragma weak cmd_latency
-#pragma weak cmd_profile
-#pragma weak cmd_record
-#pragma weak cmd_report
-#pragma weak cmd_diff
-#pragma weak cmd_list
-#pragma weak cmd_check
-
 #define TYPO_DISTANCE 2
 
 static int cmd_help(int argc, char **argv);
@@ -47,8 +38,6 @@ static const struct command *find_command(const char *word, unsigned int edits)
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
 		unsigned int distance = text_distance(word, commands[i].name, edits);
 
-		if (!commands[i].run)
-			continue;
 		if (strcmp(word, commands[i].name) == 0)
 			return &commands[i];
 		if (edits && distance <= edits && (!best || distance < edits)) {
@@ -130,9 +119,8 @@ int main(int argc, char **argv)
 	command = find_command(argv[1], 0);
 	if (command)
 		return command->run(argc - 1, argv + 1);
-	command = find_command("trace", 0);
-	if (!command || (argv[1][0] != '-' && !is_program(argv[1])))
+	if (argv[1][0] != '-' && !is_program(argv[1]))
 		return unknown_word(argv[1], STATUS_NOT_FOUND);
 	argv[0] = "trace";
-	return command->run(argc, argv);
+	return cmd_trace(argc, argv);
 }
