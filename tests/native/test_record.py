@@ -221,10 +221,11 @@ def test_without_root():
     os.chmod(".", 0o777)
     program, faults = shutil.copy(PTOOL, "./ptool"), shutil.copy(FAULTS, "./faults")
     no_locking = {"preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_MEMLOCK, (0, 0))}
-    done = run(program, "record", "-e", "page-faults", "-c", "1", faults, "touch=500", **user,
-               **no_locking)
+    done = run(program, "record", "-e", "page-faults", "-c", "1", "-g", faults, "touch=500",
+               **user, **no_locking)
     assert "user mode only" in done.stderr
     equal((touches(), result("report")["events"][0]["name"]), (500, "page-faults:u"))
+    run(program, "record", "-e", "cpu-clock:u", "-g", "true", **user)
     for options, remedy in (["-e", "cpu-clock:k"], "sudo"), (["-e", "cs", "-m", "1G"], "-m"):
         done = run(program, "record", *options, "true", status=125, **user, **no_locking)
         assert remedy in done.stderr and done.stderr.count("\n") == 1, done.stderr

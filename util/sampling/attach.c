@@ -44,7 +44,7 @@ static int open_event(struct attacher *attacher, struct planned_event *event,
 	fd = counter_open(event->counter, &attr, site->tid, cpu, group_fd);
 	if (fd == -EACCES && counters_paranoia() > 1 && plan_leave_kernel_out(event)) {
 		attacher->attachment->left_kernel_out = true;
-		attr.exclude_kernel = attr.exclude_hv = 1;
+		attr.exclude_kernel = attr.exclude_hv = attr.exclude_callchain_kernel = 1;
 		fd = counter_open(event->counter, &attr, site->tid, cpu, group_fd);
 		/* A PMU that can't tell the modes apart: what this user lacks is the permission. */
 		if (fd == -EINVAL && *event->counter->pmu) {

@@ -111,6 +111,8 @@ static int plan_event(struct planned_event *event, const struct sampling_options
 	attr->size = PERFDATA_ATTR_SIZE;
 	attr->sample_type = DATAFILE_SAMPLE_TYPE;
 	attr->sample_id_all = 1;
+	/* Newer kernels ask for privilege even if no sample could have a kernel chain. */
+	attr->exclude_callchain_kernel = attr->exclude_kernel;
 	attr->read_format = PERF_FORMAT_LOST;
 	attr->disabled = event->counter == leader;
 	attr->inherit = !event->whole_cpus;
@@ -232,6 +234,7 @@ bool plan_leave_kernel_out(struct planned_event *event)
 	free(counter->name);
 	counter->name = name;
 	event->attr.exclude_kernel = event->attr.exclude_hv = 1;
+	event->attr.exclude_callchain_kernel = 1;
 	return true;
 }
 

@@ -1,6 +1,5 @@
 #include "util/sampling/sampling.h"
 
-#include <string.h>
 #include <sys/epoll.h>
 #include <sys/timerfd.h>
 
@@ -130,18 +129,13 @@ static int prepare(struct engine *engine)
 /* The tracker goes on first, so that whatever changes meanwhile is in its records. */
 static int describe_running_tasks(struct sampler *sampler)
 {
-	const struct tasks *tasks = sampler->tasks;
-	pid_t held = sampler->options->delayed ? 0 : tasks->command_pid;
 	pid_list pids = {};
 	int err = attachment_enable(&sampler->attachment, sampler->plan.tracker);
 
-	err = err ?: sideband_list_processes(tasks, &pids);
+	err = err ?: sideband_list_processes(sampler->tasks, &pids);
 	sampler->collector.describing = true;
 	vec_for_each(pid, &pids) {
 		err = err ?: sideband_add_process(sampler->file, *pid);
-		/* Until its execve the command still has ptool's name. */
-		if (*pid == held)
-			sideband_add_name(sampler->file, held, basename(tasks->command[0]));
 		collector_drain(&sampler->collector);
 	}
 	sampler->collector.describing = false;

@@ -4,6 +4,7 @@
 #include <limits.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 
 #include "util/base/error.h"
 #include "util/base/file.h"
@@ -16,23 +17,10 @@
 /* In /proc/PID/stat, counted from the task's name. */
 #define START_TIME_FIELD 20
 
-static void add_name(struct datafile *file, const struct record_trailer *task, const char *name)
-{
-	struct record_comm record = { { PERF_RECORD_COMM }, task->pid, task->tid };
-	char comm[COMM_SIZE];
-
-	snprintf(comm, sizeof(comm), "%.*s", COMM_SIZE - 1, name);
-	datafile_compose(file, &record, sizeof(record), comm, task);
-}
-
-void sideband_add_name(struct datafile *file, pid_t pid, const char *name)
-{
-	add_name(file, &(struct record_trailer){ pid, pid }, name);
-}
-
 /* Gives task the name that a thread of its process has now. False if that one is gone. */
 static bool add_name_of(struct datafile *file, const struct record_trailer *task, pid_t thread)
 {
+	struct record_comm record = { { PERF_RECORD_COMM }, task->pid, task->tid };
 	autofree char *name = NULL;
 	char path[PROC_PATH_SIZE];
 	size_t size;
@@ -40,8 +28,8 @@ static bool add_name_of(struct datafile *file, const struct record_trailer *task
 	snprintf(path, sizeof(path), "/proc/%u/task/%d/comm", task->pid, thread);
 	if (file_read(path, &name, &size) || !size)
 		return false;
-	name[size - 1] = '\0';
-	add_name(file, task, name);
+	name[MIN(size, COMM_SIZE) - 1] = '\0';
+	datafile_compose(file, &record, sizeof(record), name, task);
 	return true;
 }
 

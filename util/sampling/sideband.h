@@ -17,8 +17,6 @@ int sideband_list_processes(const struct tasks *tasks, pid_list *pids);
 /* Its threads' names and its executable mappings; nothing if it is gone or hidden. */
 int sideband_add_process(struct datafile *file, pid_t pid);
 
-void sideband_add_name(struct datafile *file, pid_t pid, const char *name);
-
 /* A new thread takes its parent's name, but the parent may have gone before it was described. */
 void sideband_name_newborn(struct datafile *file, const struct record_task *birth);
 
