@@ -166,6 +166,19 @@ static void expect(const char *log)
 	assert_string_equal(f.log, log);
 }
 
+TEST(an_interrupt_just_before_an_exit_misses_nothing)
+{
+	uint64_t called;
+
+	reset();
+	begin(&f.sink);
+	called = enter(1, 'a', 0);
+	call(1, 'b', 0);
+	call(1, 'a', 0);
+	leave(1, 'a', 0, called);
+	expect("1+a 1+b 1-b 1+a 1-a 1-a ");
+}
+
 TEST(a_call_belongs_to_the_cpu_where_it_began)
 {
 	uint64_t outer, inner;
@@ -416,6 +429,7 @@ TEST(no_record_reaches_past_its_page)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(an_interrupt_just_before_an_exit_misses_nothing),
 		cmocka_unit_test(a_call_belongs_to_the_cpu_where_it_began),
 		cmocka_unit_test(idle_tasks_are_apart_and_ptool_is_left_out),
 		cmocka_unit_test(roots_pruning_and_depth),

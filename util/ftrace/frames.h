@@ -123,6 +123,16 @@ static inline int frames_send_call(const struct calls *calls, struct thread *thr
 	return frames_send(calls, thread, event);
 }
 
+/*
+ * Linux 6.1 lowers the task's depth before it writes the exit, so the calls of an interrupt in
+ * between have the depth of the call that is returning. If no record was lost, that is the cause.
+ */
+static inline bool frames_still_returning(const struct calls *calls, const struct frame *frame,
+					  int32_t kernel_depth)
+{
+	return frame->kernel_depth == kernel_depth && frame->start_ns > calls->lost_until_ns;
+}
+
 static hot_inline int frames_enter(const struct calls *calls, struct thread *thread,
 				   const struct traced_function *traced, uint64_t address,
 				   int32_t kernel_depth, struct event *event)
@@ -132,7 +142,8 @@ static hot_inline int frames_enter(const struct calls *calls, struct thread *thr
 	uint32_t depth = 0;
 
 	/* Open calls that the kernel's depth shows to be over have lost their returns. */
-	if (unlikely(frame && frame->kernel_depth >= kernel_depth)) {
+	if (unlikely(frame && frame->kernel_depth >= kernel_depth) &&
+	    !frames_still_returning(calls, frame, kernel_depth)) {
 		int err = frames_abandon(calls, thread, kernel_depth, EVENT_MISSED, event);
 
 		if (err)
