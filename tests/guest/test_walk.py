@@ -1,0 +1,20 @@
+"""The commands of Documentation/slow-reads.md lead where the page says."""
+import os
+import re
+import shlex
+
+from harness import ROOT, case, equal, ptool, workload
+
+
+@case(machine="icount", kernels=("6.12",))
+def test_slow_reads():
+    os.symlink(workload("server"), "server")
+    page = (ROOT / "Documentation" / "slow-reads.md").read_text()
+    tail, who, inside, _, _, verdict = (
+        ptool(*shlex.split(words)).stdout
+        for words in re.findall(r"^\$ (?:sudo )?ptool (.*)", page, re.MULTILINE))
+    assert re.search(r"16 - 32 +ms \| +10 \|", tail), tail
+    assert re.search(r" 1000 .* ms +vfs_read \[comm worker]", who), who
+    equal(len(re.findall(r" worker\n +ksys_read\n", who)), 2)
+    equal(len(re.findall(r"pipe_read\(\) {\n.* schedule\(\);", inside)), 10)
+    assert re.search(r"p99\.9 .* faster", verdict) and "gate: passed" in verdict, verdict
