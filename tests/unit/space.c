@@ -1,6 +1,8 @@
 /* Address spaces with a past, against a list of all that was ever mapped. */
 #include "tests/unit/unit.h"
 
+#include <string.h>
+
 #include "util/base/scope.h"
 #include "util/model/sample.h"
 #include "util/perfdata/space.h"
@@ -61,9 +63,48 @@ TEST(lookups_see_what_was_mapped_then)
 	}
 }
 
+static uint64_t born_at(const struct space *space, uint64_t time, uint64_t address)
+{
+	const struct mapping *found = space_find(space, time, address);
+
+	return found ? found->born : 0;
+}
+
+/* Enough for many runs, which split, empty and are shared with a copy that must not change. */
+TEST(a_copy_keeps_what_its_parent_replaces)
+{
+	enum {
+		SLOTS = 4096
+	};
+	scoped(space_clear) struct space space = {}, copy = {};
+	uint64_t seed = 1, owner[SLOTS] = {}, copied[SLOTS];
+
+	for (uint64_t step = 1; step <= 6000; step++) {
+		uint64_t length = 1 + random_next(&seed) % (step % 500 ? 3 : 400);
+		uint64_t start = random_next(&seed) % (SLOTS - length);
+		struct mapping mapping = { start, start + length, .born = step, TIME_LATEST };
+
+		assert_int_equal(space_add(&space, &mapping), 0);
+		while (length--)
+			owner[start + length] = step;
+		if (step == 3000) {
+			assert_int_equal(space_copy(&copy, &space), 0);
+			memcpy(copied, owner, sizeof(owner));
+		}
+	}
+	for (uint64_t address = 0; address < SLOTS; address++) {
+		assert_int_equal(born_at(&space, TIME_LATEST, address), owner[address]);
+		assert_int_equal(born_at(&space, 3000, address), copied[address]);
+		assert_int_equal(born_at(&copy, TIME_LATEST, address), copied[address]);
+	}
+}
+
 int main(void)
 {
-	const struct CMUnitTest tests[] = { cmocka_unit_test(lookups_see_what_was_mapped_then) };
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(lookups_see_what_was_mapped_then),
+		cmocka_unit_test(a_copy_keeps_what_its_parent_replaces),
+	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

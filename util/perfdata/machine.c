@@ -9,8 +9,8 @@
 /* A task is still sampled after its exit record, for as long as freeing its memory takes. */
 #define LINGER_NS (10 * NS_PER_SEC)
 
-/* Each fork copies its parent's mappings, so a small file can ask for any number of them. */
-#define MAPPINGS_MAX (4 << 20)
+/* Each child can replace all that its parent had mapped, so a small file can ask for any number. */
+#define SPACE_ENTRIES_MAX (4 << 20)
 
 struct process {
 	struct space space;
@@ -113,9 +113,8 @@ static size_t name_at(const struct task *task, uint64_t time)
 static int count_mappings(struct machine *machine, size_t before, size_t after)
 {
 	machine->mappings += after - before;
-	if (machine->mappings > MAPPINGS_MAX)
-		return fail(E2BIG, "its tasks have more than %d mappings at once; record less",
-			    MAPPINGS_MAX);
+	if (machine->mappings > SPACE_ENTRIES_MAX)
+		return fail(E2BIG, "its tasks have too many mappings at once; record less");
 	return 0;
 }
 

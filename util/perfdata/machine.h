@@ -14,7 +14,7 @@ struct machine {
 	struct map tasks; /* the latest bearer of each thread id */
 	struct space kernel;
 	uint64_t now; /* the time of the latest record */
-	size_t mappings; /* in all spaces */
+	size_t mappings; /* the sizes of all spaces */
 	size_t changes; /* since the past was last dropped */
 };
 

@@ -14,9 +14,11 @@ struct mapping {
 	struct binary *binary;
 };
 
+struct mapping_run;
+
 /* Zeroed is empty. */
 struct space {
-	VEC(struct mapping) current; /* by address; none overlap */
+	VEC(struct mapping_run *) current; /* by address; none overlap */
 	VEC(struct mapping) replaced; /* by died */
 };
 
@@ -36,6 +38,7 @@ const struct mapping *space_next(const struct space *space, uint64_t address);
 void space_forget(struct space *space, uint64_t time);
 void space_clear(struct space *space);
 
+/* The entries that it does not share: one per run of current mappings and per replaced one. */
 static inline size_t space_size(const struct space *space)
 {
 	return space->current.count + space->replaced.count;
