@@ -61,11 +61,11 @@ shows as [_BINARY_]. Documentation/json.md lists the JSON keys.
 *--itrace*[=_LETTERS_]
 	Synthesise samples from an Intel PT trace: *y* cycles, *i* instructions,
 	an interval such as *100i*, *10us* or *0ns*, *A* approximate, *e* list
-	errors, *g* call chains. The interval is 100 us unless given. With no
-	letters or no *--itrace*, a file with a trace gives *iy0nsg*. The events
-	are marked as synthesised, and with both each row has its instructions
-	per cycle. Documentation/intel-pt.md says what the cycles can and cannot
-	resolve.
+	errors, *g* call chains. After *y* or *i* the interval is 100 us unless
+	given; with neither, both events are sampled at every instruction. A
+	file with a trace and no *--itrace* gives *iy0nsg*. The events are marked
+	as synthesised, and with both each row has its instructions per cycle.
+	Documentation/intel-pt.md says what the cycles can and cannot resolve.
 
 *-D*, *--dump-raw-trace*
 	List the records in the order of the file, one per line, with their
@@ -101,12 +101,16 @@ with the byte at which it broke. The exit status is then 0, or 125 if nothing
 was left to show. A file whose recorder was killed is read to its end. If that
 was perf, the file lacks event names, sockets and build ids.
 
+Under *-I*, a sample or reading whose time lies more than a day and a thousand
+intervals from those before it counts as damage too, and only it is left out.
+
 # LIMITS
 
 Memory follows the number of rows, stacks and live tasks, and not the size of
 the file. Samples that wait for older records, and trace data from a pipe, go to
 a nameless file in *$TMPDIR*. A report has at most a million interval rows, and
-the recorded tasks at most four million mappings at once.
+the recorded tasks at most a hundred million mappings at once, or four million
+that were replaced.
 
 Stacks recorded with perf's *--call-graph dwarf* or *lbr* are not unwound: only
 their kernel part shows. Symbols are not taken from perf's cache in ~/.debug,

@@ -115,14 +115,50 @@ def test_random_bytes_changed():
 
 def test_small_file_cannot_ask_for_much_memory():
     file = two_sockets()
-    file.sample(10, 1, 2**62)
+    file.sample(10, 1, 3600_000 * MS)
     refused("report", "-i", file.write(), "-I", 1, says=["intervals", "-I"])
     file = two_sockets()
-    file.reading(101, 0, 2**62, 1)
+    file.reading(101, 0, 36000_000 * MS, 1)
     refused("report", "-i", file.write(), "-I", 1, says=["rates", "-I"])
+    file = large_family()
+    for child in range(100, 3100):
+        file.map(child, 0, 2**40, "/b", time=2001 * MS)
+    refused("report", "-i", file.write(), says=["mappings"])
+
+
+def large_family():
+    """3000 children of a process with 3000 mappings."""
     file = two_sockets()
-    for index in range(3000):
+    for index in range(3000, 0, -1):
         file.map(10, 0x1000 * index, 0x1000, "/a")
     for child in range(100, 3100):
         file.fork(10, child, 2000 * MS)
-    refused("report", "-i", file.write(), says=["mappings"])
+    return file
+
+
+def test_children_share_their_mappings():
+    file = large_family()
+    file.map(100, 0x5000, 0x1000, "/own", time=2001 * MS)
+    for child in 100, 101:
+        file.sample(child, 0x5000, 2002 * MS)
+    rows = report(file.write(), "--sort", "pid,dso")["events"][0]["rows"]
+    equal([(row["pid"], row["dso"]) for row in rows[-2:]], [(100, "own"), (101, "a")])
+
+
+@case(each=("sample", "reading"))
+def test_damaged_time_costs_only_its_record(kind):
+    def records(*times):
+        file = two_sockets()
+        for time in times:
+            if kind == "sample":
+                file.sample(10, 1, time)
+            else:
+                file.reading(101, 0, time, 1)
+            file.records.insert(13, file.records.pop())
+        return file
+
+    whole, file = read(records().as_file(), "-I", 10), records()
+    for times in (2**62,), (2**64 - 1,), (2**50, 2**60):
+        found = read(records(*times).as_file(), "-I", 10)
+        equal((found["intervals"], found["counters"]), (whole["intervals"], whole["counters"]))
+        equal(found["damage"]["offset"], file.data_offset + sum(map(len, file.records[:13])))

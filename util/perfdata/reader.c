@@ -222,6 +222,11 @@ int reader_next(struct reader *reader)
 	return note_damage(reader, got, reader->record.position);
 }
 
+void reader_doubt(struct reader *reader, const char *reason)
+{
+	note_damage(reader, fail(EBADMSG, "%s", reason), reader->record.position);
+}
+
 void reader_clear(struct reader *reader)
 {
 	input_clear(&reader->input);

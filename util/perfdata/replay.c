@@ -3,6 +3,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "util/base/clock.h"
 #include "util/base/error.h"
 #include "util/base/log.h"
 #include "util/perfdata/attribution.h"
@@ -11,6 +12,10 @@
 
 /* On PERF_RECORD_LOST_SAMPLES: a filter dropped them, as it was meant to. */
 #define MISC_FILTERED (1 << 15)
+
+/* A time that lies further than both of these from its neighbours is taken for damage. */
+#define ASTRAY_NS (86400 * NS_PER_SEC)
+#define ASTRAY_INTERVALS 1000
 
 struct replay {
 	struct reader *reader;
@@ -21,6 +26,7 @@ struct replay {
 	uint64_t earliest; /* sample, or start of a reading */
 	uint64_t earliest_other;
 	bool has_origin;
+	uint64_t trusted_time, last_time; /* of samples and readings; 0 before the first */
 	uint64_t lost_records, lost_samples;
 	const struct itrace_options *itrace;
 	struct intel_pt *trace;
@@ -125,10 +131,37 @@ static int take_group_sample(struct replay *replay, const struct record *record,
 	return err;
 }
 
+static bool are_near(uint64_t a, uint64_t b, uint64_t interval_ns)
+{
+	uint64_t distance = MAX(a, b) - MIN(a, b);
+
+	return distance <= ASTRAY_NS || distance / interval_ns <= ASTRAY_INTERVALS;
+}
+
+/* One damaged time would stretch the intervals without end. Two that agree are a real pause. */
+static bool is_astray(struct replay *replay, const struct record *record)
+{
+	uint64_t length = replay->report->options.interval_ns, time = record->sample.time;
+	bool astray;
+
+	if (!length || !(record->event->attr.sample_type & PERF_SAMPLE_TIME))
+		return false;
+	astray = replay->trusted_time && !are_near(time, replay->trusted_time, length) &&
+		 !are_near(time, replay->last_time, length);
+	replay->last_time = time;
+	if (astray)
+		reader_doubt(replay->reader, "a record's time is far from all others");
+	else
+		replay->trusted_time = time;
+	return astray;
+}
+
 static int take_sample(struct replay *replay, const struct record *record)
 {
 	struct sample sample = record->sample;
 
+	if (is_astray(replay, record))
+		return 0;
 	if (!replay->report->options.wants_stacks)
 		sample.depth = 0;
 	replay->earliest = MIN(replay->earliest, sample.time);
@@ -142,7 +175,7 @@ static int take_reading(struct replay *replay, const struct record *record)
 {
 	uint64_t time = record->sample.time;
 
-	if (record->event->attr.sample_period || !record->value_count)
+	if (record->event->attr.sample_period || !record->value_count || is_astray(replay, record))
 		return 0;
 	if (time != TIME_LATEST)
 		replay->earliest =
