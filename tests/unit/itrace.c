@@ -17,18 +17,21 @@ static struct itrace_options parsed(const char *text)
 	return options;
 }
 
-TEST(without_letters_every_instruction_is_sampled)
+TEST(without_an_event_every_instruction_is_sampled)
 {
 	struct itrace_options options = parsed(NULL);
 
 	assert_true(options.cycles && options.instructions && options.chain_depth);
 	assert_int_equal(options.interval, 0);
 	assert_int_equal(parsed("").interval, 0);
+	options = parsed("eg");
+	assert_true(options.cycles && options.instructions && options.show_errors);
+	assert_int_equal(options.interval, 0);
 }
 
-TEST(letters_default_to_both_events_every_100_us)
+TEST(a_named_event_defaults_to_100_us)
 {
-	static const char *const texts[] = { "e", "iy", "Ag" };
+	static const char *const texts[] = { "iy", "eyi", "iyAg" };
 
 	for (size_t i = 0; i < ARRAY_SIZE(texts); i++) {
 		struct itrace_options options = parsed(texts[i]);
@@ -100,8 +103,8 @@ TEST(mistakes_are_explained)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(without_letters_every_instruction_is_sampled),
-		cmocka_unit_test(letters_default_to_both_events_every_100_us),
+		cmocka_unit_test(without_an_event_every_instruction_is_sampled),
+		cmocka_unit_test(a_named_event_defaults_to_100_us),
 		cmocka_unit_test(intervals_take_every_unit),
 		cmocka_unit_test(letters_combine),
 		cmocka_unit_test(mistakes_are_explained),

@@ -112,15 +112,17 @@ static int take_letter(const char **text, struct itrace_options *options)
 int itrace_parse(const char *text, struct itrace_options *options)
 {
 	*options = (struct itrace_options){ .unit = ITRACE_NS, .interval = DEFAULT_INTERVAL_NS };
-	/* The defaults of perf would leave a short trace with few cycles samples, or none. */
-	text = text && *text ? text : "iy0nsg";
+	text = text && *text ? text : "g";
 	for (skip_separators(&text); *text; skip_separators(&text)) {
 		int err = take_letter(&text, options);
 
 		if (err)
 			return err;
 	}
-	if (!options->cycles && !options->instructions)
+	/* perf's interval would leave a short trace with few cycles samples, or none. */
+	if (!options->cycles && !options->instructions) {
 		options->cycles = options->instructions = true;
+		options->interval = 0;
+	}
 	return 0;
 }
