@@ -18,6 +18,7 @@
 #include "util/perfdata/replay.h"
 
 #define DEFAULT_INPUT "perf.data"
+#define SILENT_PIPE_MS 2000
 #define INTERVAL_MAX (86400 * NS_PER_SEC)
 
 /* Binaries that are merely missing get this many lines; a changed one always gets its own. */
@@ -152,10 +153,14 @@ static const char *default_input(void)
 	struct pollfd in = { .fd = STDIN_FILENO, .events = POLLIN };
 	struct stat status;
 
-	if (fstat(in.fd, &status) == 0 && S_ISFIFO(status.st_mode) && poll(&in, 1, -1) == 1 &&
-	    in.revents & POLLIN)
-		return "-";
-	return DEFAULT_INPUT;
+	if (fstat(in.fd, &status) || !S_ISFIFO(status.st_mode))
+		return DEFAULT_INPUT;
+	/* Under ssh, or in a script, stdin can be a pipe that no one will ever write to. */
+	if (!poll(&in, 1, SILENT_PIPE_MS)) {
+		log_note("waiting for a recording on stdin; -i " DEFAULT_INPUT " reads the file");
+		poll(&in, 1, -1);
+	}
+	return in.revents & POLLIN ? "-" : DEFAULT_INPUT;
 }
 
 static void ignore_signal(int signal __attribute__((unused)))

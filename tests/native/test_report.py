@@ -117,6 +117,9 @@ def test_every_form_gives_the_same(form):
 def test_an_empty_pipe_does_not_hide_the_file():
     two_sockets().write()
     assert "left.so" in ptool("report", stdin=None, input="").stdout
+    with start(PTOOL, "report") as reporter:
+        assert "-i perf.data" in reporter.stderr.readline()
+        assert "left.so" in reporter.communicate()[0]
 
 
 def test_ctrl_c_leaves_a_pipeline_its_result():
