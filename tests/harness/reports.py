@@ -42,8 +42,9 @@ def _perf_cell(key, text):
 
 
 def _comparable(event, keys):
-    """perf 6.1 misnames some of libc's PLT entries, so all entries count as one."""
-    return table({"rows": [{**row, "sym": re.sub(".*@plt$", "@plt", row.get("sym", ""))}
+    """perf 6.1 misnames some PLT entries, and calls the PLT's head _init: all count as one."""
+    plt = re.compile(r".*@plt$|^\.plt.*|^_init$")
+    return table({"rows": [{**row, "sym": plt.sub("@plt", row.get("sym", ""))}
                            for row in event["rows"]]}, *keys)
 
 
