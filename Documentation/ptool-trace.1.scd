@@ -141,6 +141,8 @@ the run and the command end quietly.
 - *-g*, *depth* and *thresh* are applied by ptool, because the kernel's settings
   would change what other tracers see. They shorten the output, but do not make
   tracing cheaper; *-G*, *-T* and *-N* do.
+- The entry of one call and the return of another are never joined into one line,
+  as the kernel joins them when a task leaves a CPU and comes back to it.
 - Kernels other than x86 mark where an interrupt begins and ends with arrows.
   ptool prints the interrupt's calls without them.
 

@@ -99,16 +99,17 @@ def test_graph_text_is_the_kernels():
 
 @case(each=("plain", "verbose"))
 def test_graph_text_of_two_cpus_is_the_kernels(layout):
+    """One migration only: on the way back, the kernel would pair halves of two calls as a leaf."""
     verbose = layout == "verbose"
     options = ("funcgraph-proc", "funcgraph-abstime", "funcgraph-tail", "latency-format")
     ours, kernels = both_texts(
         ["trace", "-t", "function_graph", "-T", OPENAT, "-T", "do_sys_open*", "-T", "fd_install",
          "-T", "*sched_setaffinity", *(["--graph-opts", "Verbose, tail"] if verbose else [])],
-        ["opens", 3, "migrations", 4, "thread-opens", 2], dict.fromkeys(options, int(verbose)))
+        ["opens", 3, "migrations", 1, "thread-opens", 2], dict.fromkeys(options, int(verbose)))
     # perf prints the header of an empty buffer, which has no summary of the latency format.
     assert_same(ours, re.sub(r"(?s)# function_graph latency trace.*?\n#\n", "", kernels, count=1))
     equal(ours.count(f"}} /* {OPENAT} */" if verbose else f"|  {OPENAT}() {{"), 5)
-    equal(ours.count(f"|  {SETAFFINITY}() {{"), 4)
+    equal(ours.count(f"|  {SETAFFINITY}() {{"), 1)
 
 
 @case(each=("plain", "call-graph,irq-info"))
