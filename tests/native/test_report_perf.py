@@ -67,13 +67,15 @@ def test_stacks_and_page():
     assert "hot_caller" in Path("flame.html").read_text()
 
 
-def test_pipe_and_stdin():
+@case(each=("plain", "compressed"))
+def test_pipe_and_stdin(form):
     perf_record(*SAMPLING, "true")
-    recorder = f"perf record {' '.join(SAMPLING)} --no-bpf-event -z -o -"
+    recorder = f"perf record {' '.join(SAMPLING)} --no-bpf-event -o -" + " -z" * (form != "plain")
     run("sh", "-c", recorder + ' "$0" 20 | tee piped | "$1" report -o live.folded',
         workload("hotspots"), PTOOL, env={**os.environ, "HOME": os.getcwd()})
-    found = assert_same_as_perf("piped", "comm", "sym")
-    assert "hot_leaf" in own_symbols(report("piped"))
+    # perf 6.1 crashes on some of the compressed pipes that it writes.
+    found = assert_same_as_perf("piped", "comm", "sym") if form == "plain" else report("piped")
+    assert "hot_leaf" in own_symbols(report("piped")) and "damage" not in found
     equal(sum(folded(Path("live.folded").read_text()).values()), found["events"][0]["period"])
 
 
