@@ -41,7 +41,7 @@ less. At 2, an event that names no mode is recorded in user mode, with a note.
 	nanoseconds, and take no period below 10000. An event's own *period=* or
 	*freq=* term overrides both options.
 
-*-g*, *--call-chains*
+*-g*, *--call-chains*, *--call-graph*=fp
 	Record the call chain of each sample. User code needs frame pointers.
 
 *--stat-read-interval*=_MS_

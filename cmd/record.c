@@ -16,6 +16,7 @@
 
 enum {
 	KEY_READ_INTERVAL = OPTION_KEY_FIRST,
+	KEY_CALL_GRAPH,
 };
 
 struct recorder {
@@ -89,6 +90,14 @@ static int parse_read_interval(const char *text, uint64_t *ns)
 	return err;
 }
 
+static int check_unwinder(char *text)
+{
+	if (strcasecmp(text_trim(text), "fp") == 0)
+		return 0;
+	return fail(ENOTSUP, "only frame pointers are followed; use fp, and build the code with "
+			     "-fno-omit-frame-pointer");
+}
+
 static error_t parse_option(int key, char *arg, struct argp_state *state)
 {
 	struct recorder *record = state->input;
@@ -107,6 +116,9 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 	case 'g':
 		sampling->call_chains = true;
 		return 0;
+	case KEY_CALL_GRAPH:
+		sampling->call_chains = true;
+		return option_check(check_unwinder(arg), "--call-graph", arg);
 	case 'm':
 		return option_check(parse_ring_sizes(arg, sampling), "-m", arg);
 	case 'o':
@@ -133,6 +145,7 @@ static const struct argp record_argp = {
 			{ "freq", 'F', "HZ", 0, "samples a second, or max (default: 4000)" },
 			{ "count", 'c', "PERIOD", 0, "take a sample every PERIOD events" },
 			{ "call-chains", 'g', NULL, 0, "record call chains, by frame pointers" },
+			{ "call-graph", KEY_CALL_GRAPH, "fp", 0, "the same, as perf spells it" },
 			{ "stat-read-interval", KEY_READ_INTERVAL, "MS", 0,
 			  "read the N events every MS milliseconds, and not just at the end" },
 			{ "mmap-pages", 'm', "SIZE[,AUX]", 0,

@@ -52,10 +52,11 @@ def test_period_frequency_and_call_chains():
     stacks = ptool("report", "--format", "folded").stdout
     assert re.search(r";main;(take_faults;)?touch 1000$", stacks, re.M), stacks
     equal(touches(), 100)
-    done = record("-F", "1000", FAULTS, "spin=300")
+    done = record("-F", "1000", "--call-graph", "fp", FAULTS, "spin=300")
     event, = result("report")["events"]
     assert ("sampling cpu-clock" in done.stderr) == event["name"].startswith("cpu-clock")
     between(event["samples"], 150, 450)
+    assert ";main" in ptool("report", "--format", "folded").stdout
 
 
 def test_perf_sees_the_machine_and_the_builds():
@@ -237,6 +238,7 @@ def test_bad_input_is_refused_before_the_command():
             ("-e", "cpu-clok", "did you mean cpu-clock"),
             ("-F", "fast", "-F 'fast'"),
             ("-F", "0", "-F '0'"),
+            ("--call-graph", "dwarf", "frame pointers"),
             ("-F", "10", "-c", "10", "contradicts"),
             ("-e", "cpu-clock:u", "-c", "100", "10000 ns"),
             ("-e", "cs:u", "-F", "2000000000", "perf_event_max_sample_rate"),
