@@ -9,7 +9,7 @@
 static bool verbose;
 static bool status_shown;
 
-static void print_line(const char *end, const char *fmt, va_list args)
+printf_like(2, 0) static void print_line(const char *end, const char *fmt, va_list args)
 {
 	autofree char *line = NULL;
 
