@@ -8,7 +8,7 @@ FUZZ := $(O)/fuzz
 
 # The corpus grows from run to run. An input that fails is left in $(FUZZ).
 fuzz: $(O)/ptool $(O)/tests/workloads/hotspots
-	$(MAKE) O=$(FUZZ) CC=$(CLANG) NO_BPF=1 \
+	$(MAKE) O=$(FUZZ) CC=$(CLANG) NO_BPF=1 CPPFLAGS=-DPTOOL_FUZZING \
 		CFLAGS='-O1 -g $(SANITIZERS) -fsanitize=fuzzer-no-link' $(FUZZ)/tests/fuzz/report
 	PTOOL_BUILD=$(O) PYTHONPATH=tests /usr/bin/python3 -B -m fuzz.seeds $(FUZZ)/corpus
 	$(FUZZ)/tests/fuzz/report -max_total_time=$(FUZZ_SECONDS) -max_len=16384 -timeout=10 -entropic=0 \

@@ -29,12 +29,32 @@ def other_forms():
         yield file.as_file()
 
 
+def busy_machine():
+    """Tasks that come and go, code that is replaced, code in the kernel, and a sampled group."""
+    file, kernel = made_up.MadeUp(), 0xffffffffc0000000
+    group = file.event("cycles", group_read=True), file.event("instructions", group_read=True)
+    file.map(-1, kernel, 0x2000, "[no_such_module]")
+    file.ksymbol(kernel + 0x1000, 0x100, "bpf_prog_1", 1)
+    for index in range(10, 0, -1):
+        file.map(1, 0x2000 * index, 0x1800, "//anon" if index % 2 else "/a", time=1)
+    for child in range(2, 7):
+        time = child * 6000 * made_up.MS
+        file.fork(child - 1, child, time)
+        file.comm(child, f"task {child}", time + 1)
+        file.map(child, 0x2100 * child, 0x3000, "/b", time=time + 3)
+        for ip in 0x2200 * child, kernel + 0x400 * child:
+            file.sample(child, ip, time + 2, group=[(event, time + ip % 999) for event in group])
+        file.exit(child - 1, time + 4)
+        file.round()
+    yield file.as_file()
+
+
 def main():
     corpus = Path(sys.argv[1]).resolve()
     corpus.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory() as scratch:
         os.chdir(scratch)
-        for source in recorded, other_forms, traces:
+        for source in recorded, other_forms, busy_machine, traces:
             for index, data in enumerate(source()):
                 for choice in TRACE_CHOICES if source is traces else CHOICES:
                     (corpus / f"{source.__name__}-{index}-{choice}").write_bytes(

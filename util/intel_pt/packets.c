@@ -4,9 +4,10 @@
 #include <sys/param.h>
 
 #include "util/base/error.h"
+#include "util/base/fuzzing.h"
 
-#define WINDOW_SIZE ((size_t)256 << 10)
-#define PEEK_SIZE ((size_t)32 << 10)
+#define WINDOW_SIZE SIZE_OR_FUZZED((size_t)256 << 10, 256)
+#define PEEK_SIZE SIZE_OR_FUZZED((size_t)32 << 10, 64)
 
 static const uint8_t psb[16] = { 2, 0x82, 2, 0x82, 2, 0x82, 2, 0x82,
 				 2, 0x82, 2, 0x82, 2, 0x82, 2, 0x82 };

@@ -3,12 +3,13 @@
 #include <string.h>
 
 #include "util/base/error.h"
+#include "util/base/fuzzing.h"
 #include "util/intel_pt/worker.h"
 
-#define SLOT_BITS 17
+#define SLOT_BITS SIZE_OR_FUZZED(17, 8)
 #define SLOTS ((size_t)1 << SLOT_BITS)
 #define MAX_SUMS (SLOTS / 2)
-#define MAX_CHAIN_ENTRIES ((size_t)1 << 20)
+#define MAX_CHAIN_ENTRIES SIZE_OR_FUZZED((size_t)1 << 20, 2048)
 
 int sums_init(struct sums *sums, struct decoding *decoding)
 {

@@ -3,9 +3,10 @@
 #include <sys/param.h>
 
 #include "util/base/error.h"
+#include "util/base/fuzzing.h"
 #include "util/base/text.h"
 
-#define PLACE_BITS 14
+#define PLACE_BITS SIZE_OR_FUZZED(14, 5)
 
 struct known_place {
 	const struct binary *binary;

@@ -5,12 +5,13 @@
 #include <sys/stat.h>
 
 #include "util/base/error.h"
+#include "util/base/fuzzing.h"
 #include "util/base/file.h"
 #include "util/base/scope.h"
 #include "util/base/scratch.h"
 
 #define RECORD_MAX (UINT16_MAX + 1)
-#define WINDOW_SIZE ((size_t)4 * RECORD_MAX)
+#define WINDOW_SIZE SIZE_OR_FUZZED((size_t)4 * RECORD_MAX, RECORD_MAX)
 #define SECTION_MAX (64 << 20)
 
 /* No version of perf has a type this high: such a header is a stretch of other bytes. */

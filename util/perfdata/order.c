@@ -4,10 +4,11 @@
 #include <sys/param.h>
 
 #include "util/base/error.h"
+#include "util/base/fuzzing.h"
 #include "util/base/scope.h"
 #include "util/base/scratch.h"
 
-#define BATCH_SIZE (2 << 20)
+#define BATCH_SIZE SIZE_OR_FUZZED(2 << 20, 80 << 10)
 
 int order_add_record(struct order *order, const struct record *record)
 {

@@ -4,8 +4,9 @@
 #include <sys/param.h>
 
 #include "util/base/error.h"
+#include "util/base/fuzzing.h"
 
-#define RUN_MAX 64
+#define RUN_MAX SIZE_OR_FUZZED(64, 4)
 
 /*
  * The current mappings are kept in short runs, so that an insertion moves few of them. A forked
