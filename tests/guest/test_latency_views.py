@@ -38,10 +38,11 @@ def test_event_pair_and_function_by_thread():
 
 @case(machine="icount")
 def test_all_system_calls_and_their_slowest():
-    found = latency("tracepoint", "-e", "sys_enter, sys_exit", "--slowest", 3,
-                    KERNEL_CALLS, "tail", 300, 3)
-    series = found["series"][0]
-    between(series["count"], 300, 360)
+    target = waiting(KERNEL_CALLS, "await", "tail", 300, 3)
+    live = Live("tracepoint", "-p", target.pid, "-e", "sys_enter, sys_exit", "--slowest", 3)
+    release(target)
+    series = live.finish(end_command=False)["series"][0]
+    between(series["count"], 300, 301)
     equal(calls(series)[1:], (0, 1))  # exit_group
     equal([call["duration_ns"] // 10_000_000 for call in series["slowest"]], [3, 2, 1])
 
