@@ -187,7 +187,7 @@ static int run_trace(struct trace *trace)
 
 	config->task_names = true;
 	config->off_cpu = trace->has_slower;
-	err = err ?: outfile_open(trace->output.path, OUTFILE_WHOLE, &trace->file);
+	err = err ?: outfile_open(trace->output.path, OUTFILE_STREAM, &trace->file);
 	err = err ?: function_options_resolve(&trace->functions, &trace->run.tasks);
 	err = err ?: create_writer(trace, &writer);
 	if (!err && trace->has_slower)

@@ -1,6 +1,7 @@
 #include "tests/unit/unit.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <glob.h>
 #include <signal.h>
 #include <sys/resource.h>
@@ -103,6 +104,38 @@ TEST(bad_paths_fail_at_once_and_no_draft_is_left)
 	assert_int_equal(glob("{.??*,unwritten}", GLOB_BRACE, NULL, &drafts), GLOB_NOMATCH);
 }
 
+#define LINE_SIZE 8
+
+/* The pipe's reader is this thread, so a write that waited for it would hang. */
+TEST(a_stream_outlasts_a_paused_reader_and_a_signal_ends_the_wait)
+{
+	guarded(outfile_close) struct outfile *file = NULL;
+	const int lines = 50000;
+	char line[LINE_SIZE];
+	autoclose int reader = -1;
+	sigset_t term;
+
+	assert_int_equal(mkfifo("pipe", 0600), 0);
+	reader = open("pipe", O_RDONLY | O_NONBLOCK);
+	assert_int_equal(outfile_open("pipe", OUTFILE_STREAM, &file) || unlink("pipe"), 0);
+	for (int i = 0; i < lines; i++)
+		fprintf(outfile_stream(file), "%*d\n", LINE_SIZE - 1, i);
+	for (int i = 0; i < lines / 2; i++) {
+		if (i % 1000 == 0)
+			assert_int_equal(outfile_flush(file), 0);
+		assert_int_equal(read(reader, line, LINE_SIZE), LINE_SIZE);
+		assert_int_equal(strtol(line, NULL, 10), i);
+	}
+	sigemptyset(&term);
+	sigaddset(&term, SIGTERM);
+	sigprocmask(SIG_BLOCK, &term, NULL);
+	raise(SIGTERM);
+	assert_int_equal(outfile_flush(file), 0);
+	assert_int_equal(outfile_commit(file), -EINTR);
+	assert_int_equal(sigwaitinfo(&term, NULL), SIGTERM);
+	sigprocmask(SIG_UNBLOCK, &term, NULL);
+}
+
 static int enter_folder(void **state __attribute__((unused)))
 {
 	return !mkdtemp(folder) || chdir(folder);
@@ -121,6 +154,7 @@ int main(void)
 		cmocka_unit_test(a_failed_write_leaves_the_old_file),
 		cmocka_unit_test(links_and_permissions_are_kept),
 		cmocka_unit_test(bad_paths_fail_at_once_and_no_draft_is_left),
+		cmocka_unit_test(a_stream_outlasts_a_paused_reader_and_a_signal_ends_the_wait),
 	};
 
 	return cmocka_run_group_tests(tests, enter_folder, remove_folder);

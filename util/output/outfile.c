@@ -13,8 +13,10 @@
 #include "util/base/file.h"
 #include "util/base/log.h"
 #include "util/base/text.h"
+#include "util/output/backlog.h"
 
 #define STREAM_BUFFER_SIZE (64 * 1024)
+#define BACKLOG_BYTES ((size_t)64 << 20)
 
 /*
  * A regular file is drafted in a nameless one beside it, which not even SIGKILL can leave behind,
@@ -32,6 +34,8 @@ struct outfile {
 	bool draft_named;
 	bool published;
 	off_t committed;
+	bool piped;
+	struct backlog backlog;
 	char buffer[STREAM_BUFFER_SIZE];
 };
 
@@ -61,13 +65,21 @@ static int open_draft(struct outfile *file)
 	return 0;
 }
 
+static int send_backlog(struct outfile *file)
+{
+	return backlog_send(&file->backlog, file->fd,
+			    file->mode == OUTFILE_STREAM ? BACKLOG_BYTES : 0);
+}
+
 static ssize_t write_out(void *cookie, const char *data, size_t size)
 {
 	struct outfile *file = cookie;
 
 	if (!file->write_error && file->fd < 0)
 		file->write_error = open_draft(file);
-	if (!file->write_error)
+	if (!file->write_error && file->piped)
+		file->write_error = backlog_add(&file->backlog, data, size) ?: send_backlog(file);
+	else if (!file->write_error)
 		file->write_error = file_write_all(file->fd, data, size);
 	return file->write_error ? 0 : (ssize_t)size;
 }
@@ -97,13 +109,19 @@ static int open_target(struct outfile *file, const char *path)
 		file->path = exists ? realpath(path, NULL) : strdup(path);
 		return file->path ? open_draft(file) : -errno;
 	}
-	return file->fd < 0 ? -errno : 0;
+	if (file->fd < 0 || fstat(file->fd, &target))
+		return -errno;
+	file->piped = S_ISFIFO(target.st_mode) || S_ISSOCK(target.st_mode);
+	return 0;
 }
 
 static int explain(const struct outfile *file, int err)
 {
 	bool full = err == -ENOSPC || err == -EDQUOT;
 
+	if (err == -EINTR)
+		return fail(EINTR, "told to end while nobody reads %s, so the rest is dropped",
+			    file->label);
 	return fail(-err, "cannot write to %s: %m; %s another place with -o", file->label,
 		    full ? "free some space, or choose" : "choose");
 }
@@ -146,6 +164,7 @@ int outfile_flush(struct outfile *file)
 	struct pollfd pipe = { .fd = file->fd };
 
 	fflush(file->stream);
+	file->write_error = file->write_error ?: send_backlog(file);
 	/* With nothing to write, only poll shows that a pipe's reader has gone. */
 	if (!file->write_error && !file->path && poll(&pipe, 1, 0) == 1 && (pipe.revents & POLLERR))
 		file->write_error = -EPIPE;
@@ -182,6 +201,7 @@ static int publish(struct outfile *file)
 int outfile_commit(struct outfile *file)
 {
 	fflush(file->stream);
+	file->write_error = file->write_error ?: backlog_send(&file->backlog, file->fd, 0);
 	if (!file->write_error && file->path && !file->published)
 		file->write_error = publish(file);
 	if (!file->write_error && file->published)
@@ -201,6 +221,7 @@ void outfile_close(struct outfile *file)
 	if (file->draft_named)
 		unlink(file->draft_path);
 	close_fd(&file->fd);
+	backlog_clear(&file->backlog);
 	free(file->draft_path);
 	free(file->path);
 	free(file);

@@ -9,6 +9,7 @@
 enum outfile_mode {
 	OUTFILE_WHOLE, /* each commit replaces the file with what was written since the last */
 	OUTFILE_GROWING, /* each commit appends one whole record; the first replaces the file */
+	OUTFILE_STREAM, /* as OUTFILE_WHOLE, but up to 64M may wait in memory for a pipe's reader */
 };
 
 struct outfile;
@@ -25,7 +26,7 @@ FILE *outfile_stream(struct outfile *file);
 /* Whether the results go to a terminal that takes colour. */
 bool outfile_wants_colour(const struct outfile *file);
 
-/* Pushes out what is buffered. -EPIPE means that the reader went away. */
+/* Pushes out what is buffered, but for what may wait. -EPIPE means that the reader went away. */
 int outfile_flush(struct outfile *file);
 
 /* Flushes, and makes what was written visible under the file's name. */
