@@ -79,31 +79,45 @@ static int check_last_site(const char *file, const struct kernel_site *last)
 }
 
 /* A line number costs the kernel no search, and picks one copy of a duplicated name. */
+static void put_line_numbers(struct words *words, const struct probe_set *set,
+			     const struct kernel_site **last)
+{
+	if (!set)
+		return;
+	vec_for_each(probe, &set->probes) {
+		vec_for_each(site, &probe->kernel_sites) {
+			fprintf(words->out, "%" PRIu32 "\n", site->filter_index);
+			if (!*last || site->filter_index > (*last)->filter_index)
+				*last = site;
+		}
+	}
+}
+
+/* Lists all the sets, unless the first is empty. */
 static int set_functions(const struct session *session, const char *file,
-			 const struct probe_set *set)
+			 const struct probe_set *const *sets, size_t count)
 {
 	const struct session_file path = session_file(session, file);
 	scoped(words_clear) struct words words = {};
 	const struct kernel_site *last = NULL;
 
-	if (!probes_given(set))
+	if (!probes_given(sets[0]))
 		return 0;
 	if (words_open(&words))
 		return -ENOMEM;
-	vec_for_each(probe, &set->probes) {
-		vec_for_each(site, &probe->kernel_sites) {
-			fprintf(words.out, "%" PRIu32 "\n", site->filter_index);
-			if (!last || site->filter_index > last->filter_index)
-				last = site;
-		}
-	}
+	for (size_t i = 0; i < count; i++)
+		put_line_numbers(&words, sets[i], &last);
 	return words_set(&words, session, path.name) ?: check_last_site(path.name, last);
 }
 
+/* -G and -g act only on calls that are traced. The decoder hides those that -T does not name. */
 int filters_set_functions(const struct session *session)
 {
-	return set_functions(session, "set_ftrace_filter", session->config->trace)
-		       ?: set_functions(session, "set_ftrace_notrace", session->config->notrace);
+	const struct ftrace_config *config = session->config;
+	const struct probe_set *traced[] = { config->trace, config->graph, config->nograph };
+
+	return set_functions(session, "set_ftrace_filter", traced, ARRAY_SIZE(traced))
+		       ?: set_functions(session, "set_ftrace_notrace", &config->notrace, 1);
 }
 
 /* function_graph records on every CPU even under -C, since a call can end on any. */
