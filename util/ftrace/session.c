@@ -16,6 +16,9 @@
 #define BUFFER_BYTES (UINT64_C(16) << 20)
 #define BUFFER_CAP_BYTES (UINT64_C(512) << 20)
 #define BUFFER_MEMORY_SHARE 16
+/* Without -T, more CPUs than this can outrun the reader, so they get room for longer bursts. */
+#define MATCHED_CPUS 2
+#define WIDE_BUFFER_BYTES (UINT64_C(64) << 20)
 /* The reader wakes early, to leave it most of the buffer as slack. */
 #define WAKE_PERCENT 12
 
@@ -137,6 +140,8 @@ static int choose_buffer_size(struct session *session)
 	uint64_t memory = (uint64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
 	uint64_t cpus = sysconf(_SC_NPROCESSORS_ONLN), asked = session->config->buffer_bytes;
 	uint64_t cap = MIN(BUFFER_CAP_BYTES, memory / BUFFER_MEMORY_SHARE);
+	bool wide = cpus > MATCHED_CPUS && !probes_given(session->config->trace);
+	uint64_t wanted = wide ? WIDE_BUFFER_BYTES : BUFFER_BYTES;
 
 	if (asked > memory / 2 / cpus)
 		return fail(ENOMEM,
@@ -144,7 +149,7 @@ static int choose_buffer_size(struct session *session)
 			    " CPUs is over half of the memory; use at most %s",
 			    format_size(asked).text, cpus,
 			    format_size(memory / 2 / cpus >> 20 << 20).text);
-	session->buffer_bytes = roundup(asked ?: MIN(BUFFER_BYTES, cap / cpus), 1024);
+	session->buffer_bytes = roundup(asked ?: MIN(wanted, cap / cpus), 1024);
 	return 0;
 }
 
