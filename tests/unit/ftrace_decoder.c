@@ -265,6 +265,25 @@ TEST(exec_in_a_thread_changes_its_id)
 	expect("2+a 1+b 1-a 2!b 1+c 1-c ");
 }
 
+TEST(a_leader_that_dies_of_an_exec_misses_nothing)
+{
+	struct kernel_site *last;
+	uint64_t exec;
+
+	reset();
+	last = f.all.probes.items['d' - 'a'].kernel_sites.items;
+	free(last->symbol);
+	last->symbol = strdup("do_exit");
+	begin(&f.sink);
+	exec = enter(2, 'a', 0);
+	enter(1, 'b', 0);
+	enter(1, 'c', 1);
+	enter(1, 'd', 2);
+	call(1, 'c', 1);
+	leave(1, 'a', 0, exec);
+	expect("2+a 1+b 1+c 1+do_exit 1!do_exit 1!c 1!b 1+c 1-c 1-a ");
+}
+
 TEST(halves_of_two_calls_are_not_paired)
 {
 	reset();
@@ -435,6 +454,7 @@ int main(void)
 		cmocka_unit_test(roots_pruning_and_depth),
 		cmocka_unit_test(threads_are_followed_and_children_are_not),
 		cmocka_unit_test(exec_in_a_thread_changes_its_id),
+		cmocka_unit_test(a_leader_that_dies_of_an_exec_misses_nothing),
 		cmocka_unit_test(halves_of_two_calls_are_not_paired),
 		cmocka_unit_test(no_duration_is_made_up_and_no_call_counts_twice),
 		cmocka_unit_test(a_split_part_continues_its_functions_call),

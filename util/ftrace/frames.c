@@ -23,6 +23,11 @@ int frames_abandon(const struct calls *calls, struct thread *thread, int32_t ker
 	while (!err && (frame = frames_top(thread)) && frame->kernel_depth >= kernel_depth) {
 		struct event event = { .cpu = when->cpu, .time_ns = when->time_ns };
 
+		/* No return was lost: the task is dead, and one that called exec has its id. */
+		if (frame->traced->ends_task) {
+			type = EVENT_UNFINISHED;
+			kernel_depth = INT32_MIN;
+		}
 		thread->frames.count--;
 		err = frames_send_call(calls, thread, frame, type, &event);
 	}
@@ -33,7 +38,6 @@ bool frames_expects(const struct thread *thread, const struct call_exit *exit)
 {
 	const struct frame *frame = frames_top(thread);
 
-	/* The kernel takes the call's time next to writing its entry; an interrupt can intervene.
-	 */
+	/* An interrupt can come between the kernel's timing of the call and its entry record. */
 	return frames_match(frame, exit) && frame->start_ns - exit->call_ns < NS_PER_MS;
 }

@@ -1,6 +1,7 @@
 #include "util/ftrace/functions.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 #include "util/base/error.h"
 #include "util/base/text.h"
@@ -71,6 +72,11 @@ bool functions_is_execve(const char *name)
 	return text_ends_with(name, "sys_execve");
 }
 
+static bool ends_task(const char *name)
+{
+	return strcmp(name, "do_exit") == 0 || strcmp(name, "do_task_dead") == 0;
+}
+
 /* A record's address can lie past the start of its function, such as after an endbr64. */
 static int site_around(const void *address, const void *candidate)
 {
@@ -118,6 +124,7 @@ static struct traced_function *create(struct functions *functions, const struct 
 		.root = filters & FILTER_GRAPH || !probes_given(functions->config->graph),
 		.pruned = filters & FILTER_NOGRAPH,
 		.execve = function->name && functions_is_execve(function->name),
+		.ends_task = function->name && ends_task(function->name),
 	};
 	snprintf(traced->address_text, sizeof(traced->address_text), "0x%08" PRIx64,
 		 function->address);

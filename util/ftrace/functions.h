@@ -11,6 +11,7 @@ struct traced_function {
 	bool root; /* -G names it, or there is no -G */
 	bool pruned; /* -g names it */
 	bool execve;
+	bool ends_task; /* so neither it nor the calls around it return */
 	char address_text[20]; /* its name if it has no other */
 };
 
