@@ -162,6 +162,20 @@ TEST(hexadecimal_values_and_loss)
 		       "CPU:0 [LOST 7 EVENTS]\n");
 }
 
+TEST(a_lost_entry_is_not_made_up)
+{
+	STAGE s;
+
+	stage_open(&s, (struct graph_layout){}, 0);
+	enter(&s.cat, 100, &outer);
+	end_call(&s.cat, 200, EVENT_MISSED);
+	enter(&s.cat, 200, &getattr);
+	end_call(&s.cat, 200, EVENT_MISSED);
+	leaf(&s.cat, 300, &inner, 10);
+	assert_text(s, " 0)               |  outer() {\n"
+		       " 0)   0.010 us    |  inner();\n");
+}
+
 TEST(a_threshold_leaves_closing_lines)
 {
 	STAGE s;
@@ -266,6 +280,7 @@ int main(void)
 		cmocka_unit_test(a_quiet_cpu_does_not_hold_up_a_busy_one),
 		cmocka_unit_test(values_arguments_and_callers),
 		cmocka_unit_test(hexadecimal_values_and_loss),
+		cmocka_unit_test(a_lost_entry_is_not_made_up),
 		cmocka_unit_test(a_threshold_leaves_closing_lines),
 		cmocka_unit_test(function_lines_round_their_time_and_disarm_names),
 		cmocka_unit_test(slow_trees_come_whole_and_fast_ones_not_at_all),

@@ -130,6 +130,18 @@ static void take_return(struct graph_text *text, const struct event *event)
 	}
 }
 
+/* A return whose entry was lost comes with a made-up one, which would print as another call. */
+static void take_missed(struct graph_text *text, const struct event *event)
+{
+	struct line **entry = &text->cpus[event->cpu].undecided;
+
+	if (*entry == &text->queue[(text->queued - 1) % QUEUE_SIZE] &&
+	    (*entry)->task.tid == event->task->tid && (*entry)->event.time_ns == event->time_ns) {
+		free((char *)take_ptr(*entry)->event.call.arguments);
+		text->queued--;
+	}
+}
+
 static int take_event(struct sink *sink, const struct event *event)
 {
 	struct graph_text *text = text_of(sink);
@@ -139,6 +151,8 @@ static int take_event(struct sink *sink, const struct event *event)
 		err = take_entry(text, event);
 	} else if (event->type == EVENT_RETURN && event->call.duration_ns >= text->threshold_ns) {
 		take_return(text, event);
+	} else if (event->type == EVENT_MISSED) {
+		take_missed(text, event);
 	} else if (event->type == EVENT_LOSS) {
 		print_queue(text, text->queued);
 		trace_put_loss(text->out, event);
