@@ -59,7 +59,7 @@ int ftrace_measure_cost(uint64_t *ns)
 
 	if (err)
 		return err;
-	if (traced_ns <= untraced_ns)
+	if (traced_ns < untraced_ns + BATCH_CALLS)
 		return fail(EAGAIN, "the machine's speed changed meanwhile");
 	*ns = (traced_ns - untraced_ns) / BATCH_CALLS;
 	return 0;
