@@ -24,7 +24,8 @@ With *--prog* it reads counters around BPF programs instead; see
 # OPTIONS
 
 _FUNC_ is a name or a glob, either with an optional *:mod:*_MODULE_; see
-*ptool-list*(1). The four options that take one can be repeated and combined.
+*ptool-list*(1). The four options that take one can be repeated and combined:
+a call counts if it passes them all.
 
 *-G*, *--graph-funcs*=_FUNC_
 	Only these functions and what they call.
@@ -76,7 +77,7 @@ Tracing makes every call longer, which inflates small functions and, once for ea
 call beneath them, their callers. Each run ends by timing a system call of its own
 with and without the tracer, and states that cost on stderr. It is measured with
 warm caches, and is not subtracted. To keep it small, trace fewer functions, with
-*-T* or *-N*.
+*-G*, *-T* or *-N*; the calls that *-g*, *depth* and *thresh* hide are still traced.
 
 A task that shares a CPU with ptool waits while ptool empties the buffer. Like any
 other wait, that counts for the call in which it was preempted, typically *schedule*

@@ -25,7 +25,9 @@ caller, and costs less.
 # OPTIONS
 
 _FUNC_ is a name or a glob, either with an optional *:mod:*_MODULE_; see
-*ptool-list*(1). The four options that take one can be repeated and combined.
+*ptool-list*(1). The four options that take one can be repeated and combined:
+a call shows if it passes them all, so *-G vfs_read -T kfree* shows the calls of
+kfree inside vfs_read.
 
 *-G*, *--graph-funcs*=_FUNC_
 	Only these functions and what they call. Selects function_graph.
@@ -110,8 +112,8 @@ so the trees of different tasks never interleave. A line heads each tree:
 
 The CPU and the time are those at which the call began. A call that has lasted
 longer than _TIME_ when its task or the run ends is printed as far as it got, and
-its heading says *unfinished*. A call that lost events to a full buffer has no
-known duration and is not printed.
+its heading says *unfinished*. A call whose entry or return was lost to a full
+buffer has no known duration and is not printed; other losses leave gaps in its tree.
 
 Memory is bounded by the calls in flight. A tree holds at most 50,000 calls, about
 10 MB. Past that it sheds its shortest calls, and a second heading line says how
@@ -127,7 +129,11 @@ the calls as they do for text.
 
 # LOST EVENTS
 
-If the buffer overflows, for example behind a pager that has stopped reading, the
+Behind a pager that has stopped reading, the run goes on, and ptool holds up to 64M
+of text. Past that it waits, with the tracer on and whatever *-d* says, until the
+pager reads or a signal comes. Use *-o* for a long trace.
+
+If the buffer overflows, then or because several CPUs are too busy, the
 text has a *CPU:*_N_ *[LOST* _COUNT_ *EVENTS]* line at the gap and the timeline a
 *lost events* marker. The total goes to stderr. When the reader of a pipe goes away,
 the run and the command end quietly.

@@ -13,8 +13,7 @@ struct buffers_ops {
 	 * leaves the cursor at a later record, and 0 at the end of the page.
 	 */
 	int (*records)(void *context, uint32_t cpu, struct page_cursor *at, uint64_t until_ns);
-	/* Optional. Comes before any record, of any CPU, that is later than from_ns. count may be
-	 * 0. */
+	/* Optional. Comes before any CPU's records that are later than from_ns. count may be 0. */
 	int (*loss)(void *context, uint32_t cpu, uint64_t from_ns, uint64_t until_ns,
 		    uint64_t count);
 };

@@ -47,6 +47,5 @@ struct ftrace_config {
 int ftrace_engine_create(const struct ftrace_config *config, struct sink *sink,
 			 struct engine **engine);
 
-/* Whether this user can run function_graph now; if not, the error has the remedy. Changes nothing.
- */
+/* Fails, with the remedy, unless this user can run function_graph now. Changes nothing. */
 int ftrace_check(void);

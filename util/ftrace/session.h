@@ -1,5 +1,4 @@
-/* The run's hold on ftrace: a private instance, or the top level where the kernel leaves no choice.
- */
+/* The run's hold on ftrace: a private instance, or the top level where there is no choice. */
 #pragma once
 
 #include "util/ftrace/engine.h"

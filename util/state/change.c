@@ -64,8 +64,7 @@ static int restore_setting(const struct change *change, const char *outcome)
 
 	if (err)
 		return err == -ENOENT ? 0 : err;
-	/* The kernel edits a list of pids as tasks come and go; it filters even when it is empty.
-	 */
+	/* The kernel edits a list of pids as tasks come and go, and filters on an emptied one. */
 	if (!text_ends_with(change->name, "_pid") &&
 	    (strcmp(now, change->value) == 0 || (outcome && strcmp(now, outcome) != 0)))
 		return 0;
