@@ -1,10 +1,10 @@
 #include "util/target/user_x86.h"
 
-#include <capstone/capstone.h>
 #include <string.h>
 #include <sys/param.h>
 
 #include "util/base/error.h"
+#include "util/target/capstone.h"
 
 #define LENGTH_MAX 15
 #define ESCAPE 0x0f
@@ -28,16 +28,19 @@ struct encoding {
 
 int x86_decoder_create(struct x86_decoder **result)
 {
-	guarded(x86_decoder_destroy) struct x86_decoder *decoder = calloc(1, sizeof(*decoder));
-	cs_err err;
+	guarded(x86_decoder_destroy) struct x86_decoder *decoder = NULL;
+	int err = capstone_load();
 
+	if (err)
+		return err;
+	decoder = calloc(1, sizeof(*decoder));
 	if (!decoder)
 		return fail_nomem();
-	err = cs_open(CS_ARCH_X86, CS_MODE_64, &decoder->handle)
-		      ?: cs_option(decoder->handle, CS_OPT_DETAIL, CS_OPT_ON);
+	err = capstone.cs_open(CS_ARCH_X86, CS_MODE_64, &decoder->handle)
+		      ?: capstone.cs_option(decoder->handle, CS_OPT_DETAIL, CS_OPT_ON);
 	if (err)
-		return fail(EOPNOTSUPP, "cannot start Capstone: %s", cs_strerror(err));
-	decoder->scratch = cs_malloc(decoder->handle);
+		return fail(EOPNOTSUPP, "cannot start Capstone: %s", capstone.cs_strerror(err));
+	decoder->scratch = capstone.cs_malloc(decoder->handle);
 	if (!decoder->scratch)
 		return fail_nomem();
 	*result = take_ptr(decoder);
@@ -49,8 +52,8 @@ void x86_decoder_destroy(struct x86_decoder *decoder)
 	if (!decoder)
 		return;
 	if (decoder->scratch)
-		cs_free(decoder->scratch, 1);
-	cs_close(&decoder->handle);
+		capstone.cs_free(decoder->scratch, 1);
+	capstone.cs_close(&decoder->handle);
 	free(decoder);
 }
 
@@ -137,8 +140,9 @@ static enum flow flow_of(const struct x86_decoder *decoder, bool direct)
 	case X86_INS_INT3:
 		return FLOW_TRAP;
 	default:
-		return direct && cs_insn_group(decoder->handle, insn, X86_GRP_JUMP) ? FLOW_BRANCH
-										    : FLOW_NEXT;
+		return direct && capstone.cs_insn_group(decoder->handle, insn, X86_GRP_JUMP)
+			       ? FLOW_BRANCH
+			       : FLOW_NEXT;
 	}
 }
 
@@ -147,7 +151,8 @@ static bool writes_stack_pointer(const struct x86_decoder *decoder)
 	cs_regs read, written;
 	uint8_t reads, writes;
 
-	if (cs_regs_access(decoder->handle, decoder->scratch, read, &reads, written, &writes))
+	if (capstone.cs_regs_access(decoder->handle, decoder->scratch, read, &reads, written,
+				    &writes))
 		return true;
 	for (uint8_t i = 0; i < writes; i++) {
 		if (written[i] == X86_REG_RSP || written[i] == X86_REG_ESP)
@@ -230,7 +235,8 @@ bool x86_decode(struct x86_decoder *decoder, const uint8_t *code, size_t size, u
 	 */
 	if (*opcode == VEX2 || *opcode == VEX3 || *opcode == EVEX) {
 		length = vector_length(opcode);
-	} else if (cs_disasm_iter(decoder->handle, &code, &size, &address, decoder->scratch)) {
+	} else if (capstone.cs_disasm_iter(decoder->handle, &code, &size, &address,
+					   decoder->scratch)) {
 		describe(decoder, &encoding, instruction);
 		return true;
 	} else {
