@@ -69,8 +69,6 @@ int resolve_event_pair(const char *pair, struct probe_set *set)
 	err = err ?: find_event(events, end, &end_event);
 	if (err)
 		return err;
-	if (strcmp(begin_event, end_event) == 0)
-		return fail(EINVAL, "'%s' names one tracepoint twice; " ACCEPTED, pair);
 	name = text_format("%s,%s", begin, end);
 	probe = name ? probe_set_add(set, PROBE_EVENTS, name) : NULL;
 	if (!probe)
