@@ -27,7 +27,10 @@ static int parse_ids(const char *text, bool processes, pid_list *list)
 	autofree char *copy = strdup(text);
 	char *rest;
 	bool any = false;
+	int err = tasks_check_proc();
 
+	if (err)
+		return err;
 	if (!copy)
 		return fail_nomem();
 	/* Spaces and line ends too, as pidof and pgrep print them. */

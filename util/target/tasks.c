@@ -11,6 +11,7 @@
 /* The kernel gives its first pid namespace this fixed inode number. */
 #define INITIAL_PID_NAMESPACE 0xeffffffcU
 #define PROC_PATH_SIZE 64
+#define NSPID_LABEL "\nNSpid:\t"
 
 void tasks_clear(struct tasks *tasks)
 {
@@ -18,12 +19,34 @@ void tasks_clear(struct tasks *tasks)
 	vec_free(&tasks->tids);
 }
 
+/* NSpid lists ptool's ids, from the namespace of /proc down to its own. */
+int tasks_check_proc(void)
+{
+	static _Thread_local bool passed;
+	autofree char *status = NULL;
+
+	if (!passed && file_read("/proc/self/status", &status, NULL) == 0) {
+		const char *ids = strstr(status, NSPID_LABEL);
+
+		ids = ids ? ids + strlen(NSPID_LABEL) : "";
+		passed = ids[strcspn(ids, "\t\n")] != '\t';
+	}
+	if (passed)
+		return 0;
+	return fail(
+		EXDEV,
+		"/proc is not that of ptool's pid namespace; use unshare --mount-proc or nsenter --mount, or run ptool outside");
+}
+
 int tasks_threads_of(pid_t pid, pid_list *tids)
 {
 	autoclosedir DIR *dir = NULL;
 	char path[PROC_PATH_SIZE];
 	const struct dirent *entry;
+	int err = tasks_check_proc();
 
+	if (err)
+		return err;
 	snprintf(path, sizeof(path), "/proc/%d/task", pid);
 	dir = opendir(path);
 	if (!dir)

@@ -19,8 +19,7 @@ struct tasks {
 	enum task_scope scope;
 	char **command; /* or NULL. Outside TASKS_COMMAND it only sets how long the run lasts */
 	pid_t command_pid; /* set by the run loop before an engine's prepare */
-	bool command_held; /* it waits just before its execve; under -D, not once the engine starts
-			    */
+	bool command_held; /* it waits just before its execve. -D releases it before the start */
 	pid_list pids; /* with their threads and children, later ones too */
 	pid_list tids; /* just these threads */
 	bool no_inherit; /* leave child processes out; threads stay in */
@@ -29,6 +28,9 @@ struct tasks {
 };
 
 void tasks_clear(struct tasks *tasks);
+
+/* Fails if an id under /proc would be another task than the one that ptool knows by it. */
+int tasks_check_proc(void);
 
 /* Appends the threads that the process has now. One that is gone has none. */
 int tasks_threads_of(pid_t pid, pid_list *tids);
