@@ -25,7 +25,7 @@ The exit status is 0 even if there are gaps. The options are in *ptool*(1).
 	The function_graph tracer is there, and free.
 
 *fentry*, *kprobe*, *uprobe*, *tracepoint*
-	The ways in which *ptool latency* attaches BPF programs.
+	The ways in which *ptool latency* attaches BPF programs. Each is tried.
 
 *bpf-programs*
 	Loaded BPF programs can be listed and opened, for *--prog*.

@@ -31,6 +31,16 @@ static void note_engine(struct attachments *attachments, const char *engine)
 	attachments->engine = same ? engine : "mixed";
 }
 
+/* Probes are perf events, which can need more than the capabilities that load a program. */
+static const char *remedy_for(int error, const char *otherwise)
+{
+	if (error == -EACCES || error == -EPERM)
+		return "run ptool with sudo, on a kernel that is not locked down";
+	if (error == -EMFILE)
+		return "raise the limit of open files with ulimit -n, or time fewer functions";
+	return otherwise;
+}
+
 static int refuse_hook(const struct latency_object *object, const struct hook *hook)
 {
 	const char *name = hook->site->kernel->symbol;
@@ -40,9 +50,8 @@ static int refuse_hook(const struct latency_object *object, const struct hook *h
 			-hook->error,
 			"cannot attach fentry to %s: %m; without --attach fentry, ptool tries a kprobe too",
 			name);
-	return fail(-hook->error,
-		    "cannot attach a kprobe to %s: %m; try it without BPF, or time its caller",
-		    name);
+	return fail(-hook->error, "cannot attach a kprobe to %s: %m; %s", name,
+		    remedy_for(hook->error, "try it without BPF, or time its caller"));
 }
 
 /* A function is timed in all its copies or not at all. */
@@ -151,17 +160,17 @@ static int attach_user(const struct latency_object *object, const struct site *s
 								place->offset, &options));
 		if (err)
 			return fail(
-				-err,
-				"cannot attach a uprobe to %s: %m; the kernel needs CONFIG_UPROBE_EVENTS, and -v shows libbpf's log",
-				probe->name);
+				-err, "cannot attach a uprobe to %s: %m; %s", probe->name,
+				remedy_for(
+					err,
+					"the kernel needs CONFIG_UPROBE_EVENTS, and -v shows libbpf's log"));
 	}
 	log_verbose("attached %zu uprobes to %s", probe->user_sites.count, probe->name);
 	note_engine(attachments, "uprobe");
 	return 0;
 }
 
-/* A raw tracepoint builds no record, so it is cheaper. The events of single system calls have none.
- */
+/* A raw tracepoint builds no record, so it is cheaper. Single system calls have none. */
 static int attach_event(const struct bpf_program *raw, const struct bpf_program *program,
 			const char *event, struct attachments *attachments)
 {
@@ -178,7 +187,8 @@ static int attach_event(const struct bpf_program *raw, const struct bpf_program 
 		err = keep_link(attachments,
 				bpf_program__attach_tracepoint(program, system, colon + 1));
 	if (err)
-		return fail(-err, "cannot attach to the event %s: %m; choose a tracepoint", event);
+		return fail(-err, "cannot attach to the event %s: %m; %s", event,
+			    remedy_for(err, "choose a tracepoint"));
 	log_verbose("attached to the event %s", event);
 	note_engine(attachments, "tracepoint");
 	return 0;

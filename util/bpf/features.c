@@ -1,9 +1,29 @@
 /* Finds out what works by attaching to something that is rarely called. */
+#include <sys/mman.h>
+
 #include "util/base/error.h"
+#include "util/base/text.h"
 #include "util/bpf/latency.h"
 #include "util/bpf/support.h"
+#include "util/target/capstone.h"
 #include "util/target/event_pair.h"
 #include "util/target/resolve.h"
+
+/* In a file that no process maps, so that the probe changes nobody's code. */
+static int add_unused_function(int *file, struct probe_set *probes)
+{
+	struct probe *probe = probe_set_add(probes, PROBE_USER, "a test function");
+
+	if (!probe)
+		return -ENOMEM;
+	*file = memfd_create("ptool", MFD_CLOEXEC);
+	if (*file < 0 || ftruncate(*file, sysconf(_SC_PAGESIZE)))
+		return fail(errno, "cannot make a file to probe: %m; try again");
+	probe->path = text_format("/proc/self/fd/%d", *file);
+	if (!probe->path)
+		return fail_nomem();
+	return vec_push(&probe->user_sites, (struct user_site){ .role = USER_ENTRY });
+}
 
 int latency_feature_check(enum latency_feature feature)
 {
@@ -15,18 +35,14 @@ int latency_feature_check(enum latency_feature feature)
 		.attach = feature == FEATURE_FENTRY ? ATTACH_FENTRY : ATTACH_KPROBE,
 	};
 	guarded(engine_destroy) struct engine *engine = NULL;
+	autoclose int code = -1;
 	int err = support_begin();
 
 	if (err)
 		return err;
-	if (feature == FEATURE_UPROBE) {
-		if (access("/sys/bus/event_source/devices/uprobe", F_OK))
-			return fail(
-				EOPNOTSUPP,
-				"this kernel has no uprobes; use one built with CONFIG_UPROBE_EVENTS");
-		return 0;
-	}
-	if (feature == FEATURE_TRACEPOINT)
+	if (feature == FEATURE_UPROBE)
+		err = capstone_load() ?: add_unused_function(&code, &probes);
+	else if (feature == FEATURE_TRACEPOINT)
 		err = resolve_event_pair("sched:sched_process_exec,sched:sched_process_exit",
 					 &probes);
 	else
