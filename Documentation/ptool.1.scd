@@ -61,10 +61,12 @@ _COMMAND_...
 *-p*, *--pid*=_PIDS_
 	Running processes, separated by commas or white space: all their threads,
 	later ones too, and their later children. The run ends when the listed
-	tasks have exited.
+	tasks have exited. Ids are those of ptool's pid namespace, which must be the
+	one that _/proc_ shows.
 
 *--tid*=_TIDS_
-	Just these threads.
+	Just these threads. One that gives up its id in execve no longer keeps the
+	run going.
 
 *--no-inherit*
 	Leave child processes out. Threads stay in.
@@ -90,7 +92,8 @@ _COMMAND_...
 A run also ends at SIGINT, SIGTERM, SIGQUIT or SIGHUP (except under *nohup*),
 and still gives its result. It ends quietly when the reader of its output goes
 away. A command that is still running then gets that signal, or else SIGTERM,
-as do its descendants; SIGKILL follows after 5 seconds.
+as do its descendants; SIGKILL follows after 5 seconds. Ctrl-C reaches them just
+once. After a signal during set-up, the command is not started.
 
 # OTHER SHARED OPTIONS
 

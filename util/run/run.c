@@ -19,8 +19,9 @@ struct loop {
 	struct workload workload;
 	struct watch watch;
 	int signal_fd;
-	int signal; /* the one that ended the run, or 0 */
+	struct taken_signal signal; /* the one that ended the run, if any */
 	bool over; /* the command or the listed tasks have exited */
+	bool ended_in_delay;
 	uint64_t started_ns;
 	uint64_t snapshot_ns;
 	uint64_t intervals;
@@ -35,15 +36,15 @@ static void loop_clear(struct loop *loop)
 
 static bool loop_ended(const struct loop *loop)
 {
-	return loop->signal || loop->over;
+	return loop->signal.number || loop->over;
 }
 
 static void take_signals(struct loop *loop)
 {
-	int signal;
+	struct taken_signal signal;
 
-	while ((signal = signals_next(loop->signal_fd))) {
-		if (signal != SIGCHLD)
+	while ((signal = signals_next(loop->signal_fd)).number) {
+		if (signal.number != SIGCHLD)
 			loop->signal = signal;
 		else if (loop->workload.pid && workload_reap(&loop->workload))
 			loop->over = true;
@@ -99,8 +100,12 @@ static int deliver(struct loop *loop, uint64_t now, bool last)
 	return err || !run->deliver ? err : run->deliver(run->context, &result, last);
 }
 
+/* After a signal during set-up, the command does not start at all. */
 static int release_command(struct loop *loop)
 {
+	take_signals(loop);
+	if (loop->signal.number)
+		return 0;
 	loop->run->tasks.command_held = false;
 	return loop->workload.pid ? workload_release(&loop->workload) : 0;
 }
@@ -114,6 +119,7 @@ static int begin(struct loop *loop)
 		err = release_command(loop);
 	while (!err && !loop_ended(loop) && clock_now_ns() < start)
 		err = sleep_until(loop, start, -1);
+	loop->ended_in_delay = loop_ended(loop);
 	err = err ?: loop->engine->ops->start(loop->engine);
 	loop->snapshot_ns = loop->started_ns = clock_now_ns();
 	return err || loop->run->delay_ns ? err : release_command(loop);
@@ -179,23 +185,36 @@ static int prepare(struct loop *loop)
 	return watch_open(&loop->watch, &run->tasks) ?: loop->engine->ops->prepare(loop->engine);
 }
 
+/* A second Ctrl-C would make many programs skip their cleaning up. */
+static void end_command(struct loop *loop)
+{
+	int signal = loop->signal.number ?: SIGTERM;
+
+	if (loop->run->tasks.command_held)
+		workload_cancel(&loop->workload, signal);
+	else
+		workload_signal(&loop->workload, signal, loop->signal.typed ? getpgrp() : NO_GROUP);
+}
+
 /* The result comes before the wait, since a command can be slow to end. */
 static int finish(struct loop *loop, int err)
 {
 	uint64_t now = clock_now_ns();
-	bool cut_short = loop->workload.pid && !loop->signal;
+	bool cut_short = loop->workload.pid && !loop->signal.number;
 
 	err = err ?: loop->engine->ops->stop(loop->engine);
-	workload_signal(&loop->workload, loop->signal ?: SIGTERM);
+	end_command(loop);
 	if (!loop->workload.pid && workload_check_exec(&loop->workload)) {
 		loop->run->status = loop->workload.status;
 		loop->run->command_failed = true;
 		return -ENOEXEC;
 	}
+	if (!err && loop->ended_in_delay)
+		log_note("nothing was measured: the run ended before the delay of -D was over");
 	err = err ?: deliver(loop, now, true);
 	log_status_clear();
 	workload_wait(&loop->workload);
-	loop->run->interrupted = loop->signal || err == -EPIPE;
+	loop->run->interrupted = loop->signal.number || err == -EPIPE;
 	if (err && err != -EPIPE)
 		return err;
 	/* A command that ptool ended, because the run was over, has not failed. */
@@ -218,9 +237,5 @@ int run_engine(struct run *run, struct engine *engine)
 	if (err)
 		return err;
 	run->prepared = true;
-	/* After a signal during set-up, the command ends before it has done anything. */
-	take_signals(&loop);
-	if (loop.signal)
-		workload_signal(&loop.workload, loop.signal);
 	return finish(&loop, begin(&loop) ?: measure(&loop));
 }

@@ -1,7 +1,6 @@
 #include "util/run/signals.h"
 
 #include <signal.h>
-#include <stdbool.h>
 #include <sys/signalfd.h>
 #include <unistd.h>
 
@@ -42,11 +41,14 @@ int signals_open(void)
 	return fd < 0 ? fail(errno, "cannot watch for signals: %m") : fd;
 }
 
-int signals_next(int fd)
+struct taken_signal signals_next(int fd)
 {
 	struct signalfd_siginfo info;
 
-	return read(fd, &info, sizeof(info)) == sizeof(info) ? (int)info.ssi_signo : 0;
+	if (read(fd, &info, sizeof(info)) != sizeof(info))
+		return (struct taken_signal){};
+	return (struct taken_signal){ info.ssi_signo,
+				      info.ssi_code == SI_KERNEL && info.ssi_signo != SIGHUP };
 }
 
 void signals_restore(void)

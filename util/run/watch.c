@@ -3,6 +3,7 @@
 #include <poll.h>
 #include <sys/pidfd.h>
 
+#include "util/base/descriptors.h"
 #include "util/base/error.h"
 #include "util/base/scope.h"
 
@@ -11,6 +12,8 @@
 
 int watch_open(struct watch *watch, const struct tasks *tasks)
 {
+	if (tasks->pids.count)
+		descriptors_raise_limit();
 	vec_for_each(pid, &tasks->pids) {
 		autoclose int fd = pidfd_open(*pid, 0);
 

@@ -103,7 +103,14 @@ bool workload_reap(struct workload *workload)
 	return reap(workload, WNOHANG);
 }
 
-void workload_signal(const struct workload *workload, int signal)
+static void signal_process(pid_t pid, int signal, pid_t spared_group)
+{
+	if (spared_group == NO_GROUP || getpgid(pid) != spared_group)
+		kill(pid, signal);
+	kill(pid, SIGCONT);
+}
+
+void workload_signal(const struct workload *workload, int signal, pid_t spared_group)
 {
 	pid_list family = {};
 
@@ -111,13 +118,20 @@ void workload_signal(const struct workload *workload, int signal)
 		return;
 	/* Listed first: once their parent is gone they can't be found. */
 	tasks_descendants_of(workload->pid, &family);
-	kill(workload->pid, signal);
-	kill(workload->pid, SIGCONT);
-	vec_for_each(pid, &family) {
-		kill(*pid, signal);
-		kill(*pid, SIGCONT);
-	}
+	signal_process(workload->pid, signal, spared_group);
+	vec_for_each(pid, &family)
+		signal_process(*pid, signal, spared_group);
 	vec_free(&family);
+}
+
+/* The signal itself would not do: the child may have inherited it as ignored or blocked. */
+void workload_cancel(struct workload *workload, int signal)
+{
+	if (!workload->pid)
+		return;
+	kill(workload->pid, SIGKILL);
+	reap(workload, 0);
+	workload->status = 128 + signal;
 }
 
 void workload_wait(struct workload *workload)
@@ -136,7 +150,7 @@ void workload_wait(struct workload *workload)
 		return;
 	log_note("killing '%s', which still runs %d s after it was told to end", workload->path,
 		 GRACE_SECONDS);
-	workload_signal(workload, SIGKILL);
+	workload_signal(workload, SIGKILL, NO_GROUP);
 	reap(workload, 0);
 }
 
@@ -149,9 +163,7 @@ int workload_check_exec(const struct workload *workload)
 
 void workload_clear(struct workload *workload)
 {
-	if (workload->pid)
-		kill(workload->pid, SIGKILL);
-	reap(workload, 0);
+	workload_cancel(workload, SIGKILL);
 	close_fd(&workload->gate);
 	if (workload->exec_error)
 		munmap(workload->exec_error, sizeof(int));

@@ -14,6 +14,7 @@ struct workload {
 };
 
 #define WORKLOAD_NONE ((struct workload){ .gate = -1 })
+#define NO_GROUP (-1)
 
 /*
  * The child gets the signal mask and the dispositions that ptool started with. If the program
@@ -25,8 +26,11 @@ int workload_release(struct workload *workload);
 /* Reaps the command if it has exited; false while it runs. */
 bool workload_reap(struct workload *workload);
 
-/* Sends a signal to the command and its descendants. */
-void workload_signal(const struct workload *workload, int signal);
+/* Sends a signal to the command and its descendants, but for a process group that has had it. */
+void workload_signal(const struct workload *workload, int signal, pid_t spared_group);
+
+/* Ends a command that was never released, as if that signal had. */
+void workload_cancel(struct workload *workload, int signal);
 
 /* Waits for a command that was signalled, and kills it if it does not exit in time. */
 void workload_wait(struct workload *workload);
@@ -34,5 +38,4 @@ void workload_wait(struct workload *workload);
 /* After the reaping: fails if the execve did. */
 int workload_check_exec(const struct workload *workload);
 
-/* Kills a child that was never released. */
 void workload_clear(struct workload *workload);
