@@ -62,7 +62,8 @@ recursive calls each get their own.
 *--repeat*=_N_
 	Run the command _N_ times, up to 1000. The result is the merge of the runs, and
 	keeps each run's figures for *ptool-diff*(1). The exit status is that of the first
-	run that failed. It does not go with *-i*.
+	run that failed. A signal ends the series, and the runs so far are the result. It does
+	not go with *-i*.
 
 # WHAT TO SHOW
 

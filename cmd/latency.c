@@ -1,4 +1,5 @@
 /* ptool latency: resolves what to time, picks the engine, and runs it once or repeatedly. */
+#include <inttypes.h>
 #include <string.h>
 
 #include "cmd/commands.h"
@@ -49,6 +50,7 @@ static int resolve(struct session *session)
 static int deliver(void *context, struct result *result, bool last)
 {
 	struct session *session = context;
+	const struct run *run = &session->options.run;
 
 	vec_for_each(skipped, &session->probes.skipped) {
 		if (result_add_skipped(result, skipped->name, skipped->reason))
@@ -56,6 +58,9 @@ static int deliver(void *context, struct result *result, bool last)
 	}
 	if (!session->options.repeat)
 		return writer_write(session->writer, result, last);
+	/* A signal between two runs must not add an empty one, which would fail every gate. */
+	if (run->tasks.command_held && session->merged.runs.count)
+		return 0;
 	if (result_merge(&session->merged, result) || vec_push(&session->merged.runs, *result))
 		return -ENOMEM;
 	*result = (struct result){};
@@ -99,7 +104,8 @@ static int run_once(struct session *session)
 	if (options->use_bpf || options->programs.count)
 		return run_bpf(session);
 	err = run_ftrace(session);
-	if (options->run.prepared || (err != -EBUSY && err != -EOPNOTSUPP))
+	if (options->run.prepared || (err != -EBUSY && err != -EOPNOTSUPP) ||
+	    !latency_engine_is_built())
 		return err;
 	/* The message is "CAUSE; REMEDY", and this is the remedy. */
 	log_note("%.*s; using BPF instead", (int)strcspn(error_message(), ";"), error_message());
@@ -119,6 +125,10 @@ static int run_repeatedly(struct session *session)
 	}
 	if (err)
 		return err;
+	if (run->interrupted)
+		log_note("interrupted: the result holds %zu of %" PRIu64 " runs%s",
+			 session->merged.runs.count, session->options.repeat,
+			 run->tasks.command_held ? "" : ", and the last was cut short");
 	run->status = status;
 	return writer_write(session->writer, &session->merged, true);
 }
@@ -134,6 +144,9 @@ static int latency(struct session *session)
 		.hide_empty = options->hide_empty,
 	};
 
+	/* Before the names, whose errors would send the user after the wrong remedy. */
+	if (options->use_bpf && !latency_engine_is_built())
+		return latency_feature_check(FEATURE_FENTRY);
 	options->run.deliver = deliver;
 	options->run.context = session;
 	return writer_open(&output, &session->writer) ?: resolve(session) ?:

@@ -12,6 +12,11 @@ static int refuse(void)
 		"this ptool was built without BPF support; install clang, bpftool and libbpf-dev, and run make without NO_BPF=1");
 }
 
+bool latency_engine_is_built(void)
+{
+	return false;
+}
+
 int latency_engine_create(const struct latency_config *config, struct engine **engine)
 {
 	return refuse();

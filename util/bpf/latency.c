@@ -116,6 +116,11 @@ static const struct engine_ops latency_ops = {
 	.destroy = latency_destroy,
 };
 
+bool latency_engine_is_built(void)
+{
+	return true;
+}
+
 int latency_engine_create(const struct latency_config *config, struct engine **engine)
 {
 	struct latency_engine *self = calloc(1, sizeof(*self));

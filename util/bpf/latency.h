@@ -27,6 +27,9 @@ struct latency_config {
 	bool intervals; /* there will be snapshots before the last */
 };
 
+/* False with NO_BPF=1, where the functions below only say how to get the engine. */
+bool latency_engine_is_built(void);
+
 int latency_engine_create(const struct latency_config *config, struct engine **engine);
 
 enum latency_feature {
