@@ -8,12 +8,13 @@
 #include "util/base/scope.h"
 #include "util/base/text.h"
 
-static int check_program(const char *path)
+/* A folder of PATH that is closed to this user does not make a missing program exist. */
+static int check_program(const char *path, bool searching)
 {
 	struct stat file;
 
 	if (stat(path, &file))
-		return errno == EACCES ? -EACCES : -ENOENT;
+		return errno == EACCES && !searching ? -EACCES : -ENOENT;
 	return S_ISREG(file.st_mode) && eaccess(path, X_OK) == 0 ? 0 : -EACCES;
 }
 
@@ -31,7 +32,7 @@ int program_find(const char *name, char **path)
 
 		if (!candidate)
 			return fail_nomem();
-		err = check_program(candidate);
+		err = check_program(candidate, *folder);
 		if (!err) {
 			*path = take_ptr(candidate);
 			return 0;
