@@ -52,10 +52,8 @@ static int deliver(void *context, struct result *result, bool last)
 	struct session *session = context;
 	const struct run *run = &session->options.run;
 
-	vec_for_each(skipped, &session->probes.skipped) {
-		if (result_add_skipped(result, skipped->name, skipped->reason))
-			return -ENOMEM;
-	}
+	if (skipped_add_all(&result->skipped, &session->probes.skipped))
+		return -ENOMEM;
 	if (!session->options.repeat)
 		return writer_write(session->writer, result, last);
 	/* A signal between two runs must not add an empty one, which would fail every gate. */
@@ -123,14 +121,14 @@ static int run_repeatedly(struct session *session)
 		err = run_once(session);
 		status = status ?: run->status;
 	}
-	if (err)
+	if (err && !session->merged.runs.count)
 		return err;
-	if (run->interrupted)
+	if (err || run->interrupted)
 		log_note("interrupted: the result holds %zu of %" PRIu64 " runs%s",
 			 session->merged.runs.count, session->options.repeat,
-			 run->tasks.command_held ? "" : ", and the last was cut short");
-	run->status = status;
-	return writer_write(session->writer, &session->merged, true);
+			 err || run->tasks.command_held ? "" : ", and the last was cut short");
+	run->status = err ? run->status : status;
+	return writer_write(session->writer, &session->merged, true) ?: err;
 }
 
 static int latency(struct session *session)

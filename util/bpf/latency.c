@@ -90,8 +90,8 @@ static int latency_snapshot(struct engine *engine, struct result *result, bool l
 	result->slowest_limit = self->config.slowest;
 	for (size_t i = 0; !err && i < probes->probes.count; i++) {
 		if (errors[i])
-			err = result_add_skipped(result, probes->probes.items[i].name,
-						 attach_explain(errors[i]));
+			err = skipped_add(&result->skipped, probes->probes.items[i].name,
+					  attach_explain(errors[i]));
 	}
 	return err ?: slowest_take(&self->slowest, &self->ledger) ?: ledger_take(&self->ledger, errors, last, result);
 }

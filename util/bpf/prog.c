@@ -263,7 +263,7 @@ static int add_series(struct program *program, struct result *result)
 	struct series *series;
 
 	if (program->skip_reason)
-		return result_add_skipped(result, program->loaded.name, program->skip_reason);
+		return skipped_add(&result->skipped, program->loaded.name, program->skip_reason);
 	series = result_add_series(result, program->loaded.name);
 	if (!series)
 		return -ENOMEM;

@@ -23,15 +23,33 @@ struct series *result_add_series(struct result *result, const char *name)
 	return series;
 }
 
-int result_add_skipped(struct result *result, const char *name, const char *reason)
+int skipped_add(skipped_list *list, const char *name, const char *reason)
 {
-	struct skipped *skipped = vec_add(&result->skipped);
+	struct skipped *skipped = vec_add(list);
 
 	if (!skipped)
 		return -ENOMEM;
 	skipped->name = strdup(name);
 	skipped->reason = strdup(reason);
 	return skipped->name && skipped->reason ? 0 : fail_nomem();
+}
+
+int skipped_add_all(skipped_list *list, const skipped_list *from)
+{
+	vec_for_each(skipped, from) {
+		if (skipped_add(list, skipped->name, skipped->reason))
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+void skipped_clear(skipped_list *list)
+{
+	vec_for_each(skipped, list) {
+		free(skipped->name);
+		free(skipped->reason);
+	}
+	vec_free(list);
 }
 
 void result_set_engine(struct result *result, const char *engine)
@@ -67,11 +85,7 @@ void result_clear(struct result *result)
 	vec_for_each(series, &result->series)
 		series_clear(series);
 	vec_free(&result->series);
-	vec_for_each(skipped, &result->skipped) {
-		free(skipped->name);
-		free(skipped->reason);
-	}
-	vec_free(&result->skipped);
+	skipped_clear(&result->skipped);
 	vec_for_each(run, &result->runs)
 		result_clear(run);
 	vec_free(&result->runs);

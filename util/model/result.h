@@ -70,6 +70,8 @@ struct skipped {
 	char *reason;
 };
 
+typedef VEC(struct skipped) skipped_list;
+
 struct result {
 	char command[16];
 	char engine[16];
@@ -82,16 +84,19 @@ struct result {
 	struct linear_scale linear;
 	uint32_t slowest_limit; /* --slowest: how many calls a function keeps, over all groups */
 	VEC(struct series) series;
-	VEC(struct skipped) skipped;
+	skipped_list skipped;
 	VEC(struct result) runs; /* --repeat */
 };
 
 /* Appends an empty series; or returns NULL with the error recorded. Earlier ones may move. */
 struct series *result_add_series(struct result *result, const char *name);
-int result_add_skipped(struct result *result, const char *name, const char *reason);
 void result_set_engine(struct result *result, const char *engine);
 
+int skipped_add(skipped_list *list, const char *name, const char *reason);
+int skipped_add_all(skipped_list *list, const skipped_list *from);
+
 /* These free the contents and leave the struct empty. */
+void skipped_clear(skipped_list *list);
 void slow_call_clear(struct slow_call *call);
 void series_clear(struct series *series);
 void result_clear(struct result *result);

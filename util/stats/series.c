@@ -199,11 +199,7 @@ static int adopt_description(struct result *into, const struct result *from)
 	memcpy(into->kernel, from->kernel, sizeof(into->kernel));
 	into->linear = from->linear;
 	into->slowest_limit = from->slowest_limit;
-	vec_for_each(skipped, &from->skipped) {
-		if (result_add_skipped(into, skipped->name, skipped->reason))
-			return -ENOMEM;
-	}
-	return 0;
+	return skipped_add_all(&into->skipped, &from->skipped);
 }
 
 int result_merge(struct result *into, const struct result *from)

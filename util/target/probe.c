@@ -46,20 +46,5 @@ void probe_set_clear(struct probe_set *set)
 	vec_for_each(probe, &set->probes)
 		probe_clear(probe);
 	vec_free(&set->probes);
-	vec_for_each(skipped, &set->skipped) {
-		free(skipped->name);
-		free(skipped->reason);
-	}
-	vec_free(&set->skipped);
-}
-
-int probe_set_skip(struct probe_set *set, const char *name, const char *reason)
-{
-	struct skipped *skipped = vec_add(&set->skipped);
-
-	if (!skipped)
-		return -ENOMEM;
-	skipped->name = strdup(name);
-	skipped->reason = strdup(reason);
-	return skipped->name && skipped->reason ? 0 : fail_nomem();
+	skipped_clear(&set->skipped);
 }

@@ -62,13 +62,10 @@ struct probe {
 /* Zeroed is empty. */
 struct probe_set {
 	VEC(struct probe) probes;
-	VEC(struct skipped) skipped;
+	skipped_list skipped;
 };
 
 /* Appends a probe with no sites; or returns NULL with the error recorded. */
 struct probe *probe_set_add(struct probe_set *set, enum probe_kind kind, const char *name);
 void probe_set_drop_last(struct probe_set *set);
 void probe_set_clear(struct probe_set *set);
-
-/* Notes that a glob matched name, which cannot be timed. */
-int probe_set_skip(struct probe_set *set, const char *name, const char *reason);

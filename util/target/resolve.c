@@ -171,11 +171,10 @@ static int add_skipped(struct resolver *resolver, const struct kernel_pattern *p
 		if (name && !map_get(&resolver->skipped, (uintptr_t)name)) {
 			err = map_put(&resolver->skipped, (uintptr_t)name, resolver);
 			err = err
-				      ?: probe_set_skip(
-						 resolver->set, name,
-						 map_get(&resolver->by_name, (uintptr_t)name)
-							 ? "one of its copies is not traceable"
-							 : "not traceable");
+				      ?: skipped_add(&resolver->set->skipped, name,
+						     map_get(&resolver->by_name, (uintptr_t)name)
+							     ? "one of its copies is not traceable"
+							     : "not traceable");
 		}
 		if (err)
 			return err;

@@ -124,7 +124,7 @@ static int add_function(const struct lookup *lookup, const struct user_match *fu
 	if (err != -ENOTSUP)
 		return err;
 	if (!as_typed)
-		return probe_set_skip(set, name, error_message());
+		return skipped_add(&set->skipped, name, error_message());
 	return fail(ENOTSUP, "cannot time %s: %s; time a function near it instead", name,
 		    error_message());
 }
