@@ -5,6 +5,7 @@ from pathlib import Path
 
 from harness import PTOOL, equal, ptool, refused, run
 
+LIVE_LISTS = True
 ENGINES = {"ftrace", "fentry", "kprobe", "uprobe", "tracepoint", "bpf-programs"}
 HARDWARE = {"pmu", "intel-pt"}
 NOBODY = {"user": 65534, "group": 65534, "extra_groups": []}

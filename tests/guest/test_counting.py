@@ -4,9 +4,12 @@ import re
 import signal
 from pathlib import Path
 
-from harness import ENGINES, PTOOL, between, case, equal, ptool, run, start, wait_for
+from harness import ENGINES, PTOOL, SANITIZED, between, case, equal, ptool, run, start, wait_for
 from harness.latency import (CALLS, GETPGID, KERNEL_CALLS, NANOSLEEP, Live, by_name, calls,
                              latency, release, timing, waiting)
+
+# With the sanitizers the reader can't keep up, so that build gets what its buffer holds.
+TIGHT_LOOP = 100_000 if SANITIZED else 1_000_000
 
 
 @case(each=ENGINES)
@@ -28,14 +31,14 @@ def test_command_with_threads_children_and_exec(engine):
 
 @case(each=ENGINES)
 def test_tight_loop_on_two_cpus(engine):
-    found = latency(engine, "-T", GETPGID, CALLS, "threads", 2, 500_000)
-    equal(calls(found["series"][0]), (1_000_000, 0, 0))
+    found = latency(engine, "-T", GETPGID, CALLS, "threads", 2, TIGHT_LOOP // 2)
+    equal(calls(found["series"][0]), (TIGHT_LOOP, 0, 0))
 
 
 @case(machine="icount", each=ENGINES)
 def test_tight_loop_on_one_cpu(engine):
-    found = latency(engine, "-T", GETPGID, CALLS, "loop", 1_000_000)
-    equal(calls(found["series"][0]), (1_000_000, 0, 0))
+    found = latency(engine, "-T", GETPGID, CALLS, "loop", TIGHT_LOOP)
+    equal(calls(found["series"][0]), (TIGHT_LOOP, 0, 0))
 
 
 @case(each=ENGINES)

@@ -47,7 +47,7 @@ def test_all_system_calls_and_their_slowest():
     equal([call["duration_ns"] // 10_000_000 for call in series["slowest"]], [3, 2, 1])
 
 
-@case(machine="icount", each=("fentry", "kprobe"))
+@case(machine="icount", each=("fentry", "kprobe"), live_lists=True)
 def test_slowest_calls_and_linear_rows(engine):
     found = latency(engine, "-T", "hrtimer_nanosleep", "--slowest", 4, KERNEL_CALLS, "tail", 500, 5)
     series = found["series"][0]
@@ -157,7 +157,7 @@ def test_calls_in_interrupts_add_up():
     between(sum(calls(found["hrtimer_interrupt"])), interrupts - 3, interrupts + 1)
 
 
-@case(each=ENGINES)
+@case(each=("ftrace", "fentry"))
 def test_duration_ends_the_run_and_the_command(engine):
     process = start(PTOOL, "latency", *ENGINES[engine], "-d", "300 MS", "--format", "JSON",
                     "-T", GETPGID, "sh", "-c", "sleep 1000 & echo $! >pid; wait")

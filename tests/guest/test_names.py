@@ -5,6 +5,7 @@ from pathlib import Path
 from harness import ENGINES, PTOOL, TRACEFS, between, case, equal, ptool, refused, run, workload
 from harness.latency import CALLS, GETPGID, by_name, calls, latency, timing
 
+LIVE_LISTS = True
 NAMED_CALLS = workload("named_calls")
 ROUNDS = 20
 KPTR_RESTRICT = Path("/proc/sys/kernel/kptr_restrict")

@@ -6,6 +6,7 @@ from pathlib import Path
 from harness import PTOOL, between, case, equal, ptool, recorded, result, run
 from harness.recorded import EACH_FAULT, FAULTS, attach, running, touches
 
+LIVE_LISTS = True
 PMUS = Path("/sys/bus/event_source/devices")
 
 

@@ -6,6 +6,8 @@ from harness import equal, ptool, workload
 from harness.made_up import MadeUp
 from harness.reports import assert_same_as_perf, folded, perf_record, report, table
 
+LIVE_LISTS = True
+
 
 def test_kernel_symbols_equal_perfs():
     path = perf_record("-N", "-e", "cpu-clock:k", "-c", 2000000, "-g", workload("hotspots"), 10)

@@ -178,6 +178,7 @@ def test_full_stdout():
             assert "No space left" in said, said
 
 
+@case(live_lists=True)
 def test_not_root():
     program = os.open(PTOOL, os.O_RDONLY)  # the way to it may be closed to other users
     for arguments in [["trace"], ["profile"], *(["latency", *flags, "-T", GETPGID]

@@ -5,6 +5,8 @@ import shlex
 
 from harness import ROOT, case, equal, ptool, workload
 
+LIVE_LISTS = True
+
 
 @case(machine="icount", kernels=("6.12",))
 def test_slow_reads():

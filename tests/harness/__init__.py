@@ -25,14 +25,16 @@ class Skip(Exception):
     """Raised by a case that cannot run here, with the reason."""
 
 
-def case(machine="duo", kernels=KERNELS, each=(None,)):
+def case(machine="duo", kernels=KERNELS, each=(None,), live_lists=False):
     """Say where a guest case runs. With each, it runs once per value, which it is passed.
 
     A function named test_* needs this only to differ from the defaults. Every case starts in an
-    empty folder of its own.
+    empty folder of its own. With live_lists, or LIVE_LISTS in its module, it reads kallsyms and
+    ftrace's list of functions from the kernel, and not from the copies of kernel_lists.
     """
     def declare(function):
         function.machine, function.kernels, function.each = machine, kernels, tuple(each)
+        function.live_lists = live_lists
         return function
     return declare
 

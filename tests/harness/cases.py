@@ -10,7 +10,7 @@ import traceback
 
 from harness import KERNELS, ROOT, Skip
 
-Case = collections.namedtuple("Case", "name call machine kernels")
+Case = collections.namedtuple("Case", "name call machine kernels live_lists")
 
 
 def selected(name, patterns):
@@ -29,7 +29,9 @@ def find(tier, patterns):
                     yield Case(label,
                                function if value is None else functools.partial(function, value),
                                getattr(function, "machine", "duo"),
-                               getattr(function, "kernels", KERNELS))
+                               getattr(function, "kernels", KERNELS),
+                               getattr(function, "live_lists", False)
+                               or hasattr(module, "LIVE_LISTS"))
 
 
 def outcome(name, call, scratch=None):
