@@ -222,8 +222,11 @@ int attach_all(const struct latency_object *object, struct attachments *attachme
 	err = attach_kernel(object, attachments);
 	vec_for_each(site, &object->sites)
 		err = err ?: attach_site(object, site, attachments);
+	/* A kprobe that comes and goes while ftrace is switched off breaks ftrace until a reboot.
+	 */
 	if (!err && bpf_program__autoload(on_exit) &&
-	    keep_link(attachments, bpf_program__attach(on_exit)))
+	    (tracefs_check_ftrace_enabled() ||
+	     keep_link(attachments, bpf_program__attach(on_exit))))
 		log_verbose(
 			"no kprobes: a thread's last call counts as unfinished if an exception left it");
 	return err;
