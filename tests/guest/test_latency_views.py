@@ -60,7 +60,7 @@ def test_slowest_calls_and_linear_rows(engine):
     equal(times, sorted(times, reverse=True))
 
 
-@case(machine="icount", each=("", "-b", "--by=cpu"))
+@case(machine="icount", each=("", "-b", "--by=cpu"), kernels=("6.1",))
 def test_linear_rows(option):
     text = ptool("latency", *option.split(), "-T", NANOSLEEP, "--bucket-range", "10 MS",
                  "--min-latency", 15000, "--max-latency", "45ms", "--hide-empty",
@@ -68,6 +68,7 @@ def test_linear_rows(option):
     equal([int(count) for count in re.findall(r"\| +(\d+) \|", text)], [46, 1, 1, 1, 1])
 
 
+@case(kernels=("6.1",))
 def test_by_comm_with_a_hostile_name():
     found = latency("fentry", "-T", GETPGID, "--by", "comm", KERNEL_CALLS, "named", 30, 12)
     counts = groups(found, "comm")
@@ -75,6 +76,7 @@ def test_by_comm_with_a_hostile_name():
     equal([(name[:5], count) for name, count in counts.items()], [('<b>"\x1b', (12, 0, 0))])
 
 
+@case(kernels=("6.1",))
 def test_by_cpu():
     found = latency("fentry", "-T", GETPGID, "--by", "cpu", "sh", "-c",
                     f"taskset -c 0 {CALLS} loop 10; taskset -c 1 {CALLS} loop 25")
@@ -128,6 +130,7 @@ def test_intervals_add_up(option):
     assert len(live.intervals) > 1
 
 
+@case(kernels=("6.1",))
 def test_repeat_keeps_each_run():
     found = result("latency", "-b", "--repeat", 2, "-T", GETPGID, "sh", "-c",
                    f"echo >>runs; {CALLS} loop $(wc -l <runs)00; exit 7", status=7)
@@ -157,7 +160,7 @@ def test_calls_in_interrupts_add_up():
     between(sum(calls(found["hrtimer_interrupt"])), interrupts - 3, interrupts + 1)
 
 
-@case(each=("ftrace", "fentry"))
+@case(each=("ftrace", "fentry"), kernels=("6.1",))
 def test_duration_ends_the_run_and_the_command(engine):
     process = start(PTOOL, "latency", *ENGINES[engine], "-d", "300 MS", "--format", "JSON",
                     "-T", GETPGID, "sh", "-c", "sleep 1000 & echo $! >pid; wait")

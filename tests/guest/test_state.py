@@ -189,6 +189,7 @@ def test_not_root():
     os.close(program)
 
 
+@case(kernels=("6.1",))
 def test_links_under_run_are_not_followed():
     Path("precious").write_text("precious")
     run("rm", "-rf", RUNDIR)

@@ -17,8 +17,8 @@ TIMEOUT = 120
 # The flags that select each engine of "ptool latency".
 ENGINES = {"ftrace": [], "fentry": ["--attach", "fentry"], "kprobe": ["--attach", "kprobe"]}
 
-# The arguments of scripts/guest for each kind of machine.
-MACHINES = {"duo": ["-c", "2"], "quad": ["-c", "4", "-s", "2"], "icount": ["-i"]}
+# The arguments of scripts/guest for each kind of machine, the one with the most work first.
+MACHINES = {"duo": ["-c", "2"], "icount": ["-i"], "quad": ["-c", "4", "-s", "2"]}
 
 
 class Skip(Exception):
