@@ -126,6 +126,14 @@ def test_intervals_add_up_to_their_run():
           (20, 30, 3000))
 
 
+def test_a_long_run_with_ever_new_processes():
+    save("long.json", *intervals(
+        measured(*(series("f", [1000], group={"pid": 2 * second + child}) for child in (1, 2)))
+        for second in range(6000)))
+    done = ptool("diff", "long.json", "long.json", "--format", "json", timeout=15)
+    equal(json.loads(done.stdout)["series"][0]["figures"]["count"]["new"], 12000)
+
+
 def test_files_as_people_save_them():
     def read(**options):
         return ptool("diff", "-", STORED, "--fail-if", "p99>+1%", **options).stdout

@@ -57,6 +57,19 @@ static int add_run(struct result *result, struct result *run)
 	return err;
 }
 
+/* Kept apart, the tasks of a long run would make each interval dearer to add than the last. */
+static void drop_task_ids(struct result *result)
+{
+	vec_for_each(series, &result->series) {
+		if (series->group.key != GROUP_PID && series->group.key != GROUP_TID)
+			continue;
+		free(series->group.text);
+		series->group = (struct group){};
+	}
+	vec_for_each(run, &result->runs)
+		drop_task_ids(run);
+}
+
 /* Every value becomes part of result->runs. */
 static int file_value(struct reader *reader, struct result *value)
 {
@@ -66,6 +79,7 @@ static int file_value(struct reader *reader, struct result *value)
 
 	if (result->runs.count && strcmp(value->command, result->runs.items->command) != 0)
 		return fail(EINVAL, "results of 'latency' and 'profile' are mixed; separate them");
+	drop_task_ids(value);
 	reader->interval = value->interval;
 	if (previous && value->interval > previous)
 		return result_merge(&result->runs.items[result->runs.count - 1], value);

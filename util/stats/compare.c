@@ -49,9 +49,8 @@ static int normalise(struct result *run, bool keep_groups)
 
 static int collect(struct comparison *comparison, struct sightings *sightings)
 {
-	enum group_key key = grouping_of(&comparison->results[OLD]);
-	bool keep_groups = key == grouping_of(&comparison->results[NEW]) && key != GROUP_PID &&
-			   key != GROUP_TID;
+	bool keep_groups =
+		grouping_of(&comparison->results[OLD]) == grouping_of(&comparison->results[NEW]);
 
 	for (enum side side = OLD; side < SIDES; side++) {
 		struct result *result = &comparison->results[side];

@@ -47,8 +47,8 @@ static inline bool comparison_judges_noise(const struct comparison *comparison)
 }
 
 /*
- * Makes the pairs from the results. First it takes out of them what differs from run to run by
- * nature (pids, tids, program ids), and groups that the other result does not have.
+ * Makes the pairs from the results. First it takes out of them the ids of programs, which differ
+ * from run to run, and groups that the other result does not have.
  */
 int comparison_make(struct comparison *comparison);
 void comparison_clear(struct comparison *comparison);
