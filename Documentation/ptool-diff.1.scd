@@ -40,8 +40,9 @@ machine that drifts. The intervals of *-i* output are added up into one run.
 
 Series are paired by name, and by task name, CPU or cgroup if both results were
 grouped that way. Other groups are added up first, since pids and tids differ
-from run to run. So are BPF programs of one name. If each result has one series,
-of the same user function, the two are paired even if their paths differ.
+from run to run. So are BPF programs of one name. If each result holds user
+functions of just one binary, they are paired even if the two paths differ, and
+are shown under the old path.
 
 # OPTIONS
 

@@ -117,6 +117,13 @@ def test_series_pair_up_across_runs():
     equal(paired([series("a/x:f", [1])], [series("b/x:f", [1])]), [("a/x:f", None, 1)])
     equal(len(paired([series("f", [1])], [series("g", [1])])), 2)
 
+    def build(path, *functions):
+        return [series(f"{path}:{name}", [1], group={"cpu": cpu})
+                for name in functions for cpu in (0, 1)]
+    equal(paired(build("old/x", "f", "g"), build("new/x", "f", "g")),
+          [(f"old/x:{name}", {"cpu": cpu}, 1) for name in "fg" for cpu in (0, 1)])
+    equal(len(paired(build("x", "f") + build("y", "f"), build("z", "f"))), 6)
+
 
 def test_intervals_add_up_to_their_run():
     outcome = diff(intervals(runs([1000, 3000])), 2 * intervals(runs([2000] * 3)))

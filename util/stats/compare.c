@@ -11,6 +11,7 @@
 struct sighting {
 	const struct series *series;
 	enum side side;
+	const char *name; /* the part of the series' name by which it is paired */
 };
 
 struct sightings {
@@ -47,13 +48,29 @@ static int normalise(struct result *run, bool keep_groups)
 	return 0;
 }
 
+/* The length of "./old/server:", if all the series are functions of that one binary; else 0. */
+static size_t binary_length(const struct result *result)
+{
+	const char *first = result->series.count ? result->series.items->name : "";
+	size_t length = strcspn(first, ":") + 1;
+
+	vec_for_each(series, &result->series) {
+		if (strncmp(series->name, first, length) != 0)
+			return 0;
+	}
+	return first[length - 1] ? length : 0;
+}
+
 static int collect(struct comparison *comparison, struct sightings *sightings)
 {
 	bool keep_groups =
 		grouping_of(&comparison->results[OLD]) == grouping_of(&comparison->results[NEW]);
+	bool two_builds = binary_length(&comparison->results[OLD]) &&
+			  binary_length(&comparison->results[NEW]);
 
 	for (enum side side = OLD; side < SIDES; side++) {
 		struct result *result = &comparison->results[side];
+		size_t skip = two_builds ? binary_length(result) : 0;
 
 		for (size_t i = 0; i < result_run_count(result); i++) {
 			struct result *run = result->runs.count ? &result->runs.items[i] : result;
@@ -61,8 +78,9 @@ static int collect(struct comparison *comparison, struct sightings *sightings)
 			if (normalise(run, keep_groups))
 				return -ENOMEM;
 			vec_for_each(series, &run->series) {
-				if (series_calls_begun(series) &&
-				    vec_push(&sightings->list, ((struct sighting){ series, side })))
+				struct sighting seen = { series, side, series->name + skip };
+
+				if (series_calls_begun(series) && vec_push(&sightings->list, seen))
 					return -ENOMEM;
 			}
 		}
@@ -70,26 +88,31 @@ static int collect(struct comparison *comparison, struct sightings *sightings)
 	return 0;
 }
 
-static int by_identity(const struct series *a, const struct series *b)
+static int by_group(const struct group *a, const struct group *b)
 {
-	int order = strcmp(a->name, b->name) ?: COMPARE(a->group.key, b->group.key);
+	int order = COMPARE(a->key, b->key) ?: COMPARE(a->overflow, b->overflow);
 
-	order = order ?: COMPARE(a->group.overflow, b->group.overflow);
-	if (order || !group_is_named(&a->group))
-		return order ?: COMPARE(a->group.id, b->group.id);
-	return strcmp(a->group.text ?: "", b->group.text ?: "");
+	if (order || !group_is_named(a))
+		return order ?: COMPARE(a->id, b->id);
+	return strcmp(a->text ?: "", b->text ?: "");
 }
 
-static int sightings_by_identity(const void *a, const void *b)
+static int by_identity(const struct sighting *a, const struct sighting *b)
 {
-	return by_identity(((const struct sighting *)a)->series,
-			   ((const struct sighting *)b)->series);
+	return strcmp(a->name, b->name) ?: by_group(&a->series->group, &b->series->group);
+}
+
+static int by_identity_then_side(const void *left, const void *right)
+{
+	const struct sighting *a = left, *b = right;
+
+	return by_identity(a, b) ?: COMPARE(a->side, b->side);
 }
 
 /* A percentile is the middle of a bucket, so runs can agree on it and all be half a bucket off. */
 static double half_a_bucket(double ns)
 {
-	uint64_t bucket = bucket_of(fmin(ns, 0x1p62));
+	unsigned int bucket = bucket_of(fmin(ns, 0x1p62));
 
 	return floor((bucket_low(bucket + 1) - bucket_low(bucket)) / 2.0);
 }
@@ -140,24 +163,10 @@ static int longest_first(const void *a, const void *b)
 	const struct series_pair *first = a, *second = b;
 	const struct change *one = &first->changes[FIGURE_TOTAL];
 	const struct change *other = &second->changes[FIGURE_TOTAL];
+	int order = COMPARE(other->before + other->after, one->before + one->after);
 
-	return COMPARE(other->before + other->after, one->before + one->after)
-		       ?: by_identity(first->series, second->series);
-}
-
-/* One user function on each side, in two builds: "./old/server:handle", "./new/server:handle". */
-static bool same_function_in_two_files(const struct comparison *comparison)
-{
-	const char *functions[SIDES];
-
-	for (enum side side = OLD; side < SIDES; side++) {
-		const struct result *result = &comparison->results[side];
-
-		if (result->series.count != 1)
-			return false;
-		functions[side] = strchr(result->series.items->name, ':');
-	}
-	return functions[OLD] && functions[NEW] && strcmp(functions[OLD], functions[NEW]) == 0;
+	order = order ?: strcmp(first->series->name, second->series->name);
+	return order ?: by_group(&first->series->group, &second->series->group);
 }
 
 int comparison_make(struct comparison *comparison)
@@ -165,20 +174,17 @@ int comparison_make(struct comparison *comparison)
 	scoped(sightings_clear) struct sightings all = {};
 	const char *command = comparison->results[OLD].command;
 	const struct sighting *list;
-	bool one_pair;
 	int err;
 
 	if (strcmp(command, comparison->results[NEW].command) != 0)
 		return fail(EINVAL, "%s is a result of '%s' and %s of '%s'; compare two of a kind",
 			    comparison->names[OLD], command, comparison->names[NEW],
 			    comparison->results[NEW].command);
-	one_pair = same_function_in_two_files(comparison);
 	err = collect(comparison, &all);
-	vec_sort(&all.list, sightings_by_identity);
+	vec_sort(&all.list, by_identity_then_side);
 	list = all.list.items;
 	for (size_t first = 0, end = 1; !err && end <= all.list.count; end++) {
-		if (end < all.list.count &&
-		    (one_pair || sightings_by_identity(&list[first], &list[end]) == 0))
+		if (end < all.list.count && by_identity(&list[first], &list[end]) == 0)
 			continue;
 		err = add_pair(comparison, &list[first], &list[end]);
 		first = end;
