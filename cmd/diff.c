@@ -1,5 +1,6 @@
 /* ptool diff: compares two saved results, and gates on the change. */
 #include <signal.h>
+#include <string.h>
 #include <sys/stat.h>
 
 #include "cmd/commands.h"
@@ -31,6 +32,7 @@ static void diff_clear(struct diff *diff)
 static error_t parse_option(int key, char *arg, struct argp_state *state)
 {
 	struct diff *diff = state->input;
+	const char **names = diff->comparison.names;
 
 	switch (key) {
 	case ARGP_KEY_INIT:
@@ -40,11 +42,13 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 		return option_check(gate_add_rules(&diff->gate, arg), "--fail-if", arg);
 	case ARGP_KEY_ARG:
 		if (state->arg_num < SIDES)
-			diff->comparison.names[state->arg_num] = arg;
+			names[state->arg_num] = arg;
 		return 0;
 	case ARGP_KEY_END:
 		if (state->arg_num != SIDES)
 			return fail(EINVAL, "diff takes two results: ptool diff OLD.json NEW.json");
+		if (strcmp(names[OLD], "-") == 0 && strcmp(names[NEW], "-") == 0)
+			return fail(EINVAL, "only one result can be stdin; name a file too");
 		return 0;
 	default:
 		return ARGP_ERR_UNKNOWN;

@@ -85,6 +85,13 @@ def test_single_runs_cannot_judge_noise():
     gate(runs([1000]), runs([1050]), "p50>+10%", 0)
 
 
+def test_a_profile_whose_self_time_was_zero():
+    old, new = ([measured(series("f", [1000], self_ns=ns), command="profile")] for ns in (0, 700))
+    equal(gate(old, new, "self>+5%", 1), "f: self went from 0 to 700 ns, which trips self>+5%")
+    text = ptool("diff", "old.json", "new.json").stdout
+    assert "with cat" in text and "--repeat" not in text, text
+
+
 def test_no_calls_or_lost_ones_never_pass():
     good = runs(STEADY)
     for bad, says in (([measured()], "no calls"), ([measured(series("f"))], "no calls"),
@@ -180,6 +187,7 @@ def test_bad_files_get_the_cause():
                        ("/dev/zero", "not a ptool result")):
         refused("diff", "old.json", path, says=[says])
     refused("diff", "old.json", says=["two results"])
+    refused("diff", "-", "-", says=["only one result can be stdin"])
     refused("diff", "old.json", "old.json", "-o", "./old.json", says=["would replace"])
 
 

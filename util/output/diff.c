@@ -113,8 +113,10 @@ static void write_sides(FILE *out, const struct comparison *comparison)
 	if (strcmp(comparison->results[OLD].engine, comparison->results[NEW].engine) != 0)
 		fputs("# the engines differ, and each adds its own cost to a duration\n", out);
 	if (!comparison_judges_noise(comparison))
-		fputs("# can't judge noise from a single run; measure both sides with --repeat 5\n",
-		      out);
+		fprintf(out, "# can't judge noise from a single run; %s\n",
+			strcmp(comparison->results[OLD].command, "profile") == 0
+				? "profile both sides five times, and join each side's files with cat"
+				: "measure both sides with --repeat 5");
 	if (!comparison->pairs.count)
 		fputs("\n# no calls in either result\n", out);
 }

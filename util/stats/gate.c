@@ -127,16 +127,22 @@ static int check_rule(struct gate *gate, const struct series_pair *pair,
 		      const struct gate_rule *rule, bool judge_noise)
 {
 	const struct change *change = &pair->changes[rule->figure];
+	const char *name = figures[rule->figure].name;
 
 	if (!change->known)
 		return fail(EINVAL,
 			    "rule '%s': these results have no %s of %s; gate on another figure",
-			    rule->text, figures[rule->figure].name, pair->series->name);
+			    rule->text, name, pair->series->name);
 	if (!breaks(rule, change, judge_noise))
 		return 0;
+	if (!change->before)
+		return trip(gate, pair,
+			    text_format("%s went from 0 to %s, which trips %s", name,
+					format_duration(fmin(change->after, 0x1p63)).text,
+					rule->text));
 	return trip(gate, pair,
-		    text_format("%s changed by %+.1f%%, which trips %s", figures[rule->figure].name,
-				100 * (change->after - change->before) / (change->before ?: 1),
+		    text_format("%s changed by %+.1f%%, which trips %s", name,
+				100 * (change->after - change->before) / change->before,
 				rule->text));
 }
 
