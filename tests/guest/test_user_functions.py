@@ -53,9 +53,10 @@ def test_the_libraries_of_another_mount_namespace():
                      "LD_LIBRARY_PATH=$PWD/own exec own/app library")
     os.unlink(f"/proc/{target.pid}/root{os.getcwd()}/own/libc.so.6")
     live = Live(None, "-p", target.pid,
-                *timing("libc:malloc", "libc:strlen", f"{os.getcwd()}/own/app:timed_import"))
+                *timing("libc:malloc", "libc:strlen", f"{os.getcwd()}/own/app:timed_import",
+                        f"/proc/{target.pid}/exe:timed_tail"))
     release(target)
-    equal([calls(series) for series in live.finish()["series"]], [(100, 0, 0)] * 3)
+    equal([calls(series) for series in live.finish()["series"]], [(100, 0, 0)] * 4)
 
 
 def test_the_library_that_the_command_loads():

@@ -158,6 +158,7 @@ static void library(void)
 		free(allocate(i + 1));
 		length("ptool");
 		timed_import(i);
+		timed_tail(i);
 	}
 	_exit(0);
 }

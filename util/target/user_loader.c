@@ -104,7 +104,8 @@ static int find_by_path(struct user_target *target, const char *path)
 		return err;
 	if (target->root && *path == '/') {
 		err = name_file(target, target->root, path);
-		if (err != -ENOENT)
+		/* EXDEV: under another root, the kernel follows no link like /proc/PID/exe. */
+		if (err != -ENOENT && err != -EXDEV)
 			return err;
 	}
 	return name_file(target, NULL, path);
