@@ -4,7 +4,7 @@ import os
 import shutil
 from pathlib import Path
 
-from harness import equal, ptool, refused, run, workload
+from harness import case, equal, ptool, refused, run, workload
 from harness.latency import Live, by_name, calls, checked, latency, release, timing, waiting
 
 USER_CALLS = workload("user_calls")
@@ -57,6 +57,14 @@ def test_the_libraries_of_another_mount_namespace():
                         f"/proc/{target.pid}/exe:timed_tail"))
     release(target)
     equal([calls(series) for series in live.finish()["series"]], [(100, 0, 0)] * 4)
+
+
+@case(kernels=("6.12",))
+def test_a_process_whose_main_thread_has_exited():
+    target = waiting(USER_CALLS, "headless")
+    live = Live(None, "-p", target.pid, "-T", "libc:malloc")
+    release(target)
+    equal(calls(live.finish()["series"][0]), (100, 0, 0))
 
 
 def test_the_library_that_the_command_loads():

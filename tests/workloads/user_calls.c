@@ -163,12 +163,30 @@ static void library(void)
 	_exit(0);
 }
 
+static void *outlive(void *main_thread)
+{
+	pthread_join(*(pthread_t *)main_thread, NULL);
+	library();
+	return NULL;
+}
+
+static void headless(void)
+{
+	static pthread_t main_thread, thread;
+
+	main_thread = pthread_self();
+	pthread_create(&thread, NULL, outlive, &main_thread);
+	pthread_exit(NULL);
+}
+
 int main(int argc, char **argv)
 {
 	if (argc > 1 && strcmp(argv[1], "naps") == 0)
 		naps();
 	else if (argc > 1 && strcmp(argv[1], "library") == 0)
 		library();
+	else if (argc > 1 && strcmp(argv[1], "headless") == 0)
+		headless();
 	else
 		shapes();
 	return 0;
