@@ -52,11 +52,13 @@ def test_the_libraries_of_another_mount_namespace():
                      f"mount -t tmpfs none own; cp {USER_CALLS} own/app; cp {LIBC} own/libc.so.6;"
                      "LD_LIBRARY_PATH=$PWD/own exec own/app library")
     os.unlink(f"/proc/{target.pid}/root{os.getcwd()}/own/libc.so.6")
-    live = Live(None, "-p", target.pid,
+    live = Live(None, "-p", target.pid, "--slowest", 1,
                 *timing("libc:malloc", "libc:strlen", f"{os.getcwd()}/own/app:timed_import",
                         f"/proc/{target.pid}/exe:timed_tail"))
     release(target)
-    equal([calls(series) for series in live.finish()["series"]], [(100, 0, 0)] * 4)
+    found = live.finish()["series"]
+    equal([calls(series) for series in found], [(100, 0, 0)] * 4)
+    equal(found[-1]["slowest"][0]["stack"][0], "library")
 
 
 @case(kernels=("6.12",))
@@ -73,6 +75,14 @@ def test_the_library_that_the_command_loads():
     measured = latency(None, "-T", "libc:labs", USER_CALLS,
                        env={**os.environ, "LD_LIBRARY_PATH": "lib"})
     equal(calls(measured["series"][0]), (10, 0, 0))
+
+
+@case(kernels=("6.12",))
+def test_a_program_that_is_replaced_between_runs_gets_no_stale_uprobes():
+    shutil.copy(USER_CALLS, "app")
+    measured = latency(None, "-T", "./app:timed_empty", "--repeat", 2,
+                       "sh", "-c", "./app; cp app next; mv next app")
+    equal([calls(each["series"][0]) for each in measured["runs"]], [(10, 0, 0), (0, 0, 0)])
 
 
 def test_what_is_unsafe_is_refused_before_the_start():

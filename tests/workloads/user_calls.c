@@ -145,7 +145,7 @@ static void naps(void)
 }
 
 /* Waits for a byte of input first, so that the calls of start-up are not counted. */
-static void library(void)
+static OPAQUE void library(void)
 {
 	void *(*volatile allocate)(size_t) = malloc;
 	size_t (*volatile length)(const char *) = strlen;

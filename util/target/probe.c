@@ -47,4 +47,7 @@ void probe_set_clear(struct probe_set *set)
 		probe_clear(probe);
 	vec_free(&set->probes);
 	skipped_clear(&set->skipped);
+	vec_for_each(fd, &set->files)
+		close(*fd);
+	vec_free(&set->files);
 }

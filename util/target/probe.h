@@ -63,6 +63,7 @@ struct probe {
 struct probe_set {
 	VEC(struct probe) probes;
 	skipped_list skipped;
+	VEC(int) files; /* descriptors, through which the paths of user probes lead */
 };
 
 /* Appends a probe with no sites; or returns NULL with the error recorded. */

@@ -1,11 +1,14 @@
 #include "util/target/user.h"
 
+#include <fcntl.h>
 #include <string.h>
 
 #include "util/base/error.h"
 #include "util/base/log.h"
 #include "util/base/text.h"
 #include "util/target/user_match.h"
+
+#define FD_LINK "/proc/self/fd/%d"
 
 struct lookup {
 	char *copy; /* of the spec, which the next two point into */
@@ -103,6 +106,47 @@ static void drop_if_repeated(struct probe_set *set)
 	}
 }
 
+/* The set's descriptor for the file, which is opened if there is none. */
+static int descriptor_of(struct probe_set *set, const char *path)
+{
+	autoclose int fd = -1;
+
+	vec_for_each(held, &set->files) {
+		char link[32];
+
+		snprintf(link, sizeof(link), FD_LINK, *held);
+		if (is_same_file(link, path))
+			return *held;
+	}
+	fd = open(path, O_PATH | O_CLOEXEC);
+	if (fd < 0)
+		return fail(errno, "cannot open %s: %m", path);
+	return vec_push(&set->files, fd) ?: take_fd(&fd);
+}
+
+static int hold_file(struct probe_set *set, char **path)
+{
+	int fd = descriptor_of(set, *path);
+
+	if (fd < 0)
+		return fd;
+	free(*path);
+	*path = text_format(FD_LINK, fd);
+	return *path ? 0 : fail_nomem();
+}
+
+/* A link under /proc/PID goes with its process, and a program built anew has other offsets. */
+static int hold_files(struct probe_set *set, struct probe *probe)
+{
+	int err = hold_file(set, &probe->path);
+
+	vec_for_each(site, &probe->user_sites) {
+		if (!err && site->path)
+			err = hold_file(set, &site->path);
+	}
+	return err;
+}
+
 static int add_function(const struct lookup *lookup, const struct user_match *function,
 			struct probe_set *set)
 {
@@ -116,6 +160,7 @@ static int add_function(const struct lookup *lookup, const struct user_match *fu
 		return fail_nomem();
 	probe->from_glob = lookup->matches.by_glob;
 	err = user_sites_plan(&lookup->target.images, &function->pieces, probe);
+	err = err ?: hold_files(set, probe);
 	if (!err) {
 		drop_if_repeated(set);
 		return 0;
