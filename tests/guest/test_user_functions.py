@@ -77,6 +77,12 @@ def test_the_library_that_the_command_loads():
     equal(calls(measured["series"][0]), (10, 0, 0))
 
 
+@case(kernels=("6.1",))
+def test_a_caller_in_a_library_is_named_after_the_command_has_exited():
+    measured = latency(None, "-T", f"{THROWS}:main", "--slowest", 1, THROWS)
+    assert "libc" in measured["series"][0]["slowest"][0]["stack"][0], measured
+
+
 @case(kernels=("6.12",))
 def test_a_program_that_is_replaced_between_runs_gets_no_stale_uprobes():
     shutil.copy(USER_CALLS, "app")

@@ -8,6 +8,7 @@
 #include "util/base/text.h"
 #include "util/symbols/demangle.h"
 #include "util/symbols/elf_file.h"
+#include "util/target/user_libraries.h"
 
 struct mapped_file {
 	char *path;
@@ -23,7 +24,7 @@ static void mapped_file_destroy(void *value)
 	free(file);
 }
 
-int mapped_files_add(struct mapped_files *files, const char *path)
+static int add_file(struct mapped_files *files, const char *path)
 {
 	struct mapped_file *file;
 	struct stat status;
@@ -40,6 +41,21 @@ int mapped_files_add(struct mapped_files *files, const char *path)
 	return fail_nomem();
 }
 
+int mapped_files_add(struct mapped_files *files, const char *path)
+{
+	scoped(images_clear) image_list images = {};
+	size_t known = files->by_inode.count;
+	struct image *image;
+	int err = add_file(files, path);
+
+	if (err || files->by_inode.count == known || images_open(&images, NULL, path, path, &image))
+		return err;
+	err = libraries_add_needed(&images, 0, NULL);
+	vec_for_each(library, &images)
+		err = err ?: add_file(files, (*library)->path);
+	return err;
+}
+
 /* Its links lead to the files themselves, even in another mount namespace or once deleted. */
 int mapped_files_add_process(struct mapped_files *files, pid_t pid)
 {
@@ -52,7 +68,7 @@ int mapped_files_add_process(struct mapped_files *files, pid_t pid)
 		autofree char *path = text_format("%s/%s", folder, link->d_name);
 
 		if (link->d_name[0] != '.')
-			err = path ? mapped_files_add(files, path) : fail_nomem();
+			err = path ? add_file(files, path) : fail_nomem();
 	}
 	return err;
 }

@@ -14,7 +14,7 @@ struct mapped_files {
 	struct map by_inode;
 };
 
-/* These ignore a file or a process that does not exist. */
+/* These ignore a file or a process that does not exist. A file brings the libraries it needs. */
 int mapped_files_add(struct mapped_files *files, const char *path);
 int mapped_files_add_process(struct mapped_files *files, pid_t pid);
 
