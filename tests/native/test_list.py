@@ -42,6 +42,18 @@ def test_names_for_a_library():
     refused("list", "libmine:usual_name", says=["libmine", "give its path"])
 
 
+def test_origin_is_where_a_library_was_found_and_not_where_its_link_leads():
+    def link(path, *options):
+        run("cc", "-shared", "-nostdlib", "-o", path, "-xc", "/dev/null", "-Llib",
+            "-Wl,--no-as-needed", *options)
+    os.mkdir("lib"), os.mkdir("store")
+    shutil.copy(LIBRARY, "lib/libinner.so")
+    link("store/libouter.so", "-linner", "-Wl,-rpath,$ORIGIN")
+    os.symlink("../store/libouter.so", "lib/libouter.so")
+    link("app", "-louter", "-Wl,-rpath,$ORIGIN/lib")
+    refused("list", "./app:usual_name", says=["did you mean libinner.so:usual_name?"])
+
+
 @case(each=["build id", "checksum"])
 def test_a_separate_debug_file_gives_back_the_symbols(matched_by):
     without = ["--remove-section=.note.gnu.build-id"] * (matched_by == "checksum")

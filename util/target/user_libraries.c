@@ -129,7 +129,8 @@ static char *expand_origin(const char *folder, const struct image *owner)
 
 	if (!length || !owner)
 		return strdup(*folder ? folder : ".");
-	file = realpath(owner->name, NULL) ?: strdup(owner->name);
+	/* The loader follows a link to the program, but not one by which it found a library. */
+	file = (owner->number ? NULL : realpath(owner->name, NULL)) ?: strdup(owner->name);
 	return file ? text_format("%s%s", dirname(file), folder + length) : NULL;
 }
 
