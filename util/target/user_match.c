@@ -227,9 +227,11 @@ static void offer_functions(const struct image *image, struct suggestions *near)
 				  strchr(near->typed, '(') ? spellings.full ?: name : name);
 		if (scope)
 			suggestions_offer(near, scope + 1, name);
-		if (spellings.full && text_starts_with(near->typed, name) &&
-		    near->typed[strlen(name)] == '(')
-			suggestions_offer(near, near->typed, spellings.full);
+		if (!text_starts_with(near->typed, name))
+			continue;
+		/* Other parameters, or a version as nm shows it. */
+		if (near->typed[strlen(name)] == '(' || near->typed[strlen(name)] == '@')
+			suggestions_offer(near, near->typed, spellings.full ?: name);
 	}
 }
 
