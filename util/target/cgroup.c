@@ -12,6 +12,7 @@
 
 #define FOLDER_FLAGS (O_RDONLY | O_DIRECTORY | O_CLOEXEC)
 #define FILEID_KERNFS 0xfe
+#define UNIFIED_PREFIX "0::" /* of its line in /proc/PID/cgroup */
 
 DEFINE_GUARD(endmntent, FILE *)
 
@@ -44,11 +45,14 @@ static int open_if_cgroup(int folder, const char *path)
 int cgroup_open(const char *path)
 {
 	autoclose int root = cgroup_open_root();
-	const char *below = path + strspn(path, "/");
+	const char *below;
 	int fd;
 
 	if (root < 0)
 		return root;
+	if (text_starts_with(path, UNIFIED_PREFIX "/"))
+		path += strlen(UNIFIED_PREFIX);
+	below = path + strspn(path, "/");
 	fd = open_if_cgroup(root, *below || !*path ? below : ".");
 	if (fd < 0)
 		fd = open_if_cgroup(AT_FDCWD, path);
