@@ -64,9 +64,12 @@ def test_the_libraries_of_another_mount_namespace():
 @case(kernels=("6.12",))
 def test_a_process_whose_main_thread_has_exited():
     target = waiting(USER_CALLS, "headless")
-    live = Live(None, "-p", target.pid, "-T", "libc:malloc")
+    live = Live(None, "-p", target.pid, "-T", "libc:malloc", "--slowest", 1)
+    print(file=target.stdin, flush=True)
+    equal(target.stdout.readline(), "done\n")
+    series, = live.finish()["series"]
     release(target)
-    equal(calls(live.finish()["series"][0]), (100, 0, 0))
+    equal((calls(series), series["slowest"][0]["stack"][0]), ((100, 0, 0), "library"))
 
 
 def test_the_library_that_the_command_loads():

@@ -144,7 +144,7 @@ static void naps(void)
 	}
 }
 
-/* Waits for a byte of input first, so that the calls of start-up are not counted. */
+/* Waits for a byte of input first, so that start-up is not counted, and for more at the end. */
 static OPAQUE void library(void)
 {
 	void *(*volatile allocate)(size_t) = malloc;
@@ -160,7 +160,7 @@ static OPAQUE void library(void)
 		timed_import(i);
 		timed_tail(i);
 	}
-	_exit(0);
+	_exit(write(STDOUT_FILENO, "done\n", 5) != 5 || read(STDIN_FILENO, &byte, 1) < 0);
 }
 
 static void *outlive(void *main_thread)

@@ -8,6 +8,7 @@
 #include "util/base/text.h"
 #include "util/symbols/demangle.h"
 #include "util/symbols/elf_file.h"
+#include "util/target/tasks.h"
 #include "util/target/user_libraries.h"
 
 struct mapped_file {
@@ -59,7 +60,7 @@ int mapped_files_add(struct mapped_files *files, const char *path)
 /* Its links lead to the files themselves, even in another mount namespace or once deleted. */
 int mapped_files_add_process(struct mapped_files *files, pid_t pid)
 {
-	autofree char *folder = text_format("/proc/%d/map_files", pid);
+	autofree char *folder = text_format("/proc/%d/map_files", tasks_living_thread(pid));
 	autoclosedir DIR *links = folder ? opendir(folder) : NULL;
 	const struct dirent *link;
 	int err = 0;

@@ -145,6 +145,18 @@ bool tasks_thread_lives(pid_t tid)
 	return state && *state != 'Z' && *state != 'X';
 }
 
+pid_t tasks_living_thread(pid_t pid)
+{
+	pid_list tids = {};
+
+	if (!tasks_thread_lives(pid) && tasks_threads_of(pid, &tids) == 0) {
+		vec_for_each(tid, &tids)
+			pid = tasks_thread_lives(*tid) ? *tid : pid;
+	}
+	vec_free(&tids);
+	return pid;
+}
+
 bool tasks_in_pid_namespace(void)
 {
 	struct stat namespace;

@@ -50,5 +50,8 @@ int tasks_process_of(pid_t tid, pid_t *pid);
 /* False once the thread is gone or a zombie. */
 bool tasks_thread_lives(pid_t tid);
 
+/* Whose folder of /proc shows the process's maps and root: not a main thread that has exited. */
+pid_t tasks_living_thread(pid_t pid);
+
 /* Whether ptool's ids differ from the kernel's global ones. */
 bool tasks_in_pid_namespace(void);

@@ -43,19 +43,6 @@ static int add_mapping(struct user_target *target, pid_t pid, const char *root, 
 	return unless_unusable(libraries_open(&target->images, root, name, &image));
 }
 
-/* Once the main thread has exited, the maps and the root are found only under the others. */
-static pid_t living_thread_of(pid_t pid)
-{
-	pid_list tids = {};
-
-	if (!tasks_thread_lives(pid) && tasks_threads_of(pid, &tids) == 0) {
-		vec_for_each(tid, &tids)
-			pid = tasks_thread_lives(*tid) ? *tid : pid;
-	}
-	vec_free(&tids);
-	return pid;
-}
-
 static int add_process(struct user_target *target, pid_t pid)
 {
 	autofree char *root = text_format("/proc/%d/root", pid), *line = NULL;
@@ -83,7 +70,7 @@ static int add_tasks(struct user_target *target, const struct tasks *tasks)
 	int err = 0;
 
 	vec_for_each(pid, &tasks->pids)
-		err = err ?: add_process(target, living_thread_of(*pid));
+		err = err ?: add_process(target, tasks_living_thread(*pid));
 	vec_for_each(tid, &tasks->tids)
 		err = err ?: add_process(target, *tid);
 	if (err || target->root || !tasks->command || program_find(tasks->command[0], &path))
