@@ -67,4 +67,24 @@ struct cgroup {
 	struct kernfs_node *kn;
 };
 
+struct bpf_iter_meta {
+	struct seq_file *seq;
+};
+
+struct kallsym_iter {
+	unsigned long value;
+	char name[1];
+	int show_value;
+};
+
+struct dyn_ftrace {
+	unsigned long ip;
+};
+
+struct ftrace_page {
+	struct ftrace_page *next;
+	struct dyn_ftrace *records;
+	int index;
+};
+
 #pragma clang attribute pop

@@ -32,13 +32,15 @@ static void session_clear(struct session *session)
 static int resolve(struct session *session)
 {
 	const struct latency_options *options = &session->options;
+	char *const *names = options->kernel_functions.items;
+	size_t count = options->kernel_functions.count;
 	int err = 0;
 
-	if (options->kernel_functions.count)
-		err = (options->use_bpf ? resolve_kernel_functions_by_name
-					: resolve_kernel_functions)(
-			options->kernel_functions.items, options->kernel_functions.count,
-			LATENCY_FUNCTIONS_MAX, &session->probes);
+	if (count && options->use_bpf)
+		err = latency_resolve(names, count, &session->probes);
+	else
+		err = resolve_kernel_functions(names, count, LATENCY_FUNCTIONS_MAX,
+					       &session->probes);
 	vec_for_each(spec, &options->user_functions)
 		err = err ?: resolve_user_function(*spec, &options->run.tasks, &session->probes);
 	if (err)

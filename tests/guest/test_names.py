@@ -1,5 +1,8 @@
 """Kernel functions by every kind of name, on each engine, and names that are refused."""
+import collections
 import json
+import random
+import re
 from pathlib import Path
 
 from harness import ENGINES, PTOOL, TRACEFS, between, case, equal, ptool, refused, run, workload
@@ -32,6 +35,29 @@ def test_clones_duplicates_aliases_and_modules(engine):
           {"ep_item_poll": (ROUNDS, 0, 0), "vfs_statfs": (3 * ROUNDS, 0, 0),
            "__x64_sys_getppid": (ROUNDS, 0, 0), "ovl_getattr": (ROUNDS, 0, 0)})
     assert "ep_item_poll.isra.0" in done.stderr, done.stderr
+
+
+def test_plain_names_are_looked_up_in_the_kernel():
+    listed = (TRACEFS / "available_filter_functions").read_text().splitlines()
+    symbols = [line.split() for line in Path("/proc/kallsyms").read_text().splitlines()]
+    copies = collections.Counter(symbol[2].split(".")[0] for symbol in symbols)
+    only = {name for _, kind, name, *_ in symbols if kind in "tT" and copies[name] == 1}
+    plain = [line for line in listed if line.split()[0] in only]
+    lines = [plain[0], plain[-1], *random.Random(1).sample(plain, 13), "ovl_getattr [overlay]"]
+    # The missing binary ends the run after the kernel's names, and before anything is attached.
+    done = ptool("latency", "-v", *timing(*(line.split()[0] for line in lines), "/none:f"), "true",
+                 status=125)
+    found = re.findall(r"(\S+): one function, in (\S+)", done.stderr)
+    equal([f"{name} [{module}]".removesuffix(" [vmlinux]") for name, module in found], lines)
+
+
+def test_a_name_whose_first_copy_is_not_traceable():
+    """fentry would bind to ftrace's own t_next(). The one that can be traced is in /proc/tty."""
+    done = ptool("latency", "-b", "-T", "t_next", "-o", "out.json", "cat", "/proc/tty/drivers")
+    measured = json.loads(Path("out.json").read_text())
+    equal(measured["engine"], "kprobe")
+    assert 0 < measured["series"][0]["count"] <= len(done.stdout.splitlines())
+    refused("latency", "--attach", "fentry", "-T", "t_next", "true", says=["not supported"])
 
 
 def test_what_a_trampoline_calls_is_traced_without_one():

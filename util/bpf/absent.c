@@ -17,6 +17,11 @@ bool latency_engine_is_built(void)
 	return false;
 }
 
+int latency_resolve(char *const *patterns, size_t count, struct probe_set *set)
+{
+	return refuse();
+}
+
 int latency_engine_create(const struct latency_config *config, struct engine **engine)
 {
 	return refuse();

@@ -11,7 +11,6 @@
 #include "util/base/log.h"
 #include "util/bpf/attach.h"
 #include "util/bpf/support.h"
-#include "util/target/resolve.h"
 
 /* Calls in flight per function: the kernel's limit, and less where thousands would share memory. */
 #define IN_FLIGHT_MAX 4096
@@ -41,13 +40,12 @@ static int add_event(const struct kprobes *kprobes, const char *kind, const stru
 		     uint32_t *id)
 {
 	const struct kernel_site *site = hook->site->kernel;
-	uint64_t known = resolve_address(site);
 	char address[24];
 
 	/* kptr_restrict=2 hides addresses even from root. */
-	snprintf(address, sizeof(address), "0x%" PRIx64, known);
-	return state_add_event(kprobes->attachments->state, kind, known ? address : site->symbol,
-			       id);
+	snprintf(address, sizeof(address), "0x%" PRIx64, site->address);
+	return state_add_event(kprobes->attachments->state, kind,
+			       site->address ? address : site->symbol, id);
 }
 
 /* The link keeps the event open. The program runs for all tasks, whichever the event counts. */
@@ -102,7 +100,7 @@ static bool attach_entries_at_once(struct kprobes *kprobes)
 	vec_for_each(pending, &kprobes->pending) {
 		if (pending->hook->error)
 			continue;
-		addresses[options.kprobe_multi.cnt] = resolve_address(pending->hook->site->kernel);
+		addresses[options.kprobe_multi.cnt] = pending->hook->site->kernel->address;
 		cookies[options.kprobe_multi.cnt++] = pending->hook->site->cookie;
 	}
 	link = bpf_link_create(program, 0, BPF_TRACE_KPROBE_MULTI, &options);

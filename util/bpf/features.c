@@ -7,7 +7,6 @@
 #include "util/bpf/support.h"
 #include "util/target/capstone.h"
 #include "util/target/event_pair.h"
-#include "util/target/resolve.h"
 
 /* In a file that no process maps, so that the probe changes nobody's code. */
 static int add_unused_function(int *file, struct probe_set *probes)
@@ -46,6 +45,6 @@ int latency_feature_check(enum latency_feature feature)
 		err = resolve_event_pair("sched:sched_process_exec,sched:sched_process_exit",
 					 &probes);
 	else
-		err = resolve_kernel_functions_by_name((char *[]){ "ksys_sync" }, 1, 0, &probes);
+		err = latency_resolve((char *[]){ "ksys_sync" }, 1, &probes);
 	return err ?: latency_engine_create(&config, &engine) ?: engine->ops->prepare(engine);
 }

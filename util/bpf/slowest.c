@@ -9,7 +9,6 @@
 #include "util/symbols/kallsyms.h"
 #include "util/target/mapped_files.h"
 #include "util/target/program.h"
-#include "util/target/resolve.h"
 
 /* A function's call of its trampoline lies within so many bytes of its start. */
 #define PATCH_SITE_END 9
@@ -114,7 +113,7 @@ static int name_kernel_stack(const struct site *site, const struct slow_record *
 			     struct slow_call *call)
 {
 	const struct symtab *kernel;
-	uint64_t start = site->kernel ? resolve_address(site->kernel) : 0;
+	uint64_t start = site->kernel ? site->kernel->address : 0;
 	int err = kallsyms_shared(&kernel);
 
 	for (uint32_t i = 0; !err && i < MIN(record->frames, SLOW_STACK_MAX); i++) {

@@ -5,6 +5,17 @@
 #include "util/base/error.h"
 #include "util/base/text.h"
 
+void filter_list_parse(char *line, struct symbol *symbol)
+{
+	char *end = line + strcspn(line, " \n"), *module = strchr(end, '[');
+
+	*end = '\0';
+	if (module)
+		module[strcspn(module, "]")] = '\0';
+	symbol->name = line;
+	symbol->module = module ? module + 1 : NULL;
+}
+
 int filter_list_scan(const char *path, symbol_visitor *visit, void *context)
 {
 	autofclose FILE *file = fopen(path, "re");
@@ -21,14 +32,9 @@ int filter_list_scan(const char *path, symbol_visitor *visit, void *context)
 		return fail(errno, "cannot open %s: %m%s", path,
 			    errno == EPERM ? "; is the kernel in lockdown?" : "");
 	while (!err && getline(&line, &capacity, file) > 0) {
-		char *end = line + strcspn(line, " \n"), *module = strchr(end, '[');
-		struct symbol symbol = { .name = line, .order = ++number };
+		struct symbol symbol = { .order = ++number };
 
-		*end = '\0';
-		if (module) {
-			module[strcspn(module, "]")] = '\0';
-			symbol.module = module + 1;
-		}
+		filter_list_parse(line, &symbol);
 		/* What is left of a weak function that was overridden. */
 		if (!text_starts_with(line, "__ftrace_invalid_address__"))
 			err = visit(context, &symbol);

@@ -5,5 +5,8 @@
 
 #define FILTER_LIST "available_filter_functions"
 
+/* Cuts a line up, and points the symbol's name and module into it. */
+void filter_list_parse(char *line, struct symbol *symbol);
+
 /* Each symbol has just a name, a module, and its line number as its order. */
 int filter_list_scan(const char *path, symbol_visitor *visit, void *context);

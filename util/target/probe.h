@@ -16,7 +16,7 @@ enum probe_kind {
 
 /* One copy or clone of a kernel function. */
 struct kernel_site {
-	uint64_t address; /* 0 if it was resolved by name only: see resolve_address */
+	uint64_t address; /* 0 if the kernel hides it */
 	uint64_t size; /* up to the next symbol */
 	char *symbol; /* the name that ftrace and BTF know for this address */
 	char *module; /* or NULL */
