@@ -20,6 +20,7 @@ from harness.measure import cost_of, in_guest, peer_perf, verdict
 FUNCTION = "__x64_sys_getpgid"
 CALLS = 100_000
 FTRACE_CALLS = 500_000
+STARTS = 21  # the guest's clock leaps while it waits for the host's files, so runs scatter
 THREADS = (10, 100, 1000)
 BPFTRACE = (f"kfunc:{FUNCTION} {{ @start[tid] = nsecs; }}"
             f"kretfunc:{FUNCTION} /@start[tid]/ {{ $ns = nsecs - @start[tid]; @ns = hist($ns);"
@@ -110,8 +111,9 @@ def measure() -> dict[str, Figures]:
     with_reader("perf, ftrace", [*perf, "-T", FUNCTION])
 
     for name, tool in (("ptool", [PTOOL, "latency"]), ("perf", perf)):
-        runs = [cost_of(*tool, "-b", "-T", "vfs_read", "true") for _ in range(5)]
+        runs = [cost_of(*tool, "-b", "-T", "vfs_read", "true") for _ in range(STARTS)]
         tools[f"{name} start"] = {"ms": statistics.median(run.wall_s for run in runs) * 1000,
+                                  "cpu": statistics.median(run.cpu_s for run in runs) * 1000,
                                   "kb": statistics.median(run.peak_kb for run in runs)}
     return tools
 
@@ -124,7 +126,8 @@ def judge(tools: dict[str, Figures], unit: str) -> bool:
                      for key, width in (("added", 20), ("counted", 10), ("calls", 10), ("mean", 8)))
             print(f"{name:28}{''.join(cells)}".rstrip())
         else:
-            print(f"{name:28}{figures['ms']:17.0f} ms{figures['kb']:17.0f} KB")
+            print(f"{name:28}{figures['ms']:17.0f} ms, {figures['cpu']:.0f} of them on the CPU,"
+                  f" {figures['kb']:.0f} KB")
 
     def ratio(ours: str, theirs: str, key: str = "added") -> float:
         return tools[ours][key] / tools[theirs][key]
