@@ -49,6 +49,15 @@ static int resolve(struct session *session)
 	return err ? fail_context(err, "-e") : 0;
 }
 
+/* A program can be built anew between two runs, and uprobes at its old offsets would break it. */
+static int resolve_again(struct session *session)
+{
+	if (!session->options.user_functions.count)
+		return 0;
+	probe_set_clear(&session->probes);
+	return resolve(session);
+}
+
 static int deliver(void *context, struct result *result, bool last)
 {
 	struct session *session = context;
@@ -120,7 +129,8 @@ static int run_repeatedly(struct session *session)
 	int err = 0, status = 0;
 
 	while (!err && !run->interrupted && session->merged.runs.count < session->options.repeat) {
-		err = run_once(session);
+		err = session->merged.runs.count ? resolve_again(session) : 0;
+		err = err ?: run_once(session);
 		status = status ?: run->status;
 	}
 	if (err && !session->merged.runs.count)

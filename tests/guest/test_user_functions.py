@@ -87,11 +87,11 @@ def test_a_caller_in_a_library_is_named_after_the_command_has_exited():
 
 
 @case(kernels=("6.12",))
-def test_a_program_that_is_replaced_between_runs_gets_no_stale_uprobes():
+def test_a_program_that_is_replaced_between_runs_is_timed_in_each():
     shutil.copy(USER_CALLS, "app")
     measured = latency(None, "-T", "./app:timed_empty", "--repeat", 2,
                        "sh", "-c", "./app; cp app next; mv next app")
-    equal([calls(each["series"][0]) for each in measured["runs"]], [(10, 0, 0), (0, 0, 0)])
+    equal([calls(each["series"][0]) for each in measured["runs"]], [(10, 0, 0)] * 2)
 
 
 def test_what_is_unsafe_is_refused_before_the_start():
