@@ -15,12 +15,12 @@ from typing import Iterator, Sequence
 
 from harness import PTOOL, TRACEFS, wait_for, workload
 from harness.kernel_state import BPF_NEXT_ID, bpf_ids
-from harness.measure import cost_of, in_guest, peer_perf, verdict
+from harness.measure import cost_of, in_guest, leave_host_files, peer_perf, verdict
 
 FUNCTION = "__x64_sys_getpgid"
 CALLS = 100_000
 FTRACE_CALLS = 500_000
-STARTS = 21  # the guest's clock leaps while it waits for the host's files, so runs scatter
+STARTS = 21
 THREADS = (10, 100, 1000)
 BPFTRACE = (f"kfunc:{FUNCTION} {{ @start[tid] = nsecs; }}"
             f"kretfunc:{FUNCTION} /@start[tid]/ {{ $ns = nsecs - @start[tid]; @ns = hist($ns);"
@@ -67,7 +67,7 @@ def beside(*argv: object) -> Iterator[list[str]]:
     output.append(tool.communicate()[0])
 
 
-def measure() -> dict[str, Figures]:
+def measure_calls() -> dict[str, Figures]:
     os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
     ptool, perf = [PTOOL, "latency", "-T", FUNCTION], [peer_perf(), "ftrace", "latency"]
     untraced = {n: per_call(cost_of(*loop(n)).stdout, n) for n in (1, *THREADS)}
@@ -109,13 +109,23 @@ def measure() -> dict[str, Figures]:
     tools["ptool -b, other task"]["calls"] = tools["funclatency, other task"]["calls"] = 0
     with_reader("ptool, ftrace", [*ptool, "-m", "8M"])
     with_reader("perf, ftrace", [*perf, "-T", FUNCTION])
+    return tools
 
-    for name, tool in (("ptool", [PTOOL, "latency"]), ("perf", perf)):
+
+def measure_starts() -> dict[str, Figures]:
+    tools = {}
+    for name, tool in (("ptool", [PTOOL, "latency"]), ("perf", [peer_perf(), "ftrace", "latency"])):
         runs = [cost_of(*tool, "-b", "-T", "vfs_read", "true") for _ in range(STARTS)]
         tools[f"{name} start"] = {"ms": statistics.median(run.wall_s for run in runs) * 1000,
                                   "cpu": statistics.median(run.cpu_s for run in runs) * 1000,
                                   "kb": statistics.median(run.peak_kb for run in runs)}
     return tools
+
+
+def measure_in_guest() -> dict[str, Figures]:
+    tools = measure_calls()
+    leave_host_files(PTOOL, peer_perf(), "/usr/bin/true")
+    return tools | measure_starts()
 
 
 def judge(tools: dict[str, Figures], unit: str) -> bool:
@@ -154,8 +164,8 @@ def can_trace_here() -> bool:
 
 
 if __name__ == "__main__":
-    met = judge(in_guest("bench.latency", "measure"), "instructions")
+    met = judge(in_guest("bench.latency", "measure_in_guest"), "instructions")
     if can_trace_here():
         print("\nOn this machine, in real time. The targets are for the guest's figures.")
-        judge(measure(), "ns")
+        judge(measure_calls() | measure_starts(), "ns")
     sys.exit(0 if met else 1)

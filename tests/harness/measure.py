@@ -1,6 +1,8 @@
 """What the benchmarks share: peers, guests, costs of a run, and verdicts."""
 import functools
 import json
+import os
+import re
 import resource
 import shlex
 import subprocess
@@ -11,6 +13,8 @@ from pathlib import Path
 from typing import Any, NamedTuple, Sequence
 
 from harness import BUILD, ROOT
+
+TIME = "/usr/bin/time"
 
 
 class Cost(NamedTuple):
@@ -36,7 +40,7 @@ def cost_of(*argv: object) -> Cost:
     """Run a program, which must succeed. GNU time starts it, so Python's memory is not counted."""
     with tempfile.NamedTemporaryFile("r") as usage:
         before, began = children_cpu_s(), time.monotonic()
-        done = subprocess.run(["/usr/bin/time", "-f", "%M", "-o", usage.name, *map(str, argv)],
+        done = subprocess.run([TIME, "-f", "%M", "-o", usage.name, *map(str, argv)],
                               stdin=subprocess.DEVNULL, capture_output=True, errors="replace")
         wall, cpu = time.monotonic() - began, children_cpu_s() - before
         if done.returncode:
@@ -54,6 +58,22 @@ def in_guest(module: str, function: str, options: Sequence[str] = ("-i",)) -> An
         subprocess.run([ROOT / "scripts" / "guest", "-t", "1800", *options, "-o", out,
                         f"cd /dev/shm && {command}"], check=True)
         return json.loads((Path(out) / "value.json").read_text())
+
+
+def leave_host_files(*programs: object) -> None:
+    """Move this process, in a guest, to a root in memory that holds just the programs.
+
+    While the guest waits for a file of the host's, its clock leaps to the next timer, by seconds.
+    """
+    root = Path(tempfile.mkdtemp(dir="/dev/shm"))
+    files = [TIME, *map(str, programs)]
+    libraries = re.findall(r"\s(/\S+) \(0x", subprocess.check_output(["ldd", *files], text=True))
+    subprocess.run(["cp", "--dereference", "--parents", *{*files, *libraries}, root], check=True)
+    for folder in ("dev", "proc", "run", "sys"):
+        subprocess.run(["mount", "--mkdir", "--rbind", f"/{folder}", root / folder], check=True)
+    os.chroot(root)
+    os.chdir("/")
+    tempfile.tempdir = "/"
 
 
 def verdict(what: str, ratio: float, limit: float) -> bool:
