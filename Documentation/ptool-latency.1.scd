@@ -50,7 +50,7 @@ recursive calls each get their own.
 	Use BPF. Each function gets fentry and fexit where the kernel accepts them, and a
 	kprobe and a kretprobe otherwise. Kprobes are also used for a function that has
 	another tracer's fentry programs, and for 32 functions or more where the kernel has
-	kprobe.multi, which attaches their entries at once.
+	kprobe.multi, which attaches their entries at once. *ptool-list*(1) has the other cases.
 
 *--attach*=*fentry*|*kprobe*
 	Use only that kind of BPF probe.

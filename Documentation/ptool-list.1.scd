@@ -82,7 +82,8 @@ fentry* refuses them:
 
 - clones, duplicates, and functions with variable arguments;
 - what a BPF trampoline itself calls, such as *\_\_rcu_read_lock*, on which
-  fentry crashes Linux 6.1;
+  fentry crashes Linux 6.1. The run's other functions then get kprobes too, or
+  their trampolines would add to its count;
 - what can end the calling task, such as *get_signal*, where fexit would leak
   its trampoline.
 

@@ -61,10 +61,11 @@ def test_a_name_whose_first_copy_is_not_traceable():
 
 
 def test_what_a_trampoline_calls_is_traced_without_one():
+    """A trampoline on getpgid would add four calls of __rcu_read_lock to the one it makes."""
     measured = latency(None, "-b", *timing("__rcu_read_*lock", "rcu_read_unlock_special",
-                                           "migrate_*able"), CALLS, "loop", 100)
+                                           "migrate_*able", GETPGID), CALLS, "loop", 10000)
+    between(by_name(measured)["__rcu_read_lock"]["count"], 10000, 30000)
     equal(measured["engine"], "kprobe")
-    assert by_name(measured)["__rcu_read_lock"]["count"] >= 100
     refused("latency", "--attach", "fentry", "-T", "__rcu_read_lock", "true",
             says=["__rcu_read_lock", "kprobe"])
 

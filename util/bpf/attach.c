@@ -80,6 +80,16 @@ static int settle_hooks(const struct latency_object *object, struct attachments 
 	return refused && !attachments->engine ? refuse_hook(object, refused) : 0;
 }
 
+static bool prefers_kprobes(const struct latency_object *object, const hook_list *hooks)
+{
+	/* The calls that the run's own trampolines make would count as the task's. */
+	vec_for_each(hook, hooks) {
+		if (hook->site->kernel->in_trampolines)
+			return true;
+	}
+	return hooks->count >= WIDE_MIN && attach_has_multi(object);
+}
+
 static int attach_kernel(const struct latency_object *object, struct attachments *attachments)
 {
 	enum attach_method method = object->config->attach;
@@ -93,8 +103,7 @@ static int attach_kernel(const struct latency_object *object, struct attachments
 	}
 	if (!attachments->hooks.count)
 		return 0;
-	if (method == ATTACH_ANY && attachments->hooks.count >= WIDE_MIN &&
-	    attach_has_multi(object))
+	if (method == ATTACH_ANY && prefers_kprobes(object, &attachments->hooks))
 		method = ATTACH_KPROBE;
 	err = tracefs_check_ftrace_enabled();
 	if (!err && method != ATTACH_KPROBE)

@@ -120,6 +120,6 @@ void hazards_mark(struct kernel_site *site, const char *name)
 
 	snprintf(function, sizeof(function), "%.*s", (int)function_name_length(name), name);
 	site->never_returns |= LISTED(never_return, function);
-	site->no_fentry |=
-		LISTED(called_by_trampolines, function) || LISTED(may_end_the_task, function);
+	site->in_trampolines |= LISTED(called_by_trampolines, function);
+	site->no_fentry |= site->in_trampolines || LISTED(may_end_the_task, function);
 }

@@ -3,5 +3,5 @@
 
 #include "util/target/probe.h"
 
-/* Sets no_fentry and never_returns if that name, one of the site's, calls for them. */
+/* Sets no_fentry, in_trampolines and never_returns as that name, one of the site's, calls for. */
 void hazards_mark(struct kernel_site *site, const char *name);

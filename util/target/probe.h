@@ -25,6 +25,7 @@ struct kernel_site {
 	bool clone; /* NAME.isra.0 and the like, which BTF does not describe */
 	bool split; /* NAME.part.N: entered straight from another site, it continues that call */
 	bool no_fentry; /* a trampoline here would crash the kernel or leak */
+	bool in_trampolines; /* a trampoline on any other function calls this one */
 	bool never_returns; /* so a probe on its return would only leak */
 };
 
