@@ -102,7 +102,7 @@ was left to show. A file whose recorder was killed is read to its end. If that
 was perf, the file lacks event names, sockets and build ids.
 
 Under *-I*, a sample or reading whose time lies more than a day and a thousand
-intervals from those before it counts as damage too, and only it is left out.
+intervals from its neighbours counts as damage too, and only it is left out.
 
 # LIMITS
 

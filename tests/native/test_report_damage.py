@@ -162,3 +162,29 @@ def test_damaged_time_costs_only_its_record(kind):
         found = read(records(*times).as_file(), "-I", 10)
         equal((found["intervals"], found["counters"]), (whole["intervals"], whole["counters"]))
         equal(found["damage"]["offset"], file.data_offset + sum(map(len, file.records[:13])))
+
+
+@case(each=(1, 2**62, 2**64 - 1))
+def test_damaged_time_among_the_first(damaged):
+    for place in range(3):
+        file = MadeUp()
+        file.event("cycles")
+        for step in range(5):
+            file.sample(10, 1, damaged if step == place else 2**50 + step * MS, chain=(1, 2))
+            file.round()
+        found = read(file.as_file(), "-I", 10)
+        equal([interval["samples"] for interval in found["intervals"]], [4])
+        equal(found["damage"]["offset"], file.data_offset + sum(map(len, file.records[:2 * place])))
+
+
+def test_damaged_time_of_a_mapping_spares_the_later_ones():
+    file = MadeUp()
+    file.event("cycles")
+    file.map(9, 0x1000, 0x1000, "/damaged", time=2**62)
+    for step in range(1, 6):
+        file.map(10, 0x1000 * step, 0x1000, "/sound", time=2**50 + step * MS)
+        file.sample(10, 0x1000 * step, 2**50 + step * MS + 1)
+        file.round()
+    for arguments in (), ("-I", 10):
+        rows = read(file.as_file(), "--sort", "dso", *arguments)["events"][0]["rows"]
+        equal([(row["dso"], row["samples"]) for row in rows], [("sound", 5)])

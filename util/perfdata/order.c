@@ -10,25 +10,28 @@
 
 #define BATCH_SIZE SIZE_OR_FUZZED(2 << 20, 80 << 10)
 
+/* A leap counts once the next record bears it out: a damaged time would end all ordering. */
+static void see_time(struct order *order, uint64_t time)
+{
+	bool leaps = time > order->previous && time - order->previous > TIME_LEAP_NS;
+
+	order->latest = MAX(order->latest, leaps ? order->previous : time);
+	order->previous = time;
+}
+
 int order_add_record(struct order *order, const struct record *record)
 {
-	struct held_record *held;
-	char *copy;
+	struct held_record held = { *record, order->serial++ };
 
 	if (!record->sample.time || record->sample.time == TIME_LATEST)
 		return order->ops->record(order, record);
-	copy = malloc(record->header->size);
-	held = copy ? vec_add(&order->records) : NULL;
-	if (!held) {
-		free(copy);
-		return fail_nomem();
+	if (record_keep(&held.record))
+		return -ENOMEM;
+	if (vec_push(&order->records, held)) {
+		free((void *)held.record.header);
+		return -ENOMEM;
 	}
-	*held = (struct held_record){ *record, order->serial++ };
-	held->record.header = memcpy(copy, record->header, record->header->size);
-	if (record->value_count)
-		held->record.values = (const void *)(copy + ((const char *)record->values -
-							     (const char *)record->header));
-	order->latest = MAX(order->latest, record->sample.time);
+	see_time(order, record->sample.time);
 	return 0;
 }
 
@@ -89,7 +92,7 @@ int order_add_sample(struct order *order, const struct sample *sample)
 	if (chain_size)
 		memcpy(batch->bytes + batch->used + sizeof(*sample), sample->chain, chain_size);
 	batch->used += sizeof(*sample) + chain_size;
-	order->latest = MAX(order->latest, sample->time);
+	see_time(order, sample->time);
 	return 0;
 }
 

@@ -6,7 +6,11 @@
  */
 #pragma once
 
+#include "util/base/clock.h"
 #include "util/perfdata/recording.h"
+
+/* A step in time that is more likely damage than a pause. */
+#define TIME_LEAP_NS (86400 * NS_PER_SEC)
 
 struct order;
 
@@ -34,6 +38,7 @@ struct order {
 	VEC(struct held_record) records;
 	uint64_t serial;
 	struct sample_batch older, newer; /* the last round's, and this one's */
+	uint64_t previous; /* the time of the last record */
 	uint64_t latest; /* time so far */
 	uint64_t limit, last_limit; /* that at the end of the last round, and the one before */
 };

@@ -222,9 +222,9 @@ int reader_next(struct reader *reader)
 	return note_damage(reader, got, reader->record.position);
 }
 
-void reader_doubt(struct reader *reader, const char *reason)
+void reader_doubt(struct reader *reader, const struct record *record, const char *reason)
 {
-	note_damage(reader, fail(EBADMSG, "%s", reason), reader->record.position);
+	note_damage(reader, fail(EBADMSG, "%s", reason), record->position);
 }
 
 void reader_clear(struct reader *reader)

@@ -23,7 +23,7 @@ int reader_open(struct reader *reader, int fd);
 /* Fills in reader->record and returns 1; or returns 0 at the end, which damage may bring early. */
 int reader_next(struct reader *reader);
 
-/* Notes damage that only the caller can see, in the last record. Reading goes on. */
-void reader_doubt(struct reader *reader, const char *reason);
+/* Notes damage that only the caller can see, in a record. Reading goes on. */
+void reader_doubt(struct reader *reader, const struct record *record, const char *reason);
 
 void reader_clear(struct reader *reader);

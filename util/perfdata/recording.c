@@ -10,6 +10,22 @@
 
 #define EVENTS_MAX 65536
 
+int record_keep(struct record *record)
+{
+	const char *old = (const void *)record->header;
+	char *copy = malloc(record->header->size);
+
+	if (!copy)
+		return fail_nomem();
+	record->header = memcpy(copy, old, record->header->size);
+	if (record->value_count)
+		record->values = (const void *)(copy + ((const char *)record->values - old));
+	if (record->sample.depth)
+		record->sample.chain =
+			(const void *)(copy + ((const char *)record->sample.chain - old));
+	return 0;
+}
+
 struct recorded_event *recording_add_event(struct recording *recording, const char *name)
 {
 	autofree struct recorded_event *event = calloc(1, sizeof(*event));

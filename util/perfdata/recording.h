@@ -56,6 +56,9 @@ struct record {
 	uint64_t trace_position, trace_size;
 };
 
+/* Gives the record bytes of its own, which outlast the reader's. The caller frees its header. */
+int record_keep(struct record *record);
+
 /* Appends an event with a zeroed attribute; or returns NULL with the error recorded. */
 struct recorded_event *recording_add_event(struct recording *recording, const char *name);
 

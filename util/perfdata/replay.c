@@ -3,7 +3,6 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "util/base/clock.h"
 #include "util/base/error.h"
 #include "util/base/log.h"
 #include "util/perfdata/attribution.h"
@@ -13,9 +12,9 @@
 /* On PERF_RECORD_LOST_SAMPLES: a filter dropped them, as it was meant to. */
 #define MISC_FILTERED (1 << 15)
 
-/* A time that lies further than both of these from its neighbours is taken for damage. */
-#define ASTRAY_NS (86400 * NS_PER_SEC)
+/* A time that lies further than this and TIME_LEAP_NS from its neighbours is taken for damage. */
 #define ASTRAY_INTERVALS 1000
+#define FIRST_RECORDS 3
 
 struct replay {
 	struct reader *reader;
@@ -26,7 +25,9 @@ struct replay {
 	uint64_t earliest; /* sample, or start of a reading */
 	uint64_t earliest_other;
 	bool has_origin;
-	uint64_t trusted_time, last_time; /* of samples and readings; 0 before the first */
+	uint64_t trusted_time, last_time; /* 0 before the first */
+	struct record first[FIRST_RECORDS]; /* they wait until there is a time to judge them by */
+	size_t waiting;
 	uint64_t lost_records, lost_samples;
 	const struct itrace_options *itrace;
 	struct intel_pt *trace;
@@ -135,7 +136,22 @@ static bool are_near(uint64_t a, uint64_t b, uint64_t interval_ns)
 {
 	uint64_t distance = MAX(a, b) - MIN(a, b);
 
-	return distance <= ASTRAY_NS || distance / interval_ns <= ASTRAY_INTERVALS;
+	return distance <= TIME_LEAP_NS || distance / interval_ns <= ASTRAY_INTERVALS;
+}
+
+static bool is_measurement(const struct record *record)
+{
+	return record->header->type == PERF_RECORD_SAMPLE ||
+	       record->header->type == PERF_RECORD_READ;
+}
+
+/* Records that a recorder made up have no time. */
+static bool time_matters(const struct replay *replay, const struct record *record)
+{
+	return replay->report->options.interval_ns && record->event &&
+	       record->event->attr.sample_type & PERF_SAMPLE_TIME &&
+	       (is_measurement(record) ||
+		(record->sample.time && record->sample.time != TIME_LATEST));
 }
 
 /* One damaged time would stretch the intervals without end. Two that agree are a real pause. */
@@ -144,15 +160,15 @@ static bool is_astray(struct replay *replay, const struct record *record)
 	uint64_t length = replay->report->options.interval_ns, time = record->sample.time;
 	bool astray;
 
-	if (!length || !(record->event->attr.sample_type & PERF_SAMPLE_TIME))
+	if (!time_matters(replay, record))
 		return false;
 	astray = replay->trusted_time && !are_near(time, replay->trusted_time, length) &&
 		 !are_near(time, replay->last_time, length);
 	replay->last_time = time;
-	if (astray)
-		reader_doubt(replay->reader, "a record's time is far from all others");
-	else
+	if (!astray)
 		replay->trusted_time = time;
+	else if (is_measurement(record))
+		reader_doubt(replay->reader, record, "a record's time is far from all others");
 	return astray;
 }
 
@@ -213,7 +229,7 @@ static int take_other(struct replay *replay, const struct record *record)
 {
 	const struct perf_event_header *header = record->header;
 
-	if (record->sample.time)
+	if (!is_measurement(record) && record->sample.time && !is_astray(replay, record))
 		replay->earliest_other = MIN(replay->earliest_other, record->sample.time);
 	switch (header->type) {
 	case RECORD_FINISHED_ROUND:
@@ -232,19 +248,57 @@ static int take_other(struct replay *replay, const struct record *record)
 	}
 }
 
+static int take(struct replay *replay, const struct record *record)
+{
+	return record->header->type == PERF_RECORD_SAMPLE ? take_sample(replay, record)
+							  : take_other(replay, record);
+}
+
+/* The middle one of three times is sound, whichever of them is damaged. */
+static int take_waiting(struct replay *replay)
+{
+	const struct record *first = replay->first;
+	int err = 0;
+
+	if (replay->waiting == FIRST_RECORDS) {
+		uint64_t a = first[0].sample.time, b = first[1].sample.time;
+
+		replay->trusted_time = MAX(MIN(a, b), MIN(MAX(a, b), first[2].sample.time));
+		replay->last_time = replay->trusted_time;
+	}
+	for (size_t i = 0; i < replay->waiting; i++) {
+		err = err ?: take(replay, &first[i]);
+		free((void *)first[i].header);
+	}
+	replay->waiting = 0;
+	return err;
+}
+
+static int take_or_keep_waiting(struct replay *replay, const struct record *record)
+{
+	/* The round has to last until they have been taken. */
+	if (replay->waiting && record->header->type == RECORD_FINISHED_ROUND)
+		return 0;
+	if (replay->trusted_time || !time_matters(replay, record))
+		return take(replay, record);
+	replay->first[replay->waiting] = *record;
+	if (record_keep(&replay->first[replay->waiting]))
+		return -ENOMEM;
+	return ++replay->waiting == FIRST_RECORDS ? take_waiting(replay) : 0;
+}
+
 static int take_all(struct replay *replay)
 {
 	const struct record *record = &replay->reader->record;
 	int err;
 
 	while ((err = reader_next(replay->reader)) > 0) {
-		err = record->header->type == PERF_RECORD_SAMPLE ?
-			      take_sample(replay, record) :
-			      take_for_trace(replay, record) ?: take_other(replay, record);
+		err = is_measurement(record) ? 0 : take_for_trace(replay, record);
+		err = err ?: take_or_keep_waiting(replay, record);
 		if (err)
 			break;
 	}
-	return err ?: order_finish(&replay->order);
+	return err ?: take_waiting(replay) ?: order_finish(&replay->order);
 }
 
 static int keep_account(struct report *report, const struct intel_pt_account *account)
@@ -367,6 +421,8 @@ void replay_destroy(struct replay *replay)
 {
 	if (!replay)
 		return;
+	while (replay->waiting)
+		free((void *)replay->first[--replay->waiting].header);
 	intel_pt_destroy(replay->trace);
 	attribution_clear(&replay->attribution);
 	order_clear(&replay->order);
