@@ -102,8 +102,8 @@ records around it are tested on a ring in memory, and perf decodes the result.
   tested on sysfs fixtures, where the TSC stands in for a memory controller.
 - It needs Linux 6.0 or later.
 - *-p* takes a descriptor per event, thread and CPU. If the process starts
-  threads without a pause during set-up, its samples are complete, but its
-  counters can miss those threads; a note says so.
+  threads during set-up, its samples are complete, but its counters can miss
+  those threads and their descendants; a note says so.
 - There is no unwinding by DWARF or LBR, and no compression.
 
 # EXAMPLES

@@ -92,10 +92,19 @@ def test_threads_born_while_attaching_count_once():
         equal(touches(), 400)
 
 
+def test_counters_warn_of_threads_born_while_attaching():
+    need_sampling()
+    for _ in range(10):
+        with running(["relay=1"] * 4, ["finish"]) as process:
+            if "may miss" in attach(process, "-e", "page-faults:uN", "-p", process.pid).stderr:
+                return
+    raise AssertionError("no run had the note")
+
+
 def test_counts_running_threads():
     need_sampling()
     with running(["touch=5000", "idler=1000", "idler=1000"], ["finish", "children=500"]) as process:
-        attach(process, "-e", "page-faults:uN", "-p", process.pid)
+        assert "may miss" not in attach(process, "-e", "page-faults:uN", "-p", process.pid).stderr
     between(sum(counter["value"] for counter in result("report")["counters"]), 4000, 4200)
 
 

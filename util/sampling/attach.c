@@ -125,7 +125,7 @@ static int open_processes(struct attacher *attacher, unsigned int roles, size_t 
 /*
  * A thread that is born meanwhile has inherited all events, some or none, and nothing tells which.
  * It is given them too, since surplus samples can be told by their id. A surplus count can't, so
- * with counters all is done again until no thread is born.
+ * with counters all is first done again until a listing shows no new thread.
  */
 static int open_listed_processes(struct attacher *attacher)
 {
@@ -140,7 +140,7 @@ static int open_listed_processes(struct attacher *attacher)
 	while (!err && counts_threads) {
 		err = open_processes(attacher, 0, &found);
 		if (err || !found)
-			return err;
+			break;
 		attachment_clear(attacher->attachment);
 		map_clear(&attacher->known, NULL);
 		err = open_processes(attacher, ALL_ROLES, &found);

@@ -94,7 +94,7 @@ static void tell_compromises(const struct sampler *sampler)
 			"recording user mode only; for the kernel too, use sudo or sysctl kernel.perf_event_paranoid=1");
 	if (sampler->attachment.counts_in_doubt)
 		log_note(
-			"threads kept starting during set-up, and the counters may miss a few of them; -a counts all");
+			"threads started during set-up, and the counters may miss them and their descendants; -a counts all");
 }
 
 static int prepare(struct engine *engine)
