@@ -43,7 +43,7 @@ def test_missing_scdoc_is_named():
     assert "package scdoc" in make("man", "SCDOC=not-there", status=2).stderr
 
 
-def test_deb_depends_on_each_library():
+def test_deb_names_each_library():
     if not shutil.which("dpkg-shlibdeps"):
         raise Skip("dpkg-dev is not installed")
     package = make("deb", umask=0o077).stdout.splitlines()[-1]
@@ -57,3 +57,7 @@ def test_deb_depends_on_each_library():
     assert {entry[-1] for entry in entries} >= {
         "./usr/bin/ptool", "./usr/share/zsh/vendor-completions/_ptool",
         "./usr/share/doc/ptool/copyright", *(f"./usr/share/man/man1/{page}.gz" for page in PAGES)}
+    source = run("dpkg-deb", "-f", package, "Built-Using").stdout.strip()
+    assert re.fullmatch(r"libiberty \(= \S+\)", source), source
+    run("dpkg-deb", "-x", package, "unpacked")
+    assert source in Path("unpacked/usr/share/doc/ptool/copyright").read_text()
