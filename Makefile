@@ -28,7 +28,8 @@ ALL_LDFLAGS := -pthread -Wl,--as-needed -Wl,-z,now $(LDFLAGS)
 LIBS := $(shell $(PKG_CONFIG) --libs $(MODULES) 2>/dev/null) -liberty -lm \
 	$(if $(NO_LIBIPT),,-lipt) $(LDLIBS)
 
-MACHINE := $(shell $(CC) -dumpmachine)
+# clang's -dumpmachine has a vendor in it, which the folder of Debian's headers lacks.
+MACHINE := $(or $(shell $(CC) -print-multiarch 2>/dev/null),$(shell $(CC) -dumpmachine))
 BPF_ARCH := $(patsubst x86_64,x86,$(patsubst aarch64,arm64,$(firstword $(subst -, ,$(MACHINE)))))
 BPF_FLAGS := -target bpf -mcpu=v3 -std=gnu11 -O2 -g -D__TARGET_ARCH_$(BPF_ARCH) -I. \
 	-idirafter /usr/include/$(MACHINE) -fdebug-prefix-map=$(CURDIR)=. \

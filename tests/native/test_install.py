@@ -39,6 +39,14 @@ def test_install_and_uninstall():
     equal(files("a root"), {})
 
 
+def test_bpf_builds_with_clang_as_cc():
+    if not shutil.which("clang"):
+        raise Skip("clang is not installed")
+    build = Path("build").resolve()
+    run("make", "-s", "-C", ROOT, "CC=clang", f"O={build}", build / "bpf_skel/lookup.skel.h",
+        env={"PATH": os.environ["PATH"]})
+
+
 def test_missing_scdoc_is_named():
     assert "package scdoc" in make("man", "SCDOC=not-there", status=2).stderr
 
