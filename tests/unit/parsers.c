@@ -1,6 +1,8 @@
 #include "tests/unit/unit.h"
 
 #include <inttypes.h>
+#include <malloc.h>
+#include <pthread.h>
 #include <string.h>
 
 #include "util/base/cpuset.h"
@@ -139,6 +141,26 @@ TEST(any_bytes_become_utf8_and_valid_ones_stay)
 			    "?????\u00e9");
 }
 
+static void *scrub_an_accent(void *unused)
+{
+	text_make_printable((char[]){ "\u00e9" });
+	return unused;
+}
+
+TEST(threads_that_scrub_text_leak_nothing)
+{
+	size_t in_use[4];
+
+	for (size_t i = 0; i < ARRAY_SIZE(in_use); i++) {
+		pthread_t thread;
+
+		assert_int_equal(pthread_create(&thread, NULL, scrub_an_accent, NULL), 0);
+		assert_int_equal(pthread_join(thread, NULL), 0);
+		in_use[i] = mallinfo2().uordblks;
+	}
+	assert_int_equal(in_use[3], in_use[1]);
+}
+
 TEST(edit_distances)
 {
 	assert_int_equal(text_distance("vfs_raed", "VFS_read", 2), 1);
@@ -168,6 +190,7 @@ int main(void)
 		cmocka_unit_test(what_is_formatted_parses_back),
 		cmocka_unit_test(cpu_lists),
 		cmocka_unit_test(any_bytes_become_utf8_and_valid_ones_stay),
+		cmocka_unit_test(threads_that_scrub_text_leak_nothing),
 		cmocka_unit_test(edit_distances),
 		cmocka_unit_test(formats_by_name_or_extension),
 	};

@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <locale.h>
+#include <pthread.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
@@ -14,10 +15,17 @@
 #define NAME_DISTANCE_MAX_LENGTH 255
 #define UNICODE_MAX 0x10ffff
 
+static locale_t utf8;
+
+static void load_utf8(void)
+{
+	utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL);
+}
+
 /* Decodes one character as UTF-8, whatever the user's locale. Returns 0 if it is invalid. */
 static size_t decode(const char *text, wchar_t *c)
 {
-	static _Thread_local locale_t utf8;
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
 	mbstate_t state = {};
 	locale_t before;
 	size_t length;
@@ -25,8 +33,7 @@ static size_t decode(const char *text, wchar_t *c)
 	*c = (unsigned char)*text;
 	if (*c < 0x80)
 		return 1;
-	if (!utf8)
-		utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL);
+	pthread_once(&once, load_utf8);
 	before = uselocale(utf8);
 	length = mbrtowc(c, text, strnlen(text, 4), &state);
 	uselocale(before);
