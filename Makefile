@@ -32,7 +32,7 @@ LIBS := $(shell $(PKG_CONFIG) --libs $(MODULES) 2>/dev/null) -liberty -lm \
 MACHINE := $(or $(shell $(CC) -print-multiarch 2>/dev/null),$(shell $(CC) -dumpmachine))
 BPF_ARCH := $(patsubst x86_64,x86,$(patsubst aarch64,arm64,$(firstword $(subst -, ,$(MACHINE)))))
 BPF_FLAGS := -target bpf -mcpu=v3 -std=gnu11 -O2 -g -D__TARGET_ARCH_$(BPF_ARCH) -I. \
-	-idirafter /usr/include/$(MACHINE) -fdebug-prefix-map=$(CURDIR)=. \
+	-idirafter /usr/include/$(MACHINE) -fdebug-compilation-dir=. \
 	-Wall -Wextra -Wno-unused-parameter $(if $(WERROR),-Werror)
 
 Q := $(if $(V),,@)
