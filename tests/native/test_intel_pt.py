@@ -48,7 +48,7 @@ def test_pie_and_shared_libraries():
     program = trace_of("dynamic")
     got = agrees_with_perf(program, "0ns")
     equal(len({file for _, file, _ in got["cycles"]}), 4)
-    agrees_with_perf(program, "10usA")
+    agrees_with_perf(program, "1usA")
 
 
 def test_events_keep_separate_totals():
@@ -94,17 +94,17 @@ def test_from_a_pipe():
 
 def test_defaults():
     program = steps.nameless(steps.stepped("static"))
-    # As in perf, an interval can end without a sample, and some traces this short have none.
-    for seed in range(10):
-        cpu = Processor(seed=seed)
-        for _ in range(8):
-            cpu.run(program.steps)
-        perfdata.of_one_thread(program, cpu)
-        if ours.profile("yA")["cycles"] and not ours.profile("y")["cycles"]:
-            break
+    # As in perf, an interval yields a sample only if tracing was on throughout. So no interrupts,
+    # and stalls that make the program last for many intervals.
+    cpu = Processor(Features(interrupt_every=10**9))
+    cpu.enable(program.steps[0].ip)
+    for first in range(0, len(program.steps), 1000):
+        cpu.execute(program.steps, first, min(first + 1000, len(program.steps)))
+        cpu.spend(100_000)
+    perfdata.of_one_thread(program, cpu)
     got = result("report")
     equal({event["name"]: event["period"] for event in got["events"]},
-          {"cycles": got["itrace"]["cycles"], "instructions": 8 * len(program.steps)})
+          {"cycles": got["itrace"]["cycles"], "instructions": len(program.steps)})
     assert agrees_with_perf(program, "A")["cycles"]
     assert "--itrace=y0ns" in ours.profile("y")["stderr"]
 
