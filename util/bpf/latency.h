@@ -30,7 +30,7 @@ struct latency_config {
 /* False with NO_BPF=1, where the functions below only say how to get the engine. */
 bool latency_engine_is_built(void);
 
-/* As resolve_kernel_functions, but faster, and a site may lack its size and its filter_index. */
+/* As resolve_kernel_functions. Plain names are quicker, and get no size and no filter_index. */
 int latency_resolve(char *const *patterns, size_t count, struct probe_set *set);
 
 int latency_engine_create(const struct latency_config *config, struct engine **engine);

@@ -109,6 +109,7 @@ static bool find_in_list(const struct search *search, struct name *name)
 		return false;
 	memcpy(name->line, skeleton->bss->line, sizeof(name->line));
 	filter_list_parse(name->line, &name->listed);
+	name->listed.address = skeleton->bss->addresses_shown ? name->address : 0;
 	return strcmp(name->listed.name, name->pattern.name) == 0;
 }
 
@@ -124,19 +125,16 @@ static bool find_plain(struct search *search, char *const *patterns, size_t coun
 	return plain;
 }
 
-static int add_probe(const struct symbol *listed, uint64_t address, struct probe_set *set)
+static int add_probe(const struct symbol *listed, struct probe_set *set)
 {
 	struct probe *probe = probe_set_add(set, PROBE_KERNEL, listed->name);
-	struct kernel_site *site = probe ? vec_add(&probe->kernel_sites) : NULL;
+	struct kernel_site *site = probe ? probe_add_kernel_site(probe, listed) : NULL;
 
 	if (!site)
 		return -ENOMEM;
-	*site = (struct kernel_site){ .address = address,
-				      .symbol = strdup(listed->name),
-				      .module = listed->module ? strdup(listed->module) : NULL };
 	hazards_mark(site, listed->name);
 	log_verbose("%s: one function, in %s", listed->name, listed->module ?: "vmlinux");
-	return site->symbol && (site->module || !listed->module) ? 0 : fail_nomem();
+	return 0;
 }
 
 int latency_resolve(char *const *patterns, size_t count, struct probe_set *set)
@@ -147,7 +145,6 @@ int latency_resolve(char *const *patterns, size_t count, struct probe_set *set)
 	if (support_begin() || !find_plain(&search, patterns, count))
 		return resolve_kernel_functions(patterns, count, LATENCY_FUNCTIONS_MAX, set);
 	for (const struct name *name = search.names; !err && name < search.names + count; name++)
-		err = add_probe(&name->listed,
-				search.skeleton->bss->addresses_shown ? name->address : 0, set);
+		err = add_probe(&name->listed, set);
 	return err;
 }

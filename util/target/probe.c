@@ -19,6 +19,22 @@ struct probe *probe_set_add(struct probe_set *set, enum probe_kind kind, const c
 	return probe;
 }
 
+struct kernel_site *probe_add_kernel_site(struct probe *probe, const struct symbol *symbol)
+{
+	struct kernel_site *site = vec_add(&probe->kernel_sites);
+
+	if (!site)
+		return NULL;
+	*site = (struct kernel_site){ .address = symbol->address,
+				      .size = symbol->size,
+				      .symbol = strdup(symbol->name),
+				      .module = symbol->module ? strdup(symbol->module) : NULL };
+	if (site->symbol && (site->module || !symbol->module))
+		return site;
+	fail_nomem();
+	return NULL;
+}
+
 static void probe_clear(struct probe *probe)
 {
 	vec_for_each(site, &probe->kernel_sites) {

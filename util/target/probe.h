@@ -6,6 +6,7 @@
 
 #include "util/base/vec.h"
 #include "util/model/result.h"
+#include "util/symbols/symtab.h"
 
 enum probe_kind {
 	PROBE_KERNEL,
@@ -69,5 +70,9 @@ struct probe_set {
 
 /* Appends a probe with no sites; or returns NULL with the error recorded. */
 struct probe *probe_set_add(struct probe_set *set, enum probe_kind kind, const char *name);
+
+/* Appends a site with the symbol's address, size and names; or returns NULL likewise. */
+struct kernel_site *probe_add_kernel_site(struct probe *probe, const struct symbol *symbol);
+
 void probe_set_drop_last(struct probe_set *set);
 void probe_set_clear(struct probe_set *set);

@@ -59,26 +59,20 @@ static int add_site(const struct catalog *catalog, struct probe *probe, const st
 {
 	const struct symbol *listed = symtab_find(catalog->table, symbol->address);
 	const struct symbol *end = catalog->table->symbols.items + catalog->table->symbols.count;
-	struct kernel_site *site = vec_add(&probe->kernel_sites);
+	struct kernel_site *site = probe_add_kernel_site(probe, listed);
 
 	if (!site)
 		return -ENOMEM;
-	*site = (struct kernel_site){
-		.address = listed->address,
-		.size = listed->size,
-		.symbol = strdup(listed->name),
-		.module = listed->module ? strdup(listed->module) : NULL,
-		.filter_index = catalog_entry(catalog, listed)->filter_index,
-		.duplicated = catalog_entry(catalog, listed)->duplicated,
-		.clone = listed->name[function_name_length(listed->name)],
-		.split = is_split_part(listed->name),
-	};
+	site->filter_index = catalog_entry(catalog, listed)->filter_index;
+	site->duplicated = catalog_entry(catalog, listed)->duplicated;
+	site->clone = listed->name[function_name_length(listed->name)];
+	site->split = is_split_part(listed->name);
 	for (const struct symbol *alias = listed; alias < end && alias->address == site->address;
 	     alias++)
 		hazards_mark(site, alias->name);
 	log_verbose("%s: %s%s%s at %#" PRIx64, probe->name, listed->name,
 		    listed->module ? " in " : "", listed->module ?: "", site->address);
-	return site->symbol && (site->module || !listed->module) ? 0 : fail_nomem();
+	return 0;
 }
 
 static int add_probe(struct resolver *resolver, const struct kernel_pattern *pattern,
