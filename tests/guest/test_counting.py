@@ -183,3 +183,9 @@ def test_late_start_stopped_target_and_cpu_hotplug(engine):
     release(process)
     counts = re.findall(r'"count": ?(\d+)', Path("late.json").read_text())
     equal(sum(map(int, counts)), 1000)
+
+
+@case(kernels=["6.1"])
+def test_inherit_undoes_no_inherit():
+    found = latency("fentry", "--no-inherit", "--inherit", "-T", GETPGID, CALLS, "children", 2, 5)
+    equal(calls(found["series"][0]), (10, 0, 0))

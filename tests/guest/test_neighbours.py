@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from harness import (ENGINES, KERNEL, TIMEOUT, TRACEFS, between, case, equal, kernel_state,
-                     refused, result)
+                     refused, result, run)
 from harness.latency import CALLS, GETPGID, NANOSLEEP, Live, calls, latency, release, waiting
 from harness.tracefs import put, settings
 
@@ -43,6 +43,20 @@ def test_top_level_in_use():
     put("trace", "")
     with open(TRACEFS / "trace_pipe"):
         refused("trace", "-m", "64K", "true", says=["in use", "trace_pipe"])
+
+
+@case(kernels=["6.1"])
+def test_kernel_without_function_graph():
+    tracers = TRACEFS / "available_tracers"
+    Path("tracers").write_text("function nop\n")
+    run("mount", "--bind", "tracers", tracers)
+    try:
+        found = latency(None, "-T", GETPGID, CALLS, "loop", 10)
+        refused("trace", "true", says=["function_graph"])
+    finally:
+        run("umount", tracers)
+    moved_to_bpf(found, "function_graph")
+    equal(calls(found["series"][0]), (10, 0, 0))
 
 
 @case(each=ENGINES)

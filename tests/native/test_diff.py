@@ -1,9 +1,10 @@
 """ptool diff, on results with chosen figures."""
 import json
 import os
+import subprocess
 from pathlib import Path
 
-from harness import ROOT, between, equal, ptool, refused
+from harness import PTOOL, ROOT, between, equal, ptool, refused
 from harness.results import intervals, measured, save, series
 
 STORED = ROOT / "tests" / "output" / "version-1.json"
@@ -83,6 +84,22 @@ def test_single_runs_cannot_judge_noise():
     assert "can't judge noise" in ptool("diff", "old.json", "new.json").stdout
     gate(runs([1000]), runs([2000]), "p50>+10%", 1)
     gate(runs([1000]), runs([1050]), "p50>+10%", 0)
+
+
+def test_colour_only_on_a_terminal_that_allows_it():
+    save("old.json", *runs(STEADY))
+    save("new.json", *scaled(2))
+
+    def on_terminal(**environment):
+        screen, terminal = os.openpty()
+        with open(screen, "rb", buffering=0) as screen, open(terminal, "w") as terminal:
+            subprocess.run([PTOOL, "diff", "old.json", "new.json"], stdout=terminal, check=True,
+                           env={"TERM": "xterm", **environment})
+            print("the end", file=terminal, flush=True)
+            return b"".join(iter(screen.readline, b"the end\r\n"))
+    assert b"\033[" in on_terminal()
+    assert b"\033[" not in on_terminal(NO_COLOR="1")
+    assert "\033[" not in ptool("diff", "old.json", "new.json").stdout
 
 
 def test_a_profile_whose_self_time_was_zero():

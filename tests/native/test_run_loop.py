@@ -65,9 +65,14 @@ def test_ctrl_c_reaches_the_command_once():
     os.close(terminal)
 
 
+def test_build_without_libipt_says_how_to_get_it():
+    said = run(BUILD / "tests" / "ptool-minimal", "report", "--itrace=y", status=125).stderr
+    assert "install libipt-dev" in said and said.count("\n") == 1, said
+
+
 def test_build_without_bpf_says_how_to_get_it():
     for options in (["-b"], ["--by", "pid"]):
-        said = run(BUILD / "tests" / "ptool-without-bpf", "latency", *options, "-T", "vfs_read",
+        said = run(BUILD / "tests" / "ptool-minimal", "latency", *options, "-T", "vfs_read",
                    "touch", "ran", status=125).stderr
         assert "without NO_BPF=1" in said and said.count("\n") == 1, said
     assert not Path("ran").exists()
