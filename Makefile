@@ -15,8 +15,8 @@ endif
 
 # An optional engine's folder is replaced by its absent.c, which says how to get the engine.
 optional = $(if $(2),$(wildcard $(1)/absent.c),$(filter-out %/absent.c,$(wildcard $(1)/*.c)))
-UTIL_SOURCES := $(filter-out util/bpf/% util/intel_pt/%,$(wildcard util/*/*.c)) \
-	$(call optional,util/bpf,$(NO_BPF)) $(call optional,util/intel_pt,$(NO_LIBIPT))
+UTIL_SOURCES := $(filter-out util/bpf/% util/perf/intel_pt/%,$(wildcard util/*/*.c util/*/*/*.c)) \
+	$(call optional,util/bpf,$(NO_BPF)) $(call optional,util/perf/intel_pt,$(NO_LIBIPT))
 UTIL_OBJECTS := $(UTIL_SOURCES:%.c=$(O)/%.o)
 CMD_OBJECTS := $(patsubst %.c,$(O)/%.o,$(wildcard cmd/*.c))
 SKELETONS := $(if $(NO_BPF),,$(patsubst %.bpf.c,$(O)/%.skel.h,$(wildcard bpf_skel/*.bpf.c)))
@@ -79,5 +79,5 @@ $(O)/flags: FORCE
 clean:
 	rm -rf $(O)
 
-include $(wildcard scripts/*.mk tests/*.mk util/*/*.mk)
--include $(wildcard $(O)/*/*.d $(O)/*/*/*.d)
+include $(wildcard scripts/*.mk tests/*.mk util/*/*/*.mk)
+-include $(wildcard $(O)/*/*.d $(O)/*/*/*.d $(O)/*/*/*/*.d)

@@ -7,11 +7,11 @@
 #include "util/base/text.h"
 #include "util/bpf/latency.h"
 #include "util/bpf/prog.h"
-#include "util/counters/available.h"
+#include "util/perf/counters/available.h"
 #include "util/ftrace/engine.h"
-#include "util/intel_pt/intel_pt.h"
-#include "util/output/json.h"
-#include "util/output/outfile.h"
+#include "util/perf/intel_pt/intel_pt.h"
+#include "util/render/json.h"
+#include "util/sys/outfile.h"
 #include "util/state/state.h"
 
 #define NAME_WIDTH 16

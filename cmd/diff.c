@@ -7,9 +7,9 @@
 #include "cmd/options.h"
 #include "util/base/error.h"
 #include "util/base/log.h"
-#include "util/output/diff.h"
-#include "util/output/json_read.h"
-#include "util/output/outfile.h"
+#include "util/render/diff.h"
+#include "util/render/json_read.h"
+#include "util/sys/outfile.h"
 
 #define STATUS_GATE_FAILED 1
 

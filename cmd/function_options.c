@@ -6,7 +6,7 @@
 #include "util/base/error.h"
 #include "util/base/number.h"
 #include "util/base/text.h"
-#include "util/target/resolve.h"
+#include "util/probe/resolve.h"
 
 #define DEPTH_MAX 1024
 

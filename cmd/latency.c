@@ -7,12 +7,12 @@
 #include "util/base/error.h"
 #include "util/base/log.h"
 #include "util/ftrace/engine.h"
-#include "util/output/writer.h"
+#include "util/render/writer.h"
 #include "util/stats/latency_sink.h"
 #include "util/stats/series.h"
-#include "util/target/event_pair.h"
-#include "util/target/resolve.h"
-#include "util/target/user.h"
+#include "util/probe/event_pair.h"
+#include "util/probe/resolve.h"
+#include "util/uprobe/resolve.h"
 
 struct session {
 	struct latency_options options;

@@ -6,9 +6,9 @@
 #include "util/base/error.h"
 #include "util/base/number.h"
 #include "util/base/text.h"
-#include "util/output/writer.h"
-#include "util/target/cgroup.h"
-#include "util/target/user.h"
+#include "util/render/writer.h"
+#include "util/sys/cgroup.h"
+#include "util/uprobe/resolve.h"
 
 #define INTERVAL_MIN_NS (10 * NS_PER_MS)
 #define REPEAT_MAX 1000

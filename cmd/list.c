@@ -7,9 +7,9 @@
 #include "cmd/options.h"
 #include "util/base/error.h"
 #include "util/base/text.h"
-#include "util/target/catalog.h"
-#include "util/target/event_pair.h"
-#include "util/target/user.h"
+#include "util/probe/catalog.h"
+#include "util/probe/event_pair.h"
+#include "util/uprobe/resolve.h"
 
 typedef VEC(char *) line_list;
 

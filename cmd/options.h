@@ -3,7 +3,7 @@
 
 #include <argp.h>
 
-#include "util/output/format.h"
+#include "util/render/format.h"
 #include "util/run/run.h"
 
 /* Keys of long-only options start here in a subcommand's own table. */

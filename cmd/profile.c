@@ -10,11 +10,11 @@
 #include "util/base/number.h"
 #include "util/base/text.h"
 #include "util/ftrace/cost.h"
-#include "util/output/flame.h"
-#include "util/output/folded.h"
-#include "util/output/json.h"
-#include "util/output/outfile.h"
-#include "util/output/profile_text.h"
+#include "util/render/html/flame.h"
+#include "util/render/folded.h"
+#include "util/render/json.h"
+#include "util/sys/outfile.h"
+#include "util/render/text/profile.h"
 #include "util/stats/function_table.h"
 
 struct profile {

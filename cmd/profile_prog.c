@@ -1,10 +1,10 @@
 #include "cmd/profile_prog.h"
 
 #include "util/base/error.h"
-#include "util/counters/prog_metrics.h"
-#include "util/output/json.h"
-#include "util/output/outfile.h"
-#include "util/output/prog_text.h"
+#include "util/perf/counters/prog_metrics.h"
+#include "util/render/json.h"
+#include "util/sys/outfile.h"
+#include "util/render/text/prog.h"
 
 enum {
 	KEY_PROG = 0x1c0

@@ -3,7 +3,7 @@
 
 #include "cmd/options.h"
 #include "util/bpf/prog.h"
-#include "util/counters/counter.h"
+#include "util/perf/counters/counter.h"
 
 /* Zeroed is empty. */
 struct profile_prog_options {

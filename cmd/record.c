@@ -9,7 +9,7 @@
 #include "util/base/log.h"
 #include "util/base/number.h"
 #include "util/base/text.h"
-#include "util/sampling/sampling.h"
+#include "util/perf/sampling/sampling.h"
 
 #define RING_MAX (UINT64_C(1) << 30)
 #define READ_INTERVAL_MIN_NS NS_PER_MS

@@ -12,10 +12,10 @@
 #include "util/base/log.h"
 #include "util/base/number.h"
 #include "util/base/text.h"
-#include "util/output/outfile.h"
-#include "util/output/report.h"
-#include "util/perfdata/dump.h"
-#include "util/perfdata/replay.h"
+#include "util/sys/outfile.h"
+#include "util/render/report.h"
+#include "util/perf/data/dump.h"
+#include "util/perf/data/replay.h"
 
 #define DEFAULT_INPUT "perf.data"
 #define SILENT_PIPE_MS 2000

@@ -8,9 +8,9 @@
 #include "util/base/log.h"
 #include "util/base/number.h"
 #include "util/base/text.h"
-#include "util/output/chrome.h"
-#include "util/output/function_text.h"
-#include "util/output/graph_text.h"
+#include "util/render/stream/chrome.h"
+#include "util/render/stream/function_text.h"
+#include "util/render/stream/graph_text.h"
 
 enum {
 	KEY_FUNC_OPTS = OPTION_KEY_FIRST,

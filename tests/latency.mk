@@ -2,7 +2,7 @@
 # from the archive.
 test-programs: $(O)/tests/ptool-minimal
 
-$(O)/tests/ptool-minimal: $(CMD_OBJECTS) $(O)/util/bpf/absent.o $(O)/util/intel_pt/absent.o \
+$(O)/tests/ptool-minimal: $(CMD_OBJECTS) $(O)/util/bpf/absent.o $(O)/util/perf/intel_pt/absent.o \
 		$(O)/libptool.a
 	$(call step,LINK)
 	$(Q)$(CC) $(CFLAGS) $(ALL_LDFLAGS) -o $@ $^ $(LIBS)

@@ -4,9 +4,9 @@
 #include "util/base/clock.h"
 #include "util/base/file.h"
 #include "util/base/macros.h"
-#include "util/output/report.h"
-#include "util/perfdata/dump.h"
-#include "util/perfdata/replay.h"
+#include "util/render/report.h"
+#include "util/perf/data/dump.h"
+#include "util/perf/data/replay.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -10,10 +10,10 @@
 #include "util/base/error.h"
 #include "util/base/intern.h"
 #include "util/base/log.h"
-#include "util/output/flame.h"
-#include "util/output/json_parse.h"
-#include "util/output/json_read.h"
-#include "util/output/writer.h"
+#include "util/render/html/flame.h"
+#include "util/render/json_parse.h"
+#include "util/render/json_read.h"
+#include "util/render/writer.h"
 
 static int render_latency(struct writer_options *options)
 {

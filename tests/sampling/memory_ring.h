@@ -3,7 +3,7 @@
 
 #include <stdbool.h>
 
-#include "util/sampling/ring.h"
+#include "util/perf/sampling/ring.h"
 
 /* Release it with free(ring.control). */
 static inline struct ring memory_ring(uint64_t bytes, uint64_t aux_bytes)

@@ -7,8 +7,8 @@
 #include "tests/sampling/memory_ring.h"
 #include "util/base/error.h"
 #include "util/base/file.h"
-#include "util/sampling/collector.h"
-#include "util/sampling/pt.h"
+#include "util/perf/sampling/collector.h"
+#include "util/perf/sampling/pt.h"
 
 #define RING_BYTES 512
 #define AUX_BYTES 1024

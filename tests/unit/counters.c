@@ -8,7 +8,7 @@
 #include "util/base/error.h"
 #include "util/base/scope.h"
 #include "util/base/text.h"
-#include "util/counters/prog_metrics.h"
+#include "util/perf/counters/prog_metrics.h"
 
 #define IMC(name, type)                                                                          \
 	{ name "/type", type }, { name "/cpumask", "0,18" },                                     \

@@ -3,10 +3,10 @@
 #include <string.h>
 
 #include "tests/unit/capture.h"
-#include "util/output/json.h"
-#include "util/output/json_read.h"
-#include "util/output/prometheus.h"
-#include "util/output/rows.h"
+#include "util/render/json.h"
+#include "util/render/json_read.h"
+#include "util/render/prometheus.h"
+#include "util/render/text/rows.h"
 #include "util/stats/series.h"
 
 #define STORED "tests/output/version-1.json"

@@ -3,8 +3,8 @@
 
 #include <string.h>
 
-#include "util/output/folded.h"
-#include "util/output/profile_text.h"
+#include "util/render/folded.h"
+#include "util/render/text/profile.h"
 #include "util/stats/function_table.h"
 #include "util/stats/series.h"
 

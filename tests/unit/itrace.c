@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "util/base/error.h"
-#include "util/intel_pt/intel_pt.h"
+#include "util/perf/intel_pt/intel_pt.h"
 
 static struct itrace_options parsed(const char *text)
 {

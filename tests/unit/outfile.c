@@ -8,7 +8,7 @@
 #include <sys/stat.h>
 
 #include "util/base/file.h"
-#include "util/output/outfile.h"
+#include "util/sys/outfile.h"
 
 static char folder[] = "/tmp/ptool-test-XXXXXX";
 

@@ -10,8 +10,8 @@
 #include "util/base/number.h"
 #include "util/base/scope.h"
 #include "util/base/text.h"
-#include "util/output/format.h"
-#include "util/output/json.h"
+#include "util/render/format.h"
+#include "util/render/json.h"
 
 #define REFUSED UINT64_MAX
 

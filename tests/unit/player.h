@@ -8,7 +8,7 @@
 #include "util/base/file.h"
 #include "util/base/macros.h"
 #include "util/model/sink.h"
-#include "util/output/outfile.h"
+#include "util/sys/outfile.h"
 
 #define PLAYER_DEPTH 64
 

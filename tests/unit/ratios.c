@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "util/base/scope.h"
-#include "util/output/prog_text.h"
+#include "util/render/text/prog.h"
 #include "util/stats/multiplex.h"
 
 TEST(scaling)

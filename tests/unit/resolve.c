@@ -4,9 +4,9 @@
 
 #include "util/base/error.h"
 #include "util/symbols/kallsyms.h"
-#include "util/target/catalog.h"
-#include "util/target/resolve.h"
-#include "util/target/user.h"
+#include "util/probe/catalog.h"
+#include "util/probe/resolve.h"
+#include "util/uprobe/resolve.h"
 
 /* The m_show at 0x1100 is not traceable, which only its place among the others shows. */
 static const char symbols[] =

@@ -2,9 +2,9 @@
 
 #include "tests/sampling/memory_ring.h"
 #include "util/base/macros.h"
-#include "util/sampling/copies.h"
-#include "util/sampling/hybrid.h"
-#include "util/sampling/readings.h"
+#include "util/perf/sampling/copies.h"
+#include "util/perf/sampling/hybrid.h"
+#include "util/perf/sampling/readings.h"
 
 #define WORDS_MAX 20
 

@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "util/base/clock.h"
-#include "util/output/function_text.h"
-#include "util/output/graph_text.h"
+#include "util/render/stream/function_text.h"
+#include "util/render/stream/graph_text.h"
 
 static const struct function outer = { .name = "outer" }, inner = { .name = "inner" },
 			     getattr = { .name = "getattr", .module = "overlay" };

@@ -4,8 +4,8 @@
 
 #include "util/base/error.h"
 #include "util/base/text.h"
-#include "util/target/user.h"
-#include "util/target/user_x86.h"
+#include "util/uprobe/resolve.h"
+#include "util/uprobe/x86/instruction.h"
 
 #define CODE(bytes) bytes, sizeof(bytes) - 1
 

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "util/model/engine.h"
-#include "util/target/probe.h"
-#include "util/target/tasks.h"
+#include "util/probe/probe.h"
+#include "util/sys/tasks.h"
 
 #define LATENCY_FUNCTIONS_MAX 1024
 #define LATENCY_SLOWEST_MAX 100

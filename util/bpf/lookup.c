@@ -17,10 +17,10 @@
 #include "util/base/text.h"
 #include "util/bpf/latency.h"
 #include "util/bpf/support.h"
-#include "util/target/filter_list.h"
-#include "util/target/hazards.h"
-#include "util/target/pattern.h"
-#include "util/target/resolve.h"
+#include "util/probe/filter_list.h"
+#include "util/probe/hazards.h"
+#include "util/probe/pattern.h"
+#include "util/probe/resolve.h"
 
 #define FTRACE_TABLE "ftrace_pages_start"
 

@@ -1,9 +1,9 @@
 /* The engines that measure loaded BPF programs: "profile --prog" and "latency --prog". */
 #pragma once
 
-#include "util/counters/counter.h"
+#include "util/perf/counters/counter.h"
 #include "util/model/engine.h"
-#include "util/target/tasks.h"
+#include "util/sys/tasks.h"
 
 /* The values of --prog: each a comma-separated list of ids, names, tag:HEX, pinned paths or "all".
  */

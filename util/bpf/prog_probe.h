@@ -2,7 +2,7 @@
 #pragma once
 
 #include "util/bpf/prog_select.h"
-#include "util/counters/prog_metrics.h"
+#include "util/perf/counters/prog_metrics.h"
 
 /* What it points to must outlive the probes. */
 struct prog_probe_config {

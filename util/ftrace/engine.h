@@ -6,8 +6,8 @@
 
 #include "util/model/engine.h"
 #include "util/model/sink.h"
-#include "util/target/probe.h"
-#include "util/target/tasks.h"
+#include "util/probe/probe.h"
+#include "util/sys/tasks.h"
 
 enum ftrace_tracer {
 	FTRACE_GRAPH, /* function_graph: EVENT_ENTER and what closes it */

@@ -1,5 +1,5 @@
 /*
- * What a run or an interval measured. Engines and sinks fill it in, util/output writes it, and it
+ * What a run or an interval measured. Engines and sinks fill it in, util/render writes it, and it
  * mirrors the JSON result. It owns all that it points to; zeroed is empty.
  */
 #pragma once

@@ -5,7 +5,7 @@
 #include <stdint.h>
 
 #include "util/model/engine.h"
-#include "util/target/tasks.h"
+#include "util/sys/tasks.h"
 
 #define STATUS_FAILURE 125
 #define STATUS_CANNOT_RUN 126

@@ -1,7 +1,7 @@
 /* Notices when the tasks of -p and --tid have all exited. */
 #pragma once
 
-#include "util/target/tasks.h"
+#include "util/sys/tasks.h"
 
 struct watch {
 	VEC(int) processes; /* pidfds */

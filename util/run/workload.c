@@ -14,8 +14,8 @@
 #include "util/base/scope.h"
 #include "util/run/run.h"
 #include "util/run/signals.h"
-#include "util/target/program.h"
-#include "util/target/tasks.h"
+#include "util/sys/program.h"
+#include "util/sys/tasks.h"
 
 #define GRACE_SECONDS 5
 

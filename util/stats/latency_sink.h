@@ -2,7 +2,7 @@
 #pragma once
 
 #include "util/model/sink.h"
-#include "util/target/probe.h"
+#include "util/probe/probe.h"
 
 /*
  * Each snapshot has a series for every probe, in their order, even an empty one, and sets the

@@ -1,0 +1,32 @@
+/* Opening and reading perf events. */
+#pragma once
+
+#include <stdint.h>
+#include <sys/types.h>
+
+#include "util/perf/counters/counter.h"
+
+/*
+ * perf_event_open of attr, which is counter->attr as the caller completed it. Returns a
+ * close-on-exec descriptor, or the kernel's negative errno with a message that names the event,
+ * the cause and the remedy. At EMFILE it first raises the soft limit on descriptors.
+ */
+int counter_open(const struct counter *counter, const struct perf_event_attr *attr, pid_t pid,
+		 int cpu, int group_fd);
+
+/* Whether the CPU counts cycles. It tries; for a user who may not, it asks sysfs. */
+bool counters_have_pmu(void);
+
+/* kernel.perf_event_paranoid, or INT_MAX if the kernel has no perf events. */
+int counters_paranoia(void);
+
+#define COUNTER_READ_FORMAT (PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING)
+
+struct counter_reading {
+	uint64_t value;
+	uint64_t enabled_ns;
+	uint64_t running_ns; /* less than enabled_ns while events take turns on the hardware */
+};
+
+/* Reads an event whose read_format is COUNTER_READ_FORMAT. */
+int counter_read(int fd, struct counter_reading *reading);

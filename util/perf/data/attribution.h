@@ -1,0 +1,23 @@
+/* Gives each sample its task, binary and symbol, and adds it to a report. */
+#pragma once
+
+#include "util/perf/data/machine.h"
+#include "util/stats/report.h"
+
+struct known_place;
+
+/* Zeroed but for the first two is ready. */
+struct attribution {
+	struct machine *machine;
+	struct report *report;
+	struct sample_sink sink;
+	bool needs_sym; /* else no binary is opened */
+	const char *unknown; /* the name of no binary */
+	struct known_place *places; /* a cache of symbol lookups */
+	struct map frame_names; /* "[DSO]", by DSO */
+	VEC(const char *) frames;
+};
+
+/* Sets up the sink, but for its origin_ns. */
+int attribution_begin(struct attribution *attribution);
+void attribution_clear(struct attribution *attribution);

@@ -1,0 +1,169 @@
+#include "util/perf/data/binary.h"
+
+#include <string.h>
+#include <sys/mman.h>
+
+#include "util/base/error.h"
+#include "util/base/text.h"
+#include "util/perf/data/binary_open.h"
+#include "util/symbols/demangle.h"
+
+/* "/lib/modules/6.1/kernel/snd-hda.ko.xz" is "[snd_hda]". */
+static char *module_name(const char *base)
+{
+	const char *end = strstr(base, ".ko") ?: strchr(base, '\0');
+	char *name = *base == '[' ? strdup(base) : text_format("[%.*s]", (int)(end - base), base);
+
+	for (char *p = name; p && (p = strchr(p, '-'));)
+		*p = '_';
+	return name;
+}
+
+static char *short_name(const struct binary_identity *identity)
+{
+	const char *base = basename(identity->path);
+
+	switch (identity->kind) {
+	case BINARY_KERNEL:
+		return strdup(PERFDATA_KERNEL_NAME);
+	case BINARY_MODULE:
+		return module_name(base);
+	case BINARY_JIT:
+		return text_format("[JIT] tid %ld", strtol(base + strlen("perf-"), NULL, 10));
+	default:
+		return strdup(*base ? base : identity->path);
+	}
+}
+
+static bool same_identity(const struct binary_identity *a, const struct binary_identity *b)
+{
+	return a->path == b->path && a->kind == b->kind && a->inode == b->inode &&
+	       a->anchor == b->anchor && !memcmp(&a->build_id, &b->build_id, sizeof(a->build_id));
+}
+
+static uint64_t hash_identity(const struct binary_identity *identity)
+{
+	uint64_t hash = (uintptr_t)identity->path ^ (identity->inode + identity->anchor) << 24;
+
+	for (size_t i = 0; i < identity->build_id.size; i++)
+		hash = (hash ^ identity->build_id.bytes[i]) * 0x100000001b3ULL;
+	return hash;
+}
+
+struct binary *binaries_get(struct binaries *binaries, const struct binary_identity *identity)
+{
+	struct intern_pool *strings = &binaries->recording->strings;
+	struct binary_identity wanted = *identity;
+	autofree char *name = NULL;
+	struct binary *binary;
+	uint64_t key;
+
+	wanted.path = intern(strings, identity->path);
+	if (!wanted.path)
+		return NULL;
+	for (key = hash_identity(&wanted); (binary = map_get(&binaries->by_hash, key)); key++) {
+		if (same_identity(&binary->identity, &wanted))
+			return binary;
+	}
+	name = short_name(&wanted);
+	binary = calloc(1, sizeof(*binary));
+	if (!name || !binary || !(binary->name = intern(strings, name)) ||
+	    map_put(&binaries->by_hash, key, binary)) {
+		free(binary);
+		fail_nomem();
+		return NULL;
+	}
+	binary->identity = wanted;
+	binary->owner = binaries;
+	return binary;
+}
+
+static void binary_destroy(void *value)
+{
+	struct binary *binary = value;
+
+	elf_file_close(binary->elf);
+	if (binary->image)
+		munmap(binary->image, binary->image_size);
+	symtab_destroy(binary->jit_symbols);
+	map_clear(&binary->names, NULL);
+	free(binary);
+}
+
+void binaries_clear(struct binaries *binaries)
+{
+	map_clear(&binaries->by_hash, binary_destroy);
+	symtab_destroy(take_ptr(binaries->kallsyms));
+}
+
+/* A module's mapping reaches past its code, so the symbol there may be another module's. */
+static bool is_of_module(const struct symbol *symbol, const struct binary *module)
+{
+	const char *name = module->name + 1;
+
+	return symbol->module && text_starts_with(name, symbol->module) &&
+	       strcmp(name + strlen(symbol->module), "]") == 0;
+}
+
+/* Turns *place from an offset into an address of the table that it returns. May give NULL. */
+static const struct symtab *find_table(struct binary *binary, uint64_t *place)
+{
+	if (binary->problem)
+		return NULL;
+	if (binary->elf)
+		return elf_file_address_of(binary->elf, *place, place)
+			       ? elf_file_symbols(binary->elf)
+			       : NULL;
+	*place += binary->shift;
+	return binary->identity.kind >= BINARY_KERNEL ? binary->owner->kallsyms
+						      : binary->jit_symbols;
+}
+
+static const char *name_of(struct binary *binary, const struct symbol *symbol)
+{
+	const char *name = map_get(&binary->names, (uintptr_t)symbol);
+	autofree char *readable = NULL;
+
+	if (name)
+		return name;
+	readable = demangle(symbol->name, false);
+	name = intern(&binary->owner->recording->strings, readable ?: symbol->name);
+	return !name || map_put(&binary->names, (uintptr_t)symbol, (void *)name) ? NULL : name;
+}
+
+int binary_locate(struct binary *binary, uint64_t offset, struct location *location)
+{
+	const struct symbol *symbol;
+	const struct symtab *table;
+	uint64_t address = offset;
+
+	*location = (struct location){ .dso = binary->name, .address = offset };
+	if (binary->identity.kind == BINARY_KSYMBOL) {
+		*location = (struct location){ binary->name, binary->name, .within = offset };
+		return 0;
+	}
+	binary->sampled = true;
+	binary_open(binary);
+	table = find_table(binary, &address);
+	symbol = table ? symtab_find(table, address) : NULL;
+	if (!symbol || (binary->identity.kind == BINARY_MODULE && !is_of_module(symbol, binary)))
+		return 0;
+	location->sym = name_of(binary, symbol);
+	location->address = symbol->address;
+	location->within = address - symbol->address;
+	return location->sym ? 0 : -ENOMEM;
+}
+
+const char *binary_path(const struct binary *binary)
+{
+	return binary->identity.path;
+}
+
+const uint8_t *binary_contents(struct binary *binary, size_t *size)
+{
+	if (binary->identity.kind != BINARY_FILE && binary->identity.kind != BINARY_VDSO)
+		return NULL;
+	binary_open(binary);
+	*size = binary->image_size;
+	return binary->elf ? elf_file_contents(binary->elf, size) : binary->image;
+}

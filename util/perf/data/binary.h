@@ -1,0 +1,75 @@
+/*
+ * What the recorded tasks had mapped, and its symbols. A file on this machine, or its running
+ * kernel, is used only if it is the one that was recorded.
+ */
+#pragma once
+
+#include "util/perf/data/recording.h"
+#include "util/symbols/elf_file.h"
+
+enum binary_kind {
+	BINARY_FILE,
+	BINARY_VDSO,
+	BINARY_JIT, /* anonymous code, which its process may describe in /tmp/perf-PID.map */
+	BINARY_MEMORY, /* with no file behind it */
+	BINARY_KERNEL, /* this kind and those after it are in the kernel's space */
+	BINARY_MODULE,
+	BINARY_KSYMBOL, /* one function that the kernel made, such as a BPF program */
+};
+
+/* What the recording says of a binary. */
+struct binary_identity {
+	const char *path;
+	enum binary_kind kind;
+	struct build_id build_id;
+	uint64_t inode; /* or 0 */
+	uint64_t anchor; /* BINARY_KERNEL: the address of the symbol that its path ends in, or 0 */
+};
+
+struct binary {
+	struct binary_identity identity;
+	const char *name; /* as perf's "Shared Object" column has it */
+	struct binaries *owner;
+	bool sampled; /* a symbol of it was asked for */
+	bool opened;
+	const char *problem; /* once it is opened: why it has no symbols, or NULL */
+	bool changed; /* the problem is that another build is in its place */
+	struct elf_file *elf;
+	void *image; /* a file that is not ELF, mapped */
+	size_t image_size;
+	struct symtab *jit_symbols;
+	uint64_t shift; /* kernel and modules: from an offset to an address of the running kernel */
+	struct map names; /* demangled, by symbol */
+};
+
+/* Zeroed but for recording is empty. */
+struct binaries {
+	struct recording *recording;
+	struct map by_hash;
+	struct symtab *kallsyms;
+	const char *kallsyms_problem;
+};
+
+/* Where code is. Equal names are equal pointers, and last as long as the recording. */
+struct location {
+	const char *dso;
+	const char *sym; /* or NULL */
+	uint64_t address; /* of the symbol; without one, the offset that was asked for */
+	uint64_t within; /* the symbol */
+};
+
+/* Finds or adds one; or returns NULL with the error recorded. */
+struct binary *binaries_get(struct binaries *binaries, const struct binary_identity *identity);
+void binaries_clear(struct binaries *binaries);
+
+/* The offset is the address itself in the kernel and in anonymous memory. */
+int binary_locate(struct binary *binary, uint64_t offset, struct location *location);
+
+/* As recorded: "/usr/lib/libc.so.6", "[vdso]", "[kernel.kallsyms]_text". */
+const char *binary_path(const struct binary *binary);
+
+/*
+ * The bytes of the file that was mapped, which last as long as the binary. NULL if they are not to
+ * be had, or the build id has changed. Callers take turns.
+ */
+const uint8_t *binary_contents(struct binary *binary, size_t *size);

@@ -1,0 +1,57 @@
+/*
+ * The records of a perf.data file or pipe as bare bytes, read through a small window, with zstd
+ * undone. Damage gives -EBADMSG.
+ */
+#pragma once
+
+#include <zstd.h>
+
+#include "util/perf/data/recording.h"
+
+struct window {
+	char *bytes;
+	size_t start, end; /* of what is not yet used */
+};
+
+struct input {
+	int fd;
+	bool seekable;
+	uint64_t size; /* of a seekable file */
+	uint64_t position; /* of the next byte to be used */
+	uint64_t limit; /* where the records end, or UINT64_MAX */
+	struct window plain, unpacked;
+	void *aligned; /* for a record that is not */
+	ZSTD_DStream *zstd;
+	ZSTD_inBuffer packed;
+	bool draining; /* zstd may hold more output */
+	int spool; /* trace data that came through a pipe, or -1 */
+	uint64_t spool_size;
+};
+
+#define INPUT_NONE ((struct input){ .fd = -1, .spool = -1 })
+
+/* Takes the descriptor over. */
+int input_open(struct input *input, int fd);
+void input_clear(struct input *input);
+
+/* The next size bytes, which stay unused; *bytes is NULL if the input ends first. */
+int input_peek(struct input *input, size_t size, const void **bytes);
+
+/* Before anything is used: copies a pipe to a temporary file. */
+int input_make_seekable(struct input *input);
+
+/* A malloc'ed copy of part of a seekable file. */
+int input_read_section(struct input *input, struct file_section section, char **bytes);
+
+/* Goes on at a position of a seekable file, or at one that input_peek has reached. */
+void input_seek(struct input *input, uint64_t position);
+
+/* Sets the record's header and position. Returns 1, or 0 at the end. */
+int input_next(struct input *input, struct record *record);
+
+/* Has input_next give the records in these bytes, which are part of the last record. */
+int input_unpack(struct input *input, const void *bytes, size_t size);
+
+/* Passes the bytes that follow the last record, or as many as there are, and says where they are.
+ */
+int input_pass_payload(struct input *input, uint64_t size, struct record *record);

@@ -1,0 +1,164 @@
+#include "util/perf/data/order.h"
+
+#include <string.h>
+#include <sys/param.h>
+
+#include "util/base/error.h"
+#include "util/base/fuzzing.h"
+#include "util/base/scope.h"
+#include "util/base/scratch.h"
+
+#define BATCH_SIZE SIZE_OR_FUZZED(2 << 20, 80 << 10)
+
+/* A leap counts once the next record bears it out: a damaged time would end all ordering. */
+static void see_time(struct order *order, uint64_t time)
+{
+	bool leaps = time > order->previous && time - order->previous > TIME_LEAP_NS;
+
+	order->latest = MAX(order->latest, leaps ? order->previous : time);
+	order->previous = time;
+}
+
+int order_add_record(struct order *order, const struct record *record)
+{
+	struct held_record held = { *record, order->serial++ };
+
+	if (!record->sample.time || record->sample.time == TIME_LATEST)
+		return order->ops->record(order, record);
+	if (record_keep(&held.record))
+		return -ENOMEM;
+	if (vec_push(&order->records, held)) {
+		free((void *)held.record.header);
+		return -ENOMEM;
+	}
+	see_time(order, record->sample.time);
+	return 0;
+}
+
+static int compare_held(const void *left, const void *right)
+{
+	const struct held_record *a = left, *b = right;
+
+	return COMPARE(a->record.sample.time, b->record.sample.time)
+		       ?: COMPARE(a->serial, b->serial);
+}
+
+static int pass_records(struct order *order, uint64_t limit)
+{
+	size_t kept = 0;
+	int err = 0;
+
+	vec_sort(&order->records, compare_held);
+	vec_for_each(held, &order->records) {
+		if (err || held->record.sample.time > limit) {
+			order->records.items[kept++] = *held;
+			continue;
+		}
+		err = order->ops->record(order, &held->record);
+		free((void *)held->record.header);
+	}
+	order->records.count = kept;
+	return err;
+}
+
+static int spill(struct sample_batch *batch)
+{
+	int err = batch->spill < 0 ? scratch_open(&batch->spill) : 0;
+
+	if (!err)
+		err = scratch_append(batch->spill, batch->bytes, batch->used);
+	if (!err)
+		err = vec_push(&batch->spilled, batch->used);
+	batch->used = 0;
+	return err;
+}
+
+int order_add_sample(struct order *order, const struct sample *sample)
+{
+	size_t chain_size = sample->depth * sizeof(*sample->chain);
+	struct sample_batch *batch = &order->newer;
+
+	if (sample->time == TIME_LATEST)
+		return order->ops->sample(order, sample);
+	if (!batch->bytes && !(batch->bytes = malloc(BATCH_SIZE)))
+		return fail_nomem();
+	if (batch->used + sizeof(*sample) + chain_size > BATCH_SIZE) {
+		int err = spill(batch);
+
+		if (err)
+			return err;
+	}
+	memcpy(batch->bytes + batch->used, sample, sizeof(*sample));
+	if (chain_size)
+		memcpy(batch->bytes + batch->used + sizeof(*sample), sample->chain, chain_size);
+	batch->used += sizeof(*sample) + chain_size;
+	see_time(order, sample->time);
+	return 0;
+}
+
+static int pass_piece(struct order *order, char *bytes, size_t size)
+{
+	int err = 0;
+
+	for (size_t at = 0; !err && at < size;) {
+		struct sample *sample = (void *)(bytes + at);
+
+		sample->chain = (const void *)(sample + 1);
+		at += sizeof(*sample) + sample->depth * sizeof(*sample->chain);
+		err = order->ops->sample(order, sample);
+	}
+	return err;
+}
+
+static int pass_samples(struct order *order, struct sample_batch *batch)
+{
+	int err = pass_piece(order, batch->bytes, batch->used);
+	uint64_t position = 0;
+
+	for (size_t i = 0; !err && i < batch->spilled.count; i++) {
+		size_t size = batch->spilled.items[i];
+
+		if (pread(batch->spill, batch->bytes, size, position) != (ssize_t)size)
+			return fail(EIO, "cannot read a temporary file back");
+		position += size;
+		err = pass_piece(order, batch->bytes, size);
+	}
+	batch->used = batch->spilled.count = 0;
+	close_fd(&batch->spill);
+	return err;
+}
+
+int order_end_round(struct order *order)
+{
+	int err = pass_records(order, order->limit) ?: pass_samples(order, &order->older);
+	struct sample_batch emptied = order->older;
+
+	order->older = order->newer;
+	order->newer = emptied;
+	order->ops->passed(order, order->last_limit);
+	order->last_limit = order->limit;
+	order->limit = order->latest;
+	return err;
+}
+
+int order_finish(struct order *order)
+{
+	return pass_records(order, TIME_LATEST) ?:
+		       pass_samples(order, &order->older) ?: pass_samples(order, &order->newer);
+}
+
+static void batch_clear(struct sample_batch *batch)
+{
+	free(take_ptr(batch->bytes));
+	close_fd(&batch->spill);
+	vec_free(&batch->spilled);
+}
+
+void order_clear(struct order *order)
+{
+	vec_for_each(held, &order->records)
+		free((void *)held->record.header);
+	vec_free(&order->records);
+	batch_clear(&order->older);
+	batch_clear(&order->newer);
+}

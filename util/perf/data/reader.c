@@ -1,0 +1,234 @@
+#include "util/perf/data/reader.h"
+
+#include <byteswap.h>
+#include <sys/param.h>
+#include <sys/stat.h>
+
+#include "util/base/error.h"
+#include "util/base/scope.h"
+#include "util/perf/data/features_read.h"
+#include "util/perf/data/reader_fields.h"
+
+/* Turns -EBADMSG into a remark, since all that came before is still good. */
+static int note_damage(struct reader *reader, int err, uint64_t position)
+{
+	if (err != -EBADMSG)
+		return err;
+	if (!reader->damage[0] || position < reader->damage_position) {
+		snprintf(reader->damage, sizeof(reader->damage), "%s", error_message());
+		reader->damage_position = position;
+	}
+	return 0;
+}
+
+static int read_ids(struct reader *reader, struct recorded_event *event, struct file_section where)
+{
+	autofree char *bytes = NULL;
+	int err = input_read_section(&reader->input, where, &bytes);
+	struct cursor in = { bytes, where.size };
+
+	while (!err && in.left >= sizeof(uint64_t))
+		err = recording_add_id(&reader->recording, event, cursor_u64(&in));
+	return err;
+}
+
+static int read_attrs(struct reader *reader, const struct file_header *header)
+{
+	uint64_t size = header->attr_size - sizeof(struct file_section), room = reader->input.size;
+	autofree char *bytes = NULL;
+	struct cursor in;
+	int err;
+
+	if (header->attr_size < PERF_ATTR_SIZE_VER0 + sizeof(struct file_section) ||
+	    header->attrs.size < header->attr_size)
+		return fail(EBADMSG, "it describes no event");
+	err = input_read_section(&reader->input, header->attrs, &bytes);
+	in = (struct cursor){ bytes, header->attrs.size };
+	while (!err && in.left >= header->attr_size) {
+		struct recorded_event *event =
+			recording_add_attr(&reader->recording, cursor_take(&in, 1, size), size);
+		struct file_section ids;
+
+		if (!event)
+			return -EBADMSG;
+		cursor_copy(&in, &ids, sizeof(ids));
+		if (ids.size > room)
+			return fail(EBADMSG, "its events have more ids than the file has room for");
+		room -= ids.size;
+		err = read_ids(reader, event, ids);
+	}
+	return err;
+}
+
+static bool has_feature(const struct file_header *header, unsigned int feature)
+{
+	return header->features[feature / 64] >> feature % 64 & 1;
+}
+
+static int read_feature(struct reader *reader, unsigned int feature, uint64_t entry_position)
+{
+	struct file_section where = { entry_position, sizeof(where) };
+	autofree char *entry = NULL, *bytes = NULL;
+	int err = input_read_section(&reader->input, where, &entry);
+
+	if (err)
+		return note_damage(reader, err, entry_position);
+	memcpy(&where, entry, sizeof(where));
+	err = input_read_section(&reader->input, where, &bytes);
+	if (err)
+		return note_damage(reader, err, entry_position);
+	err = feature_read(&reader->recording, feature, &(struct cursor){ bytes, where.size });
+	return note_damage(reader, err, where.offset);
+}
+
+static int read_features(struct reader *reader, const struct file_header *header)
+{
+	uint64_t position = reader->input.limit;
+	int err = 0;
+
+	for (unsigned int feature = 0; !err && feature < PERFDATA_FEATURE_BITS; feature++) {
+		if (!has_feature(header, feature))
+			continue;
+		if (feature_is_read(feature))
+			err = read_feature(reader, feature, position);
+		position += sizeof(struct file_section);
+	}
+	return err;
+}
+
+static int read_file_header(struct reader *reader)
+{
+	struct input *input = &reader->input;
+	struct file_header header;
+	const void *bytes;
+	int err = input_make_seekable(input) ?: input_peek(input, sizeof(header), &bytes);
+
+	if (err)
+		return err;
+	if (!bytes)
+		return fail(EBADMSG, "it is cut short at byte %lu", input->size);
+	memcpy(&header, bytes, sizeof(header));
+	if (has_feature(&header, FEATURE_DIR_FORMAT))
+		return fail(ENOTSUP, "its samples are in other files; record without --threads");
+	if (header.size < sizeof(header) || header.data.offset < sizeof(header) ||
+	    header.data.offset > input->size)
+		return fail(EBADMSG, "its data lies outside the file's %lu bytes", input->size);
+	err = read_attrs(reader, &header);
+	if (err)
+		return err;
+	input_seek(input, header.data.offset);
+	/* perf sets the size last, and ptool the features. */
+	reader->unfinished = !header.data.size || !header.features[0];
+	if (reader->unfinished)
+		return 0;
+	input->limit = header.data.offset + MIN(header.data.size, input->size);
+	return read_features(reader, &header);
+}
+
+int reader_open(struct reader *reader, int fd)
+{
+	const struct {
+		uint64_t magic, size;
+	} * start;
+	struct stat status;
+	const void *bytes;
+	int err = input_open(&reader->input, fd)
+			  ?: input_peek(&reader->input, PERFDATA_PIPE_HEADER_SIZE, &bytes);
+
+	if (err)
+		return err;
+	if (!reader->input.plain.end)
+		return fail(EINVAL, "it is empty; record again");
+	start = bytes;
+	if (start && start->magic == bswap_64(PERFDATA_MAGIC))
+		return fail(ENOTSUP,
+			    "it has the other byte order; report it where it was recorded");
+	if (!start || start->magic != PERFDATA_MAGIC)
+		return fail(EINVAL, "not a perf.data file; make one with 'ptool record'");
+	if (reader->input.seekable && fstat(fd, &status) == 0)
+		reader->recording.written_at = status.st_mtime;
+	if (start->size == PERFDATA_PIPE_HEADER_SIZE) {
+		input_seek(&reader->input, PERFDATA_PIPE_HEADER_SIZE);
+		return 0;
+	}
+	err = read_file_header(reader);
+	return err == -EBADMSG ? fail_context(err, "the header is damaged") : err;
+}
+
+static int pass_payload(struct reader *reader, uint64_t size)
+{
+	int err = input_pass_payload(&reader->input, size, &reader->record);
+
+	/* The part of a trace that is there can still be decoded. */
+	if (!err && reader->record.trace_size < size) {
+		reader->ended = true;
+		return note_damage(reader, fail(EBADMSG, "the file is cut short"),
+				   reader->input.position);
+	}
+	return err;
+}
+
+/* Acts on a record that the recording tool made. */
+static int take_in(struct reader *reader)
+{
+	const struct perf_event_header *header = reader->record.header;
+	struct cursor in = { (const char *)(header + 1), header->size - sizeof(*header) };
+	uint64_t size;
+	int err;
+
+	switch (header->type) {
+	case RECORD_COMPRESSED:
+		return input_unpack(&reader->input, in.at, in.left);
+	case RECORD_COMPRESSED2:
+		size = cursor_u64(&in);
+		if (size > in.left)
+			return fail(EBADMSG, "a compressed record is shorter than its contents");
+		return input_unpack(&reader->input, in.at, size);
+	case RECORD_TRACING_DATA:
+		return pass_payload(reader, cursor_u32(&in));
+	case RECORD_AUXTRACE:
+		return pass_payload(reader, cursor_u64(&in));
+	default:
+		err = feature_read_record(&reader->recording, header);
+		return note_damage(reader, err, reader->record.position);
+	}
+}
+
+static int next_known(struct reader *reader)
+{
+	struct record *record = &reader->record;
+	int got, err;
+
+	while ((got = input_next(&reader->input, record)) > 0) {
+		const char *name = record_type_name(record->header->type);
+
+		err = name ? record_parse(&reader->recording, record) : -ENOENT;
+		if (!err)
+			return record->event ? 1 : take_in(reader) ?: 1;
+		if (err != -ENOENT)
+			return fail(EBADMSG, "a record of type %s is malformed", name);
+		reader->strays++;
+	}
+	return got;
+}
+
+int reader_next(struct reader *reader)
+{
+	int got = reader->ended ? 0 : next_known(reader);
+
+	if (got >= 0)
+		return got;
+	reader->ended = true;
+	return note_damage(reader, got, reader->record.position);
+}
+
+void reader_doubt(struct reader *reader, const struct record *record, const char *reason)
+{
+	note_damage(reader, fail(EBADMSG, "%s", reason), record->position);
+}
+
+void reader_clear(struct reader *reader)
+{
+	input_clear(&reader->input);
+	recording_clear(&reader->recording);
+}

@@ -1,0 +1,29 @@
+/* Reads a perf.data file or pipe: its header, then its records in the order of the file. */
+#pragma once
+
+#include "util/perf/data/input.h"
+
+struct reader {
+	struct recording recording; /* it grows as records are read */
+	struct input input;
+	struct record record;
+	bool unfinished; /* the writer never completed the header */
+	uint64_t strays; /* records of no known event or type, which were passed over */
+	/* The first damage, if damage[0] is set. */
+	char damage[128];
+	uint64_t damage_position;
+	bool ended; /* by damage among the records */
+};
+
+#define READER_NONE ((struct reader){ .input = INPUT_NONE })
+
+/* Takes the descriptor over. Errors do not name the file. */
+int reader_open(struct reader *reader, int fd);
+
+/* Fills in reader->record and returns 1; or returns 0 at the end, which damage may bring early. */
+int reader_next(struct reader *reader);
+
+/* Notes damage that only the caller can see, in a record. Reading goes on. */
+void reader_doubt(struct reader *reader, const struct record *record, const char *reason);
+
+void reader_clear(struct reader *reader);

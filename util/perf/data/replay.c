@@ -1,0 +1,431 @@
+#include "util/perf/data/replay.h"
+
+#include <string.h>
+#include <sys/param.h>
+
+#include "util/base/error.h"
+#include "util/base/log.h"
+#include "util/perf/data/attribution.h"
+#include "util/perf/data/order.h"
+#include "util/perf/data/reader_fields.h"
+
+/* On PERF_RECORD_LOST_SAMPLES: a filter dropped them, as it was meant to. */
+#define MISC_FILTERED (1 << 15)
+
+/* A time that lies further than this and TIME_LEAP_NS from its neighbours is taken for damage. */
+#define ASTRAY_INTERVALS 1000
+#define FIRST_RECORDS 3
+
+struct replay {
+	struct reader *reader;
+	struct report *report;
+	struct machine machine;
+	struct order order;
+	struct attribution attribution;
+	uint64_t earliest; /* sample, or start of a reading */
+	uint64_t earliest_other;
+	bool has_origin;
+	uint64_t trusted_time, last_time; /* 0 before the first */
+	struct record first[FIRST_RECORDS]; /* they wait until there is a time to judge them by */
+	size_t waiting;
+	uint64_t lost_records, lost_samples;
+	const struct itrace_options *itrace;
+	struct intel_pt *trace;
+};
+
+/* By the first use, all that is older has been read. */
+static uint64_t origin(struct replay *replay)
+{
+	if (!replay->has_origin)
+		replay->attribution.sink.origin_ns =
+			replay->earliest != TIME_LATEST ? replay->earliest : replay->earliest_other;
+	replay->has_origin = true;
+	return replay->attribution.sink.origin_ns;
+}
+
+static int add_readings(struct replay *replay, const struct record *record)
+{
+	const struct recording *recording = &replay->reader->recording;
+	uint64_t time = record->sample.time;
+	int err = 0;
+
+	if (time == TIME_LATEST && replay->report->options.interval_ns)
+		return fail(EINVAL, "its readings have no times; leave out -I");
+	time -= MIN(time, origin(replay));
+	for (uint32_t i = 0; !err && i < record->value_count; i++) {
+		struct record_value value = record_value(record, i);
+		const struct event_stream *stream = recording_stream(recording, value.id);
+		const struct recorded_event *event = stream ? stream->event : record->event;
+		int32_t cpu = record->sample.cpu == -1 && stream ? stream->cpu : record->sample.cpu;
+		struct reading reading = {
+			.event = event->index,
+			.socket = recording_socket(recording, cpu),
+			.stream = value.id ^ (uint64_t)cpu << 48,
+			.time = time,
+			.value = value.value,
+			.enabled_ns = value.enabled_ns,
+			.running_ns = value.running_ns,
+		};
+
+		err = tally_add(&replay->report->counters, &reading);
+	}
+	return err;
+}
+
+static int on_record(struct order *order, const struct record *record)
+{
+	struct replay *replay = container_of(order, struct replay, order);
+
+	return record->header->type == PERF_RECORD_READ ? add_readings(replay, record)
+							: machine_apply(&replay->machine, record);
+}
+
+static int on_sample(struct order *order, const struct sample *sample)
+{
+	struct replay *replay = container_of(order, struct replay, order);
+	struct sample_sink *sink = &replay->attribution.sink;
+
+	origin(replay);
+	return sink->add(sink, sample);
+}
+
+/* A trace is decoded last, and needs all of the past. */
+static void on_passed(struct order *order, uint64_t time)
+{
+	struct replay *replay = container_of(order, struct replay, order);
+
+	if (!replay->trace)
+		machine_forget(&replay->machine, time);
+}
+
+static const struct order_ops order_ops = { on_record, on_sample, on_passed };
+
+/* With PERF_SAMPLE_READ, each member of the group gets a sample of what it has counted since. */
+static int take_group_sample(struct replay *replay, const struct record *record,
+			     struct sample *sample)
+{
+	uint32_t counter = record->event->attr.inherit ? sample->tid : 0;
+	int err = 0;
+
+	for (uint32_t i = 0; !err && i < record->value_count; i++) {
+		struct record_value value = record_value(record, i);
+		struct event_stream *stream =
+			recording_stream(&replay->reader->recording, value.id);
+		uint64_t *last = stream ? map_get(&stream->last_values, counter) : NULL;
+
+		if (!stream)
+			continue;
+		if (!last) {
+			last = calloc(1, sizeof(*last));
+			if (!last || map_put(&stream->last_values, counter, last)) {
+				free(last);
+				return fail_nomem();
+			}
+		}
+		sample->event = stream->event->index;
+		/* A count that falls is that of a new thread with an old id. */
+		sample->period = value.value - (value.value < *last ? 0 : *last);
+		*last = value.value;
+		if (sample->period)
+			err = order_add_sample(&replay->order, sample);
+	}
+	return err;
+}
+
+static bool are_near(uint64_t a, uint64_t b, uint64_t interval_ns)
+{
+	uint64_t distance = MAX(a, b) - MIN(a, b);
+
+	return distance <= TIME_LEAP_NS || distance / interval_ns <= ASTRAY_INTERVALS;
+}
+
+static bool is_measurement(const struct record *record)
+{
+	return record->header->type == PERF_RECORD_SAMPLE ||
+	       record->header->type == PERF_RECORD_READ;
+}
+
+/* Records that a recorder made up have no time. */
+static bool time_matters(const struct replay *replay, const struct record *record)
+{
+	return replay->report->options.interval_ns && record->event &&
+	       record->event->attr.sample_type & PERF_SAMPLE_TIME &&
+	       (is_measurement(record) ||
+		(record->sample.time && record->sample.time != TIME_LATEST));
+}
+
+/* One damaged time would stretch the intervals without end. Two that agree are a real pause. */
+static bool is_astray(struct replay *replay, const struct record *record)
+{
+	uint64_t length = replay->report->options.interval_ns, time = record->sample.time;
+	bool astray;
+
+	if (!time_matters(replay, record))
+		return false;
+	astray = replay->trusted_time && !are_near(time, replay->trusted_time, length) &&
+		 !are_near(time, replay->last_time, length);
+	replay->last_time = time;
+	if (!astray)
+		replay->trusted_time = time;
+	else if (is_measurement(record))
+		reader_doubt(replay->reader, record, "a record's time is far from all others");
+	return astray;
+}
+
+static int take_sample(struct replay *replay, const struct record *record)
+{
+	struct sample sample = record->sample;
+
+	if (is_astray(replay, record))
+		return 0;
+	if (!replay->report->options.wants_stacks)
+		sample.depth = 0;
+	replay->earliest = MIN(replay->earliest, sample.time);
+	if (record->value_count && record->event->attr.read_format & PERF_FORMAT_ID)
+		return take_group_sample(replay, record, &sample);
+	return order_add_sample(&replay->order, &sample);
+}
+
+/* "perf record -s" writes these for sampled events too, which are no counters. */
+static int take_reading(struct replay *replay, const struct record *record)
+{
+	uint64_t time = record->sample.time;
+
+	if (record->event->attr.sample_period || !record->value_count || is_astray(replay, record))
+		return 0;
+	if (time != TIME_LATEST)
+		replay->earliest =
+			MIN(replay->earliest, time - MIN(time, record_value(record, 0).enabled_ns));
+	return order_add_record(&replay->order, record);
+}
+
+/* A trace that was not asked for must not stand in the way of the ordinary samples. */
+static int excuse_trace(struct replay *replay, int err)
+{
+	if (!err || replay->itrace || err == -ENOMEM || err == -E2BIG)
+		return err;
+	log_note("the instruction trace is left out: %s", error_message());
+	intel_pt_destroy(take_ptr(replay->trace));
+	return 0;
+}
+
+static int take_for_trace(struct replay *replay, const struct record *record)
+{
+	const struct record_auxtrace_info *info = (const void *)record->header;
+	int err = 0;
+
+	if (record->header->type == RECORD_AUXTRACE_INFO && !replay->trace)
+		err = info->type == AUXTRACE_INTEL_PT
+			      ? intel_pt_create(&replay->reader->recording, replay->itrace,
+						&replay->trace)
+			      : fail(ENOTSUP,
+				     "it is not Intel PT, the only kind that ptool decodes");
+	if (!err && replay->trace)
+		err = intel_pt_record(replay->trace, record);
+	return excuse_trace(replay, err);
+}
+
+static int take_other(struct replay *replay, const struct record *record)
+{
+	const struct perf_event_header *header = record->header;
+
+	if (!is_measurement(record) && record->sample.time && !is_astray(replay, record))
+		replay->earliest_other = MIN(replay->earliest_other, record->sample.time);
+	switch (header->type) {
+	case RECORD_FINISHED_ROUND:
+		return order_end_round(&replay->order);
+	case PERF_RECORD_READ:
+		return take_reading(replay, record);
+	case PERF_RECORD_LOST:
+		replay->lost_records += ((const struct record_lost *)header)->lost;
+		return 0;
+	case PERF_RECORD_LOST_SAMPLES:
+		if (!(header->misc & MISC_FILTERED))
+			replay->lost_samples += ((const struct record_lost_samples *)header)->lost;
+		return 0;
+	default:
+		return machine_follows(header->type) ? order_add_record(&replay->order, record) : 0;
+	}
+}
+
+static int take(struct replay *replay, const struct record *record)
+{
+	return record->header->type == PERF_RECORD_SAMPLE ? take_sample(replay, record)
+							  : take_other(replay, record);
+}
+
+/* The middle one of three times is sound, whichever of them is damaged. */
+static int take_waiting(struct replay *replay)
+{
+	const struct record *first = replay->first;
+	int err = 0;
+
+	if (replay->waiting == FIRST_RECORDS) {
+		uint64_t a = first[0].sample.time, b = first[1].sample.time;
+
+		replay->trusted_time = MAX(MIN(a, b), MIN(MAX(a, b), first[2].sample.time));
+		replay->last_time = replay->trusted_time;
+	}
+	for (size_t i = 0; i < replay->waiting; i++) {
+		err = err ?: take(replay, &first[i]);
+		free((void *)first[i].header);
+	}
+	replay->waiting = 0;
+	return err;
+}
+
+static int take_or_keep_waiting(struct replay *replay, const struct record *record)
+{
+	/* The round has to last until they have been taken. */
+	if (replay->waiting && record->header->type == RECORD_FINISHED_ROUND)
+		return 0;
+	if (replay->trusted_time || !time_matters(replay, record))
+		return take(replay, record);
+	replay->first[replay->waiting] = *record;
+	if (record_keep(&replay->first[replay->waiting]))
+		return -ENOMEM;
+	return ++replay->waiting == FIRST_RECORDS ? take_waiting(replay) : 0;
+}
+
+static int take_all(struct replay *replay)
+{
+	const struct record *record = &replay->reader->record;
+	int err;
+
+	while ((err = reader_next(replay->reader)) > 0) {
+		err = is_measurement(record) ? 0 : take_for_trace(replay, record);
+		err = err ?: take_or_keep_waiting(replay, record);
+		if (err)
+			break;
+	}
+	return err ?: take_waiting(replay) ?: order_finish(&replay->order);
+}
+
+static int keep_account(struct report *report, const struct intel_pt_account *account)
+{
+	const struct report_figure figures[] = {
+		{ "trace_bytes", account->trace_bytes },
+		{ "skipped_bytes", account->skipped_bytes },
+		{ "instructions", account->instructions },
+		{ "cycles", account->cycles },
+		{ "skipped_cycles", account->skipped_cycles },
+		{ "overflows", account->overflows },
+		{ "gaps", account->gaps },
+		{ "errors", account->errors },
+	};
+	int err = 0;
+
+	for (size_t i = 0; !err && i < ARRAY_SIZE(figures); i++)
+		err = vec_push(&report->trace_figures, figures[i]);
+	for (size_t i = 0; !err && i < account->missing_count; i++)
+		err = vec_push(&report->trace_missing, account->missing[i]);
+	return err;
+}
+
+static int decode_trace(struct replay *replay)
+{
+	struct intel_pt_account account = {};
+	int err;
+
+	if (!replay->trace && replay->itrace)
+		return fail(EINVAL,
+			    "it holds no Intel PT trace; record one with -e intel_pt/cyc/u");
+	if (!replay->trace)
+		return 0;
+	origin(replay);
+	err = intel_pt_decode(replay->trace, &replay->machine, &replay->attribution.sink, &account);
+	return err ? excuse_trace(replay, err) : keep_account(replay->report, &account);
+}
+
+static int describe_events(struct report *report, const struct recording *recording)
+{
+	vec_for_each(from, &recording->events) {
+		struct report_event *event;
+
+		if (report_reach_event(report, (*from)->index))
+			return -ENOMEM;
+		event = &report->events.items[(*from)->index];
+		event->name = (*from)->name;
+		event->unit = (*from)->unit;
+		event->scale = (*from)->scale;
+		event->leader = (*from)->leader;
+		event->synthesised = (*from)->synthesised;
+	}
+	return 0;
+}
+
+static int compare_binaries(const void *left, const void *right)
+{
+	const struct report_binary *a = left, *b = right;
+
+	return COMPARE(b->changed, a->changed) ?: strcmp(a->path, b->path);
+}
+
+static int list_unresolved(struct report *report, const struct binaries *binaries)
+{
+	map_for_each(entry, &binaries->by_hash) {
+		const struct binary *binary = entry->value;
+		struct report_binary unresolved = {
+			binary->identity.kind == BINARY_KERNEL ? binary->name : binary_path(binary),
+			binary->problem,
+			binary->changed,
+		};
+
+		if (binary->sampled && binary->problem && vec_push(&report->unresolved, unresolved))
+			return -ENOMEM;
+	}
+	vec_sort(&report->unresolved, compare_binaries);
+	return 0;
+}
+
+int replay_run(struct replay *replay)
+{
+	const struct reader *reader = replay->reader;
+	struct report *report = replay->report;
+	int err = take_all(replay) ?: decode_trace(replay);
+
+	/* Recorders repeat at the end, per event, the loss that the rings told of. */
+	report->lost = MAX(replay->lost_records, replay->lost_samples);
+	report->kernel = reader->recording.kernel;
+	report->unfinished = reader->unfinished;
+	report->damage = reader->damage[0] ? reader->damage : NULL;
+	report->damage_position = reader->damage_position;
+	err = err ?: describe_events(report, &reader->recording);
+	err = err ?: list_unresolved(report, &replay->machine.binaries);
+	return err ?: report_finish(report);
+}
+
+int replay_create(struct reader *reader, const struct itrace_options *itrace, struct report *report,
+		  struct replay **replay)
+{
+	struct replay *made = malloc(sizeof(*made));
+
+	if (!made)
+		return fail_nomem();
+	*made = (struct replay){
+		.reader = reader,
+		.report = report,
+		.machine.binaries.recording = &reader->recording,
+		.order = ORDER_INIT(&order_ops),
+		.attribution = { &made->machine, report },
+		.earliest = TIME_LATEST,
+		.earliest_other = TIME_LATEST,
+		.itrace = itrace,
+	};
+	report->counters.interval_ns = report->options.interval_ns;
+	*replay = made;
+	return attribution_begin(&made->attribution);
+}
+
+void replay_destroy(struct replay *replay)
+{
+	if (!replay)
+		return;
+	while (replay->waiting)
+		free((void *)replay->first[--replay->waiting].header);
+	intel_pt_destroy(replay->trace);
+	attribution_clear(&replay->attribution);
+	order_clear(&replay->order);
+	machine_clear(&replay->machine);
+	free(replay);
+}

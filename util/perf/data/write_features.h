@@ -1,0 +1,24 @@
+/* The feature sections of a perf.data: what it says about the machine, the events and itself. */
+#pragma once
+
+#include "util/base/intern.h"
+#include "util/perf/data/write.h"
+
+/* What the features are made from, besides the running machine. Zeroed is empty. */
+struct feature_facts {
+	char *const *command_line;
+	const struct written_event *events;
+	size_t event_count;
+	struct intern_pool paths;
+	struct map build_ids; /* by the path's address in paths */
+	VEC(struct file_section) traces; /* where each record_auxtrace lies */
+};
+
+/* Remembers the build id of a mapping, if the record has one. */
+int feature_note_mapping(struct feature_facts *facts, const struct record_mmap2 *mapping);
+
+/* A feature's contents, malloc'ed. size is 0 if there is nothing to say. */
+int feature_encode(const struct feature_facts *facts, enum feature feature, char **data,
+		   size_t *size);
+
+void feature_facts_clear(struct feature_facts *facts);

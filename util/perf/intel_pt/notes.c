@@ -1,0 +1,95 @@
+#include "util/perf/intel_pt/notes.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "util/base/clock.h"
+#include "util/base/log.h"
+
+static const char *const reasons[] = {
+	[SNAG_GAP] = "trace was lost because the AUX area was full",
+	[SNAG_OVERFLOW] = "the processor's trace buffer overflowed",
+	[SNAG_BAD_PACKET] = "invalid packet",
+	[SNAG_MISPLACED_PACKET] = "unexpected packet",
+	[SNAG_NO_CODE] = "no code is mapped here",
+	[SNAG_UNKNOWN_CALLER] = "return to a call that was skipped",
+	[SNAG_BAD_INSTRUCTION] = "invalid instruction",
+	[SNAG_ENDLESS_LOOP] = "endless loop",
+	[SNAG_MISMATCH] = "the trace does not match the code",
+};
+
+void note_snag(const struct walk *walk, enum snag snag, uint64_t offset)
+{
+	const struct context *context = &walk->context;
+	const struct binary *binary = snag == SNAG_NO_CODE ? context->region->mapping.binary : NULL;
+	struct decoding *decoding = context->worker->decoding;
+	uint64_t time = timing_ns(context->timing);
+	char cpu[24] = "", when[40] = "";
+
+	if (!decoding->pt->options.show_errors)
+		return;
+	if (context->stream->cpu >= 0)
+		snprintf(cpu, sizeof(cpu), "cpu %d, ", context->stream->cpu);
+	if (time != TIME_LATEST)
+		snprintf(when, sizeof(when), "time %" PRIu64 ".%09" PRIu64 ", ", time / NS_PER_SEC,
+			 time % NS_PER_SEC);
+	pthread_mutex_lock(&decoding->lock);
+	log_note("trace error: %stid %d, %soffset %#" PRIx64 ", ip %#" PRIx64 ": %s%s", cpu,
+		 context->tid, when, offset, walk->ip, binary ? "no code for " : reasons[snag],
+		 binary ? binary_path(binary) : "");
+	pthread_mutex_unlock(&decoding->lock);
+}
+
+static const char *plural(uint64_t count)
+{
+	return count == 1 ? "" : "s";
+}
+
+static void note_missing(const char *path)
+{
+	if (!strcmp(path, PERFDATA_KERNEL_NAME))
+		log_note(
+			"the trace runs through %s, whose code is in no file; the u modifier leaves the kernel out",
+			path);
+	else
+		log_note("the trace runs through %s, whose code is missing or has changed", path);
+}
+
+static void note_losses(const struct intel_pt *pt, const struct intel_pt_account *account)
+{
+	/* A snapshot opens wherever the ring happened to be, which is no loss. */
+	if (account->errors || (account->skipped_bytes && !pt->config.is_snapshot))
+		log_note("skipped %" PRIu64 " of %" PRIu64 " bytes of the Intel PT trace (%.1f%%), "
+			 "after %" PRIu64 " error%s%s",
+			 account->skipped_bytes, account->trace_bytes,
+			 100.0 * (double)account->skipped_bytes / (double)account->trace_bytes,
+			 account->errors, plural(account->errors),
+			 pt->options.show_errors ? "" : "; the letter e of --itrace lists them");
+	for (size_t i = 0; i < account->missing_count; i++)
+		note_missing(account->missing[i]);
+	if (account->gaps)
+		log_note("the trace has %" PRIu64 " gap%s where the AUX area was full; "
+			 "record with a larger one, as in -m,64M",
+			 account->gaps, plural(account->gaps));
+	if (account->overflows)
+		log_note("the trace has %" PRIu64 " overflow%s, in which the processor skipped "
+			 "instructions; a higher cyc_thresh makes them rarer",
+			 account->overflows, plural(account->overflows));
+}
+
+void note_outcome(const struct intel_pt *pt, const struct intel_pt_account *account, bool saw_cyc,
+		  uint64_t sampled_cycles)
+{
+	uint64_t unsampled = account->cycles - sampled_cycles;
+
+	note_losses(pt, account);
+	if (!account->trace_bytes)
+		log_note("the Intel PT trace is empty");
+	else if (pt->options.cycles && !saw_cyc)
+		log_note("the Intel PT trace has no CYC packets, so it gives no cycles; "
+			 "record with -e intel_pt/cyc/u");
+	else if (pt->options.cycles && pt->options.interval && unsampled > account->cycles / 10)
+		log_note("%" PRIu64 " of the trace's %" PRIu64 " cycles come after the last "
+			 "sample; --itrace=y0ns samples every instruction",
+			 unsampled, account->cycles);
+}

@@ -1,0 +1,38 @@
+/* The packets of one stream, which libipt decodes from a window that slides over the file. */
+#pragma once
+
+#include <intel-pt.h>
+
+#include "util/perf/intel_pt/snag.h"
+#include "util/perf/intel_pt/trace.h"
+
+struct packets {
+	const struct stream *stream;
+	int fd;
+	size_t chunk; /* the next bytes to be read are in this one, */
+	uint64_t chunk_done; /* after so many */
+	uint64_t reference_tsc;
+	uint8_t *window;
+	size_t capacity, filled, at;
+	size_t refill_at;
+	uint64_t window_offset; /* in the stream */
+	struct pt_packet_decoder *decoder, *scout;
+};
+
+int packets_open(struct packets *packets, const struct stream *stream, int fd);
+void packets_close(struct packets *packets);
+
+/* The next packet that is no padding. Returns 0, a snag or a negative errno. */
+int packets_next(struct packets *packets, struct pt_packet *packet);
+
+/* Moves to the next PSB, gap or end, and adds the bytes passed, but for padding, to *skipped. */
+int packets_seek_psb(struct packets *packets, uint64_t *skipped);
+
+/* Looks at what packets_next() will give, for some kilobytes. False where the view ends. */
+void packets_peek_begin(struct packets *packets);
+bool packets_peek(struct packets *packets, struct pt_packet *packet);
+
+static inline uint64_t packets_offset(const struct packets *packets)
+{
+	return packets->window_offset + packets->at;
+}

@@ -1,0 +1,299 @@
+#include "util/perf/intel_pt/trace.h"
+
+#include <string.h>
+#include <sys/param.h>
+
+#include "util/base/error.h"
+
+/* The event's config is laid out as the IA32_RTIT_CTL register. */
+#define CONFIG_PASS_THROUGH (UINT64_C(1) << 0) /* without it the kernel sets CONFIG_BRANCH */
+#define CONFIG_BRANCH (UINT64_C(1) << 13)
+#define CONFIG_CYC_THRESHOLD (UINT64_C(0xf) << 19)
+#define CONFIG_NO_TNT (UINT64_C(1) << 55)
+
+/* The recorder pads each chunk to a multiple of this, and counts the padding in its size. */
+#define CHUNK_ALIGN 8
+
+int intel_pt_create(struct recording *recording, const struct itrace_options *options,
+		    struct intel_pt **pt)
+{
+	*pt = calloc(1, sizeof(**pt));
+	if (!*pt)
+		return fail_nomem();
+	(*pt)->recording = recording;
+	if (!options)
+		return itrace_parse(NULL, &(*pt)->options);
+	(*pt)->options = *options;
+	return 0;
+}
+
+static void stream_destroy(void *item)
+{
+	struct stream *stream = item;
+
+	vec_free(&stream->chunks);
+	free(stream);
+}
+
+void intel_pt_destroy(struct intel_pt *pt)
+{
+	if (!pt)
+		return;
+	map_clear(&pt->by_ring, stream_destroy);
+	vec_free(&pt->streams);
+	vec_free(&pt->switches);
+	vec_free(&pt->renames);
+	vec_free(&pt->execs);
+	vec_free(&pt->cpu_losses);
+	vec_free(&pt->thread_losses);
+	vec_free(&pt->missing);
+	free(pt);
+}
+
+static int add_info(struct intel_pt *pt, const struct record_auxtrace_info *info)
+{
+	size_t size = info->header.size;
+
+	if (info->type != AUXTRACE_INTEL_PT)
+		return fail(ENOTSUP, "the file's hardware trace is not Intel PT; use perf for it");
+	if (size < offsetof(struct record_pt_info, mtc_bit))
+		return fail(EBADMSG, "the description of the Intel PT trace is cut short");
+	memcpy(&pt->info, info, MIN(size, sizeof(pt->info)));
+	return 0;
+}
+
+static struct stream *stream_for(struct intel_pt *pt, const struct record_auxtrace *data)
+{
+	struct stream *known = map_get(&pt->by_ring, data->ring);
+
+	if (known)
+		return known;
+
+	autofree struct stream *stream = calloc(1, sizeof(*stream));
+
+	if (!stream) {
+		fail_nomem();
+		return NULL;
+	}
+	stream->cpu = MAX((int32_t)data->cpu, -1);
+	stream->tid = data->tid;
+	if (map_put(&pt->by_ring, data->ring, stream))
+		return NULL;
+	known = take_ptr(stream);
+	return vec_push(&pt->streams, known) ? NULL : known;
+}
+
+static int add_chunk(struct intel_pt *pt, const struct record *record)
+{
+	const struct record_auxtrace *data = (const void *)record->header;
+	struct stream *stream = stream_for(pt, data);
+	struct chunk chunk = {
+		.position = record->trace_position,
+		.size = record->trace_size,
+		.aux_offset = data->offset,
+		.reference_tsc = data->reference,
+	};
+
+	if (!stream)
+		return -ENOMEM;
+	pt->fd = record->trace_fd;
+	return vec_push(&stream->chunks, chunk);
+}
+
+static int note(timeline *line, int32_t subject, uint64_t when)
+{
+	return vec_push(line, ((struct happening){ .subject = subject, .when = when }));
+}
+
+static int add_switch(struct intel_pt *pt, const struct record *record)
+{
+	const struct perf_event_header *header = record->header;
+	const struct record_thread *named = (const void *)header;
+	const struct sample *own = &record->sample;
+	struct happening change = { own->cpu, own->pid, own->tid, own->time };
+	bool out = header->misc & PERF_RECORD_MISC_SWITCH_OUT;
+
+	if (header->type == PERF_RECORD_ITRACE_START ||
+	    (header->type == PERF_RECORD_SWITCH_CPU_WIDE && out)) {
+		change.pid = named->pid;
+		change.tid = named->tid;
+	} else if (out) {
+		change.pid = change.tid = -1;
+	}
+	return own->cpu < 0 ? 0 : vec_push(&pt->switches, change);
+}
+
+static int add_rename(struct intel_pt *pt, const struct record *record)
+{
+	const struct record_comm *comm = (const void *)record->header;
+	int err = note(&pt->renames, comm->tid, record->sample.time);
+
+	if (err || !(comm->header.misc & PERF_RECORD_MISC_COMM_EXEC))
+		return err;
+	return note(&pt->execs, comm->tid, record->sample.time);
+}
+
+static int add_loss(struct intel_pt *pt, const struct record *record)
+{
+	const struct record_aux *aux = (const void *)record->header;
+
+	if (!(aux->flags & PERF_AUX_FLAG_TRUNCATED))
+		return 0;
+	if (pt->info.per_cpu)
+		return note(&pt->cpu_losses, record->sample.cpu, aux->offset + aux->size);
+	return note(&pt->thread_losses, record->sample.tid, aux->offset + aux->size);
+}
+
+int intel_pt_record(struct intel_pt *pt, const struct record *record)
+{
+	switch (record->header->type) {
+	case RECORD_AUXTRACE_INFO:
+		return add_info(pt, (const void *)record->header);
+	case RECORD_AUXTRACE:
+		return add_chunk(pt, record);
+	case PERF_RECORD_ITRACE_START:
+	case PERF_RECORD_SWITCH:
+	case PERF_RECORD_SWITCH_CPU_WIDE:
+		return add_switch(pt, record);
+	case PERF_RECORD_COMM:
+		return add_rename(pt, record);
+	case PERF_RECORD_AUX:
+		return add_loss(pt, record);
+	default:
+		return 0;
+	}
+}
+
+static const struct perf_event_attr *find_attribute(const struct intel_pt *pt)
+{
+	vec_for_each(event, &pt->recording->events) {
+		if ((*event)->attr.type == pt->info.pmu_type)
+			return &(*event)->attr;
+	}
+	return NULL;
+}
+
+static int configure(struct intel_pt *pt)
+{
+	const struct perf_event_attr *attr = find_attribute(pt);
+	const struct record_pt_info *info = &pt->info;
+	uint64_t mtc_mask = info->mtc_period_bits;
+
+	if (!attr)
+		return fail(EBADMSG, "the file has an Intel PT trace, but no event that made it");
+	if (info->time_shift > 32 || info->time_mult > UINT32_MAX)
+		return fail(EBADMSG, "the clock of the Intel PT trace is damaged");
+	pt->config = (struct trace_config){
+		.has_time = (attr->config & info->tsc_bit) && info->has_time_zero &&
+			    info->time_mult && (attr->sample_type & PERF_SAMPLE_TIME),
+		.has_branches =
+			!(attr->config & CONFIG_NO_TNT) &&
+			(attr->config & CONFIG_BRANCH || !(attr->config & CONFIG_PASS_THROUGH)),
+		.has_cycle_threshold = attr->config & CONFIG_CYC_THRESHOLD,
+		.compresses_returns = !(attr->config & info->noretcomp_bit),
+		.is_snapshot = info->snapshot,
+		.time_shift = info->time_shift,
+		.time_mult = info->time_mult,
+		.time_zero = info->time_zero,
+		.mtc_shift =
+			mtc_mask ? (attr->config & mtc_mask) >> __builtin_ctzll(mtc_mask) & 15 : 0,
+		.tsc_per_ctc_numerator = info->tsc_ticks,
+		.tsc_per_ctc_denominator = info->crystal_ticks,
+		.nominal_ratio = info->nonturbo_ratio,
+	};
+	return 0;
+}
+
+static int compare_happenings(const void *left, const void *right)
+{
+	const struct happening *a = left, *b = right;
+
+	/* Of two switches at one time, the one that names a task prevails. */
+	return COMPARE(a->subject, b->subject) ?: COMPARE(a->when, b->when) ?:
+								  COMPARE(a->tid, b->tid);
+}
+
+/* The index of the first happening that sorts after (subject, when). */
+static size_t timeline_split(const timeline *line, int32_t subject, uint64_t when)
+{
+	size_t low = 0, high = line->count;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+		const struct happening *item = &line->items[middle];
+
+		if (item->subject < subject || (item->subject == subject && item->when <= when))
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+const struct happening *timeline_last(const timeline *line, int32_t subject, uint64_t when)
+{
+	size_t i = timeline_split(line, subject, when);
+
+	return i && line->items[i - 1].subject == subject ? &line->items[i - 1] : NULL;
+}
+
+const struct happening *timeline_next(const timeline *line, int32_t subject, uint64_t when)
+{
+	size_t i = timeline_split(line, subject, when);
+
+	return i < line->count && line->items[i].subject == subject ? &line->items[i] : NULL;
+}
+
+static bool was_full_at(const struct intel_pt *pt, const struct stream *stream, uint64_t offset)
+{
+	const struct happening *loss =
+		stream->cpu >= 0 ? timeline_last(&pt->cpu_losses, stream->cpu, offset)
+				 : timeline_last(&pt->thread_losses, stream->tid, offset);
+
+	return loss && loss->when == offset;
+}
+
+/* Takes the padding off, since a packet may span two chunks, and marks where bytes are missing. */
+static void join_chunks(const struct intel_pt *pt, struct stream *stream,
+			struct intel_pt_account *account)
+{
+	for (size_t i = 1; i < stream->chunks.count; i++) {
+		struct chunk *chunk = &stream->chunks.items[i], *before = chunk - 1;
+		uint64_t step = chunk->aux_offset - before->aux_offset;
+		bool skips = (int64_t)step > 0 && step > before->size;
+		bool was_full = was_full_at(pt, stream, chunk->aux_offset);
+
+		if (step < before->size && before->size - step < CHUNK_ALIGN)
+			before->size = step;
+		chunk->after_gap = pt->config.is_snapshot || skips || was_full;
+		account->gaps += !pt->config.is_snapshot && skips && !was_full;
+	}
+	vec_for_each(chunk, &stream->chunks)
+		stream->size += chunk->size;
+	account->trace_bytes += stream->size;
+}
+
+static int compare_streams(const void *left, const void *right)
+{
+	const struct stream *const *a = left, *const *b = right;
+
+	return COMPARE((*b)->size, (*a)->size);
+}
+
+int trace_finish(struct intel_pt *pt, struct intel_pt_account *account)
+{
+	int err = configure(pt);
+
+	if (err)
+		return err;
+	vec_sort(&pt->switches, compare_happenings);
+	vec_sort(&pt->renames, compare_happenings);
+	vec_sort(&pt->execs, compare_happenings);
+	vec_sort(&pt->cpu_losses, compare_happenings);
+	vec_sort(&pt->thread_losses, compare_happenings);
+	account->gaps = pt->cpu_losses.count + pt->thread_losses.count;
+	vec_for_each(stream, &pt->streams)
+		join_chunks(pt, *stream, account);
+	vec_sort(&pt->streams, compare_streams);
+	return 0;
+}

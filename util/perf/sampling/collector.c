@@ -1,0 +1,230 @@
+#include "util/perf/sampling/collector.h"
+
+#include <sys/ioctl.h>
+#include <sys/param.h>
+
+#include "util/base/error.h"
+#include "util/base/log.h"
+#include "util/base/number.h"
+#include "util/perf/sampling/pt.h"
+#include "util/perf/sampling/sideband.h"
+
+#define KIB UINT64_C(1024)
+#define MIB (1024 * KIB)
+
+/* The defaults per CPU, which shrink to fit the totals, and further if they can't be locked. */
+#define RING_DEFAULT (2 * MIB)
+#define RING_TOTAL (128 * MIB)
+#define RING_FLOOR (512 * KIB)
+#define AUX_DEFAULT (32 * MIB)
+#define AUX_TOTAL (512 * MIB)
+#define AUX_FLOOR (4 * MIB)
+#define LAST_RESORT (64 * KIB)
+
+/* How every sample starts, after its id if it has one. */
+struct sample_start {
+	uint64_t ip;
+	uint32_t pid, tid;
+	uint64_t time;
+};
+
+static struct ring *ring_of(const struct collector *collector, int cpu)
+{
+	vec_for_each(ring, &collector->rings) {
+		if (ring->cpu == cpu)
+			return ring;
+	}
+	return NULL;
+}
+
+static int add_rings(struct collector *collector, const struct planned_event *owner)
+{
+	vec_for_each(descriptor, &collector->attachment->descriptors) {
+		struct ring ring = { .cpu = descriptor->cpu, .fd = descriptor->fd };
+
+		if ((owner ? descriptor->event == owner : descriptor->event->role != ROLE_COUNTS) &&
+		    !ring_of(collector, ring.cpu) && vec_push(&collector->rings, ring))
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+static uint64_t default_size(uint64_t size, uint64_t floor, uint64_t total, size_t rings)
+{
+	while (size > floor && size * rings > total)
+		size /= 2;
+	return size;
+}
+
+/* The first rings, as many as traced, get an AUX area. */
+static int try_mapping(struct collector *collector, size_t traced)
+{
+	const struct sampling_totals *sizes = collector->totals;
+	int err = 0;
+
+	for (size_t i = 0; !err && i < collector->rings.count; i++)
+		err = ring_map(&collector->rings.items[i], sizes->ring_bytes,
+			       i < traced ? sizes->aux_bytes : 0);
+	for (size_t i = 0; err && i < collector->rings.count; i++)
+		ring_unmap(&collector->rings.items[i]);
+	return err;
+}
+
+/* Halves the larger of the sizes that the user left open. */
+static bool shrink(struct sampling_totals *sizes, const struct sampling_options *options)
+{
+	uint64_t ring = options->ring_bytes ? 0 : sizes->ring_bytes;
+	uint64_t aux = options->aux_bytes ? 0 : sizes->aux_bytes;
+
+	if (MAX(ring, aux) <= LAST_RESORT)
+		return false;
+	*(aux > ring ? &sizes->aux_bytes : &sizes->ring_bytes) /= 2;
+	return true;
+}
+
+static int map_rings(struct collector *collector, const struct sampling_options *options,
+		     size_t traced)
+{
+	struct sampling_totals *sizes = collector->totals;
+	size_t count = collector->rings.count;
+	int err;
+
+	sizes->ring_bytes =
+		options->ring_bytes ?: default_size(RING_DEFAULT, RING_FLOOR, RING_TOTAL, count);
+	if (traced)
+		sizes->aux_bytes =
+			options->aux_bytes
+				?: default_size(AUX_DEFAULT, AUX_FLOOR, AUX_TOTAL, traced);
+	do
+		err = try_mapping(collector, traced);
+	while ((err == -EPERM || err == -ENOMEM) && shrink(sizes, options));
+	if (err)
+		return fail(-err, "cannot map %s for each of %zu CPUs: %m; ask for less with -m%s",
+			    format_size(sizes->ring_bytes + sizes->aux_bytes).text, count,
+			    err == -EPERM ? ", or raise ulimit -l" : "");
+	log_verbose("%zu rings of %s", count, format_size(sizes->ring_bytes).text);
+	return 0;
+}
+
+static int share_rings(const struct collector *collector)
+{
+	vec_for_each(descriptor, &collector->attachment->descriptors) {
+		const struct ring *ring = ring_of(collector, descriptor->cpu);
+
+		if (descriptor->event->role != ROLE_COUNTS && descriptor->fd != ring->fd &&
+		    ioctl(descriptor->fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd))
+			return fail(errno, "cannot give %s a ring on CPU %d: %m",
+				    descriptor->event->counter->name, descriptor->cpu);
+	}
+	return 0;
+}
+
+int collector_open(struct collector *collector, const struct plan *plan,
+		   const struct sampling_options *options)
+{
+	/* An AUX area can be mapped only through the event that fills it. */
+	int err = plan->tracer ? add_rings(collector, plan->tracer) : 0;
+	size_t traced = collector->rings.count;
+
+	collector->has_identifier = plan->tracker->attr.sample_type & PERF_SAMPLE_IDENTIFIER;
+	collector->own_pid = plan->tracker->whole_cpus ? getpid() : -1;
+	if (!err && collector->attachment->has_copies)
+		err = copies_init(&collector->copies, collector->attachment);
+	err = err ?: add_rings(collector, NULL) ?: map_rings(collector, options, traced);
+	return err ?: share_rings(collector);
+}
+
+static bool take_sample(struct collector *collector, const struct perf_event_header *record)
+{
+	const uint64_t *id = (const void *)(record + 1);
+	const struct sample_start *sample = (const void *)(id + collector->has_identifier);
+
+	if (sample->pid == collector->own_pid ||
+	    (collector->attachment->has_copies &&
+	     !copies_keep(&collector->copies, sample->tid, *id)))
+		return false;
+	collector->last_time = MAX(collector->last_time, sample->time);
+	collector->totals->samples++;
+	return true;
+}
+
+static void take_record(void *context, const struct perf_event_header *record)
+{
+	struct collector *collector = context;
+	struct sampling_totals *totals = collector->totals;
+
+	switch (record->type) {
+	case PERF_RECORD_SAMPLE:
+		if (!take_sample(collector, record))
+			return;
+		break;
+	case PERF_RECORD_EXIT:
+		copies_forget(&collector->copies, ((const struct record_task *)record)->tid);
+		break;
+	case PERF_RECORD_LOST:
+		totals->lost += ((const struct record_lost *)record)->lost;
+		break;
+	case PERF_RECORD_THROTTLE:
+		totals->throttles++;
+		break;
+	case PERF_RECORD_AUX:
+		if (((const struct record_aux *)record)->flags & PERF_AUX_FLAG_TRUNCATED)
+			totals->trace_gaps++;
+		break;
+	default:
+		break;
+	}
+	datafile_add(collector->file, record);
+	if (collector->describing && record->type == PERF_RECORD_FORK)
+		sideband_name_newborn(collector->file, (const void *)record);
+}
+
+void collector_drain(struct collector *collector)
+{
+	vec_for_each(ring, &collector->rings) {
+		ring_drain(ring, take_record, collector);
+		if (ring->aux)
+			collector->totals->trace_bytes +=
+				ring_copy_trace(ring, pt_read_tsc, collector->file);
+	}
+}
+
+int collector_settle_losses(struct collector *collector)
+{
+	struct record_trailer trailer = { .pid = -1, .tid = -1, .time = collector->last_time };
+	struct record_lost rest = { .header.type = PERF_RECORD_LOST };
+	uint64_t total = 0;
+
+	vec_for_each(descriptor, &collector->attachment->descriptors) {
+		struct record_lost_samples record = { .header.type = PERF_RECORD_LOST_SAMPLES };
+		struct {
+			uint64_t value, lost;
+		} counts;
+
+		if (descriptor->event->role == ROLE_COUNTS)
+			continue;
+		if (read(descriptor->fd, &counts, sizeof(counts)) != sizeof(counts))
+			return fail(errno, "cannot read the losses of %s: %m",
+				    descriptor->event->counter->name);
+		if (!counts.lost)
+			continue;
+		total += record.lost = counts.lost;
+		trailer.cpu = descriptor->cpu;
+		rest.id = trailer.id = descriptor->id;
+		datafile_compose(collector->file, &record, sizeof(record), NULL, &trailer);
+	}
+	if (total <= collector->totals->lost)
+		return 0;
+	rest.lost = total - collector->totals->lost;
+	collector->totals->lost = total;
+	datafile_compose(collector->file, &rest, sizeof(rest), NULL, &trailer);
+	return 0;
+}
+
+void collector_clear(struct collector *collector)
+{
+	vec_for_each(ring, &collector->rings)
+		ring_unmap(ring);
+	vec_free(&collector->rings);
+	copies_clear(&collector->copies);
+}

@@ -1,0 +1,55 @@
+#include "util/perf/sampling/copies.h"
+
+typedef VEC(const struct descriptor *) descriptor_list;
+
+static void free_list(void *value)
+{
+	descriptor_list *list = value;
+
+	if (list)
+		vec_free(list);
+	free(list);
+}
+
+int copies_init(struct copies *copies, const struct attachment *attachment)
+{
+	int err = 0;
+
+	vec_for_each(descriptor, &attachment->descriptors)
+		err = err ?: map_put(&copies->descriptors, descriptor->id, descriptor);
+	return err;
+}
+
+/* Short of memory it keeps the sample, which is right for most threads. */
+bool copies_keep(struct copies *copies, uint32_t tid, uint64_t id)
+{
+	const struct descriptor *source = map_get(&copies->descriptors, id);
+	descriptor_list *chosen = map_get(&copies->threads, tid);
+
+	if (!source)
+		return true;
+	if (!chosen) {
+		chosen = calloc(1, sizeof(*chosen));
+		if (!chosen || map_put(&copies->threads, tid, chosen)) {
+			free(chosen);
+			return true;
+		}
+	}
+	vec_for_each(kept, chosen) {
+		if ((*kept)->event == source->event && (*kept)->cpu == source->cpu)
+			return *kept == source;
+	}
+	vec_push(chosen, source);
+	return true;
+}
+
+void copies_forget(struct copies *copies, uint32_t tid)
+{
+	free_list(map_remove(&copies->threads, tid));
+}
+
+void copies_clear(struct copies *copies)
+{
+	map_clear(&copies->descriptors, NULL);
+	map_clear(&copies->threads, free_list);
+}

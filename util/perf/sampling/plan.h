@@ -1,0 +1,40 @@
+/* Which perf events a recording opens, with which attributes and on which CPUs. */
+#pragma once
+
+#include "util/perf/sampling/sampling.h"
+
+enum event_role {
+	ROLE_SAMPLES,
+	ROLE_COUNTS, /* it is read, and has no ring */
+	ROLE_TRACES, /* into an AUX area */
+	ROLE_TRACKS, /* a dummy, there only for the sideband */
+};
+
+struct planned_event {
+	struct counter *counter; /* its leader indexes the plan too */
+	enum event_role role;
+	struct perf_event_attr attr;
+	struct cpuset cpus;
+	bool whole_cpus; /* it is opened on each CPU, not on each thread and CPU */
+};
+
+struct plan {
+	VEC(struct planned_event) events;
+	/* The event that carries the sideband: tasks' names, births, exits and mappings. */
+	const struct planned_event *tracker;
+	const struct planned_event *tracer; /* the one with ROLE_TRACES, or NULL */
+	bool has_counters;
+	bool lacks_pmu; /* so the default event is cpu-clock */
+};
+
+/* Opens nothing. It may add events to options, and they must not change afterwards. */
+int plan_make(struct plan *plan, struct sampling_options *options, const struct tasks *tasks,
+	      const struct cpuset *online);
+
+/* For a user who may not watch the kernel. False if the event was told to, or already doesn't. */
+bool plan_leave_kernel_out(struct planned_event *event);
+
+/* Whether any sample or trace can hold a kernel address. */
+bool plan_sees_kernel(const struct plan *plan);
+
+void plan_clear(struct plan *plan);

@@ -1,0 +1,191 @@
+#include "util/perf/sampling/sideband.h"
+
+#include <inttypes.h>
+#include <limits.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/param.h>
+
+#include "util/base/error.h"
+#include "util/base/file.h"
+#include "util/base/text.h"
+#include "util/model/shared.h"
+#include "util/symbols/elf_file.h"
+
+#define PROC_PATH_SIZE 96
+
+/* In /proc/PID/stat, counted from the task's name. */
+#define START_TIME_FIELD 20
+
+/* Gives task the name that a thread of its process has now. False if that one is gone. */
+static bool add_name_of(struct datafile *file, const struct record_trailer *task, pid_t thread)
+{
+	struct record_comm record = { { PERF_RECORD_COMM }, task->pid, task->tid };
+	autofree char *name = NULL;
+	char path[PROC_PATH_SIZE];
+	size_t size;
+
+	snprintf(path, sizeof(path), "/proc/%u/task/%d/comm", task->pid, thread);
+	if (file_read(path, &name, &size) || !size)
+		return false;
+	name[MIN(size, COMM_SIZE) - 1] = '\0';
+	datafile_compose(file, &record, sizeof(record), name, task);
+	return true;
+}
+
+void sideband_name_newborn(struct datafile *file, const struct record_task *birth)
+{
+	struct record_trailer task = { birth->pid, birth->tid, birth->time + 1 };
+
+	if (!add_name_of(file, &task, birth->tid))
+		add_name_of(file, &task, birth->pid);
+}
+
+void sideband_add_mapping(struct datafile *file, struct record_mmap2 *record, const char *path,
+			  const struct build_id *id)
+{
+	record->header.type = PERF_RECORD_MMAP2;
+	if (id->size) {
+		record->header.misc |= PERF_RECORD_MISC_MMAP_BUILD_ID;
+		record->major = 0;
+		record->build_id_size = id->size;
+		memcpy(record->build_id, id->bytes, sizeof(record->build_id));
+	}
+	datafile_compose(file, record, sizeof(*record), path, NULL);
+}
+
+/* Only root may use map_files, which also reaches a file that has been replaced. */
+static struct build_id build_id_of(const struct record_mmap2 *mapping, const char *path)
+{
+	guarded(elf_file_close) struct elf_file *file = NULL;
+	char link[PROC_PATH_SIZE + PATH_MAX];
+
+	if (!mapping->inode)
+		return (struct build_id){};
+	snprintf(link, sizeof(link), "/proc/%u/map_files/%" PRIx64 "-%" PRIx64, mapping->tid,
+		 mapping->start, mapping->start + mapping->length);
+	if (access(link, R_OK))
+		snprintf(link, sizeof(link), "/proc/%u/root%s", mapping->tid, path);
+	return elf_file_open(NULL, link, &file) ? (struct build_id){} : *elf_file_build_id(file);
+}
+
+/* START-END MODE OFFSET MAJOR:MINOR INODE PATH */
+static void add_maps_line(struct datafile *file, pid_t pid, pid_t tid, char *line)
+{
+	struct record_mmap2 record = { .header.misc = PERF_RECORD_MISC_USER,
+				       .pid = pid,
+				       .tid = tid };
+	struct build_id id;
+	const char *mode;
+
+	record.start = strtoull(line, &line, 16);
+	record.length = strtoull(line + 1, &line, 16) - record.start;
+	mode = line + 1;
+	if (mode[2] != 'x')
+		return;
+	record.prot =
+		PROT_EXEC | (mode[0] == 'r' ? PROT_READ : 0) | (mode[1] == 'w' ? PROT_WRITE : 0);
+	record.flags = mode[3] == 's' ? MAP_SHARED : MAP_PRIVATE;
+	record.pgoff = strtoull(mode + 4, &line, 16);
+	record.major = strtoul(line, &line, 16);
+	record.minor = strtoul(line + 1, &line, 16);
+	record.inode = strtoull(line, &line, 10);
+	line += strspn(line, " ");
+	line[strcspn(line, "\n")] = '\0';
+	id = build_id_of(&record, line);
+	record.tid = pid;
+	sideband_add_mapping(file, &record, *line && strlen(line) < PATH_MAX ? line : "//anon",
+			     &id);
+}
+
+/* False if the thread has no memory: it has exited, or is the kernel's. */
+static bool add_mappings(struct datafile *file, pid_t pid, pid_t tid)
+{
+	autofclose FILE *maps = NULL;
+	autofree char *line = NULL;
+	char path[PROC_PATH_SIZE];
+	size_t capacity = 0;
+	bool any = false;
+
+	snprintf(path, sizeof(path), "/proc/%d/task/%d/maps", pid, tid);
+	maps = fopen(path, "re");
+	for (; maps && getline(&line, &capacity, maps) > 0; any = true)
+		add_maps_line(file, pid, tid, line);
+	return any;
+}
+
+int sideband_add_process(struct datafile *file, pid_t pid)
+{
+	bool mapped = false;
+	pid_list tids = {};
+	int err = tasks_threads_of(pid, &tids);
+
+	vec_for_each(tid, &tids) {
+		if (add_name_of(file, &(struct record_trailer){ pid, *tid }, *tid))
+			mapped = mapped || add_mappings(file, pid, *tid);
+	}
+	vec_free(&tids);
+	return err == -ENOMEM ? err : 0;
+}
+
+/* In clock ticks since boot; 0 if the process is gone. */
+static uint64_t start_time(pid_t pid)
+{
+	autofree char *stat = NULL;
+	char path[PROC_PATH_SIZE];
+	const char *field;
+
+	snprintf(path, sizeof(path), "/proc/%d/stat", pid);
+	field = file_read(path, &stat, NULL) ? NULL : strrchr(stat, ')');
+	for (int i = 0; field && i < START_TIME_FIELD; i++)
+		field = strchr(field + 1, ' ');
+	return field ? strtoull(field, NULL, 10) : 0;
+}
+
+static int list_started_since(uint64_t since, pid_list *pids)
+{
+	autoclosedir DIR *proc = opendir("/proc");
+	const struct dirent *entry;
+
+	if (!proc)
+		return fail(errno, "cannot list /proc: %m");
+	while ((entry = readdir(proc))) {
+		pid_t pid = strtol(entry->d_name, NULL, 10);
+
+		if (pid > 0 && pid != getpid() && (!since || start_time(pid) >= since) &&
+		    vec_push(pids, pid))
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+int sideband_list_processes(const struct tasks *tasks, pid_list *pids)
+{
+	int err = 0;
+
+	if (tasks->scope == TASKS_ALL)
+		return list_started_since(0, pids);
+	/* Not just its descendants of now: a daemon keeps the events when its parent has gone. */
+	if (tasks->scope == TASKS_COMMAND) {
+		uint64_t since = start_time(tasks->command_pid);
+
+		return since ? list_started_since(since, pids) : 0;
+	}
+	vec_for_each(pid, &tasks->pids) {
+		err = err ?: vec_push(pids, *pid);
+		if (!err && !tasks->no_inherit)
+			err = tasks_descendants_of(*pid, pids);
+	}
+	vec_for_each(tid, &tasks->tids) {
+		bool listed = false;
+		pid_t process;
+
+		if (tasks_process_of(*tid, &process))
+			continue;
+		vec_for_each(pid, pids)
+			listed |= *pid == process;
+		if (!listed)
+			err = err ?: vec_push(pids, process);
+	}
+	return err;
+}

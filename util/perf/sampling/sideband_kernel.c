@@ -1,0 +1,139 @@
+/* The part of the sideband that says where the kernel's code lies. */
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/param.h>
+
+#include "util/base/error.h"
+#include "util/base/log.h"
+#include "util/perf/sampling/sideband.h"
+#include "util/symbols/kallsyms.h"
+
+/* kallsyms gives no sizes, so a BPF program reaches to the next piece of code, or this far. */
+#define PROGRAM_SIZE_MAX (64 * 1024)
+
+struct piece {
+	uint64_t start, size;
+	char *name;
+	bool is_module; /* or else a BPF program */
+};
+
+struct layout {
+	uint64_t text, text_end;
+	VEC(struct piece) pieces;
+};
+
+static void layout_clear(struct layout *layout)
+{
+	vec_for_each(piece, &layout->pieces)
+		free(piece->name);
+	vec_free(&layout->pieces);
+}
+
+static int add_piece(struct layout *layout, uint64_t start, uint64_t size, const char *name,
+		     bool is_module)
+{
+	struct piece *piece = vec_add(&layout->pieces);
+
+	if (piece)
+		*piece = (struct piece){ start, size, strdup(name), is_module };
+	return piece && piece->name ? 0 : fail_nomem();
+}
+
+static int note_symbol(void *context, const struct symbol *symbol)
+{
+	struct layout *layout = context;
+
+	if (symbol->module && strcmp(symbol->module, "bpf") == 0)
+		return add_piece(layout, symbol->address, PROGRAM_SIZE_MAX, symbol->name, false);
+	if (symbol->module || symbol->name[0] != '_')
+		return 0;
+	if (strcmp(symbol->name, "_etext") == 0)
+		layout->text_end = symbol->address;
+	if (strcmp(symbol->name, "_text") != 0)
+		return 0;
+	layout->text = symbol->address;
+	return symbol->address ? 0 : -EPERM;
+}
+
+/* NAME SIZE USES USERS STATE ADDRESS. A kernel without modules has no such file. */
+static int find_modules(struct layout *layout)
+{
+	autofclose FILE *modules = fopen("/proc/modules", "re");
+	autofree char *line = NULL;
+	size_t capacity = 0;
+	int err = 0;
+
+	while (!err && modules && getline(&line, &capacity, modules) > 0) {
+		char *rest = line, *name = strsep(&rest, " ");
+		const char *address = rest ? strstr(rest, " 0x") : NULL;
+
+		if (address)
+			err = add_piece(layout, strtoull(address, NULL, 16),
+					strtoull(rest, NULL, 10), name, true);
+	}
+	return err;
+}
+
+static int compare_pieces(const void *a, const void *b)
+{
+	return COMPARE(((const struct piece *)a)->start, ((const struct piece *)b)->start);
+}
+
+/* module is NULL for the kernel itself, whose offset is the address of the symbol in its name. */
+static void add_code(struct datafile *file, uint64_t start, uint64_t size, const char *module)
+{
+	struct record_mmap2 record = {
+		.header.misc = PERF_RECORD_MISC_KERNEL,
+		.pid = -1,
+		.start = start,
+		.length = size,
+		.pgoff = module ? 0 : start,
+		.prot = PROT_READ | PROT_EXEC,
+	};
+	char name[128] = PERFDATA_KERNEL_NAME "_text";
+	struct build_id id;
+
+	if (module)
+		snprintf(name, sizeof(name), "[%s]", module);
+	if (build_id_of_kernel(module, &id))
+		id.size = 0;
+	sideband_add_mapping(file, &record, name, &id);
+}
+
+static void add_program(struct datafile *file, const struct piece *piece)
+{
+	struct record_ksymbol record = {
+		.header.type = PERF_RECORD_KSYMBOL,
+		.address = piece->start,
+		.length = piece->size,
+		.kind = PERF_RECORD_KSYMBOL_TYPE_BPF,
+	};
+
+	datafile_compose(file, &record, sizeof(record), piece->name, NULL);
+}
+
+int sideband_add_kernel(struct datafile *file)
+{
+	scoped(layout_clear) struct layout layout = {};
+	int err = kallsyms_scan(KALLSYMS_PATH, note_symbol, &layout) ?: find_modules(&layout);
+
+	if (err == -ENOMEM)
+		return err;
+	if (err || !layout.text || layout.text_end <= layout.text) {
+		log_note(
+			"the kernel hides its addresses, so its samples will have no names; use sudo, with kernel.kptr_restrict below 2");
+		return 0;
+	}
+	add_code(file, layout.text, layout.text_end - layout.text, NULL);
+	vec_sort(&layout.pieces, compare_pieces);
+	vec_for_each(piece, &layout.pieces) {
+		/* A module's size takes in its data too, which can lie elsewhere. */
+		if (piece + 1 < layout.pieces.items + layout.pieces.count)
+			piece->size = MIN(piece->size, piece[1].start - piece->start);
+		if (piece->is_module)
+			add_code(file, piece->start, piece->size, piece->name);
+		else
+			add_program(file, piece);
+	}
+	return 0;
+}

@@ -1,0 +1,149 @@
+#include "util/probe/catalog.h"
+
+#include <string.h>
+
+#include "util/base/error.h"
+#include "util/base/intern.h"
+#include "util/state/tracefs.h"
+#include "util/symbols/kallsyms.h"
+#include "util/probe/filter_list.h"
+
+struct join {
+	struct catalog *catalog;
+	size_t position; /* in the table, of the previous line's function */
+};
+
+struct listing {
+	const struct kernel_pattern *pattern;
+	symbol_visitor *visit;
+	void *context;
+	size_t count;
+};
+
+static bool same_function(const struct symbol *a, const struct symbol *b)
+{
+	return strcmp(a->name, b->name) == 0 && strcmp(a->module ?: "", b->module ?: "") == 0;
+}
+
+/*
+ * The list has no addresses before Linux 6.5, but within the kernel and each module it is in their
+ * order. So a line means the next symbol of its name, which tells the copies of a name apart.
+ */
+static int join_line(void *context, const struct symbol *line)
+{
+	struct join *join = context;
+	const struct symbol *symbols = join->catalog->table->symbols.items;
+	struct catalog_entry *entries = join->catalog->entries;
+	size_t count = join->catalog->table->symbols.count, at = join->position;
+
+	for (size_t tried = 0; tried < count; tried++, at = at + 1 < count ? at + 1 : 0) {
+		size_t alias = at;
+
+		if (entries[at].filter_index || !same_function(&symbols[at], line))
+			continue;
+		while (alias && symbols[alias - 1].address == symbols[at].address)
+			alias--;
+		for (; alias < count && symbols[alias].address == symbols[at].address; alias++)
+			entries[alias].filter_index = line->order;
+		join->position = at;
+		break;
+	}
+	return 0;
+}
+
+static int mark_duplicates(struct catalog *catalog)
+{
+	scoped(intern_pool_clear) struct intern_pool names = {};
+	struct map first_by_name = {};
+	int err = 0;
+
+	for (size_t i = 0; !err && i < catalog->table->symbols.count; i++) {
+		uintptr_t name = (uintptr_t)intern(&names, catalog->table->symbols.items[i].name);
+		struct catalog_entry *first = map_get(&first_by_name, name);
+
+		if (first)
+			first->duplicated = catalog->entries[i].duplicated = true;
+		else
+			err = name ? map_put(&first_by_name, name, &catalog->entries[i]) : -ENOMEM;
+	}
+	map_clear(&first_by_name, NULL);
+	return err;
+}
+
+int catalog_build(const struct symtab *table, const char *list_path, struct catalog *catalog)
+{
+	const struct symbol *start = symtab_find_name(table, "_sinittext");
+	const struct symbol *end = symtab_find_name(table, "_einittext");
+	struct join join = { catalog };
+	int err;
+
+	*catalog =
+		(struct catalog){ table, calloc(table->symbols.count, sizeof(*catalog->entries)) };
+	if (!catalog->entries)
+		return fail_nomem();
+	if (start && end) {
+		catalog->boot_start = start->address;
+		catalog->boot_end = end->address;
+	}
+	err = filter_list_scan(list_path, join_line, &join) ?: mark_duplicates(catalog);
+	if (err)
+		catalog_clear(catalog);
+	return err;
+}
+
+void catalog_clear(struct catalog *catalog)
+{
+	free(catalog->entries);
+	*catalog = (struct catalog){};
+}
+
+int catalog_shared(const struct catalog **catalog)
+{
+	static struct catalog shared;
+	const struct symtab *table;
+	int err;
+
+	*catalog = &shared;
+	if (shared.table)
+		return 0;
+	err = tracefs_check_access() ?: kallsyms_shared(&table);
+	return err ?: catalog_build(table, tracefs_path(FILTER_LIST).text, &shared);
+}
+
+static int list_if_matching(void *context, const struct symbol *symbol)
+{
+	struct listing *listing = context;
+
+	if (!kernel_pattern_match(listing->pattern, symbol))
+		return 0;
+	listing->count++;
+	return listing->visit(listing->context, symbol);
+}
+
+static int list_without_addresses(struct listing *listing)
+{
+	int err = filter_list_scan(tracefs_path(FILTER_LIST).text, list_if_matching, listing);
+
+	if (err || listing->count)
+		return err;
+	return fail(ENOENT, "no kernel function that can be traced matches '%s'; try a wider glob",
+		    listing->pattern->name);
+}
+
+int catalog_list(const struct kernel_pattern *pattern, symbol_visitor *visit, void *context)
+{
+	struct listing listing = { pattern, visit, context };
+	const struct catalog *catalog;
+	int err = tracefs_check_access();
+
+	if (err)
+		return err;
+	err = catalog_shared(&catalog);
+	if (err)
+		return err == -EPERM ? list_without_addresses(&listing) : err;
+	vec_for_each(symbol, &catalog->table->symbols) {
+		if (!err && catalog_entry(catalog, symbol)->filter_index)
+			err = list_if_matching(&listing, symbol);
+	}
+	return err || listing.count ? err : catalog_explain(catalog, pattern);
+}

@@ -1,0 +1,69 @@
+#include "util/probe/probe.h"
+
+#include <string.h>
+
+#include "util/base/error.h"
+#include "util/base/scope.h"
+
+struct probe *probe_set_add(struct probe_set *set, enum probe_kind kind, const char *name)
+{
+	autofree char *copy = strdup(name);
+	struct probe *probe = copy ? vec_add(&set->probes) : NULL;
+
+	if (!probe) {
+		fail_nomem();
+		return NULL;
+	}
+	probe->kind = kind;
+	probe->name = take_ptr(copy);
+	return probe;
+}
+
+struct kernel_site *probe_add_kernel_site(struct probe *probe, const struct symbol *symbol)
+{
+	struct kernel_site *site = vec_add(&probe->kernel_sites);
+
+	if (!site)
+		return NULL;
+	*site = (struct kernel_site){ .address = symbol->address,
+				      .size = symbol->size,
+				      .symbol = strdup(symbol->name),
+				      .module = symbol->module ? strdup(symbol->module) : NULL };
+	if (site->symbol && (site->module || !symbol->module))
+		return site;
+	fail_nomem();
+	return NULL;
+}
+
+static void probe_clear(struct probe *probe)
+{
+	vec_for_each(site, &probe->kernel_sites) {
+		free(site->symbol);
+		free(site->module);
+	}
+	vec_free(&probe->kernel_sites);
+	vec_for_each(site, &probe->user_sites)
+		free(site->path);
+	vec_free(&probe->user_sites);
+	free(probe->name);
+	free(probe->glob);
+	free(probe->path);
+	free(probe->begin_event);
+	free(probe->end_event);
+}
+
+void probe_set_drop_last(struct probe_set *set)
+{
+	probe_clear(&set->probes.items[--set->probes.count]);
+}
+
+void probe_set_clear(struct probe_set *set)
+{
+	vec_for_each(probe, &set->probes)
+		probe_clear(probe);
+	vec_free(&set->probes);
+	skipped_clear(&set->skipped);
+	vec_for_each(fd, &set->files)
+		close(*fd);
+	vec_free(&set->files);
+}

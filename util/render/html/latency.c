@@ -1,0 +1,88 @@
+#include "util/render/html/latency.h"
+
+#include "util/base/error.h"
+#include "util/render/label.h"
+#include "util/render/html/page.h"
+#include "util/stats/figure.h"
+
+PAGE_ASSET(latency_script, "latency.js");
+
+/* Without the task name of a pid or tid, which can change between intervals. */
+static char *heat_label(const struct series *series)
+{
+	struct series plain = *series;
+
+	if (!group_is_named(&plain.group))
+		plain.group.text = NULL;
+	return label_series(&plain);
+}
+
+int latency_page_add_heat(struct heatmaps *heat, const struct result *interval)
+{
+	heatmaps_advance(heat, interval->start_ns + interval->elapsed_ns);
+	vec_for_each(series, &interval->series) {
+		autofree char *label = NULL;
+
+		if (!series->count)
+			continue;
+		label = heat_label(series);
+		if (!label || heatmaps_add(heat, label, &series->buckets))
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+/* [column, row, count] for each cell that is not empty. */
+static json_t *make_cells(const struct heatmap *map)
+{
+	json_t *cells = json_array();
+
+	for (int column = 0; column < HEAT_COLUMNS; column++) {
+		for (int row = 0; row < HEAT_ROWS; row++) {
+			if (map->counts[column][row])
+				json_push(&cells, json_pack("[iio]", column, row,
+							    json_count(map->counts[column][row])));
+		}
+	}
+	return cells;
+}
+
+static json_t *make_axes(const struct heatmaps *heat)
+{
+	json_t *times = json_pack("[i]", 0), *durations = json_array();
+
+	for (size_t column = 0; column < heat->columns; column++)
+		json_push(&times, json_count(heat->ends_ns[column]));
+	for (size_t row = 0; row <= HEAT_ROWS; row++)
+		json_push(&durations, json_count(bucket_low(row * HEAT_ROW_BUCKETS)));
+	return json_pack("{so so si}", "times", times, "durations", durations, "limit",
+			 HEAT_MAPS_MAX);
+}
+
+static json_t *make_series(const struct result *result, const struct heatmaps *heat)
+{
+	json_t *list = json_array();
+
+	vec_for_each(series, &result->series) {
+		autofree char *label = label_series(series), *key = heat_label(series);
+		const struct heatmap *map = heat && key ? heatmaps_find(heat, key) : NULL;
+		json_t *object = json_series(result, series);
+
+		json_put(&object, "label", label && key ? json_text(label) : NULL);
+		if (map)
+			json_put(&object, "heat", make_cells(map));
+		json_push(&list, object);
+	}
+	return list;
+}
+
+int latency_page_write(FILE *out, const struct result *result, const struct heatmaps *heat)
+{
+	json_t *data = json_description(result);
+
+	json_put(&data, "series", make_series(result, heat));
+	json_put(&data, "repeats", json_count(result->runs.count));
+	if (heat)
+		json_put(&data, "axes", make_axes(heat));
+	return page_write(out, "ptool latency", latency_script, data);
+}

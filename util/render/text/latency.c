@@ -1,0 +1,226 @@
+#include "util/render/text/latency.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "util/base/clock.h"
+#include "util/base/error.h"
+#include "util/base/number.h"
+#include "util/base/scope.h"
+#include "util/base/text.h"
+#include "util/render/label.h"
+#include "util/stats/figure.h"
+
+static const enum figure table_times[] = { FIGURE_TOTAL, FIGURE_P50, FIGURE_P99, FIGURE_MAX };
+
+struct entry {
+	const struct series *series;
+	char *label;
+};
+
+/* The series in which a call began, by falling total time. */
+struct ranking {
+	VEC(struct entry) entries;
+	bool untimed; /* some call was missed or unfinished */
+};
+
+static void ranking_clear(struct ranking *ranking)
+{
+	vec_for_each(entry, &ranking->entries)
+		free(entry->label);
+	vec_free(&ranking->entries);
+}
+
+static int longest_first(const void *a, const void *b)
+{
+	const struct entry *first = a, *second = b;
+
+	return COMPARE(second->series->total_ns, first->series->total_ns)
+		       ?: strverscmp(first->label, second->label);
+}
+
+static int rank(const struct result *result, struct ranking *ranking)
+{
+	vec_for_each(series, &result->series) {
+		struct entry *entry;
+
+		if (!series_calls_begun(series))
+			continue;
+		entry = vec_add(&ranking->entries);
+		if (entry)
+			*entry = (struct entry){ series, label_series(series) };
+		if (!entry || !entry->label)
+			return -ENOMEM;
+		ranking->untimed |= series->missed || series->unfinished;
+	}
+	vec_sort(&ranking->entries, longest_first);
+	return 0;
+}
+
+static void write_table_head(FILE *out, const char *lead, bool untimed)
+{
+	fprintf(out, "#%s %10s %10s %10s %10s %10s", lead, "COUNT", "TOTAL", "P50", "P99", "MAX");
+	if (untimed)
+		fprintf(out, " %10s %10s", "MISSED", "UNFINISHED");
+	fputs("  NAME\n", out);
+}
+
+static void write_table_row(FILE *out, const struct entry *entry, bool untimed)
+{
+	const struct series *series = entry->series;
+
+	fprintf(out, " %10" PRIu64, series->count);
+	for (size_t i = 0; i < ARRAY_SIZE(table_times); i++) {
+		struct number_text time = format_duration(figure_of(table_times[i], series));
+		bool known = series->count && figure_known(table_times[i], series);
+
+		fprintf(out, " %10s", known ? time.text : "-");
+	}
+	if (untimed)
+		fprintf(out, " %10" PRIu64 " %10" PRIu64, series->missed, series->unfinished);
+	fprintf(out, "  %s\n", entry->label);
+}
+
+static void write_summary(FILE *out, const struct result *result, const struct ranking *ranking)
+{
+	size_t idle = result->series.count - ranking->entries.count;
+
+	write_table_head(out, "", ranking->untimed);
+	vec_for_each(entry, &ranking->entries) {
+		fputc(' ', out);
+		write_table_row(out, entry, ranking->untimed);
+	}
+	if (idle)
+		fprintf(out, "# %zu more had no calls\n", idle);
+}
+
+static int write_runs(FILE *out, const struct result *result, bool untimed)
+{
+	fputc('\n', out);
+	write_table_head(out, " RUN", untimed);
+	for (size_t i = 0; i < result->runs.count; i++) {
+		scoped(ranking_clear) struct ranking ranking = {};
+
+		if (rank(&result->runs.items[i], &ranking))
+			return -ENOMEM;
+		if (!ranking.entries.count)
+			fprintf(out, "%5zu %10d\n", i + 1, 0);
+		vec_for_each(entry, &ranking.entries) {
+			fprintf(out, "%5zu", i + 1);
+			write_table_row(out, entry, untimed);
+		}
+	}
+	return 0;
+}
+
+static void write_number(FILE *out, const char *name, uint64_t number)
+{
+	fprintf(out, "%12s: %20" PRIu64 "\n", name, number);
+}
+
+/* perf's whole microseconds would show most kernel functions as 0. */
+static void write_time(FILE *out, const char *name, enum figure figure, const struct series *series,
+		       const struct text_style *style)
+{
+	uint64_t ns = figure_of(figure, series);
+
+	if (!figure_known(figure, series))
+		return;
+	if (style->nanoseconds)
+		write_number(out, name, ns);
+	else
+		fprintf(out, "%12s: %16" PRIu64 ".%03" PRIu64 "\n", name, ns / NS_PER_US,
+			ns % NS_PER_US);
+}
+
+static void write_statistics(FILE *out, const struct result *result, const struct series *series,
+			     const struct text_style *style)
+{
+	fprintf(out, "\n# statistics  (in %s)\n", style->nanoseconds ? "nsec" : "usec");
+	write_time(out, "total time", FIGURE_TOTAL, series, style);
+	write_time(out, "avg time", FIGURE_AVG, series, style);
+	write_time(out, "max time", FIGURE_MAX, series, style);
+	write_time(out, "min time", FIGURE_MIN, series, style);
+	write_number(out, "count", series->count);
+	for (enum figure figure = FIGURE_P50; figure <= FIGURE_P999; figure++)
+		write_time(out, figures[figure].name, figure, series, style);
+	write_number(out, "missed", series->missed);
+	write_number(out, "unfinished", series->unfinished);
+	write_number(out, "lost events", result->lost_events);
+}
+
+static void write_slowest(FILE *out, const struct series *series)
+{
+	if (!series->slowest.count)
+		return;
+	fprintf(out, "\n# slowest calls\n# %10s %17s %4s %8s %8s  %s\n", "DURATION", "BEGAN", "CPU",
+		"PID", "TID", "TASK");
+	vec_for_each(call, &series->slowest) {
+		fprintf(out, "  %10s %10" PRIu64 ".%06" PRIu64 " %4u %8u %8u  ",
+			format_duration(call->duration_ns).text, call->time_ns / NS_PER_SEC,
+			call->time_ns % NS_PER_SEC / NS_PER_US, call->cpu, call->pid, call->tid);
+		text_print(out, 0, call->comm);
+		vec_for_each(frame, &call->stack) {
+			fprintf(out, "\n%16s", "");
+			text_print(out, 0, *frame);
+		}
+		fputc('\n', out);
+	}
+}
+
+static void write_series(FILE *out, const struct result *result, const struct series *series,
+			 const struct text_style *style)
+{
+	if (!figure_known(FIGURE_P50, series))
+		fputs("# no histogram: only the count and the total were measured\n", out);
+	else if (series->count)
+		rows_write(out, series, &result->linear, style);
+	else
+		fputs(series_calls_begun(series) ? "# no call was timed\n" : "# no calls\n", out);
+	write_statistics(out, result, series, style);
+	write_slowest(out, series);
+}
+
+static void write_skipped(FILE *out, const struct result *result)
+{
+	fprintf(out, "\n# skipped: %zu\n", result->skipped.count);
+	vec_for_each(skipped, &result->skipped) {
+		fputs("  ", out);
+		text_print(out, 0, skipped->name);
+		fputs(": ", out);
+		text_print(out, 0, skipped->reason);
+		fputc('\n', out);
+	}
+}
+
+static void write_interval_head(FILE *out, const struct result *result)
+{
+	fprintf(out, "%s# interval %" PRIu64 ": %.3f s to %.3f s\n",
+		result->interval > 1 ? "\n" : "", result->interval, result->start_ns / 1e9,
+		(result->start_ns + result->elapsed_ns) / 1e9);
+}
+
+int latency_text_write(FILE *out, const struct result *result, const struct text_style *style)
+{
+	scoped(ranking_clear) struct ranking ranking = {};
+
+	if (rank(result, &ranking))
+		return -ENOMEM;
+	if (result->interval)
+		write_interval_head(out, result);
+	if (!ranking.entries.count) {
+		write_series(out, result, &(struct series){}, style);
+	} else if (result->series.count == 1 && !result->series.items->group.key) {
+		write_series(out, result, result->series.items, style);
+	} else {
+		write_summary(out, result, &ranking);
+		vec_for_each(entry, &ranking.entries) {
+			fprintf(out, style->colour ? "\n\033[1m# %s\033[0m\n" : "\n# %s\n",
+				entry->label);
+			write_series(out, result, entry->series, style);
+		}
+	}
+	if (result->skipped.count && result->interval <= 1)
+		write_skipped(out, result);
+	return result->runs.count ? write_runs(out, result, ranking.untimed) : 0;
+}

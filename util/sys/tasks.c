@@ -1,0 +1,166 @@
+#include "util/sys/tasks.h"
+
+#include <limits.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "util/base/error.h"
+#include "util/base/file.h"
+#include "util/base/scope.h"
+
+/* The kernel gives its first pid namespace this fixed inode number. */
+#define INITIAL_PID_NAMESPACE 0xeffffffcU
+#define PROC_PATH_SIZE 64
+#define NSPID_LABEL "\nNSpid:\t"
+
+void tasks_clear(struct tasks *tasks)
+{
+	vec_free(&tasks->pids);
+	vec_free(&tasks->tids);
+}
+
+/* NSpid lists ptool's ids, from the namespace of /proc down to its own. */
+int tasks_check_proc(void)
+{
+	static _Thread_local bool passed;
+	autofree char *status = NULL;
+
+	if (!passed && file_read("/proc/self/status", &status, NULL) == 0) {
+		const char *ids = strstr(status, NSPID_LABEL);
+
+		ids = ids ? ids + strlen(NSPID_LABEL) : "";
+		passed = ids[strcspn(ids, "\t\n")] != '\t';
+	}
+	if (passed)
+		return 0;
+	return fail(
+		EXDEV,
+		"/proc is not that of ptool's pid namespace; use unshare --mount-proc or nsenter --mount, or run ptool outside");
+}
+
+int tasks_threads_of(pid_t pid, pid_list *tids)
+{
+	autoclosedir DIR *dir = NULL;
+	char path[PROC_PATH_SIZE];
+	const struct dirent *entry;
+	int err = tasks_check_proc();
+
+	if (err)
+		return err;
+	snprintf(path, sizeof(path), "/proc/%d/task", pid);
+	dir = opendir(path);
+	if (!dir)
+		return errno == ENOENT || errno == ESRCH ? 0
+							 : fail(errno, "cannot list %s: %m", path);
+	while ((entry = readdir(dir))) {
+		pid_t tid = strtol(entry->d_name, NULL, 10);
+
+		if (tid > 0 && vec_push(tids, tid))
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+static int add_children(pid_t pid, pid_list *pids)
+{
+	pid_list tids = {};
+	int err = tasks_threads_of(pid, &tids);
+
+	vec_for_each(tid, &tids) {
+		autofree char *list = NULL;
+		char path[PROC_PATH_SIZE], *next;
+		pid_t child;
+
+		snprintf(path, sizeof(path), "/proc/%d/task/%d/children", pid, *tid);
+		if (file_read(path, &list, NULL))
+			continue; /* the thread has just exited */
+		for (next = list; !err && (child = strtol(next, &next, 10));)
+			err = vec_push(pids, child);
+	}
+	vec_free(&tids);
+	return err;
+}
+
+int tasks_descendants_of(pid_t pid, pid_list *pids)
+{
+	size_t next = pids->count;
+	int err = add_children(pid, pids);
+
+	while (!err && next < pids->count)
+		err = add_children(pids->items[next++], pids);
+	return err;
+}
+
+int tasks_current_threads(const struct tasks *tasks, pid_list *tids)
+{
+	pid_list pids = {};
+	int err = 0;
+
+	if (tasks->scope == TASKS_COMMAND) {
+		err = vec_push(&pids, tasks->command_pid);
+		if (!err && !tasks->no_inherit)
+			err = tasks_descendants_of(tasks->command_pid, &pids);
+	} else if (tasks->scope == TASKS_LISTED) {
+		vec_for_each(pid, &tasks->pids)
+			err = err ?: vec_push(&pids, *pid);
+		vec_for_each(tid, &tasks->tids)
+			err = err ?: vec_push(tids, *tid);
+	}
+	vec_for_each(pid, &pids)
+		err = err ?: tasks_threads_of(*pid, tids);
+	vec_free(&pids);
+	return err;
+}
+
+/* The text after "\nNAME:\t" in the thread's status file, or NULL if the thread is gone. */
+static const char *status_field(pid_t tid, const char *label, char **status)
+{
+	char path[PROC_PATH_SIZE];
+	const char *field;
+
+	snprintf(path, sizeof(path), "/proc/%d/status", tid);
+	if (file_read(path, status, NULL))
+		return NULL;
+	field = strstr(*status, label);
+	return field ? field + strlen(label) : NULL;
+}
+
+int tasks_process_of(pid_t tid, pid_t *pid)
+{
+	autofree char *status = NULL;
+	const char *field = status_field(tid, "\nTgid:\t", &status);
+
+	if (!field)
+		return fail(ESRCH,
+			    "no such task; give the id of a running one, as ps -eL shows it");
+	*pid = strtol(field, NULL, 10);
+	return 0;
+}
+
+bool tasks_thread_lives(pid_t tid)
+{
+	autofree char *status = NULL;
+	const char *state = status_field(tid, "\nState:\t", &status);
+
+	return state && *state != 'Z' && *state != 'X';
+}
+
+pid_t tasks_living_thread(pid_t pid)
+{
+	pid_list tids = {};
+
+	if (!tasks_thread_lives(pid) && tasks_threads_of(pid, &tids) == 0) {
+		vec_for_each(tid, &tids)
+			pid = tasks_thread_lives(*tid) ? *tid : pid;
+	}
+	vec_free(&tids);
+	return pid;
+}
+
+bool tasks_in_pid_namespace(void)
+{
+	struct stat namespace;
+
+	return stat("/proc/self/ns/pid", &namespace) == 0 &&
+	       namespace.st_ino != INITIAL_PID_NAMESPACE;
+}

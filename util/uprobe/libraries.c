@@ -1,0 +1,235 @@
+#include "util/uprobe/libraries.h"
+
+#include <ctype.h>
+#include <elf.h>
+#include <fcntl.h>
+#include <libgen.h>
+#include <limits.h>
+#include <linux/openat2.h>
+#include <string.h>
+#include <sys/syscall.h>
+
+#include "util/base/error.h"
+#include "util/base/file.h"
+#include "util/base/text.h"
+
+#define CACHE_MAGIC "glibc-ld.so.cache1.1"
+#define DEFAULT_FOLDERS "/lib64:/usr/lib64:/lib:/usr/lib:/usr/local/lib"
+
+/* /etc/ld.so.cache. Strings are at offsets from the header. */
+struct cache_header {
+	char magic[sizeof(CACHE_MAGIC) - 1];
+	uint32_t count;
+	uint32_t unused[6];
+};
+
+struct cache_entry {
+	uint32_t flags, name, path;
+	uint32_t unused[3];
+};
+
+struct search {
+	image_list *images;
+	const char *root;
+	const char *name;
+	bool loosely; /* name is as a user would type it, and not a file's exact name */
+	image_list *named; /* or NULL */
+	bool found;
+};
+
+static bool file_is_named(const char *file, const char *name)
+{
+	const char *rest;
+
+	if (!text_starts_with(file, name))
+		return false;
+	rest = file + strlen(name);
+	return !*rest || text_starts_with(rest, ".so") || (*rest == '.' && strstr(name, ".so")) ||
+	       (*rest == '-' && isdigit((unsigned char)rest[1]));
+}
+
+bool library_is_named(const char *path, const char *name)
+{
+	const char *slash = strrchr(path, '/'), *file = slash ? slash + 1 : path;
+
+	return file_is_named(file, name) ||
+	       (text_starts_with(file, "lib") && file_is_named(file + strlen("lib"), name));
+}
+
+static bool is_file(const char *path, int fd)
+{
+	struct stat a, b;
+
+	return stat(path, &a) == 0 && fstat(fd, &b) == 0 && a.st_dev == b.st_dev &&
+	       a.st_ino == b.st_ino;
+}
+
+/* Under /proc/PID/root, a link to an absolute path would lead out to ptool's own files. */
+static int resolve_under(const char *root, const char *path, char **resolved)
+{
+	struct open_how how = { .flags = O_PATH | O_CLOEXEC, .resolve = RESOLVE_IN_ROOT };
+	autoclose int folder = open(root, O_PATH | O_CLOEXEC);
+	autoclose int fd = syscall(SYS_openat2, folder, path, &how, sizeof(how));
+	char link[32], real[PATH_MAX] = "";
+
+	snprintf(link, sizeof(link), "/proc/self/fd/%d", fd);
+	if (fd < 0 || readlink(link, real, sizeof(real) - 1) < 0)
+		return fail(errno, "cannot open %s under %s: %m", path, root);
+	/* For a process that is only in a chroot, the link has the way to its root already. */
+	*resolved = is_file(real, fd) ? strdup(real) : text_format("%s%s", root, real);
+	return *resolved ? 0 : fail_nomem();
+}
+
+int libraries_open(image_list *images, const char *root, const char *path, struct image **image)
+{
+	autofree char *resolved = NULL;
+	int err = root ? resolve_under(root, path, &resolved) : 0;
+
+	return err ?: images_open(images, root, resolved ?: path, path, image);
+}
+
+/* Like the loader, this passes over what is missing or is for another machine. */
+static int try_file(struct search *search, const char *path)
+{
+	struct image *image;
+	int err = libraries_open(search->images, search->root, path, &image);
+
+	if (err)
+		return err == -ENOMEM ? err : 0;
+	search->found = true;
+	return search->named ? vec_push(search->named, image) : 0;
+}
+
+static int try_folder(struct search *search, const char *folder)
+{
+	autoclosedir DIR *listing = NULL;
+	char path[PATH_MAX];
+	int err = 0;
+
+	if (!search->loosely) {
+		snprintf(path, sizeof(path), "%s/%s", folder, search->name);
+		return try_file(search, path);
+	}
+	snprintf(path, sizeof(path), "%s%s", search->root ?: "", folder);
+	listing = opendir(path);
+	for (struct dirent *entry; !err && listing && (entry = readdir(listing));) {
+		snprintf(path, sizeof(path), "%s/%s", folder, entry->d_name);
+		if (library_is_named(entry->d_name, search->name))
+			err = try_file(search, path);
+	}
+	return err;
+}
+
+static char *expand_origin(const char *folder, const struct image *owner)
+{
+	autofree char *file = NULL;
+	size_t length = text_starts_with(folder, "$ORIGIN")	? strlen("$ORIGIN")
+			: text_starts_with(folder, "${ORIGIN}") ? strlen("${ORIGIN}")
+								: 0;
+
+	if (!length || !owner)
+		return strdup(*folder ? folder : ".");
+	/* The loader follows a link to the program, but not one by which it found a library. */
+	file = (owner->number ? NULL : realpath(owner->name, NULL)) ?: strdup(owner->name);
+	return file ? text_format("%s%s", dirname(file), folder + length) : NULL;
+}
+
+static int try_folders(struct search *search, const char *folders, const struct image *owner)
+{
+	autofree char *copy = strdup(folders ?: "");
+	int err = copy ? 0 : fail_nomem();
+
+	for (char *rest = copy && *copy ? copy : NULL; !err && rest && !search->found;) {
+		autofree char *folder = expand_origin(strsep(&rest, ":"), owner);
+
+		err = folder ? try_folder(search, folder) : fail_nomem();
+	}
+	return err;
+}
+
+/* Takes every build of the library, since which one a process gets depends on the CPU. */
+static int try_cache(struct search *search)
+{
+	autofree char *cache = NULL;
+	struct cache_header header;
+	struct cache_entry entry;
+	char path[PATH_MAX];
+	const char *start;
+	size_t size;
+	int err = 0;
+
+	snprintf(path, sizeof(path), "%s/etc/ld.so.cache", search->root ?: "");
+	if (search->found || file_read(path, &cache, &size))
+		return 0;
+	start = memmem(cache, size, CACHE_MAGIC, sizeof(header.magic));
+	size = start ? size - (start - cache) : 0;
+	if (size < sizeof(header))
+		return 0;
+	memcpy(&header, start, sizeof(header));
+	for (size_t at = sizeof(header); !err && header.count-- && at + sizeof(entry) <= size;
+	     at += sizeof(entry)) {
+		memcpy(&entry, start + at, sizeof(entry));
+		if (entry.name < size && entry.path < size &&
+		    (search->loosely ? library_is_named(start + entry.name, search->name)
+				     : strcmp(start + entry.name, search->name) == 0))
+			err = try_file(search, start + entry.path);
+	}
+	return err;
+}
+
+static const char *path_tag(const struct image *image, int64_t tag)
+{
+	return image ? elf_dynamic_string(image->elf, tag, 0) : NULL;
+}
+
+/* In the order of ld.so(8). user is the file that needs the library, or NULL. */
+static int find_library(struct search *search, const struct image *user)
+{
+	const struct image *program = search->images->count ? search->images->items[0] : NULL;
+	int err = 0;
+
+	if (strchr(search->name, '/'))
+		return try_file(search, search->name);
+	if (!path_tag(user, DT_RUNPATH))
+		err = try_folders(search, path_tag(user, DT_RPATH), user)
+			      ?: try_folders(search, path_tag(program, DT_RPATH), program);
+	err = err ?: try_folders(search, search->root ? NULL : getenv("LD_LIBRARY_PATH"), program);
+	err = err ?: try_folders(search, path_tag(user, DT_RUNPATH), user);
+	err = err ?: try_cache(search);
+	return err ?: try_folders(search, DEFAULT_FOLDERS, NULL);
+}
+
+/* The loader reuses a library that it has already, wherever that came from. */
+static int add_library(image_list *images, const char *root, const char *name,
+		       const struct image *user)
+{
+	vec_for_each(image, images) {
+		if (strcmp(path_tag(*image, DT_SONAME) ?: "", name) == 0)
+			return 0;
+	}
+	return find_library(&(struct search){ images, root, name }, user);
+}
+
+int libraries_add_needed(image_list *images, size_t first, const char *root)
+{
+	autofree char *preload = strdup((root ? NULL : getenv("LD_PRELOAD")) ?: "");
+	int err = preload ? 0 : fail_nomem();
+	const char *name;
+
+	for (char *rest = preload; !err && (name = strsep(&rest, ": "));)
+		err = *name ? add_library(images, root, name, NULL) : 0;
+	for (size_t i = first; !err && i < images->count; i++) {
+		const struct image *user = images->items[i];
+
+		for (size_t n = 0; !err && (name = elf_dynamic_string(user->elf, DT_NEEDED, n));
+		     n++)
+			err = add_library(images, root, name, user);
+	}
+	return err;
+}
+
+int libraries_add_named(image_list *images, const char *root, const char *name, image_list *named)
+{
+	return find_library(&(struct search){ images, root, name, true, named },
+			    images->count ? images->items[0] : NULL);
+}

@@ -1,0 +1,171 @@
+#include "util/uprobe/loader.h"
+
+#include <inttypes.h>
+#include <limits.h>
+#include <string.h>
+
+#include "util/base/error.h"
+#include "util/base/log.h"
+#include "util/base/text.h"
+#include "util/sys/program.h"
+#include "util/uprobe/libraries.h"
+
+#define DELETED " (deleted)"
+
+void user_target_clear(struct user_target *target)
+{
+	images_clear(&target->images);
+	vec_free(&target->named);
+	free(target->root);
+}
+
+/* A file that is no program, or is closed to us, is just not a candidate. */
+static int unless_unusable(int err)
+{
+	return err == -ENOMEM ? err : 0;
+}
+
+/* map_files leads to the very file that is mapped, even if an upgrade has replaced it since. */
+static int add_mapping(struct user_target *target, pid_t pid, const char *root, char *line)
+{
+	char path[PATH_MAX], *name = strchr(line, '/'), *end;
+	uint64_t start = strtoull(line, &end, 16), stop = strtoull(end + 1, &end, 16);
+	struct image *image;
+
+	if (!name || end[strlen(" rw")] != 'x')
+		return 0;
+	name[strcspn(name, "\n")] = '\0';
+	if (text_ends_with(name, DELETED))
+		name[strlen(name) - strlen(DELETED)] = '\0';
+	snprintf(path, sizeof(path), "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, pid, start, stop);
+	if (images_open(&target->images, root, path, name, &image) == 0)
+		return 0;
+	return unless_unusable(libraries_open(&target->images, root, name, &image));
+}
+
+static int add_process(struct user_target *target, pid_t pid)
+{
+	autofree char *root = text_format("/proc/%d/root", pid), *line = NULL;
+	autofclose FILE *maps = NULL;
+	size_t capacity = 0;
+	char path[32];
+	int err = root ? 0 : fail_nomem();
+
+	snprintf(path, sizeof(path), "/proc/%d/maps", pid);
+	maps = fopen(path, "re");
+	if (!maps)
+		return fail(errno, "cannot open %s: %m%s", path,
+			    errno == EACCES ? "; run ptool with sudo" : "");
+	while (!err && getline(&line, &capacity, maps) > 0)
+		err = add_mapping(target, pid, root, line);
+	if (!target->root)
+		target->root = take_ptr(root);
+	return err;
+}
+
+static int add_tasks(struct user_target *target, const struct tasks *tasks)
+{
+	autofree char *path = NULL;
+	struct image *image;
+	int err = 0;
+
+	vec_for_each(pid, &tasks->pids)
+		err = err ?: add_process(target, tasks_living_thread(*pid));
+	vec_for_each(tid, &tasks->tids)
+		err = err ?: add_process(target, *tid);
+	if (err || target->root || !tasks->command || program_find(tasks->command[0], &path))
+		return err;
+	err = unless_unusable(images_open(&target->images, NULL, path, path, &image));
+	return err ?: libraries_add_needed(&target->images, 0, NULL);
+}
+
+static int name_file(struct user_target *target, const char *root, const char *path)
+{
+	struct image *image;
+	int err = libraries_open(&target->images, root, path, &image);
+
+	return err ?: vec_push(&target->named, image);
+}
+
+/* With -p, an absolute path is first the target's, and a relative one is where the user stands. */
+static int find_by_path(struct user_target *target, const char *path)
+{
+	autofree char *real = realpath(path, NULL), *folder = getcwd(NULL, 0);
+	autofree char *joined = text_format(
+		"%s/%s", folder ?: "", path + (text_starts_with(path, "./") ? strlen("./") : 0));
+	const char *absolute = *path == '/' ? path : real ?: joined;
+	int err = 0;
+
+	vec_for_each(image, &target->images) {
+		if (!err && target->root && absolute && strcmp((*image)->name, absolute) == 0)
+			err = vec_push(&target->named, *image);
+	}
+	if (err || target->named.count)
+		return err;
+	if (target->root && *path == '/') {
+		err = name_file(target, target->root, path);
+		/* EXDEV: under another root, the kernel follows no link like /proc/PID/exe. */
+		if (err != -ENOENT && err != -EXDEV)
+			return err;
+	}
+	return name_file(target, NULL, path);
+}
+
+static int find_by_name(struct user_target *target, const char *name)
+{
+	autofree char *path = NULL;
+	int err = 0;
+
+	vec_for_each(image, &target->images) {
+		if (!err && library_is_named((*image)->name, name))
+			err = vec_push(&target->named, *image);
+	}
+	if (err || target->named.count)
+		return err;
+	/* "z" is more likely to be a program that is installed than to be libz. */
+	if (program_find(name, &path) == 0 && name_file(target, target->root, path) == 0)
+		return 0;
+	err = libraries_add_named(&target->images, target->root, name, &target->named);
+	if (err || target->named.count)
+		return err;
+	if (access(name, F_OK) == 0)
+		return name_file(target, NULL, name);
+	return fail(
+		ENOENT,
+		"no program or library is named '%s'; give its path, or for a kernel module write FUNCTION:mod:%s",
+		name, name);
+}
+
+static void drop_repeats(image_list *list)
+{
+	size_t kept = 0;
+
+	vec_for_each(image, list) {
+		size_t i = 0;
+
+		while (i < kept && list->items[i] != *image)
+			i++;
+		if (i == kept)
+			list->items[kept++] = *image;
+	}
+	list->count = kept;
+}
+
+int user_target_find(struct user_target *target, const char *binary, const struct tasks *tasks)
+{
+	int err = add_tasks(target, tasks);
+	size_t in_use = target->images.count;
+
+	err = err
+		      ?: strchr(binary, '/') ? find_by_path(target, binary)
+					     : find_by_name(target, binary);
+	if (err)
+		return err;
+	drop_repeats(&target->named);
+	vec_for_each(image, &target->named)
+		log_verbose("%s is %s", binary, (*image)->path);
+	if (target->root && target->named.items[0]->number >= in_use)
+		log_note("the target has not loaded %s; calls count once it or a child does",
+			 target->named.items[0]->name);
+	return libraries_add_needed(&target->images, in_use, target->root);
+}

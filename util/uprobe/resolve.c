@@ -1,0 +1,210 @@
+#include "util/uprobe/resolve.h"
+
+#include <fcntl.h>
+#include <string.h>
+
+#include "util/base/error.h"
+#include "util/base/log.h"
+#include "util/base/text.h"
+#include "util/uprobe/match.h"
+
+#define FD_LINK "/proc/self/fd/%d"
+
+struct lookup {
+	char *copy; /* of the spec, which the next two point into */
+	const char *binary;
+	const char *function;
+	struct user_target target;
+	struct user_matches matches;
+};
+
+static void lookup_clear(struct lookup *lookup)
+{
+	user_matches_clear(&lookup->matches);
+	user_target_clear(&lookup->target);
+	free(lookup->copy);
+}
+
+bool is_user_function(const char *spec)
+{
+	const char *colon = strchr(spec, ':'), *module = strstr(spec, ":mod:");
+
+	/* A kernel glob may hold [[:digit:]], and a Rust path "::mod::". */
+	if (!colon || (colon > spec && colon[-1] == '['))
+		return false;
+	return module != colon || colon[strlen(":mod:")] == ':';
+}
+
+/* A folder's name may have a colon in it, and "operator/" a slash. */
+static char *find_separator(char *spec)
+{
+	char *first = strchr(spec, ':');
+
+	for (char *colon = first; colon && colon[1] != ':'; colon = strchr(colon + 1, ':')) {
+		if (!memchr(colon, '/', strcspn(colon + 1, ":") + 1))
+			return colon;
+	}
+	return first;
+}
+
+static int look_up(struct lookup *lookup, const char *spec, const struct tasks *tasks)
+{
+	char *colon;
+	int err;
+
+	lookup->copy = strdup(spec);
+	if (!lookup->copy)
+		return fail_nomem();
+	colon = find_separator(lookup->copy);
+	if (colon)
+		*colon = '\0';
+	lookup->binary = text_trim(lookup->copy);
+	lookup->function = colon ? text_trim(colon + 1) : "";
+	if (!*lookup->binary || !*lookup->function || *lookup->function == ':')
+		return fail(
+			EINVAL,
+			"'%s' lacks a binary or a function; expected BINARY:FUNCTION, as in libc:malloc",
+			spec);
+	err = user_target_find(&lookup->target, lookup->binary, tasks);
+	return err ?: user_match(&lookup->target, lookup->function, &lookup->matches);
+}
+
+static bool is_same_file(const char *a, const char *b)
+{
+	struct stat x, y;
+
+	return stat(a, &x) == 0 && stat(b, &y) == 0 && x.st_dev == y.st_dev && x.st_ino == y.st_ino;
+}
+
+static bool same_sites(const struct probe *a, const struct probe *b)
+{
+	if (a->kind != b->kind || a->user_sites.count != b->user_sites.count)
+		return false;
+	for (size_t i = 0; i < a->user_sites.count; i++) {
+		const struct user_site *x = &a->user_sites.items[i], *y = &b->user_sites.items[i];
+
+		if (x->offset != y->offset || x->role != y->role)
+			return false;
+	}
+	return is_same_file(a->path, b->path);
+}
+
+/* Takes the newest probe out again if an earlier one, by whatever name, times the same code. */
+static void drop_if_repeated(struct probe_set *set)
+{
+	struct probe *last = &set->probes.items[set->probes.count - 1];
+
+	for (struct probe *probe = set->probes.items; probe < last; probe++) {
+		if (!same_sites(probe, last))
+			continue;
+		if (!last->from_glob && strcmp(probe->name, last->name) != 0)
+			log_note("%s is counted under %s, which is the same code", last->name,
+				 probe->name);
+		probe->from_glob &= last->from_glob;
+		probe_set_drop_last(set);
+		return;
+	}
+}
+
+/* The set's descriptor for the file, which is opened if there is none. */
+static int descriptor_of(struct probe_set *set, const char *path)
+{
+	autoclose int fd = -1;
+
+	vec_for_each(held, &set->files) {
+		char link[32];
+
+		snprintf(link, sizeof(link), FD_LINK, *held);
+		if (is_same_file(link, path))
+			return *held;
+	}
+	fd = open(path, O_PATH | O_CLOEXEC);
+	if (fd < 0)
+		return fail(errno, "cannot open %s: %m", path);
+	return vec_push(&set->files, fd) ?: take_fd(&fd);
+}
+
+static int hold_file(struct probe_set *set, char **path)
+{
+	int fd = descriptor_of(set, *path);
+
+	if (fd < 0)
+		return fd;
+	free(*path);
+	*path = text_format(FD_LINK, fd);
+	return *path ? 0 : fail_nomem();
+}
+
+/* A link under /proc/PID goes with its process, and a program built anew has other offsets. */
+static int hold_files(struct probe_set *set, struct probe *probe)
+{
+	int err = hold_file(set, &probe->path);
+
+	vec_for_each(site, &probe->user_sites) {
+		if (!err && site->path)
+			err = hold_file(set, &site->path);
+	}
+	return err;
+}
+
+static int add_function(const struct lookup *lookup, const struct user_match *function,
+			struct probe_set *set)
+{
+	bool as_typed = !lookup->matches.by_glob && lookup->matches.functions.count == 1;
+	autofree char *name =
+		text_format("%s:%s", lookup->binary, as_typed ? lookup->function : function->name);
+	struct probe *probe = name ? probe_set_add(set, PROBE_USER, name) : NULL;
+	int err;
+
+	if (!probe)
+		return fail_nomem();
+	probe->from_glob = lookup->matches.by_glob;
+	err = user_sites_plan(&lookup->target.images, &function->pieces, probe);
+	err = err ?: hold_files(set, probe);
+	if (!err) {
+		drop_if_repeated(set);
+		return 0;
+	}
+	probe_set_drop_last(set);
+	if (err != -ENOTSUP)
+		return err;
+	if (!as_typed)
+		return skipped_add(&set->skipped, name, error_message());
+	return fail(ENOTSUP, "cannot time %s: %s; time a function near it instead", name,
+		    error_message());
+}
+
+int resolve_user_function(const char *spec, const struct tasks *tasks, struct probe_set *set)
+{
+	scoped(lookup_clear) struct lookup lookup = {};
+	size_t skipped = set->skipped.count;
+	int err = look_up(&lookup, spec, tasks);
+
+	if (err)
+		return err;
+	if (lookup.matches.functions.count > USER_FUNCTIONS_MAX)
+		return fail(
+			E2BIG,
+			"'%s' matches %zu functions, and the limit is %d; narrow it, with the help of 'ptool list'",
+			spec, lookup.matches.functions.count, USER_FUNCTIONS_MAX);
+	vec_for_each(function, &lookup.matches.functions)
+		err = err ?: add_function(&lookup, function, set);
+	if (!err && set->skipped.count - skipped == lookup.matches.functions.count)
+		return fail(ENOTSUP, "cannot time anything that '%s' matches: %s", spec,
+			    set->skipped.items[skipped].reason);
+	return err;
+}
+
+int list_user_functions(const char *spec, int (*visit)(void *context, const char *spec),
+			void *context)
+{
+	scoped(lookup_clear) struct lookup lookup = {};
+	int err = look_up(&lookup, spec, &(struct tasks){});
+
+	vec_for_each(function, &lookup.matches.functions) {
+		autofree char *name = text_format("%s:%s", lookup.binary, function->name);
+
+		err = err ?: name ? visit(context, name) : fail_nomem();
+	}
+	return err;
+}

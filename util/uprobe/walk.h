@@ -1,0 +1,65 @@
+/* Follows the code of a function, through its tail calls, to the instructions that return. */
+#pragma once
+
+#include "util/base/map.h"
+#include "util/probe/probe.h"
+#include "util/uprobe/image.h"
+
+struct place {
+	struct image *image;
+	uint64_t address;
+};
+
+typedef VEC(struct place) place_list;
+
+/* A call from one entry's code to an entry of a later stage continues the same call. */
+enum entry_stage {
+	STAGE_WRAPPER, /* an old version, or a destructor that also frees */
+	STAGE_BODY,
+	STAGE_SPLIT, /* NAME.part.N */
+};
+
+struct walk_entry {
+	struct place start;
+	uint64_t probed; /* the first instruction from there on that can take a uprobe */
+	enum entry_stage stage;
+};
+
+struct walk_site {
+	struct place place;
+	enum user_site_role role;
+};
+
+struct walk_region {
+	struct image *image;
+	struct extent extent;
+};
+
+/* Set images and decoder, and zero the rest. */
+struct walk {
+	const image_list *images;
+	struct x86_decoder *decoder;
+	VEC(struct walk_entry) entries;
+	VEC(struct walk_site) sites;
+	bool loses_track; /* some path goes on to code that cannot be known from the files */
+	bool loops_to_entry;
+
+	place_list pending;
+	VEC(struct walk_region) regions; /* to search for code that no jump names */
+	struct map seen; /* the size of each instruction */
+	struct map searched;
+};
+
+void walk_clear(struct walk *walk);
+
+/* These fail with -ENOTSUP and the reason if the code cannot be probed. */
+int walk_add_site(struct walk *walk, struct place place, enum user_site_role role);
+
+/* Asks for all of the function or part at that place to be walked, jumped to or not. */
+int walk_add_region(struct walk *walk, struct place place);
+
+/* From all the entries. */
+int walk_run(struct walk *walk);
+
+/* Appends the functions among which an IFUNC's resolver chooses: none, if they cannot be known. */
+int walk_ifunc_choices(struct walk *walk, struct place resolver, place_list *choices);
