@@ -3,10 +3,12 @@
 #include <inttypes.h>
 #include <limits.h>
 #include <string.h>
+#include <sys/mman.h>
 
 #include "util/base/error.h"
 #include "util/base/log.h"
 #include "util/base/text.h"
+#include "util/sys/proc.h"
 #include "util/sys/program.h"
 #include "util/uprobe/libraries.h"
 
@@ -25,42 +27,50 @@ static int unless_unusable(int err)
 	return err == -ENOMEM ? err : 0;
 }
 
-/* map_files leads to the very file that is mapped, even if an upgrade has replaced it since. */
-static int add_mapping(struct user_target *target, pid_t pid, const char *root, char *line)
-{
-	char path[PATH_MAX], *name = strchr(line, '/'), *end;
-	uint64_t start = strtoull(line, &end, 16), stop = strtoull(end + 1, &end, 16);
-	struct image *image;
+struct process_scan {
+	struct user_target *target;
+	pid_t pid;
+	const char *root;
+};
 
-	if (!name || end[strlen(" rw")] != 'x')
+/* map_files leads to the very file that is mapped, even if an upgrade has replaced it since. */
+static int add_mapping(void *context, const struct proc_mapping *mapping)
+{
+	const struct process_scan *scan = context;
+	image_list *images = &scan->target->images;
+	const char *file = strchr(mapping->name, '/');
+	autofree char *name = NULL;
+	struct image *image;
+	char link[PATH_MAX];
+
+	if (!file || !(mapping->prot & PROT_EXEC))
 		return 0;
-	name[strcspn(name, "\n")] = '\0';
+	name = strdup(file);
+	if (!name)
+		return fail_nomem();
 	if (text_ends_with(name, DELETED))
 		name[strlen(name) - strlen(DELETED)] = '\0';
-	snprintf(path, sizeof(path), "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, pid, start, stop);
-	if (images_open(&target->images, root, path, name, &image) == 0)
+	snprintf(link, sizeof(link), "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, scan->pid,
+		 mapping->start, mapping->end);
+	if (images_open(images, scan->root, link, name, &image) == 0)
 		return 0;
-	return unless_unusable(libraries_open(&target->images, root, name, &image));
+	return unless_unusable(libraries_open(images, scan->root, name, &image));
 }
 
 static int add_process(struct user_target *target, pid_t pid)
 {
-	autofree char *root = text_format("/proc/%d/root", pid), *line = NULL;
-	autofclose FILE *maps = NULL;
-	size_t capacity = 0;
-	char path[32];
-	int err = root ? 0 : fail_nomem();
+	autofree char *root = text_format("/proc/%d/root", pid);
+	struct process_scan scan = { target, pid, root };
+	int err;
 
-	snprintf(path, sizeof(path), "/proc/%d/maps", pid);
-	maps = fopen(path, "re");
-	if (!maps)
-		return fail(errno, "cannot open %s: %m%s", path,
-			    errno == EACCES ? "; run ptool with sudo" : "");
-	while (!err && getline(&line, &capacity, maps) > 0)
-		err = add_mapping(target, pid, root, line);
+	if (!root)
+		return fail_nomem();
+	err = proc_scan_maps(pid, add_mapping, &scan);
+	if (err)
+		return err;
 	if (!target->root)
 		target->root = take_ptr(root);
-	return err;
+	return 0;
 }
 
 static int add_tasks(struct user_target *target, const struct tasks *tasks)

@@ -13,6 +13,7 @@
 #include "util/base/file.h"
 #include "util/base/text.h"
 #include "util/symbols/kallsyms.h"
+#include "util/sys/proc.h"
 
 /* Each function here fails with the reason as its message, and with this if the build differs. */
 #define CHANGED ESTALE
@@ -200,21 +201,24 @@ static int open_kernel(struct binary *binary)
 	return 0;
 }
 
-/* A line is "NAME SIZE USES USERS STATE ADDRESS". */
+static int take_if_named(void *context, const struct proc_module *module)
+{
+	struct proc_module *wanted = context;
+
+	if (strcmp(module->name, wanted->name) != 0)
+		return 0;
+	wanted->address = module->address;
+	return 1;
+}
+
 static int find_module(const char *name, uint64_t *address)
 {
-	autofree char *text = NULL;
-	int err = file_read("/proc/modules", &text, NULL);
+	struct proc_module wanted = { .name = name };
 
-	for (char *rest = text; !err && rest;) {
-		char *line = strsep(&rest, "\n");
-
-		if (strcmp(strsep(&line, " "), name) == 0 && line && (line = strstr(line, " 0x"))) {
-			*address = strtoull(line, NULL, 16);
-			return 0;
-		}
-	}
-	return fail(ENOENT, "it is not loaded");
+	if (proc_scan_modules(take_if_named, &wanted) <= 0)
+		return fail(ENOENT, "it is not loaded");
+	*address = wanted.address;
+	return 0;
 }
 
 static int open_module(struct binary *binary)

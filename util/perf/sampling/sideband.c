@@ -11,6 +11,7 @@
 #include "util/base/text.h"
 #include "util/model/shared.h"
 #include "util/symbols/elf_file.h"
+#include "util/sys/proc.h"
 
 #define PROC_PATH_SIZE 96
 
@@ -69,49 +70,46 @@ static struct build_id build_id_of(const struct record_mmap2 *mapping, const cha
 	return elf_file_open(NULL, link, &file) ? (struct build_id){} : *elf_file_build_id(file);
 }
 
-/* START-END MODE OFFSET MAJOR:MINOR INODE PATH */
-static void add_maps_line(struct datafile *file, pid_t pid, pid_t tid, char *line)
-{
-	struct record_mmap2 record = { .header.misc = PERF_RECORD_MISC_USER,
-				       .pid = pid,
-				       .tid = tid };
-	struct build_id id;
-	const char *mode;
+struct maps_scan {
+	struct datafile *file;
+	pid_t pid, tid;
+	bool any;
+};
 
-	record.start = strtoull(line, &line, 16);
-	record.length = strtoull(line + 1, &line, 16) - record.start;
-	mode = line + 1;
-	if (mode[2] != 'x')
-		return;
-	record.prot =
-		PROT_EXEC | (mode[0] == 'r' ? PROT_READ : 0) | (mode[1] == 'w' ? PROT_WRITE : 0);
-	record.flags = mode[3] == 's' ? MAP_SHARED : MAP_PRIVATE;
-	record.pgoff = strtoull(mode + 4, &line, 16);
-	record.major = strtoul(line, &line, 16);
-	record.minor = strtoul(line + 1, &line, 16);
-	record.inode = strtoull(line, &line, 10);
-	line += strspn(line, " ");
-	line[strcspn(line, "\n")] = '\0';
-	id = build_id_of(&record, line);
-	record.tid = pid;
-	sideband_add_mapping(file, &record, *line && strlen(line) < PATH_MAX ? line : "//anon",
-			     &id);
+static int add_if_code(void *context, const struct proc_mapping *mapping)
+{
+	struct maps_scan *scan = context;
+	struct record_mmap2 record = {
+		.header.misc = PERF_RECORD_MISC_USER,
+		.pid = scan->pid,
+		.tid = scan->tid,
+		.start = mapping->start,
+		.length = mapping->end - mapping->start,
+		.pgoff = mapping->offset,
+		.prot = mapping->prot,
+		.flags = mapping->shared ? MAP_SHARED : MAP_PRIVATE,
+	};
+	bool named = *mapping->name && strlen(mapping->name) < PATH_MAX;
+	struct build_id id;
+
+	scan->any = true;
+	if (!(mapping->prot & PROT_EXEC))
+		return 0;
+	record.major = mapping->major;
+	record.minor = mapping->minor;
+	record.inode = mapping->inode;
+	id = build_id_of(&record, mapping->name);
+	record.tid = scan->pid;
+	sideband_add_mapping(scan->file, &record, named ? mapping->name : "//anon", &id);
+	return 0;
 }
 
 /* False if the thread has no memory: it has exited, or is the kernel's. */
 static bool add_mappings(struct datafile *file, pid_t pid, pid_t tid)
 {
-	autofclose FILE *maps = NULL;
-	autofree char *line = NULL;
-	char path[PROC_PATH_SIZE];
-	size_t capacity = 0;
-	bool any = false;
+	struct maps_scan scan = { file, pid, tid };
 
-	snprintf(path, sizeof(path), "/proc/%d/task/%d/maps", pid, tid);
-	maps = fopen(path, "re");
-	for (; maps && getline(&line, &capacity, maps) > 0; any = true)
-		add_maps_line(file, pid, tid, line);
-	return any;
+	return proc_scan_maps(tid, add_if_code, &scan) == 0 && scan.any;
 }
 
 int sideband_add_process(struct datafile *file, pid_t pid)

@@ -7,6 +7,7 @@
 #include "util/base/log.h"
 #include "util/perf/sampling/sideband.h"
 #include "util/symbols/kallsyms.h"
+#include "util/sys/proc.h"
 
 /* kallsyms gives no sizes, so a BPF program reaches to the next piece of code, or this far. */
 #define PROGRAM_SIZE_MAX (64 * 1024)
@@ -55,23 +56,9 @@ static int note_symbol(void *context, const struct symbol *symbol)
 	return symbol->address ? 0 : -EPERM;
 }
 
-/* NAME SIZE USES USERS STATE ADDRESS. A kernel without modules has no such file. */
-static int find_modules(struct layout *layout)
+static int note_module(void *context, const struct proc_module *module)
 {
-	autofclose FILE *modules = fopen("/proc/modules", "re");
-	autofree char *line = NULL;
-	size_t capacity = 0;
-	int err = 0;
-
-	while (!err && modules && getline(&line, &capacity, modules) > 0) {
-		char *rest = line, *name = strsep(&rest, " ");
-		const char *address = rest ? strstr(rest, " 0x") : NULL;
-
-		if (address)
-			err = add_piece(layout, strtoull(address, NULL, 16),
-					strtoull(rest, NULL, 10), name, true);
-	}
-	return err;
+	return add_piece(context, module->address, module->size, module->name, true);
 }
 
 static int compare_pieces(const void *a, const void *b)
@@ -115,10 +102,11 @@ static void add_program(struct datafile *file, const struct piece *piece)
 int sideband_add_kernel(struct datafile *file)
 {
 	scoped(layout_clear) struct layout layout = {};
-	int err = kallsyms_scan(KALLSYMS_PATH, note_symbol, &layout) ?: find_modules(&layout);
+	int err = kallsyms_scan(KALLSYMS_PATH, note_symbol, &layout);
 
-	if (err == -ENOMEM)
-		return err;
+	/* If the list of modules is closed to us, the kernel's own code still gets its names. */
+	if (err == -ENOMEM || (!err && proc_scan_modules(note_module, &layout) == -ENOMEM))
+		return -ENOMEM;
 	if (err || !layout.text || layout.text_end <= layout.text) {
 		log_note(
 			"the kernel hides its addresses, so its samples will have no names; use sudo, with kernel.kptr_restrict below 2");
