@@ -1,12 +1,7 @@
 #include "util/sys/outfile.h"
 
-#include <fcntl.h>
-#include <libgen.h>
-#include <limits.h>
 #include <poll.h>
 #include <stdbool.h>
-#include <string.h>
-#include <sys/random.h>
 #include <sys/stat.h>
 
 #include "util/base/error.h"
@@ -14,102 +9,75 @@
 #include "util/base/log.h"
 #include "util/base/text.h"
 #include "util/sys/backlog.h"
+#include "util/sys/destination.h"
 
 #define STREAM_BUFFER_SIZE (64 * 1024)
 #define BACKLOG_BYTES ((size_t)64 << 20)
 
 /*
- * A regular file is drafted in a nameless one beside it, which not even SIGKILL can leave behind,
- * and renamed into place at a commit. A growing file is then kept, and cut back to its last commit
- * on closing.
+ * A commit publishes the draft of a regular file, and the next write starts another. A growing file
+ * stays open instead, and is cut back to its last commit on closing.
  */
 struct outfile {
-	const char *label;
+	struct destination to;
 	enum outfile_mode mode;
 	FILE *stream;
-	int fd; /* -1 between a commit and the next draft */
 	int write_error; /* the first; or 0 */
-	char *path; /* of the regular file, through any links; NULL when writing directly */
-	char *draft_path; /* the name that the draft has, or will have just before the rename */
-	bool draft_named;
-	bool published;
+	bool published; /* it is a growing file, and has its name */
 	off_t committed;
 	bool piped;
 	struct backlog backlog;
 	char buffer[STREAM_BUFFER_SIZE];
 };
 
-static int open_draft(struct outfile *file)
+static int need_draft(struct outfile *file)
 {
-	autofree char *copy = strdup(file->path);
-	const char *folder = copy ? dirname(copy) : NULL;
-	unsigned long long nonce = 0;
-	struct stat old;
-
-	free(file->draft_path);
-	if (getrandom(&nonce, sizeof(nonce), GRND_INSECURE) < 0)
-		nonce = getpid();
-	file->draft_path = folder ? text_format("%s/.ptool-%016llx", folder, nonce) : NULL;
-	if (!file->draft_path)
-		return -ENOMEM;
-	file->fd = open(folder, O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666);
-	/* Network file systems have no nameless files. */
-	if (file->fd < 0 && errno == EOPNOTSUPP) {
-		file->fd = open(file->draft_path, O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0666);
-		file->draft_named = file->fd >= 0;
-	}
-	if (file->fd < 0)
-		return -errno;
-	if (stat(file->path, &old) == 0 && old.st_uid == geteuid())
-		fchmod(file->fd, old.st_mode & ACCESSPERMS);
-	return 0;
+	return file->to.fd < 0 ? destination_draft(&file->to, DESTINATION_USUAL) : 0;
 }
 
 static int send_backlog(struct outfile *file)
 {
-	return backlog_send(&file->backlog, file->fd,
+	return backlog_send(&file->backlog, file->to.fd,
 			    file->mode == OUTFILE_STREAM ? BACKLOG_BYTES : 0);
+}
+
+static int put(struct outfile *file, const char *data, size_t size)
+{
+	int err = need_draft(file);
+
+	if (err)
+		return err;
+	if (!file->piped)
+		return file_write_all(file->to.fd, data, size);
+	err = backlog_add(&file->backlog, data, size);
+	if (err)
+		return err;
+	return send_backlog(file);
 }
 
 static ssize_t write_out(void *cookie, const char *data, size_t size)
 {
 	struct outfile *file = cookie;
 
-	if (!file->write_error && file->fd < 0)
-		file->write_error = open_draft(file);
-	if (!file->write_error && file->piped)
-		file->write_error = backlog_add(&file->backlog, data, size) ?: send_backlog(file);
-	else if (!file->write_error)
-		file->write_error = file_write_all(file->fd, data, size);
+	if (!file->write_error)
+		file->write_error = put(file, data, size);
 	return file->write_error ? 0 : (ssize_t)size;
-}
-
-static bool is_stdout(const struct stat *target)
-{
-	struct stat out;
-
-	return fstat(STDOUT_FILENO, &out) == 0 && out.st_dev == target->st_dev &&
-	       out.st_ino == target->st_ino;
 }
 
 static int open_target(struct outfile *file, const char *path)
 {
 	struct stat target;
-	bool exists = path && stat(path, &target) == 0;
+	int err = destination_open(&file->to, path);
 
-	if (path && !exists && (errno != ENOENT || !*path || text_ends_with(path, "/")))
-		return -errno;
-	if (!path || (exists && is_stdout(&target))) {
-		file->fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
-	} else if (exists && !S_ISREG(target.st_mode)) {
-		file->fd = open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY);
-	} else {
-		if (exists && eaccess(path, W_OK))
+	if (err)
+		return err;
+	if (file->to.path) {
+		/* The rename would replace even a file that is read-only. */
+		if (eaccess(file->to.path, W_OK) && errno != ENOENT)
 			return -errno;
-		file->path = exists ? realpath(path, NULL) : strdup(path);
-		return file->path ? open_draft(file) : -errno;
+		return need_draft(file);
 	}
-	if (file->fd < 0 || fstat(file->fd, &target))
+	if (fstat(file->to.fd, &target))
 		return -errno;
 	file->piped = S_ISFIFO(target.st_mode) || S_ISSOCK(target.st_mode);
 	return 0;
@@ -117,13 +85,10 @@ static int open_target(struct outfile *file, const char *path)
 
 static int explain(const struct outfile *file, int err)
 {
-	bool full = err == -ENOSPC || err == -EDQUOT;
-
 	if (err == -EINTR)
 		return fail(EINTR, "told to end while nobody reads %s, so the rest is dropped",
-			    file->label);
-	return fail(-err, "cannot write to %s: %m; %s another place with -o", file->label,
-		    full ? "free some space, or choose" : "choose");
+			    file->to.label);
+	return destination_fail(&file->to, err);
 }
 
 int outfile_open(const char *path, enum outfile_mode mode, struct outfile **opened)
@@ -133,11 +98,7 @@ int outfile_open(const char *path, enum outfile_mode mode, struct outfile **open
 
 	if (!file)
 		return fail_nomem();
-	if (path && strcmp(path, "-") == 0)
-		path = NULL;
-	file->label = path ?: "stdout";
 	file->mode = mode;
-	file->fd = -1;
 	err = open_target(file, path);
 	if (err)
 		return explain(file, err);
@@ -156,56 +117,54 @@ FILE *outfile_stream(struct outfile *file)
 
 bool outfile_wants_colour(const struct outfile *file)
 {
-	return text_wants_colour(file->fd);
+	return text_wants_colour(file->to.fd);
+}
+
+/* With nothing to write, only poll shows that a pipe's reader has gone. */
+static bool reader_has_gone(const struct outfile *file)
+{
+	struct pollfd pipe = { .fd = file->to.fd };
+
+	return !file->to.path && poll(&pipe, 1, 0) == 1 && (pipe.revents & POLLERR);
 }
 
 int outfile_flush(struct outfile *file)
 {
-	struct pollfd pipe = { .fd = file->fd };
-
 	fflush(file->stream);
-	file->write_error = file->write_error ?: send_backlog(file);
-	/* With nothing to write, only poll shows that a pipe's reader has gone. */
-	if (!file->write_error && !file->path && poll(&pipe, 1, 0) == 1 && (pipe.revents & POLLERR))
+	if (!file->write_error)
+		file->write_error = send_backlog(file);
+	if (!file->write_error && reader_has_gone(file))
 		file->write_error = -EPIPE;
 	return file->write_error ? explain(file, file->write_error) : 0;
 }
 
 static int publish(struct outfile *file)
 {
-	char link[64];
+	int err = need_draft(file);
 
-	if (file->fd < 0) {
-		int err = open_draft(file);
-
-		if (err)
-			return err;
-	}
+	if (err)
+		return err;
 	/* Some file systems report a full disk only now. */
-	if (fdatasync(file->fd))
+	if (fdatasync(file->to.fd))
 		return -errno;
-	snprintf(link, sizeof(link), "/proc/self/fd/%d", file->fd);
-	if (!file->draft_named &&
-	    linkat(AT_FDCWD, link, AT_FDCWD, file->draft_path, AT_SYMLINK_FOLLOW))
-		return -errno;
-	file->draft_named = true;
-	if (rename(file->draft_path, file->path))
-		return -errno;
-	file->draft_named = false;
+	err = destination_publish(&file->to);
+	if (err)
+		return err;
 	file->published = file->mode == OUTFILE_GROWING;
 	if (!file->published)
-		close_fd(&file->fd);
+		close_fd(&file->to.fd);
 	return 0;
 }
 
 int outfile_commit(struct outfile *file)
 {
 	fflush(file->stream);
-	file->write_error = file->write_error ?: backlog_send(&file->backlog, file->fd, 0);
-	if (!file->write_error && file->path && !file->published)
+	if (!file->write_error)
+		file->write_error = backlog_send(&file->backlog, file->to.fd, 0);
+	if (!file->write_error && file->to.path && !file->published)
 		file->write_error = publish(file);
 	if (!file->write_error && file->published)
-		file->committed = lseek(file->fd, 0, SEEK_CUR);
+		file->committed = lseek(file->to.fd, 0, SEEK_CUR);
 	return outfile_flush(file);
 }
 
@@ -216,13 +175,9 @@ void outfile_close(struct outfile *file)
 	file->write_error = -ECANCELED;
 	if (file->stream)
 		fclose(file->stream);
-	if (file->published && ftruncate(file->fd, file->committed))
-		log_note("cannot cut the unfinished record off %s: %m", file->label);
-	if (file->draft_named)
-		unlink(file->draft_path);
-	close_fd(&file->fd);
+	if (file->published && ftruncate(file->to.fd, file->committed))
+		log_note("cannot cut the unfinished record off %s: %m", file->to.label);
+	destination_close(&file->to);
 	backlog_clear(&file->backlog);
-	free(file->draft_path);
-	free(file->path);
 	free(file);
 }

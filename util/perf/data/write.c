@@ -2,11 +2,13 @@
 
 #include <string.h>
 #include <sys/param.h>
+#include <sys/stat.h>
 
 #include "util/base/error.h"
 #include "util/base/file.h"
+#include "util/base/text.h"
 #include "util/perf/data/write_features.h"
-#include "util/perf/data/write_place.h"
+#include "util/sys/destination.h"
 
 #define BUFFER_SIZE (256 * 1024)
 #define RECORD_ALIGN sizeof(uint64_t)
@@ -16,7 +18,7 @@
 _Static_assert(sizeof(struct perf_event_attr) >= PERFDATA_ATTR_SIZE, "kernel headers too old");
 
 struct datafile {
-	struct place place;
+	struct destination to;
 	struct file_header header;
 	struct feature_facts facts;
 	size_t trailer_size;
@@ -27,6 +29,20 @@ struct datafile {
 	_Alignas(uint64_t) char buffer[BUFFER_SIZE]; /* whole records */
 };
 
+static int open_destination(struct destination *to, const char *path)
+{
+	int err = destination_open(to, path);
+
+	if (err)
+		return destination_fail(to, err);
+	/* The command inherits stdout, and must not print into the data. */
+	if (to->is_stdout && dup2(STDERR_FILENO, STDOUT_FILENO) < 0)
+		return destination_fail(to, -errno);
+	if (!to->path && isatty(to->fd))
+		return fail(EINVAL, "%s is a terminal; pipe it, or name a file with -o", to->label);
+	return 0;
+}
+
 int datafile_open(const char *path, char *const *command_line, struct datafile **opened)
 {
 	guarded(datafile_close) struct datafile *file = calloc(1, sizeof(*file));
@@ -34,9 +50,8 @@ int datafile_open(const char *path, char *const *command_line, struct datafile *
 
 	if (!file)
 		return fail_nomem();
-	file->place = PLACE_NONE;
 	file->facts.command_line = command_line;
-	err = place_choose(&file->place, path);
+	err = open_destination(&file->to, path);
 	if (!err)
 		*opened = take_ptr(file);
 	return err;
@@ -46,7 +61,7 @@ void datafile_close(struct datafile *file)
 {
 	if (!file)
 		return;
-	place_clear(&file->place);
+	destination_close(&file->to);
 	feature_facts_clear(&file->facts);
 	free(file);
 }
@@ -58,12 +73,12 @@ uint64_t datafile_size(const struct datafile *file)
 
 static bool is_stream(const struct datafile *file)
 {
-	return !file->place.path;
+	return !file->to.path;
 }
 
 static void put(struct datafile *file, const void *data, size_t size)
 {
-	file->error = file->error ?: file_write_all(file->place.fd, data, size);
+	file->error = file->error ?: file_write_all(file->to.fd, data, size);
 	if (!file->error)
 		file->size += size;
 }
@@ -71,7 +86,7 @@ static void put(struct datafile *file, const void *data, size_t size)
 /* In place, so it works on a full disk too. */
 static void put_at(struct datafile *file, const void *data, size_t size, off_t offset)
 {
-	if (pwrite(file->place.fd, data, size, offset) != (ssize_t)size && !file->error)
+	if (pwrite(file->to.fd, data, size, offset) != (ssize_t)size && !file->error)
 		file->error = -errno ?: -EIO;
 }
 
@@ -87,7 +102,7 @@ static void put_buffer(struct datafile *file)
 	put(file, file->buffer, used);
 	if (!file->error || is_stream(file))
 		return;
-	arrived = lseek(file->place.fd, 0, SEEK_CUR);
+	arrived = lseek(file->to.fd, 0, SEEK_CUR);
 	for (size_t at = 0; at < used;) {
 		const struct perf_event_header *record = (void *)(file->buffer + at);
 
@@ -103,9 +118,9 @@ static int outcome(struct datafile *file)
 	if (!file->error)
 		return 0;
 	if (!is_stream(file) &&
-	    ftruncate(file->place.fd, file->header.data.offset + file->header.data.size))
-		return place_fail(&file->place, -errno);
-	return place_fail(&file->place, file->error);
+	    ftruncate(file->to.fd, file->header.data.offset + file->header.data.size))
+		return destination_fail(&file->to, -errno);
+	return destination_fail(&file->to, file->error);
 }
 
 int datafile_flush(struct datafile *file)
@@ -282,10 +297,10 @@ static int add_feature(struct datafile *file, enum feature feature)
 
 int datafile_begin(struct datafile *file, const struct written_event *events, size_t count)
 {
-	int err = place_draft(&file->place);
+	int err = is_stream(file) ? 0 : destination_draft(&file->to, DESTINATION_PRIVATE);
 
 	if (err)
-		return err;
+		return destination_fail(&file->to, err);
 	file->facts.events = events;
 	file->facts.event_count = count;
 	file->trailer_size = events[0].attr.sample_type & PERF_SAMPLE_IDENTIFIER
@@ -300,9 +315,31 @@ int datafile_begin(struct datafile *file, const struct written_event *events, si
 	return err;
 }
 
+/* Renames the last recording to NAME.old. An empty one is not worth what it would push out. */
+static int keep_earlier(const struct destination *to)
+{
+	autofree char *old = text_format("%s.old", to->path);
+	struct stat earlier;
+
+	if (!old)
+		return fail_nomem();
+	if (stat(to->path, &earlier) == 0 && earlier.st_size && rename(to->path, old))
+		return fail(errno, "cannot keep %s as %s: %m; choose another place with -o",
+			    to->label, old);
+	return 0;
+}
+
 int datafile_publish(struct datafile *file)
 {
-	return datafile_flush(file) ?: place_publish(&file->place);
+	int err = datafile_flush(file);
+
+	if (err || is_stream(file))
+		return err;
+	err = keep_earlier(&file->to);
+	if (err)
+		return err;
+	err = destination_publish(&file->to);
+	return err ? destination_fail(&file->to, err) : 0;
 }
 
 struct encoded_features {
@@ -346,7 +383,7 @@ int datafile_finish(struct datafile *file)
 	if (!file->error)
 		put_at(file, &bits, sizeof(bits), offsetof(struct file_header, features));
 	/* A network file system reports a full disk only when a descriptor is closed. */
-	if (!file->error && close(dup(file->place.fd)))
+	if (!file->error && close(dup(file->to.fd)))
 		file->error = -errno;
 	return outcome(file);
 }
