@@ -4,6 +4,7 @@
 #include "util/base/error.h"
 #include "util/base/text.h"
 #include "util/probe/catalog.h"
+#include "util/probe/clones.h"
 #include "util/probe/suggest.h"
 
 static const struct symbol *first_match(const struct catalog *catalog,
@@ -50,7 +51,7 @@ static void offer(struct suggestions *near, const char *symbol)
 	char function[KERNEL_NAME_SIZE];
 	const char *system_call;
 
-	snprintf(function, sizeof(function), "%.*s", (int)function_name_length(symbol), symbol);
+	snprintf(function, sizeof(function), "%.*s", (int)kernel_name_length(symbol), symbol);
 	suggestions_offer(near, function, function);
 	if (strcmp(function + strspn(function, "_"), near->typed) == 0)
 		suggestions_offer(near, near->typed, function);

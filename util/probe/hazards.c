@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "util/base/macros.h"
+#include "util/probe/clones.h"
 #include "util/probe/pattern.h"
 
 /*
@@ -118,7 +119,7 @@ void hazards_mark(struct kernel_site *site, const char *name)
 {
 	char function[KERNEL_NAME_SIZE];
 
-	snprintf(function, sizeof(function), "%.*s", (int)function_name_length(name), name);
+	snprintf(function, sizeof(function), "%.*s", (int)kernel_name_length(name), name);
 	site->never_returns |= LISTED(never_return, function);
 	site->in_trampolines |= LISTED(called_by_trampolines, function);
 	site->no_fentry |= site->in_trampolines || LISTED(may_end_the_task, function);

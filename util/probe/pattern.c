@@ -5,6 +5,7 @@
 
 #include "util/base/error.h"
 #include "util/base/text.h"
+#include "util/probe/clones.h"
 
 #define ACCEPTED "expected a function such as vfs_read, a glob such as 'vfs_*', or NAME:mod:MODULE"
 
@@ -25,21 +26,6 @@ int glob_check(const char *text)
 				text);
 	}
 	return 0;
-}
-
-size_t function_name_length(const char *symbol)
-{
-	return *symbol ? strchrnul(symbol + 1, '.') - symbol : 0;
-}
-
-bool is_cold_part(const char *symbol)
-{
-	return text_ends_with(symbol, ".cold") || strstr(symbol, ".cold.");
-}
-
-bool is_split_part(const char *symbol)
-{
-	return strstr(symbol, ".part.");
 }
 
 /* Cuts the module off, and returns it; or NULL. */
@@ -101,7 +87,7 @@ static size_t match_name(const char *name, const char *symbol)
 
 static size_t match_glob(const char *glob, const char *symbol)
 {
-	size_t length = function_name_length(symbol);
+	size_t length = kernel_name_length(symbol);
 	char function[KERNEL_NAME_SIZE];
 
 	if (symbol[length]) {

@@ -1,4 +1,4 @@
-/* Names and globs as people type them, and the compiler's names for clones of a function. */
+/* Names and globs as people type them. */
 #pragma once
 
 #include <stdbool.h>
@@ -19,15 +19,6 @@ bool glob_has_wildcards(const char *text);
 
 /* Fails if a bracket is left open, which fnmatch() would take for a plain character. */
 int glob_check(const char *text);
-
-/* The length of a symbol's name without what the compiler added, such as ".isra.0". */
-size_t function_name_length(const char *symbol);
-
-/* Whether the symbol is a piece of a function that was moved away, and has no entry. */
-bool is_cold_part(const char *symbol);
-
-/* Whether it is the rest of a function whose first lines were inlined into its callers. */
-bool is_split_part(const char *symbol);
 
 /* NAME or GLOB, and after it perhaps ":mod:MODULE", or " [MODULE]" as listings show it. */
 int kernel_pattern_parse(const char *text, struct kernel_pattern *pattern);

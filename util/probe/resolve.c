@@ -7,6 +7,7 @@
 #include "util/base/intern.h"
 #include "util/base/log.h"
 #include "util/probe/catalog.h"
+#include "util/probe/clones.h"
 #include "util/probe/hazards.h"
 
 /* The maps hold 1 + an index into the set's probes, which move as they are added. */
@@ -65,7 +66,7 @@ static int add_site(const struct catalog *catalog, struct probe *probe, const st
 		return -ENOMEM;
 	site->filter_index = catalog_entry(catalog, listed)->filter_index;
 	site->duplicated = catalog_entry(catalog, listed)->duplicated;
-	site->clone = listed->name[function_name_length(listed->name)];
+	site->clone = listed->name[kernel_name_length(listed->name)];
 	site->split = is_split_part(listed->name);
 	for (const struct symbol *alias = listed; alias < end && alias->address == site->address;
 	     alias++)

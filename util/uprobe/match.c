@@ -6,6 +6,7 @@
 
 #include "util/base/error.h"
 #include "util/base/text.h"
+#include "util/probe/clones.h"
 #include "util/symbols/demangle.h"
 #include "util/probe/pattern.h"
 #include "util/probe/suggest.h"
@@ -52,20 +53,6 @@ static bool is_function(const struct symbol *symbol)
 	return symbol->type == STT_FUNC || symbol->type == STT_GNU_IFUNC;
 }
 
-/* Rust has dots within its names, so only the known suffixes go. */
-static void cut_suffixes(char *name)
-{
-	static const char *const suffixes[] = { "@",	 ".part.", ".isra.",	 ".constprop.",
-						".cold", ".llvm.", ".lto_priv.", ".localalias" };
-
-	for (size_t i = 0; i < ARRAY_SIZE(suffixes); i++) {
-		char *suffix = strstr(name, suffixes[i]);
-
-		if (suffix && suffix > name && suffix[-1] != '.')
-			*suffix = '\0';
-	}
-}
-
 static void cut_abi_tags(char *name)
 {
 	for (char *tag, *end; name && (tag = strstr(name, "[abi:")) && (end = strchr(tag, ']'));)
@@ -74,10 +61,9 @@ static void cut_abi_tags(char *name)
 
 static int spell(const struct symbol *symbol, struct spellings *spellings)
 {
-	spellings->symbol = strdup(symbol->name);
+	spellings->symbol = strndup(symbol->name, user_name_length(symbol->name));
 	if (!spellings->symbol)
 		return fail_nomem();
-	cut_suffixes(spellings->symbol);
 	spellings->plain = demangle(spellings->symbol, false);
 	spellings->full = spellings->plain ? demangle(spellings->symbol, true) : NULL;
 	cut_abi_tags(spellings->plain);

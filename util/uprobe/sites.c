@@ -6,7 +6,7 @@
 #include "util/base/error.h"
 #include "util/base/log.h"
 #include "util/base/text.h"
-#include "util/probe/pattern.h"
+#include "util/probe/clones.h"
 #include "util/uprobe/walk.h"
 
 #define CALL_OPCODE 0xe8
