@@ -7,6 +7,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = ROOT / os.environ.get("PTOOL_BUILD", "build")
+CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
 PTOOL = os.environ.get("PTOOL", str(BUILD / "ptool"))
 SANITIZED = "sanitized" in Path(PTOOL).parts
 TRACEFS = Path("/sys/kernel/tracing")

@@ -12,7 +12,7 @@ import time
 from pathlib import Path
 from typing import Any, NamedTuple, Sequence
 
-from harness import BUILD, ROOT
+from harness import BUILD, CACHE, ROOT
 
 TIME = "/usr/bin/time"
 
@@ -29,6 +29,15 @@ class Cost(NamedTuple):
 def peer_perf() -> str:
     """The path of perf 6.12. Call it once before booting a guest, which could not build it."""
     return subprocess.check_output([ROOT / "scripts" / "peer-perf"], text=True).strip()
+
+
+@functools.cache
+def peers() -> Path:
+    """The folder of the newest perf, bpftrace and libbpf-tools. Call it once before a guest does.
+
+    Each is a shell script that starts the program with Debian unstable's loader and libraries.
+    """
+    return Path(subprocess.check_output([ROOT / "scripts" / "peers"], text=True).strip())
 
 
 def children_cpu_s() -> float:
@@ -53,7 +62,8 @@ def in_guest(module: str, function: str, options: Sequence[str] = ("-i",)) -> An
     code = (f"import json, {module}; value = {module}.{function}();"
             "json.dump(value, open('/run/out/value.json', 'w'))")
     command = shlex.join(["env", f"PYTHONPATH={ROOT / 'tests'}", f"PTOOL_BUILD={BUILD}",
-                          f"PEER_PERF={peer_perf()}", "/usr/bin/python3", "-uBc", code])
+                          f"PEER_PERF={peer_perf()}", f"XDG_CACHE_HOME={CACHE}",
+                          "/usr/bin/python3", "-uBc", code])
     with tempfile.TemporaryDirectory() as out:
         subprocess.run([ROOT / "scripts" / "guest", "-t", "1800", *options, "-o", out,
                         f"cd /dev/shm && {command}"], check=True)
