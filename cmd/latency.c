@@ -7,11 +7,10 @@
 #include "util/base/error.h"
 #include "util/base/log.h"
 #include "util/ftrace/engine.h"
+#include "util/probe/resolve.h"
 #include "util/render/writer.h"
 #include "util/stats/latency_sink.h"
 #include "util/stats/series.h"
-#include "util/probe/event_pair.h"
-#include "util/probe/resolve.h"
 #include "util/uprobe/resolve.h"
 
 struct session {

@@ -7,7 +7,7 @@
 #include "util/base/number.h"
 #include "util/base/text.h"
 #include "util/render/writer.h"
-#include "util/sys/cgroup.h"
+#include "util/sys/tasks.h"
 #include "util/uprobe/resolve.h"
 
 #define INTERVAL_MIN_NS (10 * NS_PER_MS)

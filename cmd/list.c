@@ -8,7 +8,7 @@
 #include "util/base/error.h"
 #include "util/base/text.h"
 #include "util/probe/catalog.h"
-#include "util/probe/event_pair.h"
+#include "util/probe/resolve.h"
 #include "util/uprobe/resolve.h"
 
 typedef VEC(char *) line_list;

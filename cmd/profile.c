@@ -9,13 +9,13 @@
 #include "util/base/log.h"
 #include "util/base/number.h"
 #include "util/base/text.h"
-#include "util/ftrace/cost.h"
-#include "util/render/html/flame.h"
+#include "util/ftrace/engine.h"
 #include "util/render/folded.h"
+#include "util/render/html/flame.h"
 #include "util/render/json.h"
-#include "util/sys/outfile.h"
 #include "util/render/text/profile.h"
 #include "util/stats/function_table.h"
+#include "util/sys/outfile.h"
 
 struct profile {
 	struct run run;

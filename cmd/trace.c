@@ -8,9 +8,7 @@
 #include "util/base/log.h"
 #include "util/base/number.h"
 #include "util/base/text.h"
-#include "util/render/stream/chrome.h"
-#include "util/render/stream/function_text.h"
-#include "util/render/stream/graph_text.h"
+#include "util/render/stream/sinks.h"
 
 enum {
 	KEY_FUNC_OPTS = OPTION_KEY_FIRST,

@@ -8,8 +8,8 @@
 #include <string.h>
 
 #include "util/base/error.h"
-#include "util/base/intern.h"
 #include "util/base/log.h"
+#include "util/base/map.h"
 #include "util/render/html/flame.h"
 #include "util/render/json_parse.h"
 #include "util/render/json_read.h"

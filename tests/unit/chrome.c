@@ -1,8 +1,8 @@
 /* The Trace Event timeline. */
 #include "tests/unit/player.h"
 
-#include "util/render/stream/chrome.h"
 #include "util/render/json.h"
+#include "util/render/stream/sinks.h"
 
 static const struct function outer = { .name = "outer" },
 			     inner = { .name = "inner", .module = "fs" };

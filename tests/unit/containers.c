@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 
-#include "util/base/intern.h"
+#include "util/base/map.h"
 #include "util/base/scope.h"
 #include "util/base/vec.h"
 

@@ -5,7 +5,7 @@
 #include <stdio.h>
 
 #include "util/base/macros.h"
-#include "util/ftrace/decoder.h"
+#include "util/ftrace/decode/decoder.h"
 #include "util/stats/latency_sink.h"
 
 #define COMMON(name, id)                                                                  \
@@ -50,7 +50,7 @@ struct record {
 static struct fixture {
 	struct tasks tasks;
 	struct ftrace_config config;
-	struct layout layout;
+	struct ftrace_layout layout;
 	struct probe_set all, roots, pruned;
 	struct sink sink;
 	struct decoder *decoder;
@@ -122,7 +122,7 @@ static void feed(struct record record, uint32_t size)
 {
 	struct page_cursor at = { .record = (char *)&record, .size = size, .time_ns = f.now += 10 };
 
-	assert_int_equal(decoder_ops.records(f.decoder, f.cpu, &at, UINT64_MAX), 0);
+	assert_int_equal(decoder_reader.records(f.decoder, f.cpu, &at, UINT64_MAX), 0);
 }
 
 /* Returns the call's time, which the kernel takes just before it writes the entry. */
@@ -157,7 +157,7 @@ static void free_task(uint32_t tid)
 
 static void lose(uint64_t ns)
 {
-	assert_int_equal(decoder_ops.loss(f.decoder, f.cpu, f.now, f.now + ns, 0), 0);
+	assert_int_equal(decoder_reader.loss(f.decoder, f.cpu, f.now, f.now + ns, 0), 0);
 }
 
 static void expect(const char *log)
@@ -402,7 +402,7 @@ TEST(a_split_part_continues_its_functions_call)
 
 TEST(a_page_with_every_kind_of_header)
 {
-	static const struct layout layout = { .page_size = 128, .page_data = 16 };
+	static const struct ftrace_layout layout = { .page_size = 128, .page_data = 16 };
 	/* clang-format off */
 	const uint32_t page[32] = {
 		1000, 0, 60 | PAGE_LOST | PAGE_LOST_STORED, UINT32_MAX,
@@ -432,7 +432,7 @@ TEST(a_page_with_every_kind_of_header)
 
 TEST(no_record_reaches_past_its_page)
 {
-	static const struct layout layout = { .page_size = 256, .page_data = 16 };
+	static const struct ftrace_layout layout = { .page_size = 256, .page_data = 16 };
 	uint64_t seed = 1, page[32], lost;
 	struct page_cursor at = {};
 

@@ -4,8 +4,7 @@
 #include <string.h>
 
 #include "util/base/clock.h"
-#include "util/render/stream/function_text.h"
-#include "util/render/stream/graph_text.h"
+#include "util/render/stream/sinks.h"
 
 static const struct function outer = { .name = "outer" }, inner = { .name = "inner" },
 			     getattr = { .name = "getattr", .module = "overlay" };

@@ -1,6 +1,7 @@
 #include "util/base/file.h"
 
 #include <fcntl.h>
+#include <sys/resource.h>
 
 #include "util/base/error.h"
 #include "util/base/scope.h"
@@ -61,4 +62,14 @@ int file_write_all(int fd, const void *data, size_t size)
 		size -= put;
 	}
 	return 0;
+}
+
+bool descriptors_raise_limit(void)
+{
+	struct rlimit limit;
+
+	if (getrlimit(RLIMIT_NOFILE, &limit) || limit.rlim_cur == limit.rlim_max)
+		return false;
+	limit.rlim_cur = limit.rlim_max;
+	return setrlimit(RLIMIT_NOFILE, &limit) == 0;
 }

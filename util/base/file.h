@@ -1,6 +1,8 @@
-/* Whole small files, as /proc, sysfs and tracefs have them. Errors name the path. */
+/* Whole small files, as /proc, sysfs and tracefs have them, and temporary ones. Errors name the
+ * path. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -12,3 +14,10 @@ int file_read_number(const char *path, int64_t *value);
 
 /* Writes all of data, through short writes. Returns a negative errno, and records no message. */
 int file_write_all(int fd, const void *data, size_t size);
+
+/* A nameless file in $TMPDIR, for what is too large to keep in memory. */
+int scratch_open(int *fd);
+int scratch_append(int fd, const void *data, size_t size);
+
+/* Raises the soft limit on open files to the hard one. False if that changed nothing. */
+bool descriptors_raise_limit(void);

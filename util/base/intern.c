@@ -1,4 +1,5 @@
-#include "util/base/intern.h"
+/* The pool of strings. */
+#include "util/base/map.h"
 
 #include <string.h>
 

@@ -7,3 +7,10 @@
 
 /* -1, 0 or 1, for qsort callbacks. */
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+
+/* A size that shrinks under "make fuzz", so that short inputs run fast and reach every limit. */
+#ifdef PTOOL_FUZZING
+#define SIZE_OR_FUZZED(size, fuzzed) (fuzzed)
+#else
+#define SIZE_OR_FUZZED(size, fuzzed) (size)
+#endif

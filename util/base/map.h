@@ -47,3 +47,12 @@ struct map_entry *map_next(const struct map *map, size_t index);
 #define map_for_each(entry, map)                                  \
 	for (struct map_entry *entry = map_next(map, 0); (entry); \
 	     (entry) = map_next(map, (entry) - (map)->entries + 1))
+
+/* Keeps one copy of each string, so that equal strings are equal pointers. Zeroed is empty. */
+struct intern_pool {
+	struct map by_hash;
+};
+
+/* The pool's copy of text, which lives as long as the pool; or NULL with the error recorded. */
+const char *intern(struct intern_pool *pool, const char *text);
+void intern_pool_clear(struct intern_pool *pool);

@@ -1,9 +1,9 @@
-#include "util/base/scratch.h"
+/* Nameless temporary files. */
+#include "util/base/file.h"
 
 #include <fcntl.h>
 
 #include "util/base/error.h"
-#include "util/base/file.h"
 #include "util/base/scope.h"
 #include "util/base/text.h"
 

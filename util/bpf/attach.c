@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "util/base/descriptors.h"
 #include "util/base/error.h"
+#include "util/base/file.h"
 #include "util/base/log.h"
 #include "util/bpf/support.h"
 #include "util/state/tracefs.h"

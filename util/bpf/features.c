@@ -5,8 +5,8 @@
 #include "util/base/text.h"
 #include "util/bpf/latency.h"
 #include "util/bpf/support.h"
+#include "util/probe/resolve.h"
 #include "util/uprobe/x86/capstone.h"
-#include "util/probe/event_pair.h"
 
 /* In a file that no process maps, so that the probe changes nobody's code. */
 static int add_unused_function(int *file, struct probe_set *probes)

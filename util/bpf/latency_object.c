@@ -7,7 +7,7 @@
 #include "util/base/log.h"
 #include "util/base/number.h"
 #include "util/bpf/support.h"
-#include "util/sys/cgroup.h"
+#include "util/sys/tasks.h"
 
 #define DENSE_BYTES_MAX (UINT64_C(32) << 20)
 #define SLOWEST_BYTES_MAX (UINT64_C(256) << 20)

@@ -6,7 +6,7 @@
 
 #include "util/base/error.h"
 #include "util/base/text.h"
-#include "util/sys/cgroup.h"
+#include "util/sys/tasks.h"
 
 static void account_destroy(struct account *account)
 {

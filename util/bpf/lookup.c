@@ -17,8 +17,7 @@
 #include "util/base/text.h"
 #include "util/bpf/latency.h"
 #include "util/bpf/support.h"
-#include "util/probe/filter_list.h"
-#include "util/probe/hazards.h"
+#include "util/probe/catalog.h"
 #include "util/probe/pattern.h"
 #include "util/probe/resolve.h"
 

@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "util/base/clock.h"
-#include "util/base/descriptors.h"
 #include "util/base/error.h"
+#include "util/base/file.h"
 #include "util/base/log.h"
 #include "util/base/text.h"
 #include "util/bpf/prog_probe.h"

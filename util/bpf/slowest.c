@@ -7,8 +7,8 @@
 #include "util/base/text.h"
 #include "util/bpf/support.h"
 #include "util/symbols/kallsyms.h"
+#include "util/sys/tasks.h"
 #include "util/uprobe/mapped_files.h"
-#include "util/sys/program.h"
 
 /* A function's call of its trampoline lies within so many bytes of its start. */
 #define PATCH_SITE_END 9

@@ -1,11 +1,13 @@
-#include "util/ftrace/cost.h"
+/* Measures what function_graph adds to a call. */
+#include "util/ftrace/engine.h"
 
 #include <inttypes.h>
 #include <sys/param.h>
 
 #include "util/base/clock.h"
 #include "util/base/error.h"
-#include "util/ftrace/identity.h"
+#include "util/ftrace/session/setup.h"
+#include "util/ftrace/session/targets.h"
 
 /* getpgid() of a given process calls it once, and it has this name on every architecture. */
 #define FUNCTION "find_task_by_vpid"

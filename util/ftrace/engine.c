@@ -3,13 +3,14 @@
 #include <inttypes.h>
 #include <sys/resource.h>
 
-#include "util/base/descriptors.h"
 #include "util/base/error.h"
+#include "util/base/file.h"
 #include "util/base/log.h"
 #include "util/base/number.h"
-#include "util/ftrace/functions.h"
-#include "util/ftrace/neighbours.h"
-#include "util/ftrace/scope.h"
+#include "util/ftrace/session/buffers.h"
+#include "util/ftrace/session/neighbours.h"
+#include "util/ftrace/session/setup.h"
+#include "util/ftrace/session/targets.h"
 #include "util/symbols/kallsyms.h"
 
 /* A filling buffer wakes the reader. Otherwise it looks seldom, since each look is an event. */
@@ -76,11 +77,11 @@ static int ftrace_prepare(struct engine *engine)
 {
 	struct ftrace_engine *ftrace = ftrace_of(engine);
 	struct session *session = &ftrace->session;
-	int err = scope_check(ftrace->config.tasks) ?: session_open(session, &ftrace->config);
+	int err = task_filter_check(ftrace->config.tasks) ?: session_open(session, &ftrace->config);
 
 	err = err ?: identity_find(session, &ftrace->ids);
 	err = err ?: create_decoder(ftrace);
-	err = err ?: scope_set_filter(session, &ftrace->ids);
+	err = err ?: task_filter_set(session, &ftrace->ids);
 	err = err ?: session_attach(session);
 	err = err ?: neighbours_watch(&ftrace->watched, &ftrace->config, session->folder);
 	descriptors_raise_limit();
@@ -112,7 +113,7 @@ static int ftrace_start(struct engine *engine)
 	ftrace->usual_nice = getpriority(PRIO_PROCESS, 0);
 	ftrace->boosted = setpriority(PRIO_PROCESS, 0, READER_NICE) == 0;
 	err = session_set(session, "tracing_on", "1");
-	err = err ?: scope_start(session, &ftrace->ids, ftrace->decoder);
+	err = err ?: task_filter_start(session, &ftrace->ids, ftrace->decoder);
 	if (!err && ftrace->sink->ops->begin)
 		err = ftrace->sink->ops->begin(ftrace->sink);
 	return err ?: flush(ftrace->sink);
@@ -126,7 +127,7 @@ static int ftrace_poll(struct engine *engine)
 
 	if (err)
 		return err;
-	err = buffers_drain(ftrace->buffers, now, &decoder_ops, ftrace->decoder);
+	err = buffers_drain(ftrace->buffers, now, &decoder_reader, ftrace->decoder);
 	err = err ?: decoder_sweep(ftrace->decoder, now);
 	choose_period(ftrace);
 	return err ?: flush(ftrace->sink);
@@ -140,7 +141,7 @@ static int drain_to_end(struct ftrace_engine *ftrace)
 	err = err ?: buffers_now(ftrace->buffers, &now);
 	if (err)
 		return err;
-	err = buffers_drain(ftrace->buffers, UINT64_MAX, &decoder_ops, ftrace->decoder);
+	err = buffers_drain(ftrace->buffers, UINT64_MAX, &decoder_reader, ftrace->decoder);
 	err = err ?: buffers_count_lost(ftrace->buffers, &ftrace->lost);
 	return err ?: decoder_finish(ftrace->decoder, now);
 }

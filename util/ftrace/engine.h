@@ -1,43 +1,11 @@
 /* The ftrace engine: it sets a tracer up, decodes its binary records, and feeds a sink. */
 #pragma once
 
-#include <stdbool.h>
 #include <stdint.h>
 
+#include "util/ftrace/decode/config.h"
 #include "util/model/engine.h"
 #include "util/model/sink.h"
-#include "util/probe/probe.h"
-#include "util/sys/tasks.h"
-
-enum ftrace_tracer {
-	FTRACE_GRAPH, /* function_graph: EVENT_ENTER and what closes it */
-	FTRACE_FUNCTION, /* function: EVENT_HIT */
-};
-
-/* What it points to must outlive the engine. A probe set may be NULL or empty. */
-struct ftrace_config {
-	const struct tasks *tasks;
-	enum ftrace_tracer tracer;
-	const struct probe_set *trace; /* -T: only these functions */
-	const struct probe_set *notrace; /* -N: not these */
-	const struct probe_set *graph; /* -G: only these and what they call */
-	const struct probe_set *nograph; /* -g: neither these nor what they call */
-	uint64_t buffer_bytes; /* per CPU; 0 for the default */
-
-	/* FTRACE_FUNCTION */
-	bool call_graph; /* an EVENT_STACK follows each EVENT_HIT */
-
-	/* FTRACE_GRAPH. prepare refuses the last three where the kernel lacks them. */
-	uint32_t max_depth; /* only calls whose depth is below this; 0 for all */
-	bool no_irqs; /* leave out hard interrupts */
-	bool no_sleep_time; /* duration_ns leaves out the time off the CPU */
-	bool args;
-	bool retval;
-	bool retaddr;
-
-	bool off_cpu; /* send EVENT_OFF_CPU */
-	bool task_names; /* fill in each task's comm and pid; else they may be "" and 0 */
-};
 
 /*
  * The sink must outlive the engine. prepare fails with -EBUSY if someone else has what the run
@@ -49,3 +17,9 @@ int ftrace_engine_create(const struct ftrace_config *config, struct sink *sink,
 
 /* Fails, with the remedy, unless this user can run function_graph now. Changes nothing. */
 int ftrace_check(void);
+
+/*
+ * What function_graph adds to a call, on this machine and at this moment. It times a system call
+ * of ptool's own with and without a traced function inside, so no engine may be running.
+ */
+int ftrace_measure_cost(uint64_t *ns);

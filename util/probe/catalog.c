@@ -3,10 +3,9 @@
 #include <string.h>
 
 #include "util/base/error.h"
-#include "util/base/intern.h"
+#include "util/base/map.h"
 #include "util/state/tracefs.h"
 #include "util/symbols/kallsyms.h"
-#include "util/probe/filter_list.h"
 
 struct join {
 	struct catalog *catalog;

@@ -41,3 +41,12 @@ int catalog_explain(const struct catalog *catalog, const struct kernel_pattern *
  * where addresses are hidden too, though without aliases. The strings last until visit returns.
  */
 int catalog_list(const struct kernel_pattern *pattern, symbol_visitor *visit, void *context);
+
+/* ftrace's list of the functions that can be traced. Its lines are "NAME" or "NAME [MODULE]". */
+#define FILTER_LIST "available_filter_functions"
+
+/* Cuts a line up, and points the symbol's name and module into it. */
+void filter_list_parse(char *line, struct symbol *symbol);
+
+/* Each symbol has just a name, a module, and its line number as its order. */
+int filter_list_scan(const char *path, symbol_visitor *visit, void *context);

@@ -1,4 +1,5 @@
-#include "util/probe/event_pair.h"
+/* Pairs of tracepoints, timed from the first to the second. */
+#include "util/probe/resolve.h"
 
 #include <fnmatch.h>
 #include <string.h>
@@ -7,9 +8,9 @@
 #include "util/base/log.h"
 #include "util/base/scope.h"
 #include "util/base/text.h"
-#include "util/state/tracefs.h"
 #include "util/probe/pattern.h"
 #include "util/probe/suggest.h"
+#include "util/state/tracefs.h"
 
 #define ACCEPTED "expected two, as in sys_enter,sys_exit or SYSTEM:NAME,SYSTEM:NAME"
 

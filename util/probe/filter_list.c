@@ -1,4 +1,5 @@
-#include "util/probe/filter_list.h"
+/* Reads ftrace's list of the functions that can be traced. */
+#include "util/probe/catalog.h"
 
 #include <string.h>
 

@@ -1,4 +1,5 @@
-#include "util/probe/hazards.h"
+/* The kernel functions on which a BPF trampoline does harm. */
+#include "util/probe/resolve.h"
 
 #include <fnmatch.h>
 #include <string.h>

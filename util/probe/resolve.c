@@ -4,11 +4,10 @@
 #include <string.h>
 
 #include "util/base/error.h"
-#include "util/base/intern.h"
 #include "util/base/log.h"
+#include "util/base/map.h"
 #include "util/probe/catalog.h"
 #include "util/probe/clones.h"
-#include "util/probe/hazards.h"
 
 /* The maps hold 1 + an index into the set's probes, which move as they are added. */
 struct resolver {

@@ -3,15 +3,15 @@
 #include <inttypes.h>
 
 #include "util/base/error.h"
-#include "util/base/intern.h"
 #include "util/base/log.h"
+#include "util/base/map.h"
 #include "util/base/text.h"
-#include "util/render/json.h"
 #include "util/render/html/latency.h"
-#include "util/render/text/latency.h"
-#include "util/sys/outfile.h"
+#include "util/render/json.h"
 #include "util/render/prometheus.h"
+#include "util/render/text/latency.h"
 #include "util/stats/totals.h"
+#include "util/sys/outfile.h"
 
 /* What became of a function's calls, over all its groups and intervals. */
 struct fate {

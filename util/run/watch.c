@@ -3,8 +3,8 @@
 #include <poll.h>
 #include <sys/pidfd.h>
 
-#include "util/base/descriptors.h"
 #include "util/base/error.h"
+#include "util/base/file.h"
 #include "util/base/scope.h"
 
 /* A single thread has no pidfd before Linux 6.9. */

@@ -14,7 +14,6 @@
 #include "util/base/scope.h"
 #include "util/run/run.h"
 #include "util/run/signals.h"
-#include "util/sys/program.h"
 #include "util/sys/tasks.h"
 
 #define GRACE_SECONDS 5

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "util/base/error.h"
-#include "util/base/intern.h"
+#include "util/base/map.h"
 #include "util/base/scope.h"
 
 #define SLOTS_AT_FIRST 256

@@ -9,7 +9,7 @@
 #include <sys/param.h>
 
 #include "util/base/error.h"
-#include "util/base/intern.h"
+#include "util/base/map.h"
 #include "util/stats/series.h"
 
 struct row {

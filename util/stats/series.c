@@ -5,7 +5,7 @@
 #include <sys/param.h>
 
 #include "util/base/error.h"
-#include "util/base/intern.h"
+#include "util/base/map.h"
 #include "util/base/scope.h"
 #include "util/base/text.h"
 

@@ -1,4 +1,5 @@
-#include "util/sys/cgroup.h"
+/* Cgroups of the unified hierarchy, by path and by id. */
+#include "util/sys/tasks.h"
 
 #include <fcntl.h>
 #include <linux/magic.h>

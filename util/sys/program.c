@@ -1,4 +1,5 @@
-#include "util/sys/program.h"
+/* The file behind the name of a command. */
+#include "util/sys/tasks.h"
 
 #include <paths.h>
 #include <string.h>

@@ -1,13 +1,22 @@
-/* Which tasks a run watches, and on which CPUs. Ids are those of ptool's own pid namespace. */
+/*
+ * Which tasks a run watches, and on which CPUs; their cgroups; and the program behind a command.
+ * Ids are those of ptool's own pid namespace.
+ */
 #pragma once
 
 #include <stdbool.h>
+#include <stdint.h>
 #include <sys/types.h>
 
 #include "util/base/cpuset.h"
 #include "util/base/vec.h"
 
 typedef VEC(pid_t) pid_list;
+
+static inline void pid_list_clear(pid_list *list)
+{
+	vec_free(list);
+}
 
 enum task_scope {
 	TASKS_ALL, /* every task but ptool's own */
@@ -55,3 +64,15 @@ pid_t tasks_living_thread(pid_t pid);
 
 /* Whether ptool's ids differ from the kernel's global ones. */
 bool tasks_in_pid_namespace(void);
+
+/* Finds a program as execvp would. -ENOENT if there is none, -EACCES if it can't be run. */
+int program_find(const char *name, char **path);
+
+/* Opens a cgroup given as in /proc/PID/cgroup, or as a folder of the mounted hierarchy. */
+int cgroup_open(const char *path);
+
+/* Opens the root of the unified hierarchy. */
+int cgroup_open_root(void);
+
+/* The malloc'ed path from that root, or NULL if the cgroup is gone. */
+char *cgroup_path_of(int root, uint64_t id);

@@ -9,7 +9,7 @@
 #include "util/base/log.h"
 #include "util/base/text.h"
 #include "util/sys/proc.h"
-#include "util/sys/program.h"
+#include "util/sys/tasks.h"
 #include "util/uprobe/libraries.h"
 
 #define DELETED " (deleted)"

@@ -4,7 +4,6 @@
 #include <limits.h>
 #include <sys/syscall.h>
 
-#include "util/base/descriptors.h"
 #include "util/base/error.h"
 #include "util/base/file.h"
 #include "util/base/scope.h"

@@ -3,7 +3,7 @@
 #include <sys/param.h>
 
 #include "util/base/error.h"
-#include "util/base/fuzzing.h"
+#include "util/base/macros.h"
 #include "util/base/text.h"
 
 #define PLACE_BITS SIZE_OR_FUZZED(14, 5)

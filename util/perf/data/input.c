@@ -5,10 +5,9 @@
 #include <sys/stat.h>
 
 #include "util/base/error.h"
-#include "util/base/fuzzing.h"
 #include "util/base/file.h"
+#include "util/base/macros.h"
 #include "util/base/scope.h"
-#include "util/base/scratch.h"
 
 #define RECORD_MAX (UINT16_MAX + 1)
 #define WINDOW_SIZE SIZE_OR_FUZZED((size_t)4 * RECORD_MAX, RECORD_MAX)

@@ -4,9 +4,9 @@
 #include <sys/param.h>
 
 #include "util/base/error.h"
-#include "util/base/fuzzing.h"
+#include "util/base/file.h"
+#include "util/base/macros.h"
 #include "util/base/scope.h"
-#include "util/base/scratch.h"
 
 #define BATCH_SIZE SIZE_OR_FUZZED(2 << 20, 80 << 10)
 

@@ -1,7 +1,7 @@
 /* What a perf.data file says about itself, and its records once they are taken apart. */
 #pragma once
 
-#include "util/base/intern.h"
+#include "util/base/map.h"
 #include "util/base/vec.h"
 #include "util/model/sample.h"
 #include "util/perf/data/format.h"

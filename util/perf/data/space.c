@@ -4,7 +4,7 @@
 #include <sys/param.h>
 
 #include "util/base/error.h"
-#include "util/base/fuzzing.h"
+#include "util/base/macros.h"
 
 #define RUN_MAX SIZE_OR_FUZZED(64, 4)
 

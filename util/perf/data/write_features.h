@@ -1,7 +1,7 @@
 /* The feature sections of a perf.data: what it says about the machine, the events and itself. */
 #pragma once
 
-#include "util/base/intern.h"
+#include "util/base/map.h"
 #include "util/perf/data/write.h"
 
 /* What the features are made from, besides the running machine. Zeroed is empty. */

@@ -4,7 +4,7 @@
 #include <sys/param.h>
 
 #include "util/base/error.h"
-#include "util/base/fuzzing.h"
+#include "util/base/macros.h"
 
 #define WINDOW_SIZE SIZE_OR_FUZZED((size_t)256 << 10, 256)
 #define PEEK_SIZE SIZE_OR_FUZZED((size_t)32 << 10, 64)

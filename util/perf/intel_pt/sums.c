@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "util/base/error.h"
-#include "util/base/fuzzing.h"
+#include "util/base/macros.h"
 #include "util/perf/intel_pt/worker.h"
 
 #define SLOT_BITS SIZE_OR_FUZZED(17, 8)

@@ -1,4 +1,5 @@
-#include "util/render/stream/chrome.h"
+/* A timeline in the Trace Event format. */
+#include "util/render/stream/sinks.h"
 
 #include <inttypes.h>
 #include <string.h>

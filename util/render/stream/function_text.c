@@ -1,4 +1,5 @@
-#include "util/render/stream/function_text.h"
+/* The function tracer's text. */
+#include "util/render/stream/sinks.h"
 
 #include <string.h>
 

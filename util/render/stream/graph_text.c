@@ -2,7 +2,7 @@
  * An entry is printed as "name();" if the next event on its CPU is its return, and else as
  * "name() {". So lines wait in a queue, in order of time, until the oldest one's shape is known.
  */
-#include "util/render/stream/graph_text.h"
+#include "util/render/stream/sinks.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -1,0 +1,43 @@
+/* What a run asks of ftrace. The kernel applies what it can of this, and the decoder the rest. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "util/probe/probe.h"
+#include "util/sys/tasks.h"
+
+enum ftrace_tracer {
+	FTRACE_GRAPH, /* function_graph: EVENT_ENTER and what closes it */
+	FTRACE_FUNCTION, /* function: EVENT_HIT */
+};
+
+/* What it points to must outlive the engine. A probe set may be NULL or empty. */
+struct ftrace_config {
+	const struct tasks *tasks;
+	enum ftrace_tracer tracer;
+	const struct probe_set *trace; /* -T: only these functions */
+	const struct probe_set *notrace; /* -N: not these */
+	const struct probe_set *graph; /* -G: only these and what they call */
+	const struct probe_set *nograph; /* -g: neither these nor what they call */
+	uint64_t buffer_bytes; /* per CPU; 0 for the default */
+
+	/* FTRACE_FUNCTION */
+	bool call_graph; /* an EVENT_STACK follows each EVENT_HIT */
+
+	/* FTRACE_GRAPH. prepare refuses the last three where the kernel lacks them. */
+	uint32_t max_depth; /* only calls whose depth is below this; 0 for all */
+	bool no_irqs; /* leave out hard interrupts */
+	bool no_sleep_time; /* duration_ns leaves out the time off the CPU */
+	bool args;
+	bool retval;
+	bool retaddr;
+
+	bool off_cpu; /* send EVENT_OFF_CPU */
+	bool task_names; /* fill in each task's comm and pid; else they may be "" and 0 */
+};
+
+static inline bool probes_given(const struct probe_set *set)
+{
+	return set && set->probes.count;
+}

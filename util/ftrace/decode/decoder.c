@@ -1,0 +1,343 @@
+#include "util/ftrace/decode/decoder.h"
+
+#include <inttypes.h>
+#include <sys/param.h>
+
+#include "util/base/error.h"
+#include "util/ftrace/decode/threads.h"
+
+#define ARGUMENTS_MAX 8
+#define STACK_MAX 256
+/* No kernel's return stack is shallower. A count that is first seen above is an earlier run's. */
+#define OVERRUN_DEPTH_MIN 32
+
+struct decoder {
+	const struct ftrace_layout *layout;
+	struct functions functions;
+	struct calls calls;
+	struct threads threads;
+	uint64_t start_ns;
+	uint64_t too_deep;
+};
+
+int decoder_create(const struct decoder_config *config, struct decoder **created)
+{
+	guarded(decoder_destroy) struct decoder *decoder = calloc(1, sizeof(*decoder));
+
+	if (!decoder)
+		return fail_nomem();
+	decoder->layout = config->layout;
+	decoder->calls = (struct calls){
+		.config = config->ftrace,
+		.sink = config->sink,
+		.cpus = config->ftrace->tasks->has_cpus ? &config->ftrace->tasks->cpus : NULL,
+		.max_depth = config->ftrace->max_depth ?: UINT32_MAX,
+	};
+	decoder->threads = (struct threads){ .calls = &decoder->calls,
+					     .own_tid = config->own_tid,
+					     .describe = config->describe };
+	if (functions_init(&decoder->functions, config->ftrace, config->symbols))
+		return -ENOMEM;
+	*created = take_ptr(decoder);
+	return 0;
+}
+
+void decoder_destroy(struct decoder *decoder)
+{
+	if (!decoder)
+		return;
+	threads_clear(&decoder->threads);
+	functions_clear(&decoder->functions);
+	free(decoder);
+}
+
+int decoder_follow(struct decoder *decoder, uint32_t tid, enum follow how)
+{
+	struct thread *thread = threads_add(&decoder->threads, tid, 0);
+
+	if (!thread)
+		return -ENOMEM;
+	thread->alone = how == FOLLOW_ALONE;
+	thread->before_exec = how == FOLLOW_FROM_EXEC;
+	return 0;
+}
+
+void decoder_start(struct decoder *decoder, uint64_t now_ns)
+{
+	decoder->start_ns = now_ns;
+}
+
+static int find_caller(struct decoder *decoder, uint64_t address, struct event *event)
+{
+	const struct traced_function *caller = functions_find(&decoder->functions, address);
+
+	event->call.caller = caller ? &caller->function : NULL;
+	return caller ? 0 : -ENOMEM;
+}
+
+/* The registers that hold arguments. The record does not say how many of them the function has. */
+static void format_arguments(const struct page_cursor *at, unsigned int offset, char *text)
+{
+	for (int i = 0; i < ARGUMENTS_MAX && offset + 8 <= at->size; i++, offset += 8)
+		text += sprintf(text, "%s0x%" PRIx64, i ? ", " : "", field64(at->record, offset));
+}
+
+static hot_inline int decode_entry(struct decoder *decoder, struct thread *thread,
+				   const struct entry_layout *fields, const struct page_cursor *at,
+				   struct event *event)
+{
+	uint64_t address = field64(at->record, fields->func);
+	const struct traced_function *traced = functions_find(&decoder->functions, address);
+
+	if (unlikely(!traced))
+		return -ENOMEM;
+	return frames_enter(&decoder->calls, thread, traced, address,
+			    field32(at->record, fields->depth), event);
+}
+
+static int decode_rich_entry(struct decoder *decoder, struct thread *thread,
+			     const struct entry_layout *fields, const struct page_cursor *at,
+			     struct event *event)
+{
+	const struct ftrace_config *config = decoder->calls.config;
+	char arguments[ARGUMENTS_MAX * sizeof(", 0xffffffffffffffff")] = "";
+
+	if (config->retaddr && fields->caller &&
+	    find_caller(decoder, field64(at->record, fields->caller), event))
+		return -ENOMEM;
+	if (config->args && fields->args) {
+		format_arguments(at, fields->args, arguments);
+		event->call.arguments = arguments;
+	}
+	return decode_entry(decoder, thread, fields, at, event);
+}
+
+/* An exit that ends none of its task's open calls. */
+static int decode_stray_exit(struct decoder *decoder, struct thread *thread,
+			     const struct call_exit *exit, struct event *event)
+{
+	struct event entry = { .cpu = event->cpu,
+			       .time_ns = event->time_ns,
+			       .flags = event->flags };
+	const struct traced_function *traced;
+
+	/* An earlier tracer hooked this call's return, and it has slept ever since. */
+	if (exit->call_ns < decoder->start_ns)
+		return 0;
+	if (exit->call_ns > decoder->calls.lost_until_ns) {
+		struct thread *caller = threads_follow_exec(&decoder->threads, thread, exit);
+
+		if (caller) {
+			caller->last_ns = event->time_ns;
+			return frames_return(&decoder->calls, caller, exit, event);
+		}
+	}
+	traced = functions_find(&decoder->functions, exit->address);
+	if (!traced)
+		return -ENOMEM;
+	return frames_enter(&decoder->calls, thread, traced, exit->address, exit->kernel_depth,
+			    &entry)
+		       ?: frames_abandon(&decoder->calls, thread, exit->kernel_depth, EVENT_MISSED,
+					 event);
+}
+
+static hot_inline struct call_exit read_exit(const struct ftrace_layout *layout, const char *record)
+{
+	return (struct call_exit){
+		.address = field64(record, layout->exit.func),
+		.call_ns = field64(record, layout->exit.calltime),
+		.return_ns = field64(record, layout->exit.rettime),
+		.kernel_depth = field32(record, layout->exit.depth),
+	};
+}
+
+static int decode_exit(struct decoder *decoder, struct thread *thread, const char *record,
+		       struct event *event)
+{
+	const struct ftrace_layout *layout = decoder->layout;
+	const struct call_exit exit = read_exit(layout, record);
+	uint32_t overrun = field32(record, layout->exit.overrun);
+	int outcome;
+
+	if (exit.kernel_depth >= OVERRUN_DEPTH_MIN)
+		decoder->too_deep += overrun - thread->overrun;
+	thread->overrun = overrun;
+	if (decoder->calls.config->retval) {
+		event->call.has_value = true;
+		event->call.value = field64(record, layout->exit.retval);
+	}
+	outcome =
+		frames_abandon(&decoder->calls, thread, exit.kernel_depth + 1, EVENT_MISSED, event)
+			?: frames_return(&decoder->calls, thread, &exit, event);
+	return outcome <= 0 ? outcome : decode_stray_exit(decoder, thread, &exit, event);
+}
+
+static int decode_hit(struct decoder *decoder, struct thread *thread, const char *record,
+		      struct event *event)
+{
+	const struct traced_function *traced =
+		functions_find(&decoder->functions, field64(record, decoder->layout->function.ip));
+	int sent;
+
+	if (!traced ||
+	    find_caller(decoder, field64(record, decoder->layout->function.parent_ip), event))
+		return -ENOMEM;
+	sent = frames_hit(&decoder->calls, thread, traced, event);
+	thread->stack_due = sent > 0;
+	return MIN(sent, 0);
+}
+
+static int decode_stack(struct decoder *decoder, struct thread *thread,
+			const struct page_cursor *at, struct event event)
+{
+	const struct function *frames[STACK_MAX];
+	unsigned int offset = decoder->layout->stack.callers;
+	uint32_t count = MIN(field32(at->record, decoder->layout->stack.size), STACK_MAX);
+
+	if (!thread->stack_due)
+		return 0;
+	thread->stack_due = false;
+	event.type = EVENT_STACK;
+	event.stack = (struct stack_event){ .frames = frames };
+	for (; event.stack.count < count && offset + 8 <= at->size; offset += 8) {
+		const struct traced_function *traced =
+			functions_find(&decoder->functions, field64(at->record, offset));
+
+		if (!traced)
+			return -ENOMEM;
+		frames[event.stack.count++] = &traced->function;
+	}
+	return frames_send(&decoder->calls, thread, &event);
+}
+
+/* Any record at all. */
+static __attribute__((noinline)) int decode_record(struct decoder *decoder, uint32_t cpu,
+						   const struct page_cursor *at)
+{
+	const struct ftrace_layout *layout = decoder->layout;
+	const char *record = at->record;
+	enum record_kind kind = layout_kind(layout, record);
+	uint32_t tid = field32(record, layout->tid);
+	struct event event = { .cpu = cpu,
+			       .time_ns = at->time_ns,
+			       .flags = record[layout->flags],
+			       .preempt_count = record[layout->preempt_count] };
+	struct thread *thread;
+	int err;
+
+	if (kind < RECORD_ENTRY || kind > RECORD_STACK)
+		return task_records_decode(&decoder->threads, layout, kind, record, &event);
+	err = threads_meet(&decoder->threads, tid, cpu, &thread);
+	if (!thread)
+		return err;
+	thread->last_ns = at->time_ns;
+	thread->last_cpu = cpu;
+	if (kind == RECORD_EXIT)
+		return decode_exit(decoder, thread, record, &event);
+	if (kind == RECORD_FUNCTION)
+		return decode_hit(decoder, thread, record, &event);
+	if (kind == RECORD_STACK)
+		return decode_stack(decoder, thread, at, event);
+	return decode_rich_entry(decoder, thread,
+				 kind == RECORD_ENTRY ? &layout->entry : &layout->entry_from, at,
+				 &event);
+}
+
+/*
+ * Nearly every record is a plain entry, or the exit of the innermost call, by the same task as the
+ * record before. This takes those, and returns 1 for any other.
+ */
+static hot_inline int decode_plain_call(struct decoder *decoder, struct thread *thread,
+					const struct page_cursor *at, struct event *event)
+{
+	const struct ftrace_layout *layout = decoder->layout;
+	const char *record = at->record;
+	enum record_kind kind = layout_kind(layout, record);
+	struct call_exit exit;
+
+	if (unlikely(field32(record, layout->tid) != thread->task.tid))
+		return 1;
+	event->time_ns = at->time_ns;
+	event->flags = record[layout->flags];
+	event->preempt_count = record[layout->preempt_count];
+	if (kind == RECORD_ENTRY) {
+		thread->last_ns = at->time_ns;
+		event->call.duration_ns = 0;
+		return decode_entry(decoder, thread, &layout->entry, at, event);
+	}
+	if (unlikely(kind != RECORD_EXIT ||
+		     field32(record, layout->exit.overrun) != thread->overrun))
+		return 1;
+	thread->last_ns = at->time_ns;
+	exit = read_exit(layout, record);
+	return frames_return(&decoder->calls, thread, &exit, event);
+}
+
+/* The task whose records decode_plain_call() may take next; or NULL. */
+static struct thread *plain_thread(struct decoder *decoder, uint32_t cpu, const char *record)
+{
+	const struct ftrace_config *config = decoder->calls.config;
+	struct thread *thread =
+		threads_get(&decoder->threads, field32(record, decoder->layout->tid), cpu);
+
+	if (!thread || config->args || config->retval)
+		return NULL;
+	thread->last_cpu = cpu;
+	return thread;
+}
+
+static int decode_records(void *context, uint32_t cpu, struct page_cursor *cursor,
+			  uint64_t until_ns)
+{
+	struct decoder *decoder = context;
+	struct thread *thread = plain_thread(decoder, cpu, cursor->record);
+	struct page_cursor at = *cursor; /* a copy can stay in registers */
+	struct event event = { .cpu = cpu };
+	bool more;
+
+	do {
+		int outcome = thread ? decode_plain_call(decoder, thread, &at, &event) : 1;
+
+		if (unlikely(outcome)) {
+			*cursor = at;
+			if (outcome > 0)
+				outcome = decode_record(decoder, cpu, cursor);
+			if (outcome)
+				return outcome;
+			thread = plain_thread(decoder, cpu, at.record);
+		}
+		more = page_next(&at);
+	} while (more && at.time_ns <= until_ns);
+	*cursor = at;
+	return more;
+}
+
+static int decode_loss(void *context, uint32_t cpu, uint64_t from_ns, uint64_t until_ns,
+		       uint64_t count)
+{
+	struct decoder *decoder = context;
+	struct event event = { .type = EVENT_LOSS, .cpu = cpu, .time_ns = from_ns, .lost = count };
+
+	decoder->calls.lost_until_ns = MAX(decoder->calls.lost_until_ns, until_ns);
+	return decoder->calls.sink->ops->event(decoder->calls.sink, &event);
+}
+
+const struct page_reader decoder_reader = { .records = decode_records, .loss = decode_loss };
+
+int decoder_sweep(struct decoder *decoder, uint64_t now_ns)
+{
+	return threads_sweep(&decoder->threads, now_ns);
+}
+
+int decoder_finish(struct decoder *decoder, uint64_t now_ns)
+{
+	int err = threads_finish(&decoder->threads, now_ns);
+
+	threads_clear(&decoder->threads);
+	return err;
+}
+
+uint64_t decoder_too_deep(const struct decoder *decoder)
+{
+	return decoder->too_deep;
+}

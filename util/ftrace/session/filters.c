@@ -1,0 +1,155 @@
+/* The kernel's filters on functions and CPUs. */
+#include "util/ftrace/session/targets.h"
+
+#include <fnmatch.h>
+#include <inttypes.h>
+
+#include "util/base/error.h"
+#include "util/base/map.h"
+#include "util/base/text.h"
+#include "util/ftrace/decode/functions.h"
+#include "util/state/tracefs.h"
+
+/* A list of words that is being written out. */
+struct words {
+	FILE *out;
+	char *text;
+	size_t size;
+};
+
+static void words_clear(struct words *words)
+{
+	if (words->out)
+		fclose(words->out);
+	free(words->text);
+}
+
+static int words_open(struct words *words)
+{
+	words->out = open_memstream(&words->text, &words->size);
+	return words->out ? 0 : fail_nomem();
+}
+
+static int words_set(struct words *words, const struct session *session, const char *file)
+{
+	if (fclose(take_ptr(words->out)))
+		return fail_nomem();
+	return state_set(session->state, file, text_trim(words->text));
+}
+
+/* The kernel scans all its functions for each word here, so a glob goes as it was typed. */
+int filters_set_roots(const struct session *session)
+{
+	const struct ftrace_config *config = session->config;
+	scoped(intern_pool_clear) struct intern_pool written = {};
+	scoped(words_clear) struct words words = {};
+
+	if (config->tracer != FTRACE_GRAPH || !probes_given(config->graph))
+		return 0;
+	if (words_open(&words))
+		return -ENOMEM;
+	vec_for_each(probe, &config->graph->probes) {
+		vec_for_each(site, &probe->kernel_sites) {
+			bool matches = probe->glob && fnmatch(probe->glob, site->symbol, 0) == 0;
+			const char *word = matches ? probe->glob : site->symbol;
+			size_t known = written.by_hash.count;
+
+			if (!intern(&written, word))
+				return -ENOMEM;
+			if (written.by_hash.count > known)
+				fprintf(words.out, "%s\n", word);
+		}
+	}
+	return words_set(&words, session, "set_graph_function");
+}
+
+/* Line numbers shift when a module goes away; if any did, then the last one. */
+static int check_last_site(const char *file, const struct kernel_site *last)
+{
+	autofree char *line = NULL, *list = NULL;
+	int err;
+
+	if (!last || !last->module)
+		return 0;
+	line = text_format("%s [%s]", last->symbol, last->module);
+	err = line ? tracefs_read(file, &list) : fail_nomem();
+	if (err || strstr(list, line))
+		return err;
+	return fail(EAGAIN, "a module was unloaded while %s was being looked up; try again",
+		    last->symbol);
+}
+
+/* A line number costs the kernel no search, and picks one copy of a duplicated name. */
+static void put_line_numbers(struct words *words, const struct probe_set *set,
+			     const struct kernel_site **last)
+{
+	if (!set)
+		return;
+	vec_for_each(probe, &set->probes) {
+		vec_for_each(site, &probe->kernel_sites) {
+			fprintf(words->out, "%" PRIu32 "\n", site->filter_index);
+			if (!*last || site->filter_index > (*last)->filter_index)
+				*last = site;
+		}
+	}
+}
+
+/* Lists all the sets, unless the first is empty. */
+static int set_functions(const struct session *session, const char *file,
+			 const struct probe_set *const *sets, size_t count)
+{
+	const struct session_file path = session_file(session, file);
+	scoped(words_clear) struct words words = {};
+	const struct kernel_site *last = NULL;
+
+	if (!probes_given(sets[0]))
+		return 0;
+	if (words_open(&words))
+		return -ENOMEM;
+	for (size_t i = 0; i < count; i++)
+		put_line_numbers(&words, sets[i], &last);
+	return words_set(&words, session, path.name) ?: check_last_site(path.name, last);
+}
+
+/* -G and -g act only on calls that are traced. The decoder hides those that -T does not name. */
+int filters_set_functions(const struct session *session)
+{
+	const struct ftrace_config *config = session->config;
+	const struct probe_set *traced[] = { config->trace, config->graph, config->nograph };
+
+	return set_functions(session, "set_ftrace_filter", traced, ARRAY_SIZE(traced))
+		       ?: set_functions(session, "set_ftrace_notrace", &config->notrace, 1);
+}
+
+/* function_graph records on every CPU even under -C, since a call can end on any. */
+int filters_set_cpus(const struct session *session)
+{
+	const struct tasks *tasks = session->config->tasks;
+	bool narrow = session->config->tracer == FTRACE_FUNCTION && tasks->scope == TASKS_ALL &&
+		      tasks->has_cpus;
+	char mask[CPUSET_MAX / 32 * 9 + 1], *end = mask;
+	struct cpuset cpus = tasks->cpus;
+	int err = narrow ? 0 : cpuset_possible(&cpus);
+
+	if (err)
+		return err;
+	for (int group = cpuset_last(&cpus) / 32; group >= 0; group--)
+		end += sprintf(end, end == mask ? "%" PRIx32 : ",%08" PRIx32,
+			       (uint32_t)(cpus.words[group / 2] >> group % 2 * 32));
+	return session_set(session, "tracing_cpumask", mask);
+}
+
+bool filters_pass_execve(const struct ftrace_config *config)
+{
+	if (probes_given(config->trace) || probes_given(config->graph))
+		return false;
+	if (!config->notrace)
+		return true;
+	vec_for_each(probe, &config->notrace->probes) {
+		vec_for_each(site, &probe->kernel_sites) {
+			if (functions_is_execve(site->symbol))
+				return false;
+		}
+	}
+	return true;
+}

@@ -1,0 +1,280 @@
+#include "util/ftrace/session/setup.h"
+
+#include <inttypes.h>
+#include <sys/param.h>
+
+#include "util/base/error.h"
+#include "util/base/log.h"
+#include "util/base/number.h"
+#include "util/base/text.h"
+#include "util/ftrace/session/neighbours.h"
+#include "util/ftrace/session/targets.h"
+#include "util/state/tracefs.h"
+
+/* The default buffer: this much per CPU, but in all no more than the cap or a share of memory. */
+#define BUFFER_BYTES (UINT64_C(16) << 20)
+#define BUFFER_CAP_BYTES (UINT64_C(512) << 20)
+#define BUFFER_MEMORY_SHARE 16
+/* Without -T, more CPUs than this can outrun the reader, so they get room for longer bursts. */
+#define MATCHED_CPUS 2
+#define WIDE_BUFFER_BYTES (UINT64_C(64) << 20)
+/* The reader wakes early, to leave it most of the buffer as slack. */
+#define WAKE_PERCENT 12
+
+/* An instance inherits these from the top level. */
+static const char *const options[][2] = {
+	/* Only when it overwrites does the kernel mark the place where records were lost. */
+	{ "options/overwrite", "1" },
+	{ "options/block", "0" },
+	{ "options/stacktrace", "0" },
+	{ "options/userstacktrace", "0" },
+	{ "options/pause-on-trace", "0" },
+	{ "options/markers", "1" },
+	/* function_graph times calls on this clock, whatever the records' is. */
+	{ "trace_clock", "local" },
+};
+
+static int set_number(const struct session *session, const char *file, uint64_t number)
+{
+	char text[24];
+
+	snprintf(text, sizeof(text), "%" PRIu64, number);
+	return session_set(session, file, text);
+}
+
+static const char *tracer_name(const struct ftrace_config *config)
+{
+	return config->tracer == FTRACE_GRAPH ? "function_graph" : "function";
+}
+
+/* 1 if the folder offers the tracer. */
+static int offers(const char *folder, const char *tracer)
+{
+	autofree char *file = text_format("%savailable_tracers", folder), *list = NULL;
+	int err = file ? tracefs_read(file, &list) : fail_nomem();
+
+	for (char *rest = list; !err && rest;) {
+		if (strcmp(strsep(&rest, " "), tracer) == 0)
+			return 1;
+	}
+	return err;
+}
+
+/*
+ * Only an instance can say whether it offers function_graph, and making one is slow. That came in
+ * Linux 6.11, so a kernel without this file of 6.8 is spared the question.
+ */
+static bool needs_top_level(const struct ftrace_config *config)
+{
+	return config->tracer == FTRACE_GRAPH && !tracefs_has("buffer_subbuf_size_kb");
+}
+
+static bool changes_shared_settings(const struct ftrace_config *config)
+{
+	if (config->tracer == FTRACE_FUNCTION)
+		return config->call_graph;
+	return probes_given(config->graph) || config->no_irqs || config->no_sleep_time ||
+	       config->args || config->retaddr;
+}
+
+static int need_option(bool wanted, const char *name, const char *needs)
+{
+	autofree char *file = text_format("options/funcgraph-%s", name);
+
+	if (!file)
+		return fail_nomem();
+	if (!wanted || tracefs_has(file))
+		return 0;
+	return fail(EOPNOTSUPP,
+		    "this kernel cannot record %s, which needs %s; leave it out of --graph-opts",
+		    name, needs);
+}
+
+static int check_kernel(const struct ftrace_config *config)
+{
+	int err = tracefs_check_access() ?: offers("", tracer_name(config));
+
+	if (err == 0)
+		return fail(EOPNOTSUPP,
+			    "this kernel has no %s tracer; boot one with CONFIG_%s_TRACER",
+			    tracer_name(config),
+			    config->tracer == FTRACE_GRAPH ? "FUNCTION_GRAPH" : "FUNCTION");
+	if (err < 0)
+		return err;
+	return need_option(config->args, "args", "Linux 6.15 and CONFIG_FUNCTION_TRACE_ARGS")
+	       ?: need_option(config->retval, "retval", "Linux 6.5 and CONFIG_FUNCTION_GRAPH_RETVAL")
+	       ?: need_option(config->retaddr, "retaddr", "Linux 6.13 and CONFIG_FUNCTION_GRAPH_RETADDR")
+	       ?: tracefs_check_ftrace_enabled();
+}
+
+static int check_neighbours(const struct ftrace_config *config)
+{
+	int err = needs_top_level(config) ? neighbours_check_top_level() : 0;
+
+	if (!err && changes_shared_settings(config))
+		err = neighbours_check_tracer_unused(tracer_name(config));
+	return err ?: neighbours_check_shared_settings(config);
+}
+
+int session_check(const struct ftrace_config *config)
+{
+	return check_kernel(config) ?: check_neighbours(config);
+}
+
+static int choose_buffer_size(struct session *session)
+{
+	uint64_t memory = (uint64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+	uint64_t cpus = sysconf(_SC_NPROCESSORS_ONLN), asked = session->config->buffer_bytes;
+	uint64_t cap = MIN(BUFFER_CAP_BYTES, memory / BUFFER_MEMORY_SHARE);
+	bool wide = cpus > MATCHED_CPUS && !probes_given(session->config->trace);
+	uint64_t wanted = wide ? WIDE_BUFFER_BYTES : BUFFER_BYTES;
+
+	if (asked > memory / 2 / cpus)
+		return fail(ENOMEM,
+			    "-m %s on each of %" PRIu64
+			    " CPUs is over half of the memory; use at most %s",
+			    format_size(asked).text, cpus,
+			    format_size(memory / 2 / cpus >> 20 << 20).text);
+	session->buffer_bytes = roundup(asked ?: MIN(wanted, cap / cpus), 1024);
+	return 0;
+}
+
+/* The options that the kernel shares among instances, until Linux 6.19 gave each its own. */
+static int set_tracer_options(const struct session *session, const char *folder)
+{
+	const struct ftrace_config *config = session->config;
+	bool graph = config->tracer == FTRACE_GRAPH;
+	const struct {
+		bool wanted;
+		const char *name, *value;
+	} choices[] = {
+		{ !graph && config->call_graph, "func_stack_trace", "1" },
+		{ graph && config->no_irqs, "funcgraph-irqs", "0" },
+		{ graph && config->no_sleep_time, "sleep-time", "0" },
+		{ graph && config->args, "funcgraph-args", "1" },
+		{ graph && config->retaddr, "funcgraph-retaddr", "1" },
+	};
+	int err = 0;
+
+	for (size_t i = 0; !err && i < ARRAY_SIZE(choices); i++) {
+		struct session_file file;
+
+		snprintf(file.name, sizeof(file.name), "%soptions/%s", folder, choices[i].name);
+		if (choices[i].wanted)
+			err = state_set(session->state, file.name, choices[i].value);
+	}
+	return err;
+}
+
+static int choose_folder(struct session *session)
+{
+	int offered;
+
+	session->folder = "";
+	if (needs_top_level(session->config))
+		return 0;
+	offered = state_add_instance(session->state, &session->folder)
+			  ?: offers(session->folder, tracer_name(session->config));
+	if (offered)
+		return offered < 0 ? offered : set_tracer_options(session, session->folder);
+	session->folder = "";
+	return state_lock(session->state, true) ?: neighbours_check_top_level();
+}
+
+static int set_buffer(struct session *session)
+{
+	uint64_t pages = MAX(session->buffer_bytes / session->layout.page_size, 2);
+	/* The kernel counts the page in use as full; at one page, the reader would never sleep. */
+	uint64_t percent = MAX(WAKE_PERCENT, howmany(200, pages));
+	int err = set_number(session, "buffer_size_kb", session->buffer_bytes / 1024);
+
+	if (err == -ENOMEM)
+		return fail(
+			ENOMEM,
+			"the kernel has no room for %s of trace buffer per CPU; give a smaller -m",
+			format_size(session->buffer_bytes).text);
+	return err ?: set_number(session, "buffer_percent", percent);
+}
+
+static int set_options(const struct session *session)
+{
+	int err = 0;
+
+	for (size_t i = 0; !err && i < ARRAY_SIZE(options); i++)
+		err = session_set(session, options[i][0], options[i][1]);
+	return err;
+}
+
+/* The order matters, since it is undone in reverse: the tracer goes before its filters do. */
+int session_open(struct session *session, const struct ftrace_config *config)
+{
+	int err;
+
+	session->config = config;
+	err = check_kernel(config) ?: choose_buffer_size(session);
+	err = err ?: state_open(&session->state);
+	err = err
+		      ?: state_lock(session->state,
+				    needs_top_level(config) || changes_shared_settings(config));
+	err = err ?: check_neighbours(config);
+	err = err ?: set_tracer_options(session, "");
+	err = err ?: filters_set_roots(session);
+	err = err ?: choose_folder(session);
+	err = err ?: session_set(session, "tracing_on", "0");
+	err = err ?: session_load_page_layout(session);
+	err = err ?: set_options(session);
+	err = err ?: set_buffer(session);
+	err = err ?: filters_set_cpus(session);
+	return err ?: filters_set_functions(session);
+}
+
+static int load_tracer_layouts(struct session *session)
+{
+	int err;
+
+	if (session->config->tracer == FTRACE_FUNCTION)
+		return session_load_layout(session, RECORD_FUNCTION)
+			       ?: session_load_layout(session, RECORD_STACK);
+	/* Someone may have left funcgraph-retaddr on, which changes the type of entries. */
+	err = session_load_layout(session, RECORD_ENTRY_FROM);
+	if (err && err != -ENOENT)
+		return err;
+	return session_load_layout(session, RECORD_ENTRY)
+		       ?: session_load_layout(session, RECORD_EXIT);
+}
+
+static int select_tracer(const struct session *session)
+{
+	int err = session_set(session, "current_tracer", tracer_name(session->config));
+
+	if (err != -EBUSY && err != -ENOSPC)
+		return err;
+	return fail(
+		EBUSY,
+		"ftrace is in use: someone has trace_pipe open, or the kernel has all the %s users that it can take; stop the other tracer",
+		tracer_name(session->config));
+}
+
+/* Events follow the tracer, so that its undoing empties the buffer after their last record. */
+int session_attach(struct session *session)
+{
+	const struct ftrace_config *config = session->config;
+	int err = load_tracer_layouts(session) ?: select_tracer(session);
+
+	err = err ?: session_set_event(session, RECORD_NEW_TASK, true);
+	err = err ?: session_set_event(session, RECORD_FREE_TASK, true);
+	if (!err && config->task_names)
+		err = session_set_event(session, RECORD_RENAME, true);
+	if (!err && config->off_cpu)
+		err = session_set_event(session, RECORD_SWITCH, true);
+	if (!err)
+		log_verbose("%s is on in %s, with %s of buffer per CPU", tracer_name(config),
+			    tracefs_path(session->folder).text,
+			    format_size(session->buffer_bytes).text);
+	return err;
+}
+
+void session_close(struct session *session)
+{
+	state_close(take_ptr(session->state));
+}

@@ -1,0 +1,41 @@
+/*
+ * Which functions, CPUs and tasks the kernel traces. The decoder narrows further what these filters
+ * let through.
+ */
+#pragma once
+
+#include "util/ftrace/decode/decoder.h"
+#include "util/ftrace/session/session.h"
+
+/* -G, which acts on every instance. */
+int filters_set_roots(const struct session *session);
+
+/* -T and -N. */
+int filters_set_functions(const struct session *session);
+
+int filters_set_cpus(const struct session *session);
+
+/* Whether the entry of the execve system call gets through. */
+bool filters_pass_execve(const struct ftrace_config *config);
+
+/* ftrace knows tasks only by their global ids, which a pid namespace hides. */
+struct global_ids {
+	uint32_t own;
+	uint32_t command; /* or 0 */
+};
+
+/* In a pid namespace this records for a moment, so call it before a tracer is selected. */
+int identity_find(struct session *session, struct global_ids *ids);
+
+/* Fills in the pid and the name of the task with that tid, as far as they can still be found. */
+void identity_describe(struct task *task);
+
+/* -EOPNOTSUPP if ftrace cannot pick these tasks out. */
+int task_filter_check(const struct tasks *tasks);
+
+/* Sets the kernel's filter on tasks, which follows new threads and children from then on. */
+int task_filter_set(const struct session *session, const struct global_ids *ids);
+
+/* Tells the decoder who is in scope. Recording must be on, so that it sees who starts later. */
+int task_filter_start(const struct session *session, const struct global_ids *ids,
+		      struct decoder *decoder);
