@@ -1,4 +1,5 @@
 """report --itrace on sound traces of one thread: the same profile as perf's, and as the truth."""
+import random
 import re
 from pathlib import Path
 
@@ -229,3 +230,19 @@ def test_real_recording():
         name in got["stderr"] for name in got["itrace"]["missing"]), got
     assert {"/lib64/libc-2.23.so", "[kernel.kallsyms]"} < set(got["itrace"]["missing"])
     assert "intel_pt/cyc/u" in got["stderr"]
+
+
+@case(each=("1usA", "400ns"))
+def test_interrupt_before_the_first_instruction_of_a_turn(interval):
+    """The interval in which it falls counts as begun, though no instruction ran."""
+    program = steps.nameless(steps.stepped("static"))
+    cpu, lengths = Processor(Features(interrupt_every=10 ** 9)), random.Random(1)
+    for _ in range(150):
+        first = lengths.randrange(len(program.steps) - 2000)
+        end = first + lengths.randrange(1, 2000)
+        cpu.sleep_until(cpu.tsc + lengths.randrange(2000, 9000))
+        cpu.enable(program.steps[first].ip)
+        cpu.interrupt(program.steps[first].ip)
+        cpu.run(program.steps, first, end)
+    perfdata.of_one_thread(program, cpu)
+    assert agrees_with_perf(program, interval)["instructions"]

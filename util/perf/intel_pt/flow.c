@@ -256,11 +256,14 @@ static int on_fup(struct flow *flow, const struct pt_packet_ip *packet, bool is_
 
 	int status = walk_to_address(&flow->walk, flow->last_ip);
 
-	if (!status && is_note)
+	if (status)
+		return status;
+	sampler_note_time(&flow->walk.sampler);
+	if (is_note)
 		sampler_settle(&flow->walk.sampler);
-	else if (!status)
+	else
 		flow->state = FLOW_INTERRUPTED;
-	return status;
+	return 0;
 }
 
 /* What the packets between a PSB and its PSBEND will say. */

@@ -43,6 +43,16 @@ static inline uint64_t sampler_due(struct sampler *sampler)
 	return sampler->interval - (sampler->instructions - sampler->sampled_instructions);
 }
 
+/*
+ * The flow is at a point that a FUP packet names. As in perf, the interval that it lies in counts
+ * as begun, even if no instruction has run in it.
+ */
+static inline void sampler_note_time(struct sampler *sampler)
+{
+	if (sampler->by_time)
+		sampler_due_by_time(sampler);
+}
+
 static inline void sampler_advance(struct sampler *sampler, uint64_t instructions)
 {
 	sampler->instructions += instructions;
