@@ -86,7 +86,7 @@ int kallsyms_scan(const char *path, symbol_visitor *visit, void *context)
 	return ferror(file) ? fail(errno, "cannot read %s: %m", path) : 0;
 }
 
-static int fail_hidden(void)
+int kallsyms_fail_hidden(void)
 {
 	int64_t restriction = 0;
 
@@ -138,7 +138,7 @@ static int load(const char *path, enum alias_rule rule, bool functions_only, str
 		return fail(EINVAL, "%s holds no kernel symbols; expected a copy of " KALLSYMS_PATH,
 			    path);
 	if (!loader.has_addresses && strcmp(path, KALLSYMS_PATH) == 0)
-		return fail_hidden();
+		return kallsyms_fail_hidden();
 	if (!loader.has_addresses)
 		return fail(EPERM, "every address in %s is 0; copy " KALLSYMS_PATH " with sudo",
 			    path);
@@ -161,7 +161,8 @@ int kallsyms_shared(const struct symtab **table)
 
 	pthread_mutex_lock(&lock);
 	if (!shared)
-		err = hidden ? fail_hidden() : load(KALLSYMS_PATH, ALIAS_FIRST, true, &shared);
+		err = hidden ? kallsyms_fail_hidden()
+			     : load(KALLSYMS_PATH, ALIAS_FIRST, true, &shared);
 	hidden = err == -EPERM;
 	*table = shared;
 	pthread_mutex_unlock(&lock);

@@ -8,6 +8,9 @@
 /* Passes each line to visit. Functions are STT_FUNC, and every size is 0. */
 int kallsyms_scan(const char *path, symbol_visitor *visit, void *context);
 
+/* Records why the running kernel shows 0 for every address, and the remedy. Returns -EPERM. */
+int kallsyms_fail_hidden(void);
+
 /* Fails with -EPERM, naming the remedy, if the addresses are hidden. */
 int kallsyms_load(const char *path, enum alias_rule rule, struct symtab **table);
 

@@ -19,6 +19,7 @@ struct piece {
 };
 
 struct layout {
+	const char *text_symbol; /* "_text" or "_stext", or NULL if neither is listed */
 	uint64_t text, text_end;
 	VEC(struct piece) pieces;
 };
@@ -50,10 +51,16 @@ static int note_symbol(void *context, const struct symbol *symbol)
 		return 0;
 	if (strcmp(symbol->name, "_etext") == 0)
 		layout->text_end = symbol->address;
-	if (strcmp(symbol->name, "_text") != 0)
+	/* Without CONFIG_KALLSYMS_ALL an arm64 kernel lists no _text, which lies before its code.
+	 */
+	if (strcmp(symbol->name, "_text") == 0)
+		layout->text_symbol = "_text";
+	else if (strcmp(symbol->name, "_stext") == 0 && !layout->text_symbol)
+		layout->text_symbol = "_stext";
+	else
 		return 0;
 	layout->text = symbol->address;
-	return symbol->address ? 0 : -EPERM;
+	return symbol->address ? 0 : kallsyms_fail_hidden();
 }
 
 static int note_module(void *context, const struct proc_module *module)
@@ -67,7 +74,8 @@ static int compare_pieces(const void *a, const void *b)
 }
 
 /* module is NULL for the kernel itself, whose offset is the address of the symbol in its name. */
-static void add_code(struct datafile *file, uint64_t start, uint64_t size, const char *module)
+static void add_code(struct datafile *file, uint64_t start, uint64_t size, const char *name,
+		     const char *module)
 {
 	struct record_mmap2 record = {
 		.header.misc = PERF_RECORD_MISC_KERNEL,
@@ -77,14 +85,27 @@ static void add_code(struct datafile *file, uint64_t start, uint64_t size, const
 		.pgoff = module ? 0 : start,
 		.prot = PROT_READ | PROT_EXEC,
 	};
-	char name[128] = PERFDATA_KERNEL_NAME "_text";
 	struct build_id id;
 
-	if (module)
-		snprintf(name, sizeof(name), "[%s]", module);
 	if (build_id_of_kernel(module, &id))
 		id.size = 0;
 	sideband_add_mapping(file, &record, name, &id);
+}
+
+static void add_text(struct datafile *file, const struct layout *layout)
+{
+	char name[64];
+
+	snprintf(name, sizeof(name), PERFDATA_KERNEL_NAME "%s", layout->text_symbol);
+	add_code(file, layout->text, layout->text_end - layout->text, name, NULL);
+}
+
+static void add_module(struct datafile *file, const struct piece *piece)
+{
+	char name[128];
+
+	snprintf(name, sizeof(name), "[%s]", piece->name);
+	add_code(file, piece->start, piece->size, name, piece->name);
 }
 
 static void add_program(struct datafile *file, const struct piece *piece)
@@ -107,19 +128,20 @@ int sideband_add_kernel(struct datafile *file)
 	/* If the list of modules is closed to us, the kernel's own code still gets its names. */
 	if (err == -ENOMEM || (!err && proc_scan_modules(note_module, &layout) == -ENOMEM))
 		return -ENOMEM;
-	if (err || !layout.text || layout.text_end <= layout.text) {
-		log_note(
-			"the kernel hides its addresses, so its samples will have no names; use sudo, with kernel.kptr_restrict below 2");
+	if (!err && (!layout.text_symbol || layout.text_end <= layout.text))
+		err = fail(ENOENT, KALLSYMS_PATH " does not say where the kernel's code lies");
+	if (err) {
+		log_note("the kernel's samples will have no names: %s", error_message());
 		return 0;
 	}
-	add_code(file, layout.text, layout.text_end - layout.text, NULL);
+	add_text(file, &layout);
 	vec_sort(&layout.pieces, compare_pieces);
 	vec_for_each(piece, &layout.pieces) {
 		/* A module's size takes in its data too, which can lie elsewhere. */
 		if (piece + 1 < layout.pieces.items + layout.pieces.count)
 			piece->size = MIN(piece->size, piece[1].start - piece->start);
 		if (piece->is_module)
-			add_code(file, piece->start, piece->size, piece->name);
+			add_module(file, piece);
 		else
 			add_program(file, piece);
 	}
