@@ -96,11 +96,21 @@ filters.
 *Recording has not been tried on hardware.* The copying of the trace and the
 records around it are tested on a ring in memory, and perf decodes the result.
 
+# KERNELS
+
+Samples, call chains and counters need Linux 5.1; the oldest that is tested is
+5.10. What the kernel lacks is refused by name, or left out as follows:
+
+- Before 5.12 the file has no build ids of what is mapped during the recording.
+  *ptool report* then goes by each file's inode and time of change.
+- *--no-inherit* and the *cgroup-switches* event need 5.13.
+- Before 6.0 the kernel does not count the records lost in a ring that stays
+  full until the end. A note says when that may have happened.
+
 # LIMITS
 
 - No hardware, hybrid or uncore event has been read on hardware. Such PMUs are
   tested on sysfs fixtures, where the TSC stands in for a memory controller.
-- It needs Linux 6.0 or later.
 - *-p* takes a descriptor per event, thread and CPU. If the process starts
   threads during set-up, its samples are complete, but its counters can miss
   those threads and their descendants; a note says so.

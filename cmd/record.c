@@ -167,6 +167,10 @@ static void tell_losses(const struct sampling_totals *totals)
 		log_note("lost %" PRIu64
 			 " records, since the ring of %s was full; raise -m, or sample less often",
 			 totals->lost, format_size(totals->ring_bytes).text);
+	if (totals->lost_uncounted)
+		log_note("the last records may be lost, since the ring of %s was full; "
+			 "raise -m, or use Linux 6.0, which counts them",
+			 format_size(totals->ring_bytes).text);
 	if (totals->trace_gaps)
 		log_note("the trace has %" PRIu64
 			 " gaps, since its buffer of %s was full; raise it with -m ,SIZE",

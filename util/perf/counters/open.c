@@ -17,6 +17,19 @@ static int open_event(const struct perf_event_attr *attr, pid_t pid, int cpu, in
 	return fd < 0 ? -errno : fd;
 }
 
+bool counters_kernel_knows(struct perf_event_attr attr)
+{
+	/* The kernel checks the attribute first, and then fails at this group, which is not open.
+	 */
+	const int no_such_group = INT_MAX;
+
+	attr.type = PERF_TYPE_SOFTWARE;
+	attr.size = sizeof(attr);
+	attr.config = PERF_COUNT_SW_DUMMY;
+	attr.exclude_kernel = 1;
+	return open_event(&attr, 0, -1, no_such_group) != -EINVAL;
+}
+
 int counters_paranoia(void)
 {
 	int64_t level;
@@ -69,6 +82,9 @@ static int explain_unsupported(int errnum, const struct counter *counter,
 	if (counter_is_hardware(counter) && !counters_have_pmu())
 		return fail(errnum,
 			    "this machine has no PMU, as most virtual ones don't; use cpu-clock");
+	if (errnum == ENOENT &&
+	    counter_is(counter, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CGROUP_SWITCHES))
+		return fail(errnum, "it needs Linux 5.13; count context-switches instead");
 	if (counter->uncore && pid != -1)
 		return fail(errnum, "%s counts for whole CPUs, not for tasks; add -a",
 			    counter->pmu);

@@ -203,6 +203,11 @@ int collector_settle_losses(struct collector *collector)
 
 		if (descriptor->event->role == ROLE_COUNTS)
 			continue;
+		if (!(descriptor->event->attr.read_format & PERF_FORMAT_LOST)) {
+			if (ring_ended_full(ring_of(collector, descriptor->cpu)))
+				collector->totals->lost_uncounted = true;
+			continue;
+		}
 		if (read(descriptor->fd, &counts, sizeof(counts)) != sizeof(counts))
 			return fail(errno, "cannot read the losses of %s: %m",
 				    descriptor->event->counter->name);

@@ -221,6 +221,31 @@ int plan_make(struct plan *plan, struct sampling_options *options, const struct 
 	return err;
 }
 
+int plan_fit_kernel(struct plan *plan)
+{
+	/* These came with Linux 5.1, 5.12, 5.13 and 6.0. */
+	const struct perf_event_attr ksymbols = { .ksymbol = 1 };
+	const struct perf_event_attr build_ids = { .build_id = 1 };
+	const struct perf_event_attr threads_only = { .inherit = 1, .inherit_thread = 1 };
+	const struct perf_event_attr loss_counts = { .read_format = PERF_FORMAT_LOST };
+	bool has_build_ids = counters_kernel_knows(build_ids);
+	bool has_loss_counts = counters_kernel_knows(loss_counts);
+
+	if (!counters_kernel_knows(ksymbols))
+		return fail(ENOTSUP, "recording needs Linux 5.1 or later; use perf record here");
+	vec_for_each(event, &plan->events) {
+		if (event->attr.inherit_thread && !counters_kernel_knows(threads_only))
+			return fail(
+				ENOTSUP,
+				"--no-inherit needs Linux 5.13 or later; leave it out, and sort the report by pid");
+		if (!has_build_ids)
+			event->attr.build_id = 0;
+		if (!has_loss_counts)
+			event->attr.read_format &= ~(uint64_t)PERF_FORMAT_LOST;
+	}
+	return 0;
+}
+
 bool plan_leave_kernel_out(struct planned_event *event)
 {
 	struct counter *counter = event->counter;

@@ -31,6 +31,9 @@ struct plan {
 int plan_make(struct plan *plan, struct sampling_options *options, const struct tasks *tasks,
 	      const struct cpuset *online);
 
+/* Takes out what an older kernel lacks, or fails if the recording cannot do without it. */
+int plan_fit_kernel(struct plan *plan);
+
 /* For a user who may not watch the kernel. False if the event was told to, or already doesn't. */
 bool plan_leave_kernel_out(struct planned_event *event);
 

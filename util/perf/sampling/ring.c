@@ -1,5 +1,6 @@
 #include "util/perf/sampling/ring.h"
 
+#include <limits.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/param.h>
@@ -45,6 +46,22 @@ static void locate(char *area, uint64_t size, uint64_t position, uint64_t length
 	parts[1] = (struct iovec){ area, length - first };
 }
 
+/* A ring counts as full once the longest usual record, a mapping with its path, may not fit. */
+static void note_if_full(struct ring *ring)
+{
+	const struct perf_event_mmap_page *control = ring->control;
+	uint64_t head = __atomic_load_n(&control->data_head, __ATOMIC_ACQUIRE);
+	uint64_t room = control->data_size - (head - control->data_tail);
+
+	if (room < MIN(PATH_MAX, control->data_size / 2))
+		ring->full_at = head;
+}
+
+bool ring_ended_full(const struct ring *ring)
+{
+	return ring->full_at && ring->full_at == ring->control->data_head;
+}
+
 void ring_drain(struct ring *ring,
 		void (*visit)(void *context, const struct perf_event_header *record), void *context)
 {
@@ -70,6 +87,7 @@ void ring_drain(struct ring *ring,
 		}
 		visit(context, record);
 	}
+	note_if_full(ring);
 	__atomic_store_n(&control->data_tail, tail, __ATOMIC_RELEASE);
 }
 

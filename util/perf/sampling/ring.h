@@ -1,6 +1,8 @@
 /* The buffers that the kernel shares for one CPU: a ring of records, and an optional AUX area. */
 #pragma once
 
+#include <stdbool.h>
+
 #include "util/perf/data/write.h"
 
 /* Zeroed is unmapped. */
@@ -9,6 +11,7 @@ struct ring {
 	int fd; /* of the event that it was mapped through; not its own */
 	struct perf_event_mmap_page *control; /* the records follow, as it describes */
 	char *aux; /* or NULL */
+	uint64_t full_at; /* the head when the ring was last found full, or 0 */
 };
 
 /* Sizes are powers of two, and aux_bytes may be 0. Records no message. */
@@ -19,6 +22,9 @@ void ring_unmap(struct ring *ring);
 void ring_drain(struct ring *ring,
 		void (*visit)(void *context, const struct perf_event_header *record),
 		void *context);
+
+/* Whether the ring has had no record since it was full, so that the kernel could report no loss. */
+bool ring_ended_full(const struct ring *ring);
 
 /*
  * Moves what waits in the AUX area into the file, and returns how many bytes that was. now gives

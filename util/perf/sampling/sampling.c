@@ -105,6 +105,7 @@ static int prepare(struct engine *engine)
 	int err = cpuset_online(&online);
 
 	err = err ?: plan_make(&sampler->plan, sampler->options, sampler->tasks, &online);
+	err = err ?: plan_fit_kernel(&sampler->plan);
 	err = err ?: attach(&sampler->attachment, &sampler->plan, sampler->tasks);
 	err = err ?: collector_open(&sampler->collector, plan, sampler->options);
 	err = err ?: readings_init(&sampler->readings, &sampler->attachment);
