@@ -40,18 +40,28 @@ static int time_traced_batch(uint64_t *ns)
 	scoped(session_close) struct session session = {};
 	struct global_ids ids;
 	char own[16];
-	int err = session_open(&session, &config) ?: identity_find(&session, &ids);
+	int err = session_open(&session, &config);
 
+	if (err)
+		return err;
+	err = identity_find(&session, &ids);
 	if (err)
 		return err;
 	snprintf(own, sizeof(own), "%" PRIu32, ids.own);
 	err = session_set(&session, "set_ftrace_filter", FUNCTION);
-	err = err ?: session_set(&session, "set_ftrace_pid", own);
-	err = err ?: session_set(&session, "current_tracer", "function_graph");
-	err = err ?: session_set(&session, "tracing_on", "1");
-	if (!err)
-		*ns = time_batch();
-	return err;
+	if (err)
+		return err;
+	err = session_set(&session, "set_ftrace_pid", own);
+	if (err)
+		return err;
+	err = session_set(&session, "current_tracer", "function_graph");
+	if (err)
+		return err;
+	err = session_set(&session, "tracing_on", "1");
+	if (err)
+		return err;
+	*ns = time_batch();
+	return 0;
 }
 
 int ftrace_measure_cost(uint64_t *ns)

@@ -63,7 +63,9 @@ static int create_decoder(struct ftrace_engine *ftrace)
 
 	if (!probes_given(config->trace) || config->tracer == FTRACE_FUNCTION || config->retaddr)
 		err = kallsyms_shared(&decoding.symbols);
-	return err ?: decoder_create(&decoding, &ftrace->decoder);
+	if (err)
+		return err;
+	return decoder_create(&decoding, &ftrace->decoder);
 }
 
 static void choose_period(struct ftrace_engine *ftrace)
@@ -73,19 +75,40 @@ static void choose_period(struct ftrace_engine *ftrace)
 	ftrace->engine.poll_ms = prompt ? PROMPT_POLL_MS : IDLE_POLL_MS;
 }
 
+static int attach(struct ftrace_engine *ftrace)
+{
+	struct session *session = &ftrace->session;
+	int err = task_filter_check(ftrace->config.tasks);
+
+	if (err)
+		return err;
+	err = session_open(session, &ftrace->config);
+	if (err)
+		return err;
+	err = identity_find(session, &ftrace->ids);
+	if (err)
+		return err;
+	err = create_decoder(ftrace);
+	if (err)
+		return err;
+	err = task_filter_set(session, &ftrace->ids);
+	if (err)
+		return err;
+	err = session_attach(session);
+	if (err)
+		return err;
+	err = neighbours_watch(&ftrace->watched, &ftrace->config, session->folder);
+	if (err)
+		return err;
+	descriptors_raise_limit();
+	return buffers_open(session->folder, &session->layout, &ftrace->buffers);
+}
+
 static int ftrace_prepare(struct engine *engine)
 {
 	struct ftrace_engine *ftrace = ftrace_of(engine);
-	struct session *session = &ftrace->session;
-	int err = task_filter_check(ftrace->config.tasks) ?: session_open(session, &ftrace->config);
+	int err = attach(ftrace);
 
-	err = err ?: identity_find(session, &ftrace->ids);
-	err = err ?: create_decoder(ftrace);
-	err = err ?: task_filter_set(session, &ftrace->ids);
-	err = err ?: session_attach(session);
-	err = err ?: neighbours_watch(&ftrace->watched, &ftrace->config, session->folder);
-	descriptors_raise_limit();
-	err = err ?: buffers_open(session->folder, &session->layout, &ftrace->buffers);
 	if (err) {
 		detach(ftrace);
 		return err;
@@ -113,10 +136,14 @@ static int ftrace_start(struct engine *engine)
 	ftrace->usual_nice = getpriority(PRIO_PROCESS, 0);
 	ftrace->boosted = setpriority(PRIO_PROCESS, 0, READER_NICE) == 0;
 	err = session_set(session, "tracing_on", "1");
-	err = err ?: task_filter_start(session, &ftrace->ids, ftrace->decoder);
+	if (err)
+		return err;
+	err = task_filter_start(session, &ftrace->ids, ftrace->decoder);
 	if (!err && ftrace->sink->ops->begin)
 		err = ftrace->sink->ops->begin(ftrace->sink);
-	return err ?: flush(ftrace->sink);
+	if (err)
+		return err;
+	return flush(ftrace->sink);
 }
 
 static int ftrace_poll(struct engine *engine)
@@ -128,9 +155,13 @@ static int ftrace_poll(struct engine *engine)
 	if (err)
 		return err;
 	err = buffers_drain(ftrace->buffers, now, &decoder_reader, ftrace->decoder);
-	err = err ?: decoder_sweep(ftrace->decoder, now);
+	if (err)
+		return err;
+	err = decoder_sweep(ftrace->decoder, now);
+	if (err)
+		return err;
 	choose_period(ftrace);
-	return err ?: flush(ftrace->sink);
+	return flush(ftrace->sink);
 }
 
 static int drain_to_end(struct ftrace_engine *ftrace)
@@ -138,21 +169,31 @@ static int drain_to_end(struct ftrace_engine *ftrace)
 	uint64_t now;
 	int err = session_set(&ftrace->session, "tracing_on", "0");
 
-	err = err ?: buffers_now(ftrace->buffers, &now);
+	if (err)
+		return err;
+	err = buffers_now(ftrace->buffers, &now);
 	if (err)
 		return err;
 	err = buffers_drain(ftrace->buffers, UINT64_MAX, &decoder_reader, ftrace->decoder);
-	err = err ?: buffers_count_lost(ftrace->buffers, &ftrace->lost);
-	return err ?: decoder_finish(ftrace->decoder, now);
+	if (err)
+		return err;
+	err = buffers_count_lost(ftrace->buffers, &ftrace->lost);
+	if (err)
+		return err;
+	return decoder_finish(ftrace->decoder, now);
 }
 
 static int ftrace_stop(struct engine *engine)
 {
 	struct ftrace_engine *ftrace = ftrace_of(engine);
-	int err = neighbours_verify(&ftrace->watched) ?: drain_to_end(ftrace);
+	int err = neighbours_verify(&ftrace->watched);
 
+	if (!err)
+		err = drain_to_end(ftrace);
 	detach(ftrace);
-	return err ?: flush(ftrace->sink);
+	if (err)
+		return err;
+	return flush(ftrace->sink);
 }
 
 static void report_gaps(const struct ftrace_engine *ftrace, uint64_t lost, bool last)
@@ -174,12 +215,16 @@ static int ftrace_snapshot(struct engine *engine, struct result *result, bool la
 {
 	struct ftrace_engine *ftrace = ftrace_of(engine);
 	struct sink *sink = ftrace->sink;
-	int err = 0;
+	int err;
 
-	if (ftrace->buffers)
-		err = ftrace_poll(engine) ?: buffers_count_lost(ftrace->buffers, &ftrace->lost);
-	if (err)
-		return err;
+	if (ftrace->buffers) {
+		err = ftrace_poll(engine);
+		if (err)
+			return err;
+		err = buffers_count_lost(ftrace->buffers, &ftrace->lost);
+		if (err)
+			return err;
+	}
 	result_set_engine(result, "ftrace");
 	result->lost_events = ftrace->lost - ftrace->lost_reported;
 	ftrace->lost_reported = ftrace->lost;

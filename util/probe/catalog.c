@@ -84,7 +84,9 @@ int catalog_build(const struct symtab *table, const char *list_path, struct cata
 		catalog->boot_start = start->address;
 		catalog->boot_end = end->address;
 	}
-	err = filter_list_scan(list_path, join_line, &join) ?: mark_duplicates(catalog);
+	err = filter_list_scan(list_path, join_line, &join);
+	if (!err)
+		err = mark_duplicates(catalog);
 	if (err)
 		catalog_clear(catalog);
 	return err;
@@ -105,8 +107,13 @@ int catalog_shared(const struct catalog **catalog)
 	*catalog = &shared;
 	if (shared.table)
 		return 0;
-	err = tracefs_check_access() ?: kallsyms_shared(&table);
-	return err ?: catalog_build(table, tracefs_path(FILTER_LIST).text, &shared);
+	err = tracefs_check_access();
+	if (err)
+		return err;
+	err = kallsyms_shared(&table);
+	if (err)
+		return err;
+	return catalog_build(table, tracefs_path(FILTER_LIST).text, &shared);
 }
 
 static int list_if_matching(void *context, const struct symbol *symbol)

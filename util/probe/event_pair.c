@@ -17,7 +17,11 @@
 /* One "SYSTEM:NAME" a line. */
 static int read_events(char **events)
 {
-	return tracefs_check_access() ?: tracefs_read("available_events", events);
+	int err = tracefs_check_access();
+
+	if (err)
+		return err;
+	return tracefs_read("available_events", events);
 }
 
 static const char *bare_name(const char *event)
@@ -66,8 +70,12 @@ int resolve_event_pair(const char *pair, struct probe_set *set)
 	if (!end || !*begin || !*end || strchr(end, ','))
 		return fail(EINVAL, "'%s' is not a pair of tracepoints; " ACCEPTED, pair);
 	err = read_events(&events);
-	err = err ?: find_event(events, begin, &begin_event);
-	err = err ?: find_event(events, end, &end_event);
+	if (err)
+		return err;
+	err = find_event(events, begin, &begin_event);
+	if (err)
+		return err;
+	err = find_event(events, end, &end_event);
 	if (err)
 		return err;
 	name = text_format("%s,%s", begin, end);
@@ -83,9 +91,12 @@ int resolve_event_pair(const char *pair, struct probe_set *set)
 int list_events(const char *glob, int (*visit)(void *context, const char *event), void *context)
 {
 	autofree char *events = NULL;
-	int err = glob_check(glob) ?: read_events(&events);
 	bool matched = false;
+	int err = glob_check(glob);
 
+	if (err)
+		return err;
+	err = read_events(&events);
 	for (char *rest = events, *event; !err && (event = strsep(&rest, "\n"));) {
 		if (fnmatch(glob, event, 0) != 0 && fnmatch(glob, bare_name(event), 0) != 0)
 			continue;

@@ -37,7 +37,9 @@ static char *split_module(char *text)
 		*module = '\0';
 		return text_trim(module + strlen(":mod:"));
 	}
-	module = strstr(text, " [") ?: strstr(text, "\t[");
+	module = strstr(text, " [");
+	if (!module)
+		module = strstr(text, "\t[");
 	if (!module || !text_ends_with(module, "]"))
 		return NULL;
 	*module++ = '\0';
@@ -48,6 +50,7 @@ static char *split_module(char *text)
 int kernel_pattern_parse(const char *text, struct kernel_pattern *pattern)
 {
 	char copy[KERNEL_NAME_SIZE], *name, *module;
+	int err;
 
 	if (snprintf(copy, sizeof(copy), "%s", text) >= (int)sizeof(copy))
 		return fail(EINVAL, "'%.40s...' is too long for a name; " ACCEPTED, text);
@@ -68,7 +71,10 @@ int kernel_pattern_parse(const char *text, struct kernel_pattern *pattern)
 	for (char *p = pattern->module; *p && *p != '['; p++)
 		*p = *p == '-' ? '_' : *p;
 	pattern->is_glob = glob_has_wildcards(pattern->name);
-	return glob_check(pattern->name) ?: glob_check(pattern->module);
+	err = glob_check(pattern->name);
+	if (err)
+		return err;
+	return glob_check(pattern->module);
 }
 
 bool kernel_pattern_match_module(const struct kernel_pattern *pattern, const char *module)

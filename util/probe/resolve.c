@@ -95,17 +95,24 @@ static int claim(struct resolver *resolver, const struct kernel_pattern *pattern
 		 const struct symbol *symbol)
 {
 	struct probe *probe = lookup(resolver, &resolver->by_address, symbol->address);
-	int err = 0;
+	int err;
 
 	if (!probe) {
 		probe = lookup(resolver, &resolver->by_name, (uintptr_t)name);
-		if (!probe)
+		if (!probe) {
 			err = add_probe(resolver, pattern, name, &probe);
-		err = err ?: remember(resolver, &resolver->by_address, symbol->address, probe);
-		err = err ?: add_site(resolver->catalog, probe, symbol);
+			if (err)
+				return err;
+		}
+		err = remember(resolver, &resolver->by_address, symbol->address, probe);
+		if (err)
+			return err;
+		err = add_site(resolver->catalog, probe, symbol);
+		if (err)
+			return err;
 	}
-	if (err || pattern->is_glob)
-		return err;
+	if (pattern->is_glob)
+		return 0;
 	probe->from_glob = false;
 	if (strcmp(probe->name, name) != 0)
 		log_note("%s is counted under %s, which is the same code", symbol->name,
@@ -149,6 +156,20 @@ static int add_matches(struct resolver *resolver, const struct kernel_pattern *p
 	return matched ? 0 : catalog_explain(catalog, pattern);
 }
 
+static int skip_once(struct resolver *resolver, const char *name)
+{
+	bool partly = map_get(&resolver->by_name, (uintptr_t)name);
+	int err;
+
+	if (map_get(&resolver->skipped, (uintptr_t)name))
+		return 0;
+	err = map_put(&resolver->skipped, (uintptr_t)name, resolver);
+	if (err)
+		return err;
+	return skipped_add(&resolver->set->skipped, name,
+			   partly ? "one of its copies is not traceable" : "not traceable");
+}
+
 static int add_skipped(struct resolver *resolver, const struct kernel_pattern *pattern)
 {
 	const struct catalog *catalog = resolver->catalog;
@@ -162,14 +183,8 @@ static int add_skipped(struct resolver *resolver, const struct kernel_pattern *p
 			err = series_of(resolver, pattern, symbol, &name);
 		if (name && map_get(&resolver->by_name, (uintptr_t)name))
 			name = intern(&resolver->names, symbol->name);
-		if (name && !map_get(&resolver->skipped, (uintptr_t)name)) {
-			err = map_put(&resolver->skipped, (uintptr_t)name, resolver);
-			err = err
-				      ?: skipped_add(&resolver->set->skipped, name,
-						     map_get(&resolver->by_name, (uintptr_t)name)
-							     ? "one of its copies is not traceable"
-							     : "not traceable");
-		}
+		if (name)
+			err = skip_once(resolver, name);
 		if (err)
 			return err;
 	}
@@ -186,8 +201,12 @@ int resolve_in_catalog(const struct catalog *catalog, char *const *patterns, siz
 		struct kernel_pattern pattern;
 		int err = kernel_pattern_parse(patterns[i], &pattern);
 
-		err = err ?: add_matches(&resolver, &pattern);
-		err = err ?: add_skipped(&resolver, &pattern);
+		if (err)
+			return err;
+		err = add_matches(&resolver, &pattern);
+		if (err)
+			return err;
+		err = add_skipped(&resolver, &pattern);
 		if (err)
 			return err;
 		if (limit && set->probes.count - before > limit)
@@ -211,6 +230,10 @@ int resolve_kernel_functions(char *const *patterns, size_t count, size_t limit,
 	/* Bad syntax should neither wait for the kernel's lists nor need root. */
 	for (size_t i = 0; !err && i < count; i++)
 		err = kernel_pattern_parse(patterns[i], &pattern);
-	err = err ?: catalog_shared(&catalog);
-	return err ?: resolve_in_catalog(catalog, patterns, count, limit, set);
+	if (err)
+		return err;
+	err = catalog_shared(&catalog);
+	if (err)
+		return err;
+	return resolve_in_catalog(catalog, patterns, count, limit, set);
 }

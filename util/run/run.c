@@ -97,7 +97,9 @@ static int deliver(struct loop *loop, uint64_t now, bool last)
 	log_status_clear();
 	if (loop->engine->ops->snapshot)
 		err = loop->engine->ops->snapshot(loop->engine, &result, last);
-	return err || !run->deliver ? err : run->deliver(run->context, &result, last);
+	if (err || !run->deliver)
+		return err;
+	return run->deliver(run->context, &result, last);
 }
 
 /* After a signal during set-up, the command does not start at all. */
@@ -120,9 +122,12 @@ static int begin(struct loop *loop)
 	while (!err && !loop_ended(loop) && clock_now_ns() < start)
 		err = sleep_until(loop, start, -1);
 	loop->ended_in_delay = loop_ended(loop);
-	err = err ?: loop->engine->ops->start(loop->engine);
+	if (!err)
+		err = loop->engine->ops->start(loop->engine);
 	loop->snapshot_ns = loop->started_ns = clock_now_ns();
-	return err || loop->run->delay_ns ? err : release_command(loop);
+	if (err || loop->run->delay_ns)
+		return err;
+	return release_command(loop);
 }
 
 /* Multiples of the period from the start, so that it doesn't drift, and skips what it overran. */
@@ -143,8 +148,12 @@ static int measure(struct loop *loop)
 	if (!run->tasks.command && run->deliver && isatty(STDERR_FILENO))
 		status = now;
 	while (!err && !loop_ended(loop) && now < end) {
+		uint64_t wake;
+
 		if (now >= interval) {
 			err = deliver(loop, now, false);
+			if (err)
+				return err;
 			interval = next_tick(loop, run->interval_ns, clock_now_ns());
 		}
 		if (now >= status) {
@@ -152,11 +161,8 @@ static int measure(struct loop *loop)
 				   (unsigned long)((now - loop->started_ns) / NS_PER_SEC));
 			status = next_tick(loop, NS_PER_SEC, now);
 		}
-		err = err
-			      ?: sleep_until(loop,
-					     sooner(MIN(end, MIN(interval, status)), now,
-						    engine->poll_ms),
-					     engine->wake_fd);
+		wake = sooner(MIN(end, MIN(interval, status)), now, engine->poll_ms);
+		err = sleep_until(loop, wake, engine->wake_fd);
 		if (!err && engine->ops->poll && !loop_ended(loop))
 			err = engine->ops->poll(engine);
 		now = clock_now_ns();
@@ -182,10 +188,13 @@ static int prepare(struct loop *loop)
 		run->tasks.command_pid = loop->workload.pid;
 		run->tasks.command_held = true;
 	}
-	return watch_open(&loop->watch, &run->tasks) ?: loop->engine->ops->prepare(loop->engine);
+	err = watch_open(&loop->watch, &run->tasks);
+	if (err)
+		return err;
+	return loop->engine->ops->prepare(loop->engine);
 }
 
-/* A second Ctrl-C would make many programs skip their cleaning up. */
+/* A typed Ctrl-C has reached the command already, and a second could cut its clean-up short. */
 static void end_command(struct loop *loop)
 {
 	int signal = loop->signal.number ?: SIGTERM;
@@ -202,7 +211,8 @@ static int finish(struct loop *loop, int err)
 	uint64_t now = clock_now_ns();
 	bool cut_short = loop->workload.pid && !loop->signal.number;
 
-	err = err ?: loop->engine->ops->stop(loop->engine);
+	if (!err)
+		err = loop->engine->ops->stop(loop->engine);
 	end_command(loop);
 	if (!loop->workload.pid && workload_check_exec(&loop->workload)) {
 		loop->run->status = loop->workload.status;
@@ -211,7 +221,8 @@ static int finish(struct loop *loop, int err)
 	}
 	if (!err && loop->ended_in_delay)
 		log_note("nothing was measured: the run ended before the delay of -D was over");
-	err = err ?: deliver(loop, now, true);
+	if (!err)
+		err = deliver(loop, now, true);
 	log_status_clear();
 	workload_wait(&loop->workload);
 	loop->run->interrupted = loop->signal.number || err == -EPIPE;
@@ -237,5 +248,8 @@ int run_engine(struct run *run, struct engine *engine)
 	if (err)
 		return err;
 	run->prepared = true;
-	return finish(&loop, begin(&loop) ?: measure(&loop));
+	err = begin(&loop);
+	if (!err)
+		err = measure(&loop);
+	return finish(&loop, err);
 }

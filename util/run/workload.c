@@ -33,6 +33,8 @@ static _Noreturn void hold_then_exec(const struct workload *workload, char **arg
 	prctl(PR_SET_NAME, basename(workload->path));
 	signals_restore();
 	setrlimit(RLIMIT_NOFILE, &open_files);
+	/* This fails, but faults in the code of execvp; the store does the same for the shared
+	 * page. */
 	execvp("/", argv);
 	*workload->exec_error = 0;
 	send(gate, "", 1, MSG_NOSIGNAL);
@@ -123,7 +125,7 @@ void workload_signal(const struct workload *workload, int signal, pid_t spared_g
 	vec_free(&family);
 }
 
-/* The signal itself would not do: the child may have inherited it as ignored or blocked. */
+/* It takes SIGKILL, since the child may have inherited the given signal as ignored or blocked. */
 void workload_cancel(struct workload *workload, int signal)
 {
 	if (!workload->pid)

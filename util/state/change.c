@@ -38,7 +38,7 @@ static int remove_instance(const char *folder)
 
 	if (!errnum || errnum == ENOENT)
 		return 0;
-	/* For as long as it has to stay, it need not record. */
+	/* The instance cannot go yet, so at least stop it recording. */
 	if (recording)
 		change_write(recording, O_TRUNC, "0");
 	return fail(errnum, "cannot remove %s: %m", tracefs_path(folder).text);
@@ -57,7 +57,7 @@ static int remove_events(const char *group)
 	return err == -ENOENT ? 0 : err;
 }
 
-static int restore_setting(const struct change *change, const char *outcome)
+static int restore_setting(const struct change *change, const char *written)
 {
 	autofree char *now = NULL;
 	int err = tracefs_read_setting(change->name, &now);
@@ -66,12 +66,12 @@ static int restore_setting(const struct change *change, const char *outcome)
 		return err == -ENOENT ? 0 : err;
 	/* The kernel edits a list of pids as tasks come and go, and filters on an emptied one. */
 	if (!text_ends_with(change->name, "_pid") &&
-	    (strcmp(now, change->value) == 0 || (outcome && strcmp(now, outcome) != 0)))
+	    (strcmp(now, change->value) == 0 || (written && strcmp(now, written) != 0)))
 		return 0;
 	return change_write(change->name, O_TRUNC, change->value);
 }
 
-int change_undo(const struct change *change, const char *outcome)
+int change_undo(const struct change *change, const char *written)
 {
 	switch (change->kind) {
 	case CHANGE_INSTANCE:
@@ -79,7 +79,7 @@ int change_undo(const struct change *change, const char *outcome)
 	case CHANGE_EVENTS:
 		return remove_events(change->name);
 	case CHANGE_SETTING:
-		return restore_setting(change, outcome);
+		return restore_setting(change, written);
 	default:
 		return 0;
 	}

@@ -5,7 +5,7 @@ enum change_kind {
 	CHANGE_INSTANCE = 'i', /* name is the instance's folder */
 	CHANGE_EVENTS = 'e', /* name is a group of dynamic events */
 	CHANGE_SETTING = 's', /* name is a file, and value what it held before */
-	CHANGE_OUTCOME = 'o', /* follows a CHANGE_SETTING; value is what the file held after */
+	CHANGE_WRITTEN = 'o', /* follows a CHANGE_SETTING; value is what the file held after */
 };
 
 struct change {
@@ -18,7 +18,7 @@ struct change {
 int change_write(const char *file, int mode, const char *value);
 
 /*
- * Reverses a change, also one that was never made. A setting that no longer holds outcome now
- * belongs to someone else, and is left alone; outcome is NULL if it is not known.
+ * Reverses a change, also one that was never made. written is what ptool left in a setting, or
+ * NULL if that is not known. A setting that holds something else is another user's now, and stays.
  */
-int change_undo(const struct change *change, const char *outcome);
+int change_undo(const struct change *change, const char *written);

@@ -12,8 +12,8 @@
 #include "util/state/journal.h"
 #include "util/state/rundir.h"
 
-/* Something stays busy until the dying ptool, or an onlooker, has closed its files. */
-#define PATIENCE_MS 60000
+/* An instance stays busy until the dying ptool, and any other reader, has closed its files. */
+#define BUSY_WAIT_MS 60000
 
 static int ascending(const void *a, const void *b)
 {
@@ -42,9 +42,9 @@ static void avoid_oom_killer(void)
 		file_write_all(fd, "-1000", 5);
 }
 
-static _Noreturn void guard(const char *name, int journal, int lock, int leash)
+static _Noreturn void guard(const char *name, int journal, int lock, int channel)
 {
-	int kept[] = { journal, lock, leash };
+	int kept[] = { journal, lock, channel };
 	sigset_t all;
 	char byte;
 
@@ -54,9 +54,9 @@ static _Noreturn void guard(const char *name, int journal, int lock, int leash)
 	prctl(PR_SET_NAME, "ptool-guardian");
 	close_all_but(kept, ARRAY_SIZE(kept));
 	avoid_oom_killer();
-	send(leash, "", 1, MSG_NOSIGNAL);
-	TEMP_FAILURE_RETRY(recv(leash, &byte, 1, 0));
-	if (journal_undo(journal, PATIENCE_MS, NULL) == 0)
+	send(channel, "", 1, MSG_NOSIGNAL);
+	TEMP_FAILURE_RETRY(recv(channel, &byte, 1, 0));
+	if (journal_undo(journal, BUSY_WAIT_MS, NULL) == 0)
 		rundir_remove(name);
 	_exit(0);
 }
@@ -69,7 +69,7 @@ int guardian_start(struct guardian *guardian, const char *name, int journal, int
 
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair))
 		return fail(errno, "cannot start the guardian process: %m");
-	guardian->leash = pair[0];
+	guardian->channel = pair[0];
 	pid = fork();
 	if (pid == 0)
 		guard(name, journal, lock, pair[1]);
@@ -77,7 +77,7 @@ int guardian_start(struct guardian *guardian, const char *name, int journal, int
 	if (pid < 0)
 		return fail(errno, "cannot start the guardian process: %m");
 	guardian->pid = pid;
-	if (TEMP_FAILURE_RETRY(recv(guardian->leash, &ready, 1, 0)) != 1)
+	if (TEMP_FAILURE_RETRY(recv(guardian->channel, &ready, 1, 0)) != 1)
 		return fail(ECHILD, "the guardian process died as it started");
 	return 0;
 }
@@ -88,6 +88,6 @@ void guardian_release(struct guardian *guardian, bool done)
 		kill(guardian->pid, SIGKILL);
 		TEMP_FAILURE_RETRY(waitpid(guardian->pid, NULL, 0));
 	}
-	close_fd(&guardian->leash);
+	close_fd(&guardian->channel);
 	guardian->pid = 0;
 }

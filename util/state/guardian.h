@@ -6,10 +6,10 @@
 
 struct guardian {
 	pid_t pid; /* or 0 */
-	int leash; /* the guardian acts once this is closed */
+	int channel; /* a socket; the guardian acts when ptool's end of it closes */
 };
 
-#define GUARDIAN_NONE ((struct guardian){ .leash = -1 })
+#define GUARDIAN_NONE ((struct guardian){ .channel = -1 })
 
 /*
  * Returns once the guardian is in a session of its own. Of ptool's descriptors it keeps only the
@@ -17,5 +17,5 @@ struct guardian {
  */
 int guardian_start(struct guardian *guardian, const char *name, int journal, int lock);
 
-/* If the journal is not done with, the guardian stays behind and keeps trying. */
+/* Unless done says that the journal is undone, the guardian stays behind and keeps trying. */
 void guardian_release(struct guardian *guardian, bool done);

@@ -76,23 +76,23 @@ static int add_to_summary(char **summary, const struct change *change)
 	return longer ? 0 : fail_nomem();
 }
 
-int journal_undo(int fd, unsigned int patience_ms, char **summary)
+int journal_undo(int fd, unsigned int busy_wait_ms, char **summary)
 {
 	scoped(journal_clear) struct journal journal = {};
-	uint64_t deadline = clock_now_ns() + patience_ms * NS_PER_MS;
-	const char *outcome = NULL;
+	uint64_t deadline = clock_now_ns() + busy_wait_ms * NS_PER_MS;
+	const char *written = NULL;
 	int err = load(fd, &journal);
 
 	for (size_t i = journal.changes.count; !err && i-- > 0;) {
 		const struct change *change = &journal.changes.items[i];
 
-		if (change->kind == CHANGE_OUTCOME) {
-			outcome = change->value;
+		if (change->kind == CHANGE_WRITTEN) {
+			written = change->value;
 			continue;
 		}
-		while ((err = change_undo(change, outcome)) == -EBUSY && clock_now_ns() < deadline)
+		while ((err = change_undo(change, written)) == -EBUSY && clock_now_ns() < deadline)
 			usleep(RETRY_US);
-		outcome = NULL;
+		written = NULL;
 		if (!err && ftruncate(fd, change->name - 1 - journal.data))
 			err = fail(errno, "cannot shorten a journal: %m");
 		if (!err && summary)

@@ -10,9 +10,9 @@ int journal_append(int fd, enum change_kind kind, const char *name, const char *
 
 /*
  * Undoes the entries, last first, and cuts each off once it is undone. While the kernel says that
- * something is busy it tries again, for patience_ms in all. It stops at a failure, since earlier
+ * something is busy it tries again, for busy_wait_ms in all. It stops at a failure, since earlier
  * changes can be what makes a later one safe: a filter must outlast its tracer.
  *
  * If summary is not NULL, it gets a malloc'ed list of what was undone, or NULL if nothing was.
  */
-int journal_undo(int fd, unsigned int patience_ms, char **summary);
+int journal_undo(int fd, unsigned int busy_wait_ms, char **summary);

@@ -29,6 +29,7 @@ int rundir_enter(bool create)
 {
 	autoclose int folder = -1;
 	struct stat status;
+	int err;
 
 	if (create && mkdir(RUNDIR, S_IRWXU) && errno != EEXIST)
 		return fail(errno, "cannot create " RUNDIR
@@ -39,7 +40,10 @@ int rundir_enter(bool create)
 	if (folder < 0 || fstat(folder, &status) || status.st_uid != 0 ||
 	    (status.st_mode & (S_IRWXG | S_IRWXO)))
 		return fail(EPERM, RUNDIR " is not a folder that only root can enter; remove it");
-	return lock_folder(folder) ?: take_fd(&folder);
+	err = lock_folder(folder);
+	if (err)
+		return err;
+	return take_fd(&folder);
 }
 
 int rundir_open(int folder, const char *name, int flags)

@@ -16,7 +16,7 @@
 #include "util/state/tracefs.h"
 
 #define NAME_PREFIX "ptool_"
-#define PATIENCE_MS 2000
+#define BUSY_WAIT_MS 2000
 
 struct state {
 	char name[32]; /* of the journal, the instance and the group of events */
@@ -38,7 +38,9 @@ static int recover_journal(int folder, const char *name)
 		return journal == -ENOENT ? 0 : journal;
 	if (flock(journal, LOCK_EX | LOCK_NB))
 		return 0;
-	err = tracefs_check_access() ?: journal_undo(journal, PATIENCE_MS, &summary);
+	err = tracefs_check_access();
+	if (!err)
+		err = journal_undo(journal, BUSY_WAIT_MS, &summary);
 	if (err)
 		return fail_context(err, "cannot clear what a killed run left");
 	rundir_remove(name);
@@ -61,7 +63,7 @@ static int recover_all(int folder)
 		if (!text_starts_with(entry->d_name, NAME_PREFIX))
 			continue;
 		recovered = recover_journal(folder, entry->d_name);
-		/* What stays may not be in this run's way; if it is, that is found and named. */
+		/* Go on: if what stays is in this run's way, a later check refuses and names it. */
 		if (recovered < 0)
 			log_note("%s", error_message());
 		runs += recovered > 0;
@@ -82,9 +84,12 @@ int state_recover(void)
 static int open_files(struct state *state)
 {
 	autoclose int folder = rundir_enter(true);
-	int err = folder < 0 ? folder : recover_all(folder);
 	uint32_t salt;
+	int err;
 
+	if (folder < 0)
+		return folder;
+	err = recover_all(folder);
 	if (err < 0)
 		return err;
 	if (getrandom(&salt, sizeof(salt), GRND_INSECURE) != sizeof(salt))
@@ -96,8 +101,9 @@ static int open_files(struct state *state)
 	state->journal = rundir_open(folder, state->name, O_CREAT | O_EXCL);
 	if (state->journal < 0)
 		return state->journal;
-	return flock(state->journal, LOCK_EX | LOCK_NB) ? fail(errno, "cannot lock a journal: %m")
-							: 0;
+	if (flock(state->journal, LOCK_EX | LOCK_NB))
+		return fail(errno, "cannot lock a journal: %m");
+	return 0;
 }
 
 int state_open(struct state **opened)
@@ -108,11 +114,17 @@ int state_open(struct state **opened)
 	if (!state)
 		return fail_nomem();
 	*state = (struct state){ .journal = -1, .lock = -1, .guardian = GUARDIAN_NONE };
-	err = tracefs_check_access() ?: open_files(state);
-	err = err ?: guardian_start(&state->guardian, state->name, state->journal, state->lock);
-	if (!err)
-		*opened = take_ptr(state);
-	return err;
+	err = tracefs_check_access();
+	if (err)
+		return err;
+	err = open_files(state);
+	if (err)
+		return err;
+	err = guardian_start(&state->guardian, state->name, state->journal, state->lock);
+	if (err)
+		return err;
+	*opened = take_ptr(state);
+	return 0;
 }
 
 void state_close(struct state *state)
@@ -124,7 +136,7 @@ void state_close(struct state *state)
 		return;
 	/* The caller may be on its way out with an error that is still to be printed. */
 	pending = strdup(error_message());
-	done = state->journal < 0 || journal_undo(state->journal, PATIENCE_MS, NULL) == 0;
+	done = state->journal < 0 || journal_undo(state->journal, BUSY_WAIT_MS, NULL) == 0;
 	if (!done)
 		log_note("%s; a guardian process keeps trying, and so will 'ptool check'",
 			 error_message());
@@ -172,9 +184,15 @@ int state_set(struct state *state, const char *file, const char *value)
 	if (state->folder[0] && text_starts_with(file, state->folder))
 		return change_write(file, O_TRUNC, value);
 	err = journal_append(state->journal, CHANGE_SETTING, file, before);
-	err = err ?: change_write(file, O_TRUNC, value);
-	err = err ?: tracefs_read_setting(file, &after);
-	return err ?: journal_append(state->journal, CHANGE_OUTCOME, file, after);
+	if (err)
+		return err;
+	err = change_write(file, O_TRUNC, value);
+	if (err)
+		return err;
+	err = tracefs_read_setting(file, &after);
+	if (err)
+		return err;
+	return journal_append(state->journal, CHANGE_WRITTEN, file, after);
 }
 
 int state_extend(const char *file, const char *value)
@@ -195,6 +213,8 @@ int state_add_event(struct state *state, const char *kind, const char *target, u
 	command = text_format("%s:%s/%s %s", kind, state->name, name, target);
 	if (!command)
 		return fail_nomem();
-	return change_write("dynamic_events", O_APPEND, command)
-		       ?: tracefs_event_id(state->name, name, id);
+	err = change_write("dynamic_events", O_APPEND, command);
+	if (err)
+		return err;
+	return tracefs_event_id(state->name, name, id);
 }

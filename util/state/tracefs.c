@@ -50,7 +50,7 @@ int tracefs_open(const char *file, int flags)
 
 bool tracefs_has(const char *file)
 {
-	return access(tracefs_path(file).text, F_OK) == 0;
+	return tracefs_file_exists(NULL, file);
 }
 
 int tracefs_read(const char *file, char **text)

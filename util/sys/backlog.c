@@ -28,7 +28,10 @@ int backlog_add(struct backlog *backlog, const char *data, size_t size)
 		return -ENOMEM;
 	*block = (struct backlog_block){ .size = size };
 	memcpy(block->data, data, size);
-	*(backlog->first ? &backlog->last->next : &backlog->first) = block;
+	if (backlog->first)
+		backlog->last->next = block;
+	else
+		backlog->first = block;
 	backlog->last = block;
 	backlog->size += size;
 	return 0;
@@ -43,7 +46,10 @@ static void drop_first(struct backlog *backlog)
 	free(block);
 }
 
-/* No more than poll promises room for, and whole lines, since the command may share the pipe. */
+/*
+ * Writes at most PIPE_BUF bytes, which is what poll promises room for. It stops at a line's end,
+ * since the command may be writing to the same pipe.
+ */
 static int send_piece(struct backlog *backlog, int fd)
 {
 	struct backlog_block *block = backlog->first;
@@ -78,9 +84,9 @@ int backlog_send(struct backlog *backlog, int fd, size_t room)
 	while (!err && backlog->first) {
 		struct pollfd pipe = { .fd = fd, .events = POLLOUT };
 		bool fits = backlog->size <= room;
-		int ready = poll(&pipe, 1, !fits ? STUCK_MS : backlog->paused ? 0 : PAUSED_MS);
+		int pause_ms = backlog->paused ? 0 : PAUSED_MS;
 
-		backlog->paused = ready <= 0;
+		backlog->paused = poll(&pipe, 1, fits ? pause_ms : STUCK_MS) <= 0;
 		if (!backlog->paused)
 			err = send_piece(backlog, fd);
 		else if (fits)

@@ -13,7 +13,7 @@ struct backlog_block;
 struct backlog {
 	struct backlog_block *first, *last;
 	size_t size;
-	bool paused; /* the reader was, when last seen */
+	bool paused; /* the reader took nothing at the last try */
 };
 
 int backlog_add(struct backlog *backlog, const char *data, size_t size);

@@ -23,8 +23,7 @@ struct proc_module {
 	uint64_t size; /* of its code and data, which need not be adjacent */
 };
 
-/* A visitor's strings last until it returns. A result other than 0 ends the scan, and is passed on.
- */
+/* The strings last until the visitor returns. A result other than 0 ends the scan with it. */
 typedef int proc_mapping_visitor(void *context, const struct proc_mapping *mapping);
 typedef int proc_module_visitor(void *context, const struct proc_module *module);
 

@@ -21,7 +21,8 @@ static int check_program(const char *path, bool searching)
 
 int program_find(const char *name, char **path)
 {
-	autofree char *folders = strdup(strchr(name, '/') ? "" : getenv("PATH") ?: _PATH_DEFPATH);
+	const char *search_path = getenv("PATH") ?: _PATH_DEFPATH;
+	autofree char *folders = strdup(strchr(name, '/') ? "" : search_path);
 	bool denied = false;
 
 	if (!folders)

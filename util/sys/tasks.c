@@ -49,9 +49,10 @@ int tasks_threads_of(pid_t pid, pid_list *tids)
 		return err;
 	snprintf(path, sizeof(path), "/proc/%d/task", pid);
 	dir = opendir(path);
+	if (!dir && (errno == ENOENT || errno == ESRCH))
+		return 0;
 	if (!dir)
-		return errno == ENOENT || errno == ESRCH ? 0
-							 : fail(errno, "cannot list %s: %m", path);
+		return fail(errno, "cannot list %s: %m", path);
 	while ((entry = readdir(dir))) {
 		pid_t tid = strtol(entry->d_name, NULL, 10);
 
@@ -91,25 +92,40 @@ int tasks_descendants_of(pid_t pid, pid_list *pids)
 	return err;
 }
 
+static int add_command_threads(const struct tasks *tasks, pid_list *tids)
+{
+	scoped(pid_list_clear) pid_list pids = {};
+	int err = vec_push(&pids, tasks->command_pid);
+
+	if (!err && !tasks->no_inherit)
+		err = tasks_descendants_of(tasks->command_pid, &pids);
+	if (err)
+		return err;
+	vec_for_each(pid, &pids) {
+		err = tasks_threads_of(*pid, tids);
+		if (err)
+			return err;
+	}
+	return 0;
+}
+
 int tasks_current_threads(const struct tasks *tasks, pid_list *tids)
 {
-	pid_list pids = {};
-	int err = 0;
-
-	if (tasks->scope == TASKS_COMMAND) {
-		err = vec_push(&pids, tasks->command_pid);
-		if (!err && !tasks->no_inherit)
-			err = tasks_descendants_of(tasks->command_pid, &pids);
-	} else if (tasks->scope == TASKS_LISTED) {
-		vec_for_each(pid, &tasks->pids)
-			err = err ?: vec_push(&pids, *pid);
-		vec_for_each(tid, &tasks->tids)
-			err = err ?: vec_push(tids, *tid);
+	if (tasks->scope == TASKS_ALL)
+		return 0;
+	if (tasks->scope == TASKS_COMMAND)
+		return add_command_threads(tasks, tids);
+	vec_for_each(tid, &tasks->tids) {
+		if (vec_push(tids, *tid))
+			return -ENOMEM;
 	}
-	vec_for_each(pid, &pids)
-		err = err ?: tasks_threads_of(*pid, tids);
-	vec_free(&pids);
-	return err;
+	vec_for_each(pid, &tasks->pids) {
+		int err = tasks_threads_of(*pid, tids);
+
+		if (err)
+			return err;
+	}
+	return 0;
 }
 
 /* The text after "\nNAME:\t" in the thread's status file, or NULL if the thread is gone. */

@@ -59,7 +59,7 @@ int tasks_process_of(pid_t tid, pid_t *pid);
 /* False once the thread is gone or a zombie. */
 bool tasks_thread_lives(pid_t tid);
 
-/* Whose folder of /proc shows the process's maps and root: not a main thread that has exited. */
+/* A thread of the process that has not exited, so that /proc still shows its maps and root. */
 pid_t tasks_living_thread(pid_t pid);
 
 /* Whether ptool's ids differ from the kernel's global ones. */

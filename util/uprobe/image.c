@@ -70,10 +70,13 @@ int images_open(image_list *images, const char *root, const char *path, const ch
 		return fail(ENOEXEC,
 			    "%s is not an x86-64 program or library; only those can be timed",
 			    name);
-	err = err ?: vec_push(images, image);
-	if (!err)
-		*result = take_ptr(image);
-	return err;
+	if (err)
+		return err;
+	err = vec_push(images, image);
+	if (err)
+		return err;
+	*result = take_ptr(image);
+	return 0;
 }
 
 int image_load(struct image *image)

@@ -28,7 +28,7 @@ struct cache_entry {
 	uint32_t unused[3];
 };
 
-struct search {
+struct library_search {
 	image_list *images;
 	const char *root;
 	const char *name;
@@ -85,11 +85,13 @@ int libraries_open(image_list *images, const char *root, const char *path, struc
 	autofree char *resolved = NULL;
 	int err = root ? resolve_under(root, path, &resolved) : 0;
 
-	return err ?: images_open(images, root, resolved ?: path, path, image);
+	if (err)
+		return err;
+	return images_open(images, root, resolved ?: path, path, image);
 }
 
 /* Like the loader, this passes over what is missing or is for another machine. */
-static int try_file(struct search *search, const char *path)
+static int try_file(struct library_search *search, const char *path)
 {
 	struct image *image;
 	int err = libraries_open(search->images, search->root, path, &image);
@@ -100,7 +102,7 @@ static int try_file(struct search *search, const char *path)
 	return search->named ? vec_push(search->named, image) : 0;
 }
 
-static int try_folder(struct search *search, const char *folder)
+static int try_folder(struct library_search *search, const char *folder)
 {
 	autoclosedir DIR *listing = NULL;
 	char path[PATH_MAX];
@@ -123,18 +125,24 @@ static int try_folder(struct search *search, const char *folder)
 static char *expand_origin(const char *folder, const struct image *owner)
 {
 	autofree char *file = NULL;
-	size_t length = text_starts_with(folder, "$ORIGIN")	? strlen("$ORIGIN")
-			: text_starts_with(folder, "${ORIGIN}") ? strlen("${ORIGIN}")
-								: 0;
+	size_t length = 0;
 
+	if (text_starts_with(folder, "$ORIGIN"))
+		length = strlen("$ORIGIN");
+	else if (text_starts_with(folder, "${ORIGIN}"))
+		length = strlen("${ORIGIN}");
 	if (!length || !owner)
 		return strdup(*folder ? folder : ".");
 	/* The loader follows a link to the program, but not one by which it found a library. */
-	file = (owner->number ? NULL : realpath(owner->name, NULL)) ?: strdup(owner->name);
+	if (owner->number == 0)
+		file = realpath(owner->name, NULL);
+	if (!file)
+		file = strdup(owner->name);
 	return file ? text_format("%s%s", dirname(file), folder + length) : NULL;
 }
 
-static int try_folders(struct search *search, const char *folders, const struct image *owner)
+static int try_folders(struct library_search *search, const char *folders,
+		       const struct image *owner)
 {
 	autofree char *copy = strdup(folders ?: "");
 	int err = copy ? 0 : fail_nomem();
@@ -148,7 +156,7 @@ static int try_folders(struct search *search, const char *folders, const struct 
 }
 
 /* Takes every build of the library, since which one a process gets depends on the CPU. */
-static int try_cache(struct search *search)
+static int try_cache(struct library_search *search)
 {
 	autofree char *cache = NULL;
 	struct cache_header header;
@@ -183,20 +191,31 @@ static const char *path_tag(const struct image *image, int64_t tag)
 }
 
 /* In the order of ld.so(8). user is the file that needs the library, or NULL. */
-static int find_library(struct search *search, const struct image *user)
+static int find_library(struct library_search *search, const struct image *user)
 {
 	const struct image *program = search->images->count ? search->images->items[0] : NULL;
-	int err = 0;
+	int err;
 
 	if (strchr(search->name, '/'))
 		return try_file(search, search->name);
-	if (!path_tag(user, DT_RUNPATH))
-		err = try_folders(search, path_tag(user, DT_RPATH), user)
-			      ?: try_folders(search, path_tag(program, DT_RPATH), program);
-	err = err ?: try_folders(search, search->root ? NULL : getenv("LD_LIBRARY_PATH"), program);
-	err = err ?: try_folders(search, path_tag(user, DT_RUNPATH), user);
-	err = err ?: try_cache(search);
-	return err ?: try_folders(search, DEFAULT_FOLDERS, NULL);
+	if (!path_tag(user, DT_RUNPATH)) {
+		err = try_folders(search, path_tag(user, DT_RPATH), user);
+		if (err)
+			return err;
+		err = try_folders(search, path_tag(program, DT_RPATH), program);
+		if (err)
+			return err;
+	}
+	err = try_folders(search, search->root ? NULL : getenv("LD_LIBRARY_PATH"), program);
+	if (err)
+		return err;
+	err = try_folders(search, path_tag(user, DT_RUNPATH), user);
+	if (err)
+		return err;
+	err = try_cache(search);
+	if (err)
+		return err;
+	return try_folders(search, DEFAULT_FOLDERS, NULL);
 }
 
 /* The loader reuses a library that it has already, wherever that came from. */
@@ -207,12 +226,13 @@ static int add_library(image_list *images, const char *root, const char *name,
 		if (strcmp(path_tag(*image, DT_SONAME) ?: "", name) == 0)
 			return 0;
 	}
-	return find_library(&(struct search){ images, root, name }, user);
+	return find_library(&(struct library_search){ images, root, name }, user);
 }
 
 int libraries_add_needed(image_list *images, size_t first, const char *root)
 {
-	autofree char *preload = strdup((root ? NULL : getenv("LD_PRELOAD")) ?: "");
+	const char *inherited = root ? NULL : getenv("LD_PRELOAD");
+	autofree char *preload = strdup(inherited ?: "");
 	int err = preload ? 0 : fail_nomem();
 	const char *name;
 
@@ -230,6 +250,6 @@ int libraries_add_needed(image_list *images, size_t first, const char *root)
 
 int libraries_add_named(image_list *images, const char *root, const char *name, image_list *named)
 {
-	return find_library(&(struct search){ images, root, name, true, named },
+	return find_library(&(struct library_search){ images, root, name, true, named },
 			    images->count ? images->items[0] : NULL);
 }

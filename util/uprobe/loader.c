@@ -79,14 +79,22 @@ static int add_tasks(struct user_target *target, const struct tasks *tasks)
 	struct image *image;
 	int err = 0;
 
-	vec_for_each(pid, &tasks->pids)
-		err = err ?: add_process(target, tasks_living_thread(*pid));
-	vec_for_each(tid, &tasks->tids)
-		err = err ?: add_process(target, *tid);
-	if (err || target->root || !tasks->command || program_find(tasks->command[0], &path))
-		return err;
+	vec_for_each(pid, &tasks->pids) {
+		err = add_process(target, tasks_living_thread(*pid));
+		if (err)
+			return err;
+	}
+	vec_for_each(tid, &tasks->tids) {
+		err = add_process(target, *tid);
+		if (err)
+			return err;
+	}
+	if (target->root || !tasks->command || program_find(tasks->command[0], &path))
+		return 0;
 	err = unless_unusable(images_open(&target->images, NULL, path, path, &image));
-	return err ?: libraries_add_needed(&target->images, 0, NULL);
+	if (err)
+		return err;
+	return libraries_add_needed(&target->images, 0, NULL);
 }
 
 static int name_file(struct user_target *target, const char *root, const char *path)
@@ -94,16 +102,19 @@ static int name_file(struct user_target *target, const char *root, const char *p
 	struct image *image;
 	int err = libraries_open(&target->images, root, path, &image);
 
-	return err ?: vec_push(&target->named, image);
+	if (err)
+		return err;
+	return vec_push(&target->named, image);
 }
 
-/* With -p, an absolute path is first the target's, and a relative one is where the user stands. */
+/* With -p, an absolute path is tried under the target's root first. A relative one is ptool's. */
 static int find_by_path(struct user_target *target, const char *path)
 {
 	autofree char *real = realpath(path, NULL), *folder = getcwd(NULL, 0);
 	autofree char *joined = text_format(
 		"%s/%s", folder ?: "", path + (text_starts_with(path, "./") ? strlen("./") : 0));
-	const char *absolute = *path == '/' ? path : real ?: joined;
+	const char *from_here = real ?: joined;
+	const char *absolute = *path == '/' ? path : from_here;
 	int err = 0;
 
 	vec_for_each(image, &target->images) {
@@ -166,9 +177,9 @@ int user_target_find(struct user_target *target, const char *binary, const struc
 	int err = add_tasks(target, tasks);
 	size_t in_use = target->images.count;
 
-	err = err
-		      ?: strchr(binary, '/') ? find_by_path(target, binary)
-					     : find_by_name(target, binary);
+	if (err)
+		return err;
+	err = strchr(binary, '/') ? find_by_path(target, binary) : find_by_name(target, binary);
 	if (err)
 		return err;
 	drop_repeats(&target->named);

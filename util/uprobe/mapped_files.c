@@ -52,12 +52,17 @@ int mapped_files_add(struct mapped_files *files, const char *path)
 	if (err || files->by_inode.count == known || images_open(&images, NULL, path, path, &image))
 		return err;
 	err = libraries_add_needed(&images, 0, NULL);
-	vec_for_each(library, &images)
-		err = err ?: add_file(files, (*library)->path);
-	return err;
+	if (err)
+		return err;
+	vec_for_each(library, &images) {
+		err = add_file(files, (*library)->path);
+		if (err)
+			return err;
+	}
+	return 0;
 }
 
-/* Its links lead to the files themselves, even in another mount namespace or once deleted. */
+/* The links in map_files reach even a file that is deleted, or in another mount namespace. */
 int mapped_files_add_process(struct mapped_files *files, pid_t pid)
 {
 	autofree char *folder = text_format("/proc/%d/map_files", tasks_living_thread(pid));

@@ -15,7 +15,7 @@
 struct spellings {
 	char *symbol; /* without a version or a clone's suffix */
 	char *plain; /* "ns::f<int>"; NULL for C */
-	char *full; /* "int ns::f<int>(char*)"; the same */
+	char *full; /* "int ns::f<int>(char*)"; NULL for C */
 };
 
 struct hit {
@@ -163,9 +163,13 @@ static int search(struct image *image, const char *typed, bool by_glob, hit_list
 static int by_name(const void *left, const void *right)
 {
 	const struct hit *a = left, *b = right;
+	int order = strcmp(a->name, b->name);
 
-	return strcmp(a->name, b->name) ?: COMPARE(a->piece.image->number, b->piece.image->number) ?:
-					   COMPARE(a->piece.symbol, b->piece.symbol);
+	if (order)
+		return order;
+	if (a->piece.image != b->piece.image)
+		return COMPARE(a->piece.image->number, b->piece.image->number);
+	return COMPARE(a->piece.symbol, b->piece.symbol);
 }
 
 /* A cold part is no function on its own, as when it is named after another alias. */
@@ -203,21 +207,21 @@ static void offer_functions(const struct image *image, struct suggestions *near)
 {
 	vec_for_each(symbol, &image->symbols->symbols) {
 		scoped(spellings_clear) struct spellings spellings = {};
-		const char *name, *scope;
+		const char *name, *full, *scope;
 
 		if (!is_function(symbol) || spell(symbol, &spellings))
 			continue;
 		name = spellings.plain ?: spellings.symbol;
+		full = spellings.full ?: name;
 		scope = strrchr(name, ':');
-		suggestions_offer(near, name,
-				  strchr(near->typed, '(') ? spellings.full ?: name : name);
+		suggestions_offer(near, name, strchr(near->typed, '(') ? full : name);
 		if (scope)
 			suggestions_offer(near, scope + 1, name);
 		if (!text_starts_with(near->typed, name))
 			continue;
 		/* Other parameters, or a version as nm shows it. */
 		if (near->typed[strlen(name)] == '(' || near->typed[strlen(name)] == '@')
-			suggestions_offer(near, near->typed, spellings.full ?: name);
+			suggestions_offer(near, near->typed, full);
 	}
 }
 
@@ -244,20 +248,38 @@ static int explain(const struct user_target *target, const char *typed)
 		    named->name, suggestions_text(&near, "'ptool list BINARY:*' shows them all"));
 }
 
+static int search_named(const struct user_target *target, const char *typed, bool by_glob,
+			hit_list *hits)
+{
+	vec_for_each(image, &target->named) {
+		int err = search(*image, typed, by_glob, hits);
+
+		if (err)
+			return err;
+	}
+	return 0;
+}
+
 int user_match(const struct user_target *target, const char *typed, struct user_matches *matches)
 {
 	scoped(hits_clear) hit_list hits = {};
-	int err = 0;
+	int err;
 
-	/* "f(char*)" and "operator[]" are names before they are globs. */
-	vec_for_each(image, &target->named)
-		err = err ?: search(*image, typed, false, &hits);
+	/* Try it as a plain name first: "f(char*)" and "operator[]" only look like globs. */
+	err = search_named(target, typed, false, &hits);
+	if (err)
+		return err;
 	matches->by_glob = !hits.count && glob_has_wildcards(typed);
 	if (matches->by_glob) {
-		err = err ?: glob_check(typed);
-		vec_for_each(image, &target->named)
-			err = err ?: search(*image, typed, true, &hits);
+		err = glob_check(typed);
+		if (err)
+			return err;
+		err = search_named(target, typed, true, &hits);
+		if (err)
+			return err;
 	}
-	err = err ?: group(&hits, matches);
-	return err || matches->functions.count ? err : explain(target, typed);
+	err = group(&hits, matches);
+	if (err)
+		return err;
+	return matches->functions.count ? 0 : explain(target, typed);
 }

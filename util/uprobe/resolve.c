@@ -66,7 +66,9 @@ static int look_up(struct lookup *lookup, const char *spec, const struct tasks *
 			"'%s' lacks a binary or a function; expected BINARY:FUNCTION, as in libc:malloc",
 			spec);
 	err = user_target_find(&lookup->target, lookup->binary, tasks);
-	return err ?: user_match(&lookup->target, lookup->function, &lookup->matches);
+	if (err)
+		return err;
+	return user_match(&lookup->target, lookup->function, &lookup->matches);
 }
 
 static bool is_same_file(const char *a, const char *b)
@@ -121,7 +123,9 @@ static int descriptor_of(struct probe_set *set, const char *path)
 	fd = open(path, O_PATH | O_CLOEXEC);
 	if (fd < 0)
 		return fail(errno, "cannot open %s: %m", path);
-	return vec_push(&set->files, fd) ?: take_fd(&fd);
+	if (vec_push(&set->files, fd))
+		return -ENOMEM;
+	return take_fd(&fd);
 }
 
 static int hold_file(struct probe_set *set, char **path)
@@ -135,7 +139,10 @@ static int hold_file(struct probe_set *set, char **path)
 	return *path ? 0 : fail_nomem();
 }
 
-/* A link under /proc/PID goes with its process, and a program built anew has other offsets. */
+/*
+ * Makes the probe's paths lead through open descriptors. A link under /proc/PID would vanish with
+ * its process, and a plain path could lead to a rebuilt program, whose offsets differ.
+ */
 static int hold_files(struct probe_set *set, struct probe *probe)
 {
 	int err = hold_file(set, &probe->path);
@@ -160,7 +167,8 @@ static int add_function(const struct lookup *lookup, const struct user_match *fu
 		return fail_nomem();
 	probe->from_glob = lookup->matches.by_glob;
 	err = user_sites_plan(&lookup->target.images, &function->pieces, probe);
-	err = err ?: hold_files(set, probe);
+	if (!err)
+		err = hold_files(set, probe);
 	if (!err) {
 		drop_if_repeated(set);
 		return 0;
@@ -187,12 +195,15 @@ int resolve_user_function(const char *spec, const struct tasks *tasks, struct pr
 			E2BIG,
 			"'%s' matches %zu functions, and the limit is %d; narrow it, with the help of 'ptool list'",
 			spec, lookup.matches.functions.count, USER_FUNCTIONS_MAX);
-	vec_for_each(function, &lookup.matches.functions)
-		err = err ?: add_function(&lookup, function, set);
-	if (!err && set->skipped.count - skipped == lookup.matches.functions.count)
+	vec_for_each(function, &lookup.matches.functions) {
+		err = add_function(&lookup, function, set);
+		if (err)
+			return err;
+	}
+	if (set->skipped.count - skipped == lookup.matches.functions.count)
 		return fail(ENOTSUP, "cannot time anything that '%s' matches: %s", spec,
 			    set->skipped.items[skipped].reason);
-	return err;
+	return 0;
 }
 
 int list_user_functions(const char *spec, int (*visit)(void *context, const char *spec),
@@ -201,10 +212,16 @@ int list_user_functions(const char *spec, int (*visit)(void *context, const char
 	scoped(lookup_clear) struct lookup lookup = {};
 	int err = look_up(&lookup, spec, &(struct tasks){});
 
+	if (err)
+		return err;
 	vec_for_each(function, &lookup.matches.functions) {
 		autofree char *name = text_format("%s:%s", lookup.binary, function->name);
 
-		err = err ?: name ? visit(context, name) : fail_nomem();
+		if (!name)
+			return fail_nomem();
+		err = visit(context, name);
+		if (err)
+			return err;
 	}
-	return err;
+	return 0;
 }

@@ -29,7 +29,7 @@ static int find_probed(struct walk *walk, struct walk_entry *entry)
 	return fail(ENOTSUP, "a uprobe cannot sit on its first instructions");
 }
 
-static int add_entry(struct walk *walk, struct place start, enum entry_stage stage)
+static int add_entry(struct walk *walk, struct code_place start, enum entry_stage stage)
 {
 	struct walk_entry entry = { start, .stage = stage };
 	int err;
@@ -39,8 +39,12 @@ static int add_entry(struct walk *walk, struct place start, enum entry_stage sta
 			return 0;
 	}
 	err = find_probed(walk, &entry);
-	err = err ?: walk_add_site(walk, (struct place){ start.image, entry.probed }, USER_ENTRY);
-	return err ?: vec_push(&walk->entries, entry);
+	if (err)
+		return err;
+	err = walk_add_site(walk, (struct code_place){ start.image, entry.probed }, USER_ENTRY);
+	if (err)
+		return err;
+	return vec_push(&walk->entries, entry);
 }
 
 static enum entry_stage stage_of(const struct symbol *symbol)
@@ -56,8 +60,8 @@ static enum entry_stage stage_of(const struct symbol *symbol)
 /* An IFUNC's symbol is its resolver, which runs once. Only the code that it picks gets calls. */
 static int add_piece(struct walk *walk, const struct user_piece *piece)
 {
-	struct place start = { piece->image, piece->symbol->address };
-	place_list choices = {};
+	struct code_place start = { piece->image, piece->symbol->address };
+	scoped(place_list_clear) place_list choices = {};
 	int err;
 
 	if (elf_file_has_section(piece->image->elf, ".go.buildinfo"))
@@ -68,13 +72,17 @@ static int add_piece(struct walk *walk, const struct user_piece *piece)
 	if (piece->symbol->type != STT_GNU_IFUNC)
 		return add_entry(walk, start, stage_of(piece->symbol));
 	err = walk_ifunc_choices(walk, start, &choices);
-	if (!err && !choices.count)
-		err = fail(ENOTSUP,
-			   "it is an IFUNC that picks code outside its file, such as the vDSO's");
-	vec_for_each(choice, &choices)
-		err = err ?: add_entry(walk, *choice, STAGE_BODY);
-	vec_free(&choices);
-	return err;
+	if (err)
+		return err;
+	if (!choices.count)
+		return fail(ENOTSUP,
+			    "it is an IFUNC that picks code outside its file, such as the vDSO's");
+	vec_for_each(choice, &choices) {
+		err = add_entry(walk, *choice, STAGE_BODY);
+		if (err)
+			return err;
+	}
+	return 0;
 }
 
 /* Bytes that read as a call may lie within other instructions, so decode up to them. */
@@ -93,7 +101,7 @@ static bool starts_instruction(struct walk *walk, const struct image *image, uin
 	return at == address;
 }
 
-static int add_callers_of(struct walk *walk, struct place callee, size_t *callers)
+static int add_callers_of(struct walk *walk, struct code_place callee, size_t *callers)
 {
 	struct instruction next;
 	uint64_t start;
@@ -102,7 +110,7 @@ static int add_callers_of(struct walk *walk, struct place callee, size_t *caller
 	int err = 0;
 
 	for (size_t at = 0; !err && at + CALL_SIZE < size && *callers < CALLERS_MAX; at++) {
-		struct place resume = { callee.image, start + at + CALL_SIZE };
+		struct code_place resume = { callee.image, start + at + CALL_SIZE };
 		int32_t distance;
 
 		if (code[at] != CALL_OPCODE)
@@ -125,20 +133,29 @@ static int add_callers(struct walk *walk, const piece_list *pieces)
 	const char *name = pieces->items[0].symbol->name;
 	autofree char *stub_name = text_format("%.*s@plt", (int)strcspn(name, "@"), name);
 	size_t callers = 0;
-	int err = stub_name ? 0 : fail_nomem();
+	int err;
 
-	vec_for_each(entry, &walk->entries)
-		err = err ?: add_callers_of(walk, entry->start, &callers);
+	if (!stub_name)
+		return fail_nomem();
+	vec_for_each(entry, &walk->entries) {
+		err = add_callers_of(walk, entry->start, &callers);
+		if (err)
+			return err;
+	}
 	vec_for_each(image, walk->images) {
 		const struct symbol *stub;
 
-		err = err ?: image_load(*image);
-		stub = err ? NULL : symtab_find_name((*image)->symbols, stub_name);
-		if (stub)
-			err = add_callers_of(walk, (struct place){ *image, stub->address },
-					     &callers);
+		err = image_load(*image);
+		if (err)
+			return err;
+		stub = symtab_find_name((*image)->symbols, stub_name);
+		if (!stub)
+			continue;
+		err = add_callers_of(walk, (struct code_place){ *image, stub->address }, &callers);
+		if (err)
+			return err;
 	}
-	return err;
+	return 0;
 }
 
 static int role_order(enum user_site_role role)
@@ -150,9 +167,11 @@ static int by_place(const void *left, const void *right)
 {
 	const struct walk_site *a = left, *b = right;
 
-	return COMPARE(a->place.image->number, b->place.image->number) ?:
-		       COMPARE(a->place.address, b->place.address) ?:
-				       COMPARE(role_order(a->role), role_order(b->role));
+	if (a->place.image != b->place.image)
+		return COMPARE(a->place.image->number, b->place.image->number);
+	if (a->place.address != b->place.address)
+		return COMPARE(a->place.address, b->place.address);
+	return COMPARE(role_order(a->role), role_order(b->role));
 }
 
 static int fill_probe(struct walk *walk, struct probe *probe)
@@ -216,18 +235,29 @@ int user_sites_plan(const image_list *images, const piece_list *pieces, struct p
 	scoped(walk_clear) struct walk walk = { images };
 	int err = x86_decoder_create(&decoder);
 
+	if (err)
+		return err;
 	walk.decoder = decoder;
-	vec_for_each(piece, pieces)
-		err = err ?: add_piece(&walk, piece);
-	err = err ?: walk_run(&walk);
-	if (!err && walk.loses_track)
+	vec_for_each(piece, pieces) {
+		err = add_piece(&walk, piece);
+		if (err)
+			return err;
+	}
+	err = walk_run(&walk);
+	if (err)
+		return err;
+	if (walk.loses_track) {
 		err = add_callers(&walk, pieces);
-	if (!err && walk.loses_track && !sees_an_end(&walk))
-		return fail(
-			ENOTSUP,
-			"it only ends in a jump through a pointer, and nothing calls it directly");
-	err = err ?: fill_probe(&walk, probe);
-	if (!err)
-		note_limits(&walk, probe);
-	return err;
+		if (err)
+			return err;
+		if (!sees_an_end(&walk))
+			return fail(
+				ENOTSUP,
+				"it only ends in a jump through a pointer, and nothing calls it directly");
+	}
+	err = fill_probe(&walk, probe);
+	if (err)
+		return err;
+	note_limits(&walk, probe);
+	return 0;
 }

@@ -40,7 +40,7 @@ static uintptr_t seen_size(const struct walk *walk, const struct image *image, u
 
 static int follow(struct walk *walk, struct image *image, uint64_t address)
 {
-	return vec_push(&walk->pending, ((struct place){ image, address }));
+	return vec_push(&walk->pending, ((struct code_place){ image, address }));
 }
 
 static bool is_code(const struct image *image, uint64_t address)
@@ -50,7 +50,7 @@ static bool is_code(const struct image *image, uint64_t address)
 	return elf_file_bytes_at(image->elf, address, PF_X, &size);
 }
 
-int walk_add_site(struct walk *walk, struct place place, enum user_site_role role)
+int walk_add_site(struct walk *walk, struct code_place place, enum user_site_role role)
 {
 	struct instruction instruction;
 
@@ -61,7 +61,7 @@ int walk_add_site(struct walk *walk, struct place place, enum user_site_role rol
 	return vec_push(&walk->sites, ((struct walk_site){ place, role }));
 }
 
-int walk_add_region(struct walk *walk, struct place place)
+int walk_add_region(struct walk *walk, struct code_place place)
 {
 	struct walk_region region = { place.image };
 	uint64_t key;
@@ -73,12 +73,16 @@ int walk_add_region(struct walk *walk, struct place place)
 	key = key_of(place.image, region.extent.start);
 	if (map_get(&walk->searched, key))
 		return 0;
-	return map_put(&walk->searched, key, walk) ?: vec_push(&walk->regions, region);
+	if (map_put(&walk->searched, key, walk))
+		return -ENOMEM;
+	return vec_push(&walk->regions, region);
 }
 
-/* A resolver takes the address of each choice. One that asks for the vDSO finds its choice there.
+/*
+ * The choices are the functions whose addresses the resolver takes. If it names a "__vdso_" symbol,
+ * it picks code outside the file, and so they cannot be known.
  */
-int walk_ifunc_choices(struct walk *walk, struct place resolver, place_list *choices)
+int walk_ifunc_choices(struct walk *walk, struct code_place resolver, place_list *choices)
 {
 	struct image *image = resolver.image;
 	size_t before = choices->count, size;
@@ -101,13 +105,13 @@ int walk_ifunc_choices(struct walk *walk, struct place resolver, place_list *cho
 		}
 		if (is_code(image, step.reference) &&
 		    image_extent(image, step.reference, &chosen) && chosen.start == step.reference)
-			err = vec_push(choices, ((struct place){ image, step.reference }));
+			err = vec_push(choices, ((struct code_place){ image, step.reference }));
 	}
 	return err;
 }
 
 /* A jump from one instruction to where a call would arrive must not count as a call. */
-static int arrive(struct walk *walk, struct place from, struct place to)
+static int arrive(struct walk *walk, struct code_place from, struct code_place to)
 {
 	vec_for_each(entry, &walk->entries) {
 		if (entry->start.image == to.image && to.address >= entry->start.address &&
@@ -123,16 +127,20 @@ static int arrive(struct walk *walk, struct place from, struct place to)
 	return follow(walk, to.image, to.address);
 }
 
-static int arrive_at_choices(struct walk *walk, struct place from, struct place resolver)
+static int arrive_at_choices(struct walk *walk, struct code_place from, struct code_place resolver)
 {
-	place_list choices = {};
+	scoped(place_list_clear) place_list choices = {};
 	int err = walk_ifunc_choices(walk, resolver, &choices);
 
+	if (err)
+		return err;
 	walk->loses_track |= !choices.count;
-	vec_for_each(choice, &choices)
-		err = err ?: arrive(walk, from, *choice);
-	vec_free(&choices);
-	return err;
+	vec_for_each(choice, &choices) {
+		err = arrive(walk, from, *choice);
+		if (err)
+			return err;
+	}
+	return 0;
 }
 
 static bool defines(const struct symbol *symbol, const char *name, size_t length)
@@ -143,7 +151,7 @@ static bool defines(const struct symbol *symbol, const char *name, size_t length
 }
 
 /* Follows every definition, so that it does not matter which one the loader binds. */
-static int follow_import(struct walk *walk, struct place from, const struct elf_import *import)
+static int follow_import(struct walk *walk, struct code_place from, const struct elf_import *import)
 {
 	bool found = false;
 	size_t length;
@@ -151,14 +159,14 @@ static int follow_import(struct walk *walk, struct place from, const struct elf_
 
 	if (!import->name)
 		return arrive_at_choices(walk, from,
-					 (struct place){ from.image, import->resolver });
+					 (struct code_place){ from.image, import->resolver });
 	length = strcspn(import->name, "@");
 	vec_for_each(image, walk->images) {
 		err = image_load(*image);
 		if (err)
 			return err;
 		vec_for_each(symbol, &(*image)->symbols->symbols) {
-			struct place to = { *image, symbol->address };
+			struct code_place to = { *image, symbol->address };
 
 			if (err || !defines(symbol, import->name, length))
 				continue;
@@ -173,8 +181,8 @@ static int follow_import(struct walk *walk, struct place from, const struct elf_
 	return 0;
 }
 
-static int follow_indirect(struct walk *walk, struct place from, const struct instruction *jump,
-			   bool through_table)
+static int follow_indirect(struct walk *walk, struct code_place from,
+			   const struct instruction *jump, bool through_table)
 {
 	const struct elf_import *import = elf_find_import(&from.image->imports, jump->reference);
 
@@ -194,7 +202,7 @@ static const struct walk_entry *entry_at(const struct walk *walk, const struct i
 	return NULL;
 }
 
-static int follow_call(struct walk *walk, struct place from, const struct extent *extent,
+static int follow_call(struct walk *walk, struct code_place from, const struct extent *extent,
 		       uint64_t target)
 {
 	const struct walk_entry *caller = entry_at(walk, from.image, extent->start);
@@ -210,7 +218,7 @@ static int follow_call(struct walk *walk, struct place from, const struct extent
 	return 0;
 }
 
-static int leave(struct walk *walk, struct place from, const struct instruction *step,
+static int leave(struct walk *walk, struct code_place from, const struct instruction *step,
 		 const struct extent *extent, bool through_table)
 {
 	switch (step->flow) {
@@ -218,7 +226,7 @@ static int leave(struct walk *walk, struct place from, const struct instruction 
 		return follow_call(walk, from, extent, step->target);
 	case FLOW_BRANCH:
 	case FLOW_JUMP:
-		return arrive(walk, from, (struct place){ from.image, step->target });
+		return arrive(walk, from, (struct code_place){ from.image, step->target });
 	case FLOW_INDIRECT:
 		return follow_indirect(walk, from, step, through_table);
 	case FLOW_RETURN:
@@ -237,7 +245,7 @@ static bool goes_on(const struct instruction *step, const struct extent *extent)
 }
 
 /* Straight on from one place, up to a jump or to code that has been seen. */
-static int walk_from(struct walk *walk, struct place at)
+static int walk_from(struct walk *walk, struct code_place at)
 {
 	unsigned int since_table = TABLE_STEPS;
 	struct extent extent = {};
@@ -258,7 +266,8 @@ static int walk_from(struct walk *walk, struct place at)
 			      (void *)(uintptr_t)step.size);
 		if (!err && extent.catches)
 			err = walk_add_region(walk, at);
-		err = err ?: leave(walk, at, &step, &extent, since_table < TABLE_STEPS);
+		if (!err)
+			err = leave(walk, at, &step, &extent, since_table < TABLE_STEPS);
 		if (!goes_on(&step, &extent))
 			break;
 		at.address += step.size;
@@ -310,8 +319,11 @@ int walk_run(struct walk *walk)
 {
 	int err = 0;
 
-	vec_for_each(entry, &walk->entries)
-		err = err ?: follow(walk, entry->start.image, entry->start.address);
+	vec_for_each(entry, &walk->entries) {
+		err = follow(walk, entry->start.image, entry->start.address);
+		if (err)
+			return err;
+	}
 	while (!err && (walk->pending.count || walk->regions.count)) {
 		struct walk_region region;
 

@@ -5,12 +5,17 @@
 #include "util/probe/probe.h"
 #include "util/uprobe/image.h"
 
-struct place {
+struct code_place {
 	struct image *image;
 	uint64_t address;
 };
 
-typedef VEC(struct place) place_list;
+typedef VEC(struct code_place) place_list;
+
+static inline void place_list_clear(place_list *list)
+{
+	vec_free(list);
+}
 
 /* A call from one entry's code to an entry of a later stage continues the same call. */
 enum entry_stage {
@@ -20,13 +25,13 @@ enum entry_stage {
 };
 
 struct walk_entry {
-	struct place start;
+	struct code_place start;
 	uint64_t probed; /* the first instruction from there on that can take a uprobe */
 	enum entry_stage stage;
 };
 
 struct walk_site {
-	struct place place;
+	struct code_place place;
 	enum user_site_role role;
 };
 
@@ -53,13 +58,13 @@ struct walk {
 void walk_clear(struct walk *walk);
 
 /* These fail with -ENOTSUP and the reason if the code cannot be probed. */
-int walk_add_site(struct walk *walk, struct place place, enum user_site_role role);
+int walk_add_site(struct walk *walk, struct code_place place, enum user_site_role role);
 
 /* Asks for all of the function or part at that place to be walked, jumped to or not. */
-int walk_add_region(struct walk *walk, struct place place);
+int walk_add_region(struct walk *walk, struct code_place place);
 
-/* From all the entries. */
+/* Walks the code from every entry, and adds the sites that it finds. */
 int walk_run(struct walk *walk);
 
 /* Appends the functions among which an IFUNC's resolver chooses: none, if they cannot be known. */
-int walk_ifunc_choices(struct walk *walk, struct place resolver, place_list *choices);
+int walk_ifunc_choices(struct walk *walk, struct code_place resolver, place_list *choices);

@@ -8,7 +8,10 @@
 
 #define ARGUMENTS_MAX 8
 #define STACK_MAX 256
-/* No kernel's return stack is shallower. A count that is first seen above is an earlier run's. */
+/*
+ * Every kernel's return stack holds at least this many calls. So a task's overrun count that
+ * changes at a smaller depth was left by an earlier run, and is not added.
+ */
 #define OVERRUN_DEPTH_MIN 32
 
 struct decoder {
@@ -120,6 +123,7 @@ static int decode_stray_exit(struct decoder *decoder, struct thread *thread,
 			       .time_ns = event->time_ns,
 			       .flags = event->flags };
 	const struct traced_function *traced;
+	int err;
 
 	/* An earlier tracer hooked this call's return, and it has slept ever since. */
 	if (exit->call_ns < decoder->start_ns)
@@ -135,10 +139,11 @@ static int decode_stray_exit(struct decoder *decoder, struct thread *thread,
 	traced = functions_find(&decoder->functions, exit->address);
 	if (!traced)
 		return -ENOMEM;
-	return frames_enter(&decoder->calls, thread, traced, exit->address, exit->kernel_depth,
-			    &entry)
-		       ?: frames_abandon(&decoder->calls, thread, exit->kernel_depth, EVENT_MISSED,
-					 event);
+	err = frames_enter(&decoder->calls, thread, traced, exit->address, exit->kernel_depth,
+			   &entry);
+	if (err)
+		return err;
+	return frames_abandon(&decoder->calls, thread, exit->kernel_depth, EVENT_MISSED, event);
 }
 
 static hot_inline struct call_exit read_exit(const struct ftrace_layout *layout, const char *record)
@@ -167,8 +172,10 @@ static int decode_exit(struct decoder *decoder, struct thread *thread, const cha
 		event->call.value = field64(record, layout->exit.retval);
 	}
 	outcome =
-		frames_abandon(&decoder->calls, thread, exit.kernel_depth + 1, EVENT_MISSED, event)
-			?: frames_return(&decoder->calls, thread, &exit, event);
+		frames_abandon(&decoder->calls, thread, exit.kernel_depth + 1, EVENT_MISSED, event);
+	if (outcome)
+		return outcome;
+	outcome = frames_return(&decoder->calls, thread, &exit, event);
 	return outcome <= 0 ? outcome : decode_stray_exit(decoder, thread, &exit, event);
 }
 
@@ -210,7 +217,7 @@ static int decode_stack(struct decoder *decoder, struct thread *thread,
 	return frames_send(&decoder->calls, thread, &event);
 }
 
-/* Any record at all. */
+/* The general path, which takes a record of any kind. */
 static __attribute__((noinline)) int decode_record(struct decoder *decoder, uint32_t cpu,
 						   const struct page_cursor *at)
 {

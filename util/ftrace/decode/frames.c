@@ -5,13 +5,18 @@
 int frames_hit(const struct calls *calls, struct thread *thread,
 	       const struct traced_function *traced, struct event *event)
 {
+	int err;
+
 	if (!frames_pass(calls, thread, traced, event->cpu))
 		return 0;
 	event->type = EVENT_HIT;
 	event->call.function = &traced->function;
 	event->call.start_ns = event->time_ns;
 	event->call.in_irq = frames_in_irq(event);
-	return frames_send(calls, thread, event) ?: 1;
+	err = frames_send(calls, thread, event);
+	if (err)
+		return err;
+	return 1;
 }
 
 int frames_abandon(const struct calls *calls, struct thread *thread, int32_t kernel_depth,

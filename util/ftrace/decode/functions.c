@@ -83,9 +83,9 @@ static int site_around(const void *address, const void *candidate)
 	const struct kernel_site *site = ((const struct filter_site *)candidate)->site;
 	uint64_t wanted = *(const uint64_t *)address;
 
-	return wanted < site->address
-		       ? -1
-		       : wanted > site->address && wanted - site->address >= site->size;
+	if (wanted < site->address)
+		return -1;
+	return wanted > site->address && wanted - site->address >= site->size;
 }
 
 /* Fills in the function's start and names, and returns the filters that name it. */
@@ -137,9 +137,10 @@ const struct traced_function *functions_add(struct functions *functions, uint64_
 {
 	struct function function = { .address = address };
 	unsigned int filters = describe(functions, &function);
-	struct traced_function *traced = map_get(&functions->by_start, function.address)
-						 ?: create(functions, &function, filters);
+	struct traced_function *traced = map_get(&functions->by_start, function.address);
 
+	if (!traced)
+		traced = create(functions, &function, filters);
 	if (traced && map_put(&functions->by_address, address, traced) == 0)
 		return traced;
 	fail_nomem();

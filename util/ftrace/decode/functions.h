@@ -40,5 +40,9 @@ const struct traced_function *functions_add(struct functions *functions, uint64_
 static inline const struct traced_function *functions_find(struct functions *functions,
 							   uint64_t address)
 {
-	return map_get(&functions->by_address, address) ?: functions_add(functions, address);
+	const struct traced_function *known = map_get(&functions->by_address, address);
+
+	if (known)
+		return known;
+	return functions_add(functions, address);
 }

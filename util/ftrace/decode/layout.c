@@ -121,6 +121,7 @@ int layout_parse(struct ftrace_layout *layout, enum record_kind kind, const char
 	autofree char *fields = text_format("%.*sprint fmt: \"\"\n",
 					    printing ? (int)(printing - format) : 0, format);
 	struct tep_event *event = NULL;
+	int err;
 
 	if (!parser || !fields)
 		return fail_nomem();
@@ -128,8 +129,10 @@ int layout_parse(struct ftrace_layout *layout, enum record_kind kind, const char
 	if (tep_parse_format(parser, &event, fields, strlen(fields), "ptool") || !event)
 		return fail(EINVAL, "cannot parse the format of %s", records[kind].event);
 	layout->kinds[(uint16_t)event->id] = kind;
-	return find_fields(layout, event, common_fields)
-		       ?: find_fields(layout, event, records[kind].fields);
+	err = find_fields(layout, event, common_fields);
+	if (err)
+		return err;
+	return find_fields(layout, event, records[kind].fields);
 }
 
 int layout_parse_page(struct ftrace_layout *layout, char *format)

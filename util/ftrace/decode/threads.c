@@ -21,13 +21,16 @@ static struct thread *create(struct threads *threads, const struct task *task, u
 
 struct thread *threads_add(struct threads *threads, uint32_t tid, uint32_t cpu)
 {
+	struct thread *known = threads_get(threads, tid, cpu);
 	struct task task = { .tid = tid };
 
+	if (known)
+		return known;
 	if (!tid)
 		strcpy(task.comm, "<idle>");
 	else if (threads->describe)
 		threads->describe(&task);
-	return threads_get(threads, tid, cpu) ?: create(threads, &task, cpu);
+	return create(threads, &task, cpu);
 }
 
 /*
@@ -80,16 +83,18 @@ static int retire(struct threads *threads, struct thread *thread)
 {
 	int err = close_calls(threads, thread, thread->last_cpu, thread->last_ns);
 
-	return err ?: release(threads, map_remove(&threads->by_key, thread->task.tid));
+	if (err)
+		return err;
+	return release(threads, map_remove(&threads->by_key, thread->task.tid));
 }
 
 int threads_fork(struct threads *threads, uint32_t parent_tid, const struct task *child,
 		 bool is_thread, const struct event *when)
 {
 	const struct tasks *tasks = threads->calls->config->tasks;
-	struct thread *namesake = child->tid ? threads_get(threads, child->tid, 0) : NULL;
+	struct thread *previous_owner = child->tid ? threads_get(threads, child->tid, 0) : NULL;
 	struct thread *parent, *thread;
-	int err = namesake ? retire(threads, namesake) : 0;
+	int err = previous_owner ? retire(threads, previous_owner) : 0;
 
 	if (err || !child->tid)
 		return err;
@@ -177,16 +182,15 @@ int threads_sweep(struct threads *threads, uint64_t now_ns)
 
 int threads_finish(struct threads *threads, uint64_t now_ns)
 {
-	int err = 0;
-
 	map_for_each(entry, &threads->by_key) {
 		struct thread *thread = entry->value;
+		uint64_t end_ns = thread->ended_ns ? thread->last_ns : now_ns;
+		int err = close_calls(threads, thread, thread->last_cpu, end_ns);
 
-		err = err
-			      ?: close_calls(threads, thread, thread->last_cpu,
-					     thread->ended_ns ? thread->last_ns : now_ns);
+		if (err)
+			return err;
 	}
-	return err;
+	return 0;
 }
 
 void threads_clear(struct threads *threads)

@@ -94,7 +94,10 @@ int buffers_open(const char *folder, const struct ftrace_layout *layout, struct 
 	buffers->epoll = epoll_create1(EPOLL_CLOEXEC);
 	if (buffers->epoll < 0)
 		return fail(errno, "cannot wait for trace buffers: %m");
-	err = cpuset_possible(&possible) ?: add_new_cpus(buffers);
+	err = cpuset_possible(&possible);
+	if (err)
+		return err;
+	err = add_new_cpus(buffers);
 	if (err)
 		return err;
 	buffers->possible_cpus = cpuset_count(&possible);
@@ -255,15 +258,19 @@ static int build_heap(const struct drain *drain)
 	struct buffers *buffers = drain->buffers;
 	int err = buffers_await_cpus(buffers) ? add_new_cpus(buffers) : 0;
 
+	if (err)
+		return err;
 	buffers->heap.count = 0;
 	vec_for_each(stream, &buffers->streams) {
-		err = err ?: turn_page(drain, stream);
-		if (!err && stream->pending)
-			err = vec_push(&buffers->heap, stream);
+		err = turn_page(drain, stream);
+		if (err)
+			return err;
+		if (stream->pending && vec_push(&buffers->heap, stream))
+			return -ENOMEM;
 	}
 	for (size_t at = buffers->heap.count / 2; at-- > 0;)
 		sift_down(buffers, at);
-	return err;
+	return 0;
 }
 
 int buffers_drain(struct buffers *buffers, uint64_t until_ns, const struct page_reader *ops,

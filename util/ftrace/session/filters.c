@@ -63,7 +63,7 @@ int filters_set_roots(const struct session *session)
 	return words_set(&words, session, "set_graph_function");
 }
 
-/* Line numbers shift when a module goes away; if any did, then the last one. */
+/* Line numbers shift when a module is unloaded. If any has, so has the highest: check that one. */
 static int check_last_site(const char *file, const struct kernel_site *last)
 {
 	autofree char *line = NULL, *list = NULL;
@@ -101,6 +101,7 @@ static int set_functions(const struct session *session, const char *file,
 	const struct session_file path = session_file(session, file);
 	scoped(words_clear) struct words words = {};
 	const struct kernel_site *last = NULL;
+	int err;
 
 	if (!probes_given(sets[0]))
 		return 0;
@@ -108,7 +109,10 @@ static int set_functions(const struct session *session, const char *file,
 		return -ENOMEM;
 	for (size_t i = 0; i < count; i++)
 		put_line_numbers(&words, sets[i], &last);
-	return words_set(&words, session, path.name) ?: check_last_site(path.name, last);
+	err = words_set(&words, session, path.name);
+	if (err)
+		return err;
+	return check_last_site(path.name, last);
 }
 
 /* -G and -g act only on calls that are traced. The decoder hides those that -T does not name. */
@@ -116,9 +120,12 @@ int filters_set_functions(const struct session *session)
 {
 	const struct ftrace_config *config = session->config;
 	const struct probe_set *traced[] = { config->trace, config->graph, config->nograph };
+	int err;
 
-	return set_functions(session, "set_ftrace_filter", traced, ARRAY_SIZE(traced))
-		       ?: set_functions(session, "set_ftrace_notrace", &config->notrace, 1);
+	err = set_functions(session, "set_ftrace_filter", traced, ARRAY_SIZE(traced));
+	if (err)
+		return err;
+	return set_functions(session, "set_ftrace_notrace", &config->notrace, 1);
 }
 
 /* function_graph records on every CPU even under -C, since a call can end on any. */

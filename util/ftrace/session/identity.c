@@ -59,20 +59,36 @@ static int search_ids(struct session *session, pid_t command, struct global_ids 
 	guarded(buffers_close) struct buffers *buffers = NULL;
 	int err = session_load_layout(session, RECORD_MARKER);
 
+	if (err)
+		return err;
 	snprintf(search.marker, sizeof(search.marker), "ptool %" PRIu64, clock_now_ns());
-	err = err ?: session_set_event(session, RECORD_WAIT, true);
-	err = err ?: session_set(session, "tracing_on", "1");
-	err = err ?: leave_marks(session, search.marker, command);
-	err = err ?: session_set(session, "tracing_on", "0");
-	err = err ?: session_set_event(session, RECORD_WAIT, false);
-	err = err ?: buffers_open(session->folder, &session->layout, &buffers);
-	err = err ?: buffers_drain(buffers, UINT64_MAX, &ops, &search);
+	err = session_set_event(session, RECORD_WAIT, true);
+	if (err)
+		return err;
+	err = session_set(session, "tracing_on", "1");
+	if (err)
+		return err;
+	err = leave_marks(session, search.marker, command);
+	if (err)
+		return err;
+	err = session_set(session, "tracing_on", "0");
+	if (err)
+		return err;
+	err = session_set_event(session, RECORD_WAIT, false);
+	if (err)
+		return err;
+	err = buffers_open(session->folder, &session->layout, &buffers);
+	if (err)
+		return err;
+	err = buffers_drain(buffers, UINT64_MAX, &ops, &search);
+	if (err)
+		return err;
 	*ids = search.ids;
-	if (!err && (!ids->own || (command && !ids->command)))
+	if (!ids->own || (command && !ids->command))
 		return fail(
 			EOPNOTSUPP,
 			"cannot find ptool's global pid from this pid namespace; run it on the host");
-	return err;
+	return 0;
 }
 
 int identity_find(struct session *session, struct global_ids *ids)

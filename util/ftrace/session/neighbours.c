@@ -1,6 +1,7 @@
 #include "util/ftrace/session/neighbours.h"
 
 #include <string.h>
+#include <tracefs.h>
 
 #include "util/base/error.h"
 #include "util/base/text.h"
@@ -101,32 +102,45 @@ static int check_folder_tracer(const char *folder, const char *tracer)
 		tracer, tracefs_path(folder).text);
 }
 
+struct instance_check {
+	const char *tracer;
+	int err;
+};
+
+static int check_instance(const char *name, void *context)
+{
+	struct instance_check *check = context;
+	char folder[sizeof("instances//") + NAME_MAX];
+
+	snprintf(folder, sizeof(folder), "instances/%s/", name);
+	check->err = check_folder_tracer(folder, check->tracer);
+	return check->err;
+}
+
 int neighbours_check_tracer_unused(const char *tracer)
 {
-	autoclosedir DIR *instances = opendir(tracefs_path("instances").text);
-	const struct dirent *entry;
+	struct instance_check check = { tracer };
 	int err = check_folder_tracer("", tracer);
 
-	if (!instances)
+	if (err)
+		return err;
+	if (tracefs_instances_walk(check_instance, &check) < 0)
 		return fail(errno, "cannot list %s: %m", tracefs_path("instances").text);
-	while (!err && (entry = readdir(instances))) {
-		char folder[sizeof("instances//") + NAME_MAX];
-
-		if (strcmp(entry->d_name, ".") == 0 || strcmp(entry->d_name, "..") == 0)
-			continue;
-		snprintf(folder, sizeof(folder), "instances/%s/", entry->d_name);
-		err = check_folder_tracer(folder, tracer);
-	}
-	return err ?: neighbours_check_default("function_profile_enabled", "0");
+	if (check.err)
+		return check.err;
+	return neighbours_check_default("function_profile_enabled", "0");
 }
 
 static int check_no_stopped_trace(void)
 {
 	autofree char *on = NULL;
 	struct cpuset online;
-	int err = tracefs_read("tracing_on", &on) ?: cpuset_online(&online);
+	int err = tracefs_read("tracing_on", &on);
 
 	if (err || strcmp(on, "0") != 0)
+		return err;
+	err = cpuset_online(&online);
+	if (err)
 		return err;
 	cpuset_for_each(cpu, &online) {
 		autofree char *file = text_format("per_cpu/cpu%d/stats", cpu), *stats = NULL;
@@ -149,13 +163,21 @@ static int check_one_buffer_size(void)
 	autofree char *size = NULL;
 	int err = tracefs_read("buffer_size_kb", &size);
 
-	return err || strcmp(size, "X") != 0 ? err
-					     : neighbours_check_default("buffer_size_kb", "1408");
+	if (err || strcmp(size, "X") != 0)
+		return err;
+	return neighbours_check_default("buffer_size_kb", "1408");
 }
 
 int neighbours_check_top_level(void)
 {
-	return check_defaults(top_level_settings) ?: check_no_stopped_trace() ?: check_one_buffer_size();
+	int err = check_defaults(top_level_settings);
+
+	if (err)
+		return err;
+	err = check_no_stopped_trace();
+	if (err)
+		return err;
+	return check_one_buffer_size();
 }
 
 /* expected is NULL for the value that the file has now. */
@@ -184,11 +206,18 @@ int neighbours_watch(struct watched_settings *watched, const struct ftrace_confi
 {
 	int err = 0;
 
-	for (const struct default_setting *shared = shared_settings(config); shared->file; shared++)
-		err = err ?: watch(watched, "", shared->file, NULL);
-	for (size_t i = 0; !*folder && i < ARRAY_SIZE(contested_settings); i++)
-		err = err ?: watch(watched, folder, contested_settings[i], NULL);
-	return err ?: watch(watched, folder, "tracing_on", "1");
+	for (const struct default_setting *shared = shared_settings(config); shared->file;
+	     shared++) {
+		err = watch(watched, "", shared->file, NULL);
+		if (err)
+			return err;
+	}
+	for (size_t i = 0; !*folder && i < ARRAY_SIZE(contested_settings); i++) {
+		err = watch(watched, folder, contested_settings[i], NULL);
+		if (err)
+			return err;
+	}
+	return watch(watched, folder, "tracing_on", "1");
 }
 
 int neighbours_verify(const struct watched_settings *watched)

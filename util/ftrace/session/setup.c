@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <sys/param.h>
+#include <tracefs.h>
 
 #include "util/base/error.h"
 #include "util/base/log.h"
@@ -47,17 +48,9 @@ static const char *tracer_name(const struct ftrace_config *config)
 	return config->tracer == FTRACE_GRAPH ? "function_graph" : "function";
 }
 
-/* 1 if the folder offers the tracer. */
-static int offers(const char *folder, const char *tracer)
+static bool offers_tracer(const char *folder, const struct ftrace_config *config)
 {
-	autofree char *file = text_format("%savailable_tracers", folder), *list = NULL;
-	int err = file ? tracefs_read(file, &list) : fail_nomem();
-
-	for (char *rest = list; !err && rest;) {
-		if (strcmp(strsep(&rest, " "), tracer) == 0)
-			return 1;
-	}
-	return err;
+	return tracefs_tracer_available(tracefs_path(folder).text, tracer_name(config));
 }
 
 /*
@@ -92,19 +85,26 @@ static int need_option(bool wanted, const char *name, const char *needs)
 
 static int check_kernel(const struct ftrace_config *config)
 {
-	int err = tracefs_check_access() ?: offers("", tracer_name(config));
+	int err = tracefs_check_access();
 
-	if (err == 0)
+	if (err)
+		return err;
+	if (!offers_tracer("", config))
 		return fail(EOPNOTSUPP,
 			    "this kernel has no %s tracer; boot one with CONFIG_%s_TRACER",
 			    tracer_name(config),
 			    config->tracer == FTRACE_GRAPH ? "FUNCTION_GRAPH" : "FUNCTION");
-	if (err < 0)
+	err = need_option(config->args, "args", "Linux 6.15 and CONFIG_FUNCTION_TRACE_ARGS");
+	if (err)
 		return err;
-	return need_option(config->args, "args", "Linux 6.15 and CONFIG_FUNCTION_TRACE_ARGS")
-	       ?: need_option(config->retval, "retval", "Linux 6.5 and CONFIG_FUNCTION_GRAPH_RETVAL")
-	       ?: need_option(config->retaddr, "retaddr", "Linux 6.13 and CONFIG_FUNCTION_GRAPH_RETADDR")
-	       ?: tracefs_check_ftrace_enabled();
+	err = need_option(config->retval, "retval", "Linux 6.5 and CONFIG_FUNCTION_GRAPH_RETVAL");
+	if (err)
+		return err;
+	err = need_option(config->retaddr, "retaddr",
+			  "Linux 6.13 and CONFIG_FUNCTION_GRAPH_RETADDR");
+	if (err)
+		return err;
+	return tracefs_check_ftrace_enabled();
 }
 
 static int check_neighbours(const struct ftrace_config *config)
@@ -113,12 +113,18 @@ static int check_neighbours(const struct ftrace_config *config)
 
 	if (!err && changes_shared_settings(config))
 		err = neighbours_check_tracer_unused(tracer_name(config));
-	return err ?: neighbours_check_shared_settings(config);
+	if (err)
+		return err;
+	return neighbours_check_shared_settings(config);
 }
 
 int session_check(const struct ftrace_config *config)
 {
-	return check_kernel(config) ?: check_neighbours(config);
+	int err = check_kernel(config);
+
+	if (err)
+		return err;
+	return check_neighbours(config);
 }
 
 static int choose_buffer_size(struct session *session)
@@ -166,19 +172,24 @@ static int set_tracer_options(const struct session *session, const char *folder)
 	return err;
 }
 
+/* Prefers an instance of the run's own. The top level is for a tracer that no instance offers. */
 static int choose_folder(struct session *session)
 {
-	int offered;
+	int err;
 
 	session->folder = "";
 	if (needs_top_level(session->config))
 		return 0;
-	offered = state_add_instance(session->state, &session->folder)
-			  ?: offers(session->folder, tracer_name(session->config));
-	if (offered)
-		return offered < 0 ? offered : set_tracer_options(session, session->folder);
+	err = state_add_instance(session->state, &session->folder);
+	if (err)
+		return err;
+	if (offers_tracer(session->folder, session->config))
+		return set_tracer_options(session, session->folder);
 	session->folder = "";
-	return state_lock(session->state, true) ?: neighbours_check_top_level();
+	err = state_lock(session->state, true);
+	if (err)
+		return err;
+	return neighbours_check_top_level();
 }
 
 static int set_buffer(struct session *session)
@@ -193,7 +204,9 @@ static int set_buffer(struct session *session)
 			ENOMEM,
 			"the kernel has no room for %s of trace buffer per CPU; give a smaller -m",
 			format_size(session->buffer_bytes).text);
-	return err ?: set_number(session, "buffer_percent", percent);
+	if (err)
+		return err;
+	return set_number(session, "buffer_percent", percent);
 }
 
 static int set_options(const struct session *session)
@@ -211,36 +224,67 @@ int session_open(struct session *session, const struct ftrace_config *config)
 	int err;
 
 	session->config = config;
-	err = check_kernel(config) ?: choose_buffer_size(session);
-	err = err ?: state_open(&session->state);
-	err = err
-		      ?: state_lock(session->state,
-				    needs_top_level(config) || changes_shared_settings(config));
-	err = err ?: check_neighbours(config);
-	err = err ?: set_tracer_options(session, "");
-	err = err ?: filters_set_roots(session);
-	err = err ?: choose_folder(session);
-	err = err ?: session_set(session, "tracing_on", "0");
-	err = err ?: session_load_page_layout(session);
-	err = err ?: set_options(session);
-	err = err ?: set_buffer(session);
-	err = err ?: filters_set_cpus(session);
-	return err ?: filters_set_functions(session);
+	err = check_kernel(config);
+	if (err)
+		return err;
+	err = choose_buffer_size(session);
+	if (err)
+		return err;
+	err = state_open(&session->state);
+	if (err)
+		return err;
+	err = state_lock(session->state,
+			 needs_top_level(config) || changes_shared_settings(config));
+	if (err)
+		return err;
+	err = check_neighbours(config);
+	if (err)
+		return err;
+	err = set_tracer_options(session, "");
+	if (err)
+		return err;
+	err = filters_set_roots(session);
+	if (err)
+		return err;
+	err = choose_folder(session);
+	if (err)
+		return err;
+	err = session_set(session, "tracing_on", "0");
+	if (err)
+		return err;
+	err = session_load_page_layout(session);
+	if (err)
+		return err;
+	err = set_options(session);
+	if (err)
+		return err;
+	err = set_buffer(session);
+	if (err)
+		return err;
+	err = filters_set_cpus(session);
+	if (err)
+		return err;
+	return filters_set_functions(session);
 }
 
 static int load_tracer_layouts(struct session *session)
 {
 	int err;
 
-	if (session->config->tracer == FTRACE_FUNCTION)
-		return session_load_layout(session, RECORD_FUNCTION)
-			       ?: session_load_layout(session, RECORD_STACK);
+	if (session->config->tracer == FTRACE_FUNCTION) {
+		err = session_load_layout(session, RECORD_FUNCTION);
+		if (err)
+			return err;
+		return session_load_layout(session, RECORD_STACK);
+	}
 	/* Someone may have left funcgraph-retaddr on, which changes the type of entries. */
 	err = session_load_layout(session, RECORD_ENTRY_FROM);
 	if (err && err != -ENOENT)
 		return err;
-	return session_load_layout(session, RECORD_ENTRY)
-		       ?: session_load_layout(session, RECORD_EXIT);
+	err = session_load_layout(session, RECORD_ENTRY);
+	if (err)
+		return err;
+	return session_load_layout(session, RECORD_EXIT);
 }
 
 static int select_tracer(const struct session *session)
@@ -259,10 +303,17 @@ static int select_tracer(const struct session *session)
 int session_attach(struct session *session)
 {
 	const struct ftrace_config *config = session->config;
-	int err = load_tracer_layouts(session) ?: select_tracer(session);
+	int err = load_tracer_layouts(session);
 
-	err = err ?: session_set_event(session, RECORD_NEW_TASK, true);
-	err = err ?: session_set_event(session, RECORD_FREE_TASK, true);
+	if (err)
+		return err;
+	err = select_tracer(session);
+	if (err)
+		return err;
+	err = session_set_event(session, RECORD_NEW_TASK, true);
+	if (err)
+		return err;
+	err = session_set_event(session, RECORD_FREE_TASK, true);
 	if (!err && config->task_names)
 		err = session_set_event(session, RECORD_RENAME, true);
 	if (!err && config->off_cpu)

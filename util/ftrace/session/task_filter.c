@@ -52,47 +52,79 @@ static int ascending(const void *a, const void *b)
 static int add_missing_threads(const struct session *session, const char *file)
 {
 	scoped(pid_list_clear) pid_list current = {}, filtered = {}, missing = {};
-	int err = tasks_current_threads(session->config->tasks, &current)
-			  ?: read_filter(session, file, &filtered);
+	int err = tasks_current_threads(session->config->tasks, &current);
 
+	if (err)
+		return err;
+	err = read_filter(session, file, &filtered);
+	if (err)
+		return err;
 	vec_for_each(tid, &current) {
-		if (!err && !(filtered.count && bsearch(tid, filtered.items, filtered.count,
-							sizeof(*tid), ascending)))
-			err = vec_push(&missing, *tid);
+		bool known = filtered.count &&
+			     bsearch(tid, filtered.items, filtered.count, sizeof(*tid), ascending);
+
+		if (!known && vec_push(&missing, *tid))
+			return -ENOMEM;
 	}
-	if (!err && missing.count)
-		err = write_filter(session, file, &missing, true);
-	return err ?: (int)missing.count;
+	if (!missing.count)
+		return 0;
+	err = write_filter(session, file, &missing, true);
+	if (err)
+		return err;
+	return missing.count;
+}
+
+static int filter_listed_tasks(const struct session *session, const char *file)
+{
+	const struct tasks *tasks = session->config->tasks;
+	scoped(pid_list_clear) pid_list first = {};
+	int err = tasks_current_threads(tasks, &first);
+
+	if (err)
+		return err;
+	/* They may have just exited, and an empty list would mean every task. */
+	if (!first.count && vec_push(&first, tasks->pids.items[0]))
+		return -ENOMEM;
+	err = write_filter(session, file, &first, false);
+	if (err)
+		return err;
+	for (int round = 0; round < ROUNDS_MAX; round++) {
+		int added = add_missing_threads(session, file);
+
+		if (added <= 0)
+			return added;
+	}
+	return 0;
+}
+
+static int filter_one_task(const struct session *session, const char *file, pid_t tid)
+{
+	return write_filter(session, file, &(pid_list){ &tid, 1, 1 }, false);
 }
 
 /* Following forks also makes the kernel drop the id of a task that is gone. */
 static int set_filter(const struct session *session, const char *file, const char *follow_option,
 		      const struct global_ids *ids)
 {
-	const struct tasks *tasks = session->config->tasks;
-	scoped(pid_list_clear) pid_list first = {};
-	int err = session_set(session, follow_option, "1"), added = tasks->scope == TASKS_LISTED;
+	int err = session_set(session, follow_option, "1");
 
-	if (!err && ids->command)
-		err = vec_push(&first, (pid_t)ids->command);
-	err = err ?: added ? tasks_current_threads(tasks, &first) : 0;
-	if (!err && !first.count) /* they have just exited, and an empty list would mean everyone */
-		err = vec_push(&first, tasks->pids.items[0]);
-	err = err ?: write_filter(session, file, &first, false);
-	for (int round = 0; !err && added > 0 && round < ROUNDS_MAX; round++)
-		added = add_missing_threads(session, file);
-	return err ?: added < 0 ? added : 0;
+	if (err)
+		return err;
+	if (session->config->tasks->scope == TASKS_COMMAND)
+		return filter_one_task(session, file, ids->command);
+	return filter_listed_tasks(session, file);
 }
 
 int task_filter_set(const struct session *session, const struct global_ids *ids)
 {
-	pid_t own = ids->own;
 	int err;
 
-	if (session->config->tasks->scope == TASKS_ALL)
-		return session_set(session, "options/function-fork", "0")
-			       ?: write_filter(session, "set_ftrace_notrace_pid",
-					       &(pid_list){ &own, 1, 1 }, false);
+	if (session->config->tasks->scope == TASKS_ALL) {
+		err = session_set(session, "options/function-fork", "0");
+		if (err)
+			return err;
+		return filter_one_task(session, "set_ftrace_notrace_pid", ids->own);
+	}
 	err = set_filter(session, "set_ftrace_pid", "options/function-fork", ids);
 	/* Of the events, only task switches are frequent enough to be worth a filter. */
 	if (err || !session->config->off_cpu)
@@ -140,13 +172,21 @@ int task_filter_start(const struct session *session, const struct global_ids *id
 	if (tasks->scope == TASKS_ALL)
 		return 0;
 	err = list_threads(session, ids, &tids);
-	vec_for_each(tid, &tids)
-		err = err ?: decoder_follow(decoder, *tid, FOLLOW_FAMILY);
-	vec_for_each(tid, &tasks->tids) {
-		if (!err && !belongs_to_listed_process(tasks, *tid))
-			err = decoder_follow(decoder, *tid, FOLLOW_ALONE);
+	if (err)
+		return err;
+	vec_for_each(tid, &tids) {
+		err = decoder_follow(decoder, *tid, FOLLOW_FAMILY);
+		if (err)
+			return err;
 	}
-	if (!err && ids->command && tasks->command_held && filters_pass_execve(session->config))
-		err = decoder_follow(decoder, ids->command, FOLLOW_FROM_EXEC);
-	return err;
+	vec_for_each(tid, &tasks->tids) {
+		if (belongs_to_listed_process(tasks, *tid))
+			continue;
+		err = decoder_follow(decoder, *tid, FOLLOW_ALONE);
+		if (err)
+			return err;
+	}
+	if (ids->command && tasks->command_held && filters_pass_execve(session->config))
+		return decoder_follow(decoder, ids->command, FOLLOW_FROM_EXEC);
+	return 0;
 }

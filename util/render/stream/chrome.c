@@ -17,7 +17,7 @@ struct entry_details {
 	const struct function *caller;
 };
 
-/* The ids are fixed at the first event, since a thread's change if it calls exec. */
+/* The ids are fixed at the first event, since a thread's id changes if it calls exec. */
 struct track {
 	uint32_t pid;
 	uint32_t tid;
@@ -62,8 +62,13 @@ static struct track *track_of(struct chrome *chrome, const struct event *event)
 		free(track);
 		return NULL;
 	}
-	track->pid = task->tid ? task->pid ?: task->tid : CHROME_IDLE_TRACKS;
-	track->tid = task->tid ?: CHROME_IDLE_TRACKS + event->cpu;
+	if (task->tid) {
+		track->pid = task->pid ?: task->tid;
+		track->tid = task->tid;
+	} else {
+		track->pid = CHROME_IDLE_TRACKS;
+		track->tid = CHROME_IDLE_TRACKS + event->cpu;
+	}
 	return track;
 }
 

@@ -28,8 +28,7 @@ struct function_layout {
 int function_text_create(struct outfile *file, const struct function_layout *layout,
 			 struct sink **sink);
 
-/* Every idle task has tid 0, so its track gets this id plus its CPU, which is above any real tid.
- */
+/* Every idle task has tid 0, so its track gets this id plus its CPU: above any real tid. */
 #define CHROME_IDLE_TRACKS 10000000
 
 /* A timeline in the Trace Event format, without the calls that are shorter than the threshold. */

@@ -36,8 +36,9 @@ int x86_decoder_create(struct x86_decoder **result)
 	decoder = calloc(1, sizeof(*decoder));
 	if (!decoder)
 		return fail_nomem();
-	err = capstone.cs_open(CS_ARCH_X86, CS_MODE_64, &decoder->handle)
-		      ?: capstone.cs_option(decoder->handle, CS_OPT_DETAIL, CS_OPT_ON);
+	err = capstone.cs_open(CS_ARCH_X86, CS_MODE_64, &decoder->handle);
+	if (!err)
+		err = capstone.cs_option(decoder->handle, CS_OPT_DETAIL, CS_OPT_ON);
 	if (err)
 		return fail(EOPNOTSUPP, "cannot start Capstone: %s", capstone.cs_strerror(err));
 	decoder->scratch = capstone.cs_malloc(decoder->handle);
@@ -90,7 +91,9 @@ static size_t operand_length(const uint8_t *modrm)
 		base = modrm[1] & 7;
 		length++;
 	}
-	return length + (mode == 1 ? 1 : mode == 2 || base == 5 ? 4 : 0);
+	if (mode == 1)
+		return length + 1;
+	return mode == 2 || base == 5 ? length + 4 : length;
 }
 
 static size_t vector_length(const uint8_t *code)
@@ -231,8 +234,7 @@ bool x86_decode(struct x86_decoder *decoder, const uint8_t *code, size_t size, u
 	memcpy(encoding.bytes, code, size);
 	read_prefixes(&encoding);
 	opcode = encoding.bytes + encoding.opcode;
-	/* Never probed: the kernel reads their opcodes as plain ones, and emulates some as jumps.
-	 */
+	/* Vector instructions get no probe: the kernel mistakes some of their opcodes for jumps. */
 	if (*opcode == VEX2 || *opcode == VEX3 || *opcode == EVEX) {
 		length = vector_length(opcode);
 	} else if (capstone.cs_disasm_iter(decoder->handle, &code, &size, &address,
