@@ -7,7 +7,7 @@
 #include "util/base/text.h"
 #include "util/bpf/latency.h"
 #include "util/bpf/prog.h"
-#include "util/perf/counters/available.h"
+#include "util/perf/counters/open.h"
 #include "util/ftrace/engine.h"
 #include "util/perf/intel_pt/intel_pt.h"
 #include "util/render/json.h"

@@ -14,8 +14,8 @@
 #include "util/base/text.h"
 #include "util/sys/outfile.h"
 #include "util/render/report.h"
-#include "util/perf/data/dump.h"
-#include "util/perf/data/replay.h"
+#include "util/perf/data/reader.h"
+#include "util/perf/replay/replay.h"
 
 #define DEFAULT_INPUT "perf.data"
 #define SILENT_PIPE_MS 2000

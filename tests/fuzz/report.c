@@ -5,8 +5,8 @@
 #include "util/base/file.h"
 #include "util/base/macros.h"
 #include "util/render/report.h"
-#include "util/perf/data/dump.h"
-#include "util/perf/data/replay.h"
+#include "util/perf/data/reader.h"
+#include "util/perf/replay/replay.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

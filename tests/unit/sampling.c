@@ -3,7 +3,7 @@
 #include "tests/sampling/memory_ring.h"
 #include "util/base/macros.h"
 #include "util/perf/sampling/copies.h"
-#include "util/perf/sampling/hybrid.h"
+#include "util/perf/counters/counter.h"
 #include "util/perf/sampling/readings.h"
 
 #define WORDS_MAX 20

@@ -5,7 +5,7 @@
 
 #include "util/base/scope.h"
 #include "util/model/sample.h"
-#include "util/perf/data/space.h"
+#include "util/perf/machine/space.h"
 
 #define ADDRESSES 64
 #define STEPS 60

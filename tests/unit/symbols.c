@@ -5,7 +5,7 @@
 
 #include "util/base/error.h"
 #include "util/base/file.h"
-#include "util/symbols/demangle.h"
+#include "util/symbols/symtab.h"
 #include "util/symbols/elf_file.h"
 #include "util/symbols/kallsyms.h"
 

@@ -1,4 +1,5 @@
-#include "util/symbols/demangle.h"
+/* C++ and Rust names as people write them. */
+#include "util/symbols/symtab.h"
 
 #include <libiberty/demangle.h>
 #include <string.h>

@@ -54,3 +54,9 @@ const struct symbol *symtab_find(const struct symtab *table, uint64_t address);
 
 /* The lowest symbol of that name, or NULL. It searches the whole table. */
 const struct symbol *symtab_find_name(const struct symtab *table, const char *name);
+
+/*
+ * A C++ or Rust name as people write it, malloc'ed: "ns::f" as perf shows it, or "ns::f(int)" with
+ * parameters. "@plt" is kept. NULL if the name is not mangled.
+ */
+char *demangle(const char *name, bool parameters);

@@ -6,7 +6,7 @@
 
 #include "util/base/error.h"
 #include "util/base/text.h"
-#include "util/symbols/demangle.h"
+#include "util/symbols/symtab.h"
 #include "util/symbols/elf_file.h"
 #include "util/sys/tasks.h"
 #include "util/uprobe/libraries.h"

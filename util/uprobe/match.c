@@ -7,7 +7,7 @@
 #include "util/base/error.h"
 #include "util/base/text.h"
 #include "util/probe/clones.h"
-#include "util/symbols/demangle.h"
+#include "util/symbols/symtab.h"
 #include "util/probe/pattern.h"
 #include "util/probe/suggest.h"
 

@@ -1,11 +1,11 @@
-#include "util/perf/counters/available.h"
+/* What "ptool check" asks about perf events. */
+#include "util/perf/counters/open.h"
 
 #include <sched.h>
 
 #include "util/base/clock.h"
 #include "util/base/error.h"
 #include "util/base/scope.h"
-#include "util/perf/counters/open.h"
 
 /* The highest perf_event_paranoid at which users may open events. Debian's default is 3. */
 #define PARANOIA_FOR_USERS 2

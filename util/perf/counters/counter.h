@@ -36,6 +36,15 @@ typedef VEC(struct counter) counter_list;
  * on. Errors name the event; the caller adds the option.
  */
 int counters_parse(const char *pmu_root, const char *text, counter_list *list);
+
+/*
+ * Repeats each group that has a generic hardware event for each kind of core among cpus, as
+ * "cpu_core/cycles/" and "cpu_atom/cycles/". Unless the CPU is hybrid it changes nothing.
+ */
+int hybrid_expand(const char *pmu_root, const struct cpuset *cpus, counter_list *events);
+
+/* Drops all but the first count events. */
+void counters_truncate(counter_list *list, size_t count);
 void counters_clear(counter_list *list);
 
 /* Whether it needs the CPU's own PMU, which most virtual machines lack. */

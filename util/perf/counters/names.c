@@ -1,4 +1,5 @@
-#include "util/perf/counters/names.h"
+/* The events that have the same name on every machine: hardware, cache, software and raw ones. */
+#include "util/perf/counters/lookup.h"
 
 #include <ctype.h>
 #include <stdio.h>

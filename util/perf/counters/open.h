@@ -1,4 +1,4 @@
-/* Opening and reading perf events. */
+/* Opening and reading perf events (open.c), and finding out which can be opened (available.c). */
 #pragma once
 
 #include <stdint.h>
@@ -33,3 +33,16 @@ struct counter_reading {
 
 /* Reads an event whose read_format is COUNTER_READ_FORMAT. */
 int counter_read(int fd, struct counter_reading *reading);
+
+/*
+ * Each of these tries something as this user, and fails with the cause and the remedy. The first
+ * two try it on one's own tasks, in user mode.
+ */
+int available_hardware_events(void);
+int available_software_events(void);
+int available_kernel_sampling(void);
+int available_cpu_sampling(void);
+int available_intel_pt(void);
+
+/* Whether a user without privileges could sample, whoever this user is. */
+int available_sampling_without_root(void);

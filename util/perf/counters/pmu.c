@@ -1,4 +1,5 @@
-#include "util/perf/counters/pmu.h"
+/* The PMUs that sysfs describes, and the events and terms that each one takes. */
+#include "util/perf/counters/lookup.h"
 
 #include <ctype.h>
 #include <limits.h>
@@ -9,7 +10,6 @@
 #include "util/base/file.h"
 #include "util/base/scope.h"
 #include "util/base/text.h"
-#include "util/perf/counters/names.h"
 
 struct pmu {
 	const char *root;

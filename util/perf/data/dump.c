@@ -1,8 +1,9 @@
-#include "util/perf/data/dump.h"
+/* "report -D": the records of a file as text. */
+#include "util/perf/data/reader.h"
 
 #include "util/base/clock.h"
 #include "util/base/text.h"
-#include "util/perf/data/reader_fields.h"
+#include "util/perf/data/parse.h"
 
 static void put_text(FILE *out, const char *key, const char *text)
 {

@@ -6,8 +6,7 @@
 
 #include "util/base/error.h"
 #include "util/base/scope.h"
-#include "util/perf/data/features_read.h"
-#include "util/perf/data/reader_fields.h"
+#include "util/perf/data/parse.h"
 
 /* Turns -EBADMSG into a remark, since all that came before is still good. */
 static int note_damage(struct reader *reader, int err, uint64_t position)

@@ -1,6 +1,8 @@
 /* Reads a perf.data file or pipe: its header, then its records in the order of the file. */
 #pragma once
 
+#include <stdio.h>
+
 #include "util/perf/data/input.h"
 
 struct reader {
@@ -25,5 +27,8 @@ int reader_next(struct reader *reader);
 
 /* Notes damage that only the caller can see, in a record. Reading goes on. */
 void reader_doubt(struct reader *reader, const struct record *record, const char *reason);
+
+/* Prints the remaining records, a line each. It stops at an error of out, which stays there. */
+int dump_records(struct reader *reader, FILE *out);
 
 void reader_clear(struct reader *reader);

@@ -6,7 +6,7 @@
 #include "util/base/error.h"
 #include "util/base/scope.h"
 #include "util/base/text.h"
-#include "util/perf/counters/names.h"
+#include "util/perf/counters/lookup.h"
 
 #define EVENTS_MAX 65536
 

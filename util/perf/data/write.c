@@ -7,7 +7,6 @@
 #include "util/base/error.h"
 #include "util/base/file.h"
 #include "util/base/text.h"
-#include "util/perf/data/write_features.h"
 #include "util/sys/destination.h"
 
 #define BUFFER_SIZE (256 * 1024)

@@ -7,20 +7,10 @@
 #include <sys/uio.h>
 
 #include "util/base/scope.h"
-#include "util/base/vec.h"
-#include "util/perf/data/format.h"
+#include "util/perf/data/write_features.h"
 
 /* What every event's sample_type holds. IDENTIFIER is in all of them too, or in none. */
 #define DATAFILE_SAMPLE_TYPE (PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU)
-
-struct written_event {
-	struct perf_event_attr attr;
-	const char *name;
-	const char *unit; /* or empty */
-	double scale;
-	size_t leader; /* the index of its group's first event, which may be its own */
-	VEC(uint64_t) ids; /* at least one */
-};
 
 /* The end of a record of one of the kernel's types. Without IDENTIFIER it stops before id. */
 struct record_trailer {

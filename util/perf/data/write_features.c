@@ -9,6 +9,7 @@
 #include "util/base/cpuset.h"
 #include "util/base/error.h"
 #include "util/base/file.h"
+#include "util/base/scope.h"
 #include "util/base/text.h"
 #include "util/perf/counters/counter.h"
 

@@ -2,7 +2,18 @@
 #pragma once
 
 #include "util/base/map.h"
-#include "util/perf/data/write.h"
+#include "util/base/vec.h"
+#include "util/perf/data/format.h"
+
+/* An event, as the file describes it. */
+struct written_event {
+	struct perf_event_attr attr;
+	const char *name;
+	const char *unit; /* or empty */
+	double scale;
+	size_t leader; /* the index of its group's first event, which may be its own */
+	VEC(uint64_t) ids; /* at least one */
+};
 
 /* What the features are made from, besides the running machine. Zeroed is empty. */
 struct feature_facts {

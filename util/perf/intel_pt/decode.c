@@ -5,7 +5,6 @@
 
 #include "util/base/error.h"
 #include "util/perf/intel_pt/flow.h"
-#include "util/perf/intel_pt/notes.h"
 
 #define MAX_WORKERS 32
 

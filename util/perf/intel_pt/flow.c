@@ -1,7 +1,5 @@
 #include "util/perf/intel_pt/flow.h"
 
-#include "util/perf/intel_pt/notes.h"
-
 static struct intel_pt_account *account_of(struct flow *flow)
 {
 	return &flow->walk.context.worker->account;

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "util/perf/data/machine.h"
+#include "util/perf/machine/machine.h"
 
 /* What --itrace asks for. */
 struct itrace_options {

@@ -1,44 +1,10 @@
-#include "util/perf/intel_pt/notes.h"
+/* What the user is told on stderr after a decoding. */
+#include "util/perf/intel_pt/decoding.h"
 
 #include <inttypes.h>
 #include <string.h>
 
-#include "util/base/clock.h"
 #include "util/base/log.h"
-
-static const char *const reasons[] = {
-	[SNAG_GAP] = "trace was lost because the AUX area was full",
-	[SNAG_OVERFLOW] = "the processor's trace buffer overflowed",
-	[SNAG_BAD_PACKET] = "invalid packet",
-	[SNAG_MISPLACED_PACKET] = "unexpected packet",
-	[SNAG_NO_CODE] = "no code is mapped here",
-	[SNAG_UNKNOWN_CALLER] = "return to a call that was skipped",
-	[SNAG_BAD_INSTRUCTION] = "invalid instruction",
-	[SNAG_ENDLESS_LOOP] = "endless loop",
-	[SNAG_MISMATCH] = "the trace does not match the code",
-};
-
-void note_snag(const struct walk *walk, enum snag snag, uint64_t offset)
-{
-	const struct context *context = &walk->context;
-	const struct binary *binary = snag == SNAG_NO_CODE ? context->region->mapping.binary : NULL;
-	struct decoding *decoding = context->worker->decoding;
-	uint64_t time = timing_ns(context->timing);
-	char cpu[24] = "", when[40] = "";
-
-	if (!decoding->pt->options.show_errors)
-		return;
-	if (context->stream->cpu >= 0)
-		snprintf(cpu, sizeof(cpu), "cpu %d, ", context->stream->cpu);
-	if (time != TIME_LATEST)
-		snprintf(when, sizeof(when), "time %" PRIu64 ".%09" PRIu64 ", ", time / NS_PER_SEC,
-			 time % NS_PER_SEC);
-	pthread_mutex_lock(&decoding->lock);
-	log_note("trace error: %stid %d, %soffset %#" PRIx64 ", ip %#" PRIx64 ": %s%s", cpu,
-		 context->tid, when, offset, walk->ip, binary ? "no code for " : reasons[snag],
-		 binary ? binary_path(binary) : "");
-	pthread_mutex_unlock(&decoding->lock);
-}
 
 static const char *plural(uint64_t count)
 {

@@ -3,8 +3,21 @@
 
 #include <intel-pt.h>
 
-#include "util/perf/intel_pt/snag.h"
 #include "util/perf/intel_pt/trace.h"
+
+/* What can interrupt the decoding of a stream. Its steps return 0, one of these, or -errno. */
+enum snag {
+	SNAG_END = 1,
+	SNAG_GAP,
+	SNAG_OVERFLOW,
+	SNAG_BAD_PACKET,
+	SNAG_MISPLACED_PACKET,
+	SNAG_NO_CODE,
+	SNAG_UNKNOWN_CALLER,
+	SNAG_BAD_INSTRUCTION,
+	SNAG_ENDLESS_LOOP,
+	SNAG_MISMATCH,
+};
 
 struct packets {
 	const struct stream *stream;
@@ -22,7 +35,7 @@ struct packets {
 int packets_open(struct packets *packets, const struct stream *stream, int fd);
 void packets_close(struct packets *packets);
 
-/* The next packet that is no padding. Returns 0, a snag or a negative errno. */
+/* The next packet that is no padding. Returns 0, a decode_status or a negative errno. */
 int packets_next(struct packets *packets, struct pt_packet *packet);
 
 /* Moves to the next PSB, gap or end, and adds the bytes passed, but for padding, to *skipped. */

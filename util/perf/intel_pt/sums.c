@@ -4,7 +4,6 @@
 
 #include "util/base/error.h"
 #include "util/base/macros.h"
-#include "util/perf/intel_pt/worker.h"
 
 #define SLOT_BITS SIZE_OR_FUZZED(17, 8)
 #define SLOTS ((size_t)1 << SLOT_BITS)

@@ -5,9 +5,7 @@
 #pragma once
 
 #include "util/perf/intel_pt/calls.h"
-#include "util/perf/intel_pt/sampler.h"
-
-struct decoding;
+#include "util/perf/intel_pt/decoding.h"
 
 struct sum_key {
 	uint64_t ip;

@@ -204,46 +204,6 @@ static int configure(struct intel_pt *pt)
 	return 0;
 }
 
-static int compare_happenings(const void *left, const void *right)
-{
-	const struct happening *a = left, *b = right;
-
-	/* Of two switches at one time, the one that names a task prevails. */
-	return COMPARE(a->subject, b->subject) ?: COMPARE(a->when, b->when) ?:
-								  COMPARE(a->tid, b->tid);
-}
-
-/* The index of the first happening that sorts after (subject, when). */
-static size_t timeline_split(const timeline *line, int32_t subject, uint64_t when)
-{
-	size_t low = 0, high = line->count;
-
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-		const struct happening *item = &line->items[middle];
-
-		if (item->subject < subject || (item->subject == subject && item->when <= when))
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
-}
-
-const struct happening *timeline_last(const timeline *line, int32_t subject, uint64_t when)
-{
-	size_t i = timeline_split(line, subject, when);
-
-	return i && line->items[i - 1].subject == subject ? &line->items[i - 1] : NULL;
-}
-
-const struct happening *timeline_next(const timeline *line, int32_t subject, uint64_t when)
-{
-	size_t i = timeline_split(line, subject, when);
-
-	return i < line->count && line->items[i].subject == subject ? &line->items[i] : NULL;
-}
-
 static bool was_full_at(const struct intel_pt *pt, const struct stream *stream, uint64_t offset)
 {
 	const struct happening *loss =
@@ -286,11 +246,11 @@ int trace_finish(struct intel_pt *pt, struct intel_pt_account *account)
 
 	if (err)
 		return err;
-	vec_sort(&pt->switches, compare_happenings);
-	vec_sort(&pt->renames, compare_happenings);
-	vec_sort(&pt->execs, compare_happenings);
-	vec_sort(&pt->cpu_losses, compare_happenings);
-	vec_sort(&pt->thread_losses, compare_happenings);
+	timeline_sort(&pt->switches);
+	timeline_sort(&pt->renames);
+	timeline_sort(&pt->execs);
+	timeline_sort(&pt->cpu_losses);
+	timeline_sort(&pt->thread_losses);
 	account->gaps = pt->cpu_losses.count + pt->thread_losses.count;
 	vec_for_each(stream, &pt->streams)
 		join_chunks(pt, *stream, account);

@@ -1,8 +1,9 @@
 /* What a perf.data file says about its Intel PT trace: how it was made, and where its bytes are. */
 #pragma once
 
-#include "util/perf/intel_pt/intel_pt.h"
 #include "util/perf/data/format_pt.h"
+#include "util/perf/intel_pt/intel_pt.h"
+#include "util/perf/intel_pt/timeline.h"
 
 /* From RECORD_AUXTRACE_INFO and the event's attribute. */
 struct trace_config {
@@ -36,16 +37,6 @@ struct stream {
 	VEC(struct chunk) chunks;
 };
 
-/* Something that happened to a CPU or a thread, its subject. */
-struct happening {
-	int32_t subject;
-	int32_t pid, tid; /* of a switch: who runs from now on, or -1 if not said */
-	uint64_t when;
-};
-
-/* Sorted by subject, then by when. */
-typedef VEC(struct happening) timeline;
-
 struct intel_pt {
 	struct recording *recording;
 	struct itrace_options options;
@@ -63,9 +54,3 @@ struct intel_pt {
 
 /* After the last record: works out the configuration, and sorts. Counts bytes and gaps. */
 int trace_finish(struct intel_pt *pt, struct intel_pt_account *account);
-
-/* The subject's last happening at or before when, or NULL. */
-const struct happening *timeline_last(const timeline *line, int32_t subject, uint64_t when);
-
-/* Its first one after when, or NULL. */
-const struct happening *timeline_next(const timeline *line, int32_t subject, uint64_t when);

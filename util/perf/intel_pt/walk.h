@@ -36,3 +36,6 @@ int walk_leave(struct walk *walk);
 
 /* Forgets all calls, since some of the flow is unknown. */
 void walk_forget(struct walk *walk);
+
+/* Prints a line about an error here, if the options ask for errors. offset is in the stream. */
+void note_snag(const struct walk *walk, enum snag snag, uint64_t offset);

@@ -5,6 +5,7 @@
 #include "util/base/clock.h"
 #include "util/base/error.h"
 #include "util/base/map.h"
+#include "util/base/scope.h"
 #include "util/perf/counters/open.h"
 
 /* How long to try for a moment in which no thread is born, and how often to catch up with them. */

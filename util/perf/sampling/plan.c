@@ -7,8 +7,8 @@
 #include "util/base/error.h"
 #include "util/base/file.h"
 #include "util/base/text.h"
+#include "util/perf/counters/counter.h"
 #include "util/perf/counters/open.h"
-#include "util/perf/sampling/hybrid.h"
 #include "util/perf/sampling/pt.h"
 
 #define DEFAULT_FREQUENCY 4000

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "util/perf/counters/open.h"
+#include "util/perf/data/write.h"
 #include "util/perf/sampling/attach.h"
 
 /* One counter on one CPU. */

@@ -1,13 +1,13 @@
-#include "util/perf/data/replay.h"
+#include "util/perf/replay/replay.h"
 
 #include <string.h>
 #include <sys/param.h>
 
 #include "util/base/error.h"
 #include "util/base/log.h"
-#include "util/perf/data/attribution.h"
-#include "util/perf/data/order.h"
-#include "util/perf/data/reader_fields.h"
+#include "util/perf/data/parse.h"
+#include "util/perf/replay/attribution.h"
+#include "util/perf/replay/order.h"
 
 /* On PERF_RECORD_LOST_SAMPLES: a filter dropped them, as it was meant to. */
 #define MISC_FILTERED (1 << 15)

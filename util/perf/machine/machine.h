@@ -5,8 +5,8 @@
  */
 #pragma once
 
-#include "util/perf/data/binary.h"
-#include "util/perf/data/space.h"
+#include "util/perf/machine/binary.h"
+#include "util/perf/machine/space.h"
 
 /* Zeroed but for binaries.recording is empty. */
 struct machine {

@@ -1,4 +1,4 @@
-#include "util/perf/data/attribution.h"
+#include "util/perf/replay/attribution.h"
 
 #include <sys/param.h>
 

@@ -1,7 +1,7 @@
 /* Gives each sample its task, binary and symbol, and adds it to a report. */
 #pragma once
 
-#include "util/perf/data/machine.h"
+#include "util/perf/machine/machine.h"
 #include "util/stats/report.h"
 
 struct known_place;

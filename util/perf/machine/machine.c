@@ -1,10 +1,10 @@
-#include "util/perf/data/machine.h"
+#include "util/perf/machine/machine.h"
 
 #include <sys/param.h>
 
 #include "util/base/clock.h"
 #include "util/base/error.h"
-#include "util/perf/data/machine_mmap.h"
+#include "util/perf/machine/mapping.h"
 
 /* A task is still sampled after its exit record, for as long as freeing its memory takes. */
 #define LINGER_NS (10 * NS_PER_SEC)

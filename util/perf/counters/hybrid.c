@@ -1,11 +1,12 @@
-#include "util/perf/sampling/hybrid.h"
+/* A hybrid CPU has a PMU for each kind of core, and a plain "cycles" opens on only one kind. */
+#include "util/perf/counters/counter.h"
 
 #include <string.h>
 
 #include "util/base/error.h"
 #include "util/base/scope.h"
 #include "util/base/text.h"
-#include "util/perf/counters/pmu.h"
+#include "util/perf/counters/lookup.h"
 
 static bool is_generic(const struct counter *counter)
 {

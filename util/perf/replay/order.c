@@ -1,4 +1,4 @@
-#include "util/perf/data/order.h"
+#include "util/perf/replay/order.h"
 
 #include <string.h>
 #include <sys/param.h>

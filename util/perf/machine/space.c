@@ -1,4 +1,4 @@
-#include "util/perf/data/space.h"
+#include "util/perf/machine/space.h"
 
 #include <string.h>
 #include <sys/param.h>

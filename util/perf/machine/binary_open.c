@@ -1,4 +1,5 @@
-#include "util/perf/data/binary_open.h"
+/* Finds a recorded binary on this machine, and makes sure that it is the same one. */
+#include "util/perf/machine/binary.h"
 
 #include <elf.h>
 #include <fcntl.h>

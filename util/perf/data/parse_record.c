@@ -1,4 +1,5 @@
-#include "util/perf/data/reader_fields.h"
+/* Takes one record apart, by the attribute of the event that wrote it. */
+#include "util/perf/data/parse.h"
 
 #include "util/base/macros.h"
 #include "util/perf/data/cursor.h"

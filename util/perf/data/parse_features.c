@@ -1,4 +1,5 @@
-#include "util/perf/data/features_read.h"
+/* Reads what a file says about its machine and its events: the features, and their records. */
+#include "util/perf/data/parse.h"
 
 #include <math.h>
 #include <stddef.h>

@@ -1,18 +1,8 @@
 /* An address space: what is mapped now, and what was until it got replaced. */
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
-
 #include "util/base/vec.h"
-
-/* Part of a binary, as it was mapped from time born until just before time died. */
-struct mapping {
-	uint64_t start, end;
-	uint64_t offset; /* of start, in the file */
-	uint64_t born, died; /* died is TIME_LATEST if it was never replaced */
-	struct binary *binary;
-};
+#include "util/perf/machine/mapping.h"
 
 struct mapping_run;
 

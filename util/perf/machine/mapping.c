@@ -1,4 +1,4 @@
-#include "util/perf/data/machine_mmap.h"
+#include "util/perf/machine/mapping.h"
 
 #include <string.h>
 #include <sys/param.h>

@@ -62,6 +62,9 @@ struct location {
 struct binary *binaries_get(struct binaries *binaries, const struct binary_identity *identity);
 void binaries_clear(struct binaries *binaries);
 
+/* Sets either its source of symbols or its problem. Only the first call does anything. */
+void binary_open(struct binary *binary);
+
 /* The offset is the address itself in the kernel and in anonymous memory. */
 int binary_locate(struct binary *binary, uint64_t offset, struct location *location);
 

@@ -1,0 +1,48 @@
+#include "util/perf/intel_pt/timeline.h"
+
+#include "util/base/macros.h"
+
+static int compare_happenings(const void *left, const void *right)
+{
+	const struct happening *a = left, *b = right;
+
+	/* Of two switches at one time, the one that names a task prevails. */
+	return COMPARE(a->subject, b->subject) ?: COMPARE(a->when, b->when) ?:
+								  COMPARE(a->tid, b->tid);
+}
+
+void timeline_sort(timeline *line)
+{
+	vec_sort(line, compare_happenings);
+}
+
+/* The index of the first happening that sorts after (subject, when). */
+static size_t timeline_split(const timeline *line, int32_t subject, uint64_t when)
+{
+	size_t low = 0, high = line->count;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+		const struct happening *item = &line->items[middle];
+
+		if (item->subject < subject || (item->subject == subject && item->when <= when))
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+const struct happening *timeline_last(const timeline *line, int32_t subject, uint64_t when)
+{
+	size_t i = timeline_split(line, subject, when);
+
+	return i && line->items[i - 1].subject == subject ? &line->items[i - 1] : NULL;
+}
+
+const struct happening *timeline_next(const timeline *line, int32_t subject, uint64_t when)
+{
+	size_t i = timeline_split(line, subject, when);
+
+	return i < line->count && line->items[i].subject == subject ? &line->items[i] : NULL;
+}
