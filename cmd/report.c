@@ -209,9 +209,9 @@ static void note_reading(const struct reader *reader, const char *name)
 			 reader->damage_position, reader->damage);
 	if (reader->unfinished)
 		log_note("%s: the recording was not finished; showing what was written", name);
-	if (reader->strays)
+	if (reader->unknown_records)
 		log_note("%s: %lu records of no known type or event were left out", name,
-			 reader->strays);
+			 reader->unknown_records);
 }
 
 static void note_binaries(const struct report *report)

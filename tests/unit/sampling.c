@@ -49,40 +49,42 @@ TEST(records_leave_a_ring_whole_and_in_order)
 	free(ring.control);
 }
 
-static void share(struct gauge gauges[2], uint64_t enabled, uint64_t first, uint64_t second,
+static void share(struct cpu_counter counters[2], uint64_t enabled, uint64_t first, uint64_t second,
 		  bool takes_turns)
 {
-	gauges[0].gain = (struct counter_reading){ .enabled_ns = enabled, .running_ns = first };
-	gauges[1].gain = (struct counter_reading){ .enabled_ns = enabled, .running_ns = second };
-	readings_share_time(gauges, 2, takes_turns);
+	counters[0].increase =
+		(struct counter_reading){ .enabled_ns = enabled, .running_ns = first };
+	counters[1].increase =
+		(struct counter_reading){ .enabled_ns = enabled, .running_ns = second };
+	readings_share_time(counters, 2, takes_turns);
 }
 
-static void expect_enabled(const struct gauge gauges[2], uint64_t first, uint64_t second)
+static void expect_enabled(const struct cpu_counter counters[2], uint64_t first, uint64_t second)
 {
-	assert_int_equal(gauges[0].gain.enabled_ns, first);
-	assert_int_equal(gauges[1].gain.enabled_ns, second);
+	assert_int_equal(counters[0].increase.enabled_ns, first);
+	assert_int_equal(counters[1].increase.enabled_ns, second);
 }
 
 TEST(a_task_that_moves_is_not_taken_for_multiplexed)
 {
-	struct gauge gauges[2] = {};
+	struct cpu_counter counters[2] = {};
 
-	share(gauges, 1003, 300, 700, true);
-	expect_enabled(gauges, 300, 700);
-	share(gauges, 1000, 100, 150, false);
-	expect_enabled(gauges, 100, 150);
+	share(counters, 1003, 300, 700, true);
+	expect_enabled(counters, 300, 700);
+	share(counters, 1000, 100, 150, false);
+	expect_enabled(counters, 100, 150);
 }
 
 TEST(multiplexed_time_is_shared_out_and_none_is_lost)
 {
-	struct gauge gauges[2] = {};
+	struct cpu_counter counters[2] = {};
 
-	share(gauges, 1000, 100, 150, true);
-	expect_enabled(gauges, 400, 600);
-	share(gauges, 1000, 0, 0, true);
-	expect_enabled(gauges, 0, 0);
-	share(gauges, 1000, 0, 500, true);
-	expect_enabled(gauges, 0, 2000);
+	share(counters, 1000, 100, 150, true);
+	expect_enabled(counters, 400, 600);
+	share(counters, 1000, 0, 0, true);
+	expect_enabled(counters, 0, 0);
+	share(counters, 1000, 0, 500, true);
+	expect_enabled(counters, 0, 2000);
 }
 
 TEST(one_copy_is_kept_per_thread_event_and_cpu)

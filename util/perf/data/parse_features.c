@@ -174,7 +174,7 @@ bool feature_is_read(uint64_t feature)
 	return feature < ARRAY_SIZE(readers) && readers[feature];
 }
 
-static int verdict(int err, const struct cursor *in)
+static int check_overrun(int err, const struct cursor *in)
 {
 	return err ?: in->overrun ? fail(EBADMSG, "a description of the recording is damaged") : 0;
 }
@@ -183,7 +183,7 @@ int feature_read(struct recording *recording, uint64_t feature, struct cursor *c
 {
 	if (!feature_is_read(feature) || !contents->left)
 		return 0;
-	return verdict(readers[feature](recording, contents), contents);
+	return check_overrun(readers[feature](recording, contents), contents);
 }
 
 static int read_attr(struct recording *recording, struct cursor *in)
@@ -250,15 +250,15 @@ int feature_read_record(struct recording *recording, const struct perf_event_hea
 
 	switch (header->type) {
 	case RECORD_ATTR:
-		return verdict(read_attr(recording, &in), &in);
+		return check_overrun(read_attr(recording, &in), &in);
 	case RECORD_BUILD_ID:
 		in = (struct cursor){ (const char *)header, header->size };
-		return verdict(read_build_id(recording, &in), &in);
+		return check_overrun(read_build_id(recording, &in), &in);
 	case RECORD_ID_INDEX:
 		read_id_index(recording, &in);
-		return verdict(0, &in);
+		return check_overrun(0, &in);
 	case RECORD_EVENT_UPDATE:
-		return verdict(read_event_update(recording, &in), &in);
+		return check_overrun(read_event_update(recording, &in), &in);
 	case RECORD_FEATURE:
 		return feature_read(recording, cursor_u64(&in), &in);
 	default:

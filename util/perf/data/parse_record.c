@@ -9,7 +9,7 @@
 	 PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER)
 #define TIME_FIELDS (PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING)
 
-struct layout {
+struct record_layout {
 	const char *name;
 	uint16_t size; /* the least that is valid */
 	bool has_text; /* after that */
@@ -18,7 +18,7 @@ struct layout {
 #define KERNEL(type, ...) [PERF_RECORD_##type] = { #type, __VA_ARGS__ }
 #define TOOL(type, ...) [RECORD_##type] = { #type, __VA_ARGS__ }
 
-static const struct layout layouts[] = {
+static const struct record_layout layouts[] = {
 	KERNEL(MMAP, sizeof(struct record_mmap), true),
 	KERNEL(LOST, sizeof(struct record_lost)),
 	KERNEL(COMM, sizeof(struct record_comm), true),

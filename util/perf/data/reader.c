@@ -206,7 +206,7 @@ static int next_known(struct reader *reader)
 			return record->event ? 1 : take_in(reader) ?: 1;
 		if (err != -ENOENT)
 			return fail(EBADMSG, "a record of type %s is malformed", name);
-		reader->strays++;
+		reader->unknown_records++;
 	}
 	return got;
 }
@@ -221,7 +221,7 @@ int reader_next(struct reader *reader)
 	return note_damage(reader, got, reader->record.position);
 }
 
-void reader_doubt(struct reader *reader, const struct record *record, const char *reason)
+void reader_note_damage(struct reader *reader, const struct record *record, const char *reason)
 {
 	note_damage(reader, fail(EBADMSG, "%s", reason), record->position);
 }

@@ -10,7 +10,7 @@ struct reader {
 	struct input input;
 	struct record record;
 	bool unfinished; /* the writer never completed the header */
-	uint64_t strays; /* records of no known event or type, which were passed over */
+	uint64_t unknown_records; /* records of no known event or type, which were passed over */
 	/* The first damage, if damage[0] is set. */
 	char damage[128];
 	uint64_t damage_position;
@@ -26,7 +26,7 @@ int reader_open(struct reader *reader, int fd);
 int reader_next(struct reader *reader);
 
 /* Notes damage that only the caller can see, in a record. Reading goes on. */
-void reader_doubt(struct reader *reader, const struct record *record, const char *reason);
+void reader_note_damage(struct reader *reader, const struct record *record, const char *reason);
 
 /* Prints the remaining records, a line each. It stops at an error of out, which stays there. */
 int dump_records(struct reader *reader, FILE *out);

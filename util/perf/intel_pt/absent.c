@@ -32,7 +32,7 @@ int intel_pt_record(struct intel_pt *pt, const struct record *record)
 }
 
 int intel_pt_decode(struct intel_pt *pt, const struct machine *machine, struct sample_sink *sink,
-		    struct intel_pt_account *account)
+		    struct intel_pt_totals *totals)
 {
 	return absent();
 }

@@ -6,10 +6,10 @@
 /* Calls that never return would pile up. Twice the longest chain that can be asked for. */
 #define MAX_OPEN 2048
 
-int calls_enter(struct calls *calls, uint64_t return_address)
+int calls_enter(struct traced_calls *calls, uint64_t return_address)
 {
 	uint64_t mixed = (calls_path(calls) ^ return_address) * UINT64_C(0x9e3779b97f4a7c15);
-	struct call call = { return_address, (mixed ^ mixed >> 29) + 1 };
+	struct traced_call call = { return_address, (mixed ^ mixed >> 29) + 1 };
 
 	if (calls->open.count == MAX_OPEN) {
 		calls->open.count = MAX_OPEN / 2;
@@ -19,7 +19,7 @@ int calls_enter(struct calls *calls, uint64_t return_address)
 	return vec_push(&calls->open, call);
 }
 
-void calls_return(struct calls *calls, uint64_t address)
+void calls_return(struct traced_calls *calls, uint64_t address)
 {
 	for (size_t i = calls->open.count; i--;) {
 		if (calls->open.items[i].return_address == address) {
@@ -29,7 +29,8 @@ void calls_return(struct calls *calls, uint64_t address)
 	}
 }
 
-size_t calls_chain(const struct calls *calls, uint64_t ip, unsigned int depth, uint64_t *chain)
+size_t calls_chain(const struct traced_calls *calls, uint64_t ip, unsigned int depth,
+		   uint64_t *chain)
 {
 	size_t length = MIN(depth, calls->open.count + 1);
 

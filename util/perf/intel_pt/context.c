@@ -21,12 +21,12 @@ void context_init(struct context *context, struct worker *worker, const struct s
 	};
 }
 
-/* The subject's last happening, and narrows the times of the context to those that have it last. */
-static const struct happening *follow(struct context *context, const timeline *line,
-				      int32_t subject, uint64_t time)
+/* The subject's last entry, and narrows the times of the context to those that have it last. */
+static const struct timeline_entry *follow(struct context *context, const timeline *line,
+					   int32_t subject, uint64_t time)
 {
-	const struct happening *last = timeline_last(line, subject, time);
-	const struct happening *next = timeline_next(line, subject, time);
+	const struct timeline_entry *last = timeline_last(line, subject, time);
+	const struct timeline_entry *next = timeline_next(line, subject, time);
 
 	if (last)
 		context->from = MAX(context->from, last->when);
@@ -40,7 +40,7 @@ static void find_task(struct context *context, uint64_t time)
 	const struct decoding *decoding = context->worker->decoding;
 	const timeline *switches = &decoding->pt->switches;
 	int32_t cpu = context->stream->cpu;
-	const struct happening *turn = follow(context, switches, cpu, time);
+	const struct timeline_entry *turn = follow(context, switches, cpu, time);
 
 	/* Tracing resumes a moment before the kernel records the switch that resumed it. */
 	if (!turn || turn->tid < 0)
@@ -60,13 +60,13 @@ static void find_task(struct context *context, uint64_t time)
 static int find_calls(struct context *context, uint64_t time)
 {
 	struct worker *worker = context->worker;
-	const struct happening *exec =
+	const struct timeline_entry *exec =
 		timeline_last(&worker->decoding->pt->execs, context->tid, time);
 	uint64_t key = (uint32_t)context->tid;
-	struct calls *calls = map_get(&worker->calls, key);
+	struct traced_calls *calls = map_get(&worker->calls, key);
 
 	if (!calls) {
-		autofree struct calls *fresh = calloc(1, sizeof(*fresh));
+		autofree struct traced_calls *fresh = calloc(1, sizeof(*fresh));
 
 		if (!fresh || map_put(&worker->calls, key, fresh))
 			return fail_nomem();
@@ -233,7 +233,7 @@ void context_forget_calls(struct context *context)
 
 static void calls_destroy(void *item)
 {
-	struct calls *calls = item;
+	struct traced_calls *calls = item;
 
 	vec_free(&calls->open);
 	free(calls);

@@ -10,7 +10,7 @@
 struct region {
 	struct mapping mapping;
 	int32_t tid;
-	const struct happening *rename;
+	const struct timeline_entry *rename;
 	const uint8_t *code; /* at the start of the mapping */
 	uint64_t size; /* of the code; 0 if the binary is missing */
 	uint64_t scope;
@@ -20,11 +20,11 @@ struct context {
 	struct worker *worker;
 	const struct stream *stream;
 	const struct timing *timing;
-	const struct happening *turn; /* the switch that put the task on this CPU, or NULL */
-	const struct happening *rename; /* the task's last, or NULL */
+	const struct timeline_entry *turn; /* the switch that put the task on this CPU, or NULL */
+	const struct timeline_entry *rename; /* the task's last, or NULL */
 	uint64_t from, until; /* the times in which neither changes */
 	int32_t pid, tid;
-	struct calls *calls; /* the task's, or NULL without call chains */
+	struct traced_calls *calls; /* the task's, or NULL without call chains */
 	const struct region *region; /* the last that was found */
 	struct region regions[CONTEXT_REGIONS];
 	size_t regions_made;

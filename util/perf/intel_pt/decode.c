@@ -98,20 +98,20 @@ static int compare_paths(const void *a, const void *b)
 	return strcmp(*(const char *const *)a, *(const char *const *)b);
 }
 
-static int conclude(struct intel_pt *pt, struct worker *workers, size_t count,
-		    struct intel_pt_account *account)
+static int add_up_workers(struct intel_pt *pt, struct worker *workers, size_t count,
+			  struct intel_pt_totals *totals)
 {
 	uint64_t sampled_cycles = 0;
 	bool saw_cyc = false;
 	int err = 0;
 
 	for (struct worker *worker = workers; worker < workers + count; worker++) {
-		account->skipped_bytes += worker->account.skipped_bytes;
-		account->instructions += worker->account.instructions;
-		account->cycles += worker->account.cycles;
-		account->skipped_cycles += worker->account.skipped_cycles;
-		account->overflows += worker->account.overflows;
-		account->errors += worker->account.errors;
+		totals->skipped_bytes += worker->totals.skipped_bytes;
+		totals->instructions += worker->totals.instructions;
+		totals->cycles += worker->totals.cycles;
+		totals->skipped_cycles += worker->totals.skipped_cycles;
+		totals->overflows += worker->totals.overflows;
+		totals->errors += worker->totals.errors;
 		sampled_cycles += worker->sampled_cycles;
 		saw_cyc |= worker->saw_cyc;
 		if (worker->err)
@@ -119,10 +119,10 @@ static int conclude(struct intel_pt *pt, struct worker *workers, size_t count,
 		free(worker->message);
 	}
 	vec_sort(&pt->missing, compare_paths);
-	account->missing = pt->missing.items;
-	account->missing_count = pt->missing.count;
+	totals->missing = pt->missing.items;
+	totals->missing_count = pt->missing.count;
 	if (!err)
-		note_outcome(pt, account, saw_cyc, sampled_cycles);
+		note_outcome(pt, totals, saw_cyc, sampled_cycles);
 	return err;
 }
 
@@ -146,10 +146,10 @@ static int add_event(struct decoding *decoding, enum synthesised kind, bool want
 	return 0;
 }
 
-static int prepare(struct decoding *decoding, struct intel_pt_account *account)
+static int prepare(struct decoding *decoding, struct intel_pt_totals *totals)
 {
 	struct intel_pt *pt = decoding->pt;
-	int err = trace_finish(pt, account);
+	int err = trace_finish(pt, totals);
 
 	if (err)
 		return err;
@@ -167,7 +167,7 @@ static int prepare(struct decoding *decoding, struct intel_pt_account *account)
 }
 
 int intel_pt_decode(struct intel_pt *pt, const struct machine *machine, struct sample_sink *sink,
-		    struct intel_pt_account *account)
+		    struct intel_pt_totals *totals)
 {
 	struct decoding decoding = {
 		.pt = pt,
@@ -179,9 +179,9 @@ int intel_pt_decode(struct intel_pt *pt, const struct machine *machine, struct s
 	};
 	struct worker workers[MAX_WORKERS];
 
-	*account = (struct intel_pt_account){};
+	*totals = (struct intel_pt_totals){};
 
-	int err = prepare(&decoding, account);
+	int err = prepare(&decoding, totals);
 
 	if (err)
 		return err;
@@ -191,5 +191,5 @@ int intel_pt_decode(struct intel_pt *pt, const struct machine *machine, struct s
 	for (size_t i = 0; i < MAX_WORKERS; i++)
 		workers[i] = (struct worker){ .decoding = &decoding };
 	run_workers(workers, count);
-	return conclude(pt, workers, count, account);
+	return add_up_workers(pt, workers, count, totals);
 }

@@ -20,5 +20,5 @@ struct decoding {
 };
 
 /* Tells on stderr what was skipped and why, and why there may be no cycles or few. */
-void note_outcome(const struct intel_pt *pt, const struct intel_pt_account *account, bool saw_cyc,
+void note_outcome(const struct intel_pt *pt, const struct intel_pt_totals *totals, bool saw_cyc,
 		  uint64_t sampled_cycles);

@@ -1,8 +1,8 @@
 #include "util/perf/intel_pt/flow.h"
 
-static struct intel_pt_account *account_of(struct flow *flow)
+static struct intel_pt_totals *totals_of(struct flow *flow)
 {
-	return &flow->walk.context.worker->account;
+	return &flow->walk.context.worker->totals;
 }
 
 int flow_open(struct flow *flow, struct worker *worker, const struct stream *stream)
@@ -15,15 +15,15 @@ int flow_open(struct flow *flow, struct worker *worker, const struct stream *str
 	flow->timing.config = &pt->config;
 	flow->timing.calibrates = flow->walk.sampler.by_time;
 	return packets_open(&flow->packets, stream, pt->fd)
-		       ?: packets_seek_psb(&flow->packets, &worker->account.skipped_bytes);
+		       ?: packets_seek_psb(&flow->packets, &worker->totals.skipped_bytes);
 }
 
 void flow_close(struct flow *flow)
 {
 	struct worker *worker = flow->walk.context.worker;
 
-	worker->account.instructions += flow->walk.sampler.instructions;
-	worker->account.cycles += flow->walk.sampler.counted_cycles;
+	worker->totals.instructions += flow->walk.sampler.instructions;
+	worker->totals.cycles += flow->walk.sampler.counted_cycles;
 	worker->sampled_cycles += flow->walk.sampler.sampled_cycles;
 	worker->saw_cyc |= flow->saw_cyc;
 	packets_close(&flow->packets);
@@ -59,7 +59,7 @@ static void count_cycles(struct flow *flow, uint64_t cycles)
 	if (is_following(flow))
 		flow->walk.sampler.counted_cycles += cycles;
 	else if (flow->state == FLOW_LOST)
-		account_of(flow)->skipped_cycles += cycles;
+		totals_of(flow)->skipped_cycles += cycles;
 	flow->walk.sampler.dated = true;
 	flow->saw_cyc = true;
 }
@@ -99,7 +99,7 @@ static int next_packet(struct flow *flow, struct pt_packet *packet)
 		if (status)
 			return status;
 		if (flow->state == FLOW_LOST)
-			account_of(flow)->skipped_bytes += packets_offset(&flow->packets) - offset;
+			totals_of(flow)->skipped_bytes += packets_offset(&flow->packets) - offset;
 		/* A threshold may hold a CYC back, so one dates only the very next packet. */
 		if (flow->timing.config->has_cycle_threshold && flow->last_type != ppt_cyc)
 			flow->walk.sampler.dated = false;
@@ -108,7 +108,7 @@ static int next_packet(struct flow *flow, struct pt_packet *packet)
 
 		flow->last_type = packet->type;
 		if (!about_time)
-			return packet->type == ppt_ovf ? SNAG_OVERFLOW : 0;
+			return packet->type == ppt_ovf ? DECODE_OVERFLOW : 0;
 	}
 }
 
@@ -154,16 +154,16 @@ static void on_mode(struct flow *flow, const struct pt_packet_mode *mode)
 {
 	if (mode->leaf == pt_mol_exec)
 		flow->next_mode = pt_get_exec_mode(&mode->bits.exec) ?: ptem_64bit;
-	flow->fup_is_note = mode->leaf == pt_mol_exec || !mode->bits.tsx.abrt;
+	flow->fup_is_marker = mode->leaf == pt_mol_exec || !mode->bits.tsx.abrt;
 }
 
 static int take_target(struct flow *flow, const struct pt_packet *tip, bool settles)
 {
-	struct walk *walk = &flow->walk;
+	struct trace_walk *walk = &flow->walk;
 	bool is_far = walk->block->end == END_FAR;
 
 	if (!expand_address(&tip->payload.ip, &flow->last_ip))
-		return SNAG_MISPLACED_PACKET;
+		return DECODE_MISPLACED_PACKET;
 
 	int status = walk_take_target(walk, flow->last_ip, settles);
 
@@ -183,17 +183,17 @@ static int take_deferred_target(struct flow *flow, bool settles)
 	}
 	if (status)
 		return status;
-	return packet.type == ppt_tip ? take_target(flow, &packet, settles) : SNAG_MISMATCH;
+	return packet.type == ppt_tip ? take_target(flow, &packet, settles) : DECODE_MISMATCH;
 }
 
 static int on_tnt(struct flow *flow, const struct pt_packet_tnt *tnt)
 {
-	struct walk *walk = &flow->walk;
+	struct trace_walk *walk = &flow->walk;
 	bool compresses = flow->timing.config->compresses_returns;
 	int status = 0;
 
 	if (flow->state != FLOW_ON)
-		return flow->state == FLOW_LOST ? 0 : SNAG_MISPLACED_PACKET;
+		return flow->state == FLOW_LOST ? 0 : DECODE_MISPLACED_PACKET;
 	for (unsigned int left = tnt->bit_size; left && !status;) {
 		status = walk_to_branch(walk);
 		if (status)
@@ -209,13 +209,13 @@ static int on_tnt(struct flow *flow, const struct pt_packet_tnt *tnt)
 
 static int on_tip(struct flow *flow, const struct pt_packet *tip)
 {
-	struct walk *walk = &flow->walk;
+	struct trace_walk *walk = &flow->walk;
 	bool has_address = expand_address(&tip->payload.ip, &flow->last_ip);
 
 	if (flow->state == FLOW_LOST)
 		return has_address ? begin(flow) : 0;
 	if (flow->state == FLOW_OFF || !has_address)
-		return SNAG_MISPLACED_PACKET;
+		return DECODE_MISPLACED_PACKET;
 	if (flow->state == FLOW_INTERRUPTED)
 		return begin(flow);
 	return walk_to_branch(walk) ?: take_target(flow, tip, true);
@@ -228,7 +228,7 @@ static int on_enable(struct flow *flow, const struct pt_packet_ip *packet)
 
 static int on_disable(struct flow *flow, const struct pt_packet_ip *packet)
 {
-	struct walk *walk = &flow->walk;
+	struct trace_walk *walk = &flow->walk;
 	bool has_address = expand_address(packet, &flow->last_ip);
 	int status = 0;
 
@@ -241,7 +241,7 @@ static int on_disable(struct flow *flow, const struct pt_packet_ip *packet)
 	return status;
 }
 
-static int on_fup(struct flow *flow, const struct pt_packet_ip *packet, bool is_note)
+static int on_fup(struct flow *flow, const struct pt_packet_ip *packet, bool is_marker)
 {
 	if (!expand_address(packet, &flow->last_ip))
 		return 0;
@@ -250,14 +250,14 @@ static int on_fup(struct flow *flow, const struct pt_packet_ip *packet, bool is_
 	if (flow->overflowed)
 		return begin(flow);
 	if (flow->state != FLOW_ON)
-		return flow->state == FLOW_INTERRUPTED ? SNAG_MISPLACED_PACKET : 0;
+		return flow->state == FLOW_INTERRUPTED ? DECODE_MISPLACED_PACKET : 0;
 
 	int status = walk_to_address(&flow->walk, flow->last_ip);
 
 	if (status)
 		return status;
 	sampler_note_time(&flow->walk.sampler);
-	if (is_note)
+	if (is_marker)
 		sampler_settle(&flow->walk.sampler);
 	else
 		flow->state = FLOW_INTERRUPTED;
@@ -303,7 +303,7 @@ static int on_psb(struct flow *flow)
 		return 0;
 	}
 	if (flow->state == FLOW_INTERRUPTED)
-		return SNAG_MISPLACED_PACKET;
+		return DECODE_MISPLACED_PACKET;
 	return flow->state == FLOW_ON ? walk_to_address(&flow->walk, header.address) : 0;
 }
 
@@ -316,9 +316,9 @@ static int on_psbend(struct flow *flow)
 }
 
 /* For a packet that tells of a PTWRITE or a change of power state, at once or with a FUP. */
-static int on_note(struct flow *flow, bool has_fup)
+static int on_marker(struct flow *flow, bool has_fup)
 {
-	flow->fup_is_note = has_fup;
+	flow->fup_is_marker = has_fup;
 	if (!has_fup)
 		sampler_settle(&flow->walk.sampler);
 	return 0;
@@ -326,21 +326,22 @@ static int on_note(struct flow *flow, bool has_fup)
 
 static int dispatch(struct flow *flow, const struct pt_packet *packet)
 {
-	bool fup_is_note = flow->fup_is_note;
+	bool fup_is_marker = flow->fup_is_marker;
 
-	flow->fup_is_note = false;
+	flow->fup_is_marker = false;
 	switch (packet->type) {
 	case ppt_tnt_8:
 	case ppt_tnt_64:
-		return flow->in_header ? SNAG_MISPLACED_PACKET : on_tnt(flow, &packet->payload.tnt);
+		return flow->in_header ? DECODE_MISPLACED_PACKET
+				       : on_tnt(flow, &packet->payload.tnt);
 	case ppt_tip:
-		return flow->in_header ? SNAG_MISPLACED_PACKET : on_tip(flow, packet);
+		return flow->in_header ? DECODE_MISPLACED_PACKET : on_tip(flow, packet);
 	case ppt_tip_pge:
 		return on_enable(flow, &packet->payload.ip);
 	case ppt_tip_pgd:
 		return on_disable(flow, &packet->payload.ip);
 	case ppt_fup:
-		return on_fup(flow, &packet->payload.ip, fup_is_note);
+		return on_fup(flow, &packet->payload.ip, fup_is_marker);
 	case ppt_psb:
 		return on_psb(flow);
 	case ppt_psbend:
@@ -352,11 +353,11 @@ static int dispatch(struct flow *flow, const struct pt_packet *packet)
 		stop(flow);
 		return 0;
 	case ppt_ptw:
-		return on_note(flow, packet->payload.ptw.ip);
+		return on_marker(flow, packet->payload.ptw.ip);
 	case ppt_exstop:
-		return on_note(flow, packet->payload.exstop.ip);
+		return on_marker(flow, packet->payload.exstop.ip);
 	case ppt_pwrx:
-		return on_note(flow, false);
+		return on_marker(flow, false);
 	default:
 		return 0;
 	}
@@ -364,7 +365,7 @@ static int dispatch(struct flow *flow, const struct pt_packet *packet)
 
 static void abandon(struct flow *flow, enum flow_state state)
 {
-	account_of(flow)->skipped_cycles += sampler_abandon(&flow->walk.sampler);
+	totals_of(flow)->skipped_cycles += sampler_abandon(&flow->walk.sampler);
 	flow->state = state;
 }
 
@@ -376,33 +377,33 @@ static int start_over(struct flow *flow)
 	timing_restart(&flow->timing);
 	flow->walk.sampler.tick = flow->walk.sampler.last_boundary = 0;
 	flow->in_header = flow->overflowed = false;
-	return packets_seek_psb(&flow->packets, &account_of(flow)->skipped_bytes);
+	return packets_seek_psb(&flow->packets, &totals_of(flow)->skipped_bytes);
 }
 
 static int on_overflow(struct flow *flow)
 {
-	account_of(flow)->overflows++;
+	totals_of(flow)->overflows++;
 	walk_forget(&flow->walk);
 	flow->walk.sampler.tick = flow->timing.now;
 	flow->state = FLOW_OFF;
-	flow->in_header = flow->fup_is_note = false;
+	flow->in_header = flow->fup_is_marker = false;
 	flow->overflowed = true;
 	return 0;
 }
 
-static int recover(struct flow *flow, enum snag snag, const struct pt_packet *packet)
+static int recover(struct flow *flow, enum decode_status status, const struct pt_packet *packet)
 {
-	bool packets_are_sound = snag == SNAG_NO_CODE || snag == SNAG_UNKNOWN_CALLER;
+	bool packets_are_sound = status == DECODE_NO_CODE || status == DECODE_UNKNOWN_CALLER;
 
-	if (snag == SNAG_GAP && flow->timing.config->is_snapshot) {
+	if (status == DECODE_GAP && flow->timing.config->is_snapshot) {
 		flow->seen_until = flow->seen_until ?: flow->timing.now;
 		return start_over(flow);
 	}
-	note_snag(&flow->walk, snag, packets_offset(&flow->packets));
-	if (snag == SNAG_OVERFLOW)
+	walk_note_error(&flow->walk, status, packets_offset(&flow->packets));
+	if (status == DECODE_OVERFLOW)
 		return on_overflow(flow);
 	/* An unknown caller follows from an earlier loss, and gaps have their own count. */
-	account_of(flow)->errors += snag != SNAG_UNKNOWN_CALLER && snag != SNAG_GAP;
+	totals_of(flow)->errors += status != DECODE_UNKNOWN_CALLER && status != DECODE_GAP;
 	if (!packet || (!packets_are_sound && packet->type != ppt_psb))
 		return start_over(flow);
 
@@ -415,7 +416,7 @@ static int recover(struct flow *flow, enum snag snag, const struct pt_packet *pa
 int flow_run(struct flow *flow)
 {
 	struct context *context = &flow->walk.context;
-	const struct happening *turn = context->turn;
+	const struct timeline_entry *turn = context->turn;
 
 	while (context->turn == turn && !context->worker->decoding->failed) {
 		struct pt_packet packet;
@@ -424,7 +425,7 @@ int flow_run(struct flow *flow)
 
 		if (has_packet)
 			status = dispatch(flow, &packet);
-		flow->ended = status == SNAG_END;
+		flow->ended = status == DECODE_END;
 		if (flow->ended)
 			break;
 		if (status > 0)

@@ -13,12 +13,12 @@ enum flow_state {
 struct flow {
 	struct packets packets;
 	struct timing timing;
-	struct walk walk;
+	struct trace_walk walk;
 	enum flow_state state;
 	enum pt_exec_mode next_mode;
 	uint64_t last_ip; /* that addresses in packets are compressed against */
 	enum pt_packet_type last_type;
-	bool fup_is_note; /* the next FUP only says where the packet before it happened */
+	bool fup_is_marker; /* the next FUP only says where the packet before it happened */
 	bool in_header; /* between PSB and PSBEND */
 	bool overflowed; /* a FUP may say where tracing goes on */
 	uint64_t seen_until; /* the TSC that the snapshot before this one reached */
@@ -29,7 +29,7 @@ struct flow {
 /* The flow must not move afterwards, and is to be closed even if this fails. */
 int flow_open(struct flow *flow, struct worker *worker, const struct stream *stream);
 
-/* Adds the flow's totals to the worker's account. */
+/* Adds the flow's totals to the worker's totals. */
 void flow_close(struct flow *flow);
 
 /* Decodes until the stream ends or another turn of a task on its CPU begins. */

@@ -25,7 +25,7 @@ struct itrace_options {
 int itrace_parse(const char *text, struct itrace_options *options);
 
 /* What the decoding met. */
-struct intel_pt_account {
+struct intel_pt_totals {
 	uint64_t trace_bytes;
 	uint64_t skipped_bytes; /* passed over on the way to a sync point */
 	uint64_t instructions; /* that were followed */
@@ -52,7 +52,7 @@ int intel_pt_record(struct intel_pt *pt, const struct record *record);
 /*
  * Adds the events to the recording, and gives the sink their samples: merged, in no order, and from
  * several threads in turn. What had to be skipped is no failure: it is told on stderr and in the
- * account, which lasts as long as pt and the machine.
+ * totals, which lasts as long as pt and the machine.
  */
 int intel_pt_decode(struct intel_pt *pt, const struct machine *machine, struct sample_sink *sink,
-		    struct intel_pt_account *account);
+		    struct intel_pt_totals *totals);

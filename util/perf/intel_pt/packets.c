@@ -50,7 +50,7 @@ static int read_some(struct packets *packets)
 static void free_decoders(struct packets *packets)
 {
 	pt_pkt_free_decoder(take_ptr(packets->decoder));
-	pt_pkt_free_decoder(take_ptr(packets->scout));
+	pt_pkt_free_decoder(take_ptr(packets->lookahead));
 }
 
 static int refill(struct packets *packets, bool across_gap)
@@ -75,8 +75,8 @@ static int refill(struct packets *packets, bool across_gap)
 	config.end = packets->window + packets->filled;
 	free_decoders(packets);
 	packets->decoder = pt_pkt_alloc_decoder(&config);
-	packets->scout = pt_pkt_alloc_decoder(&config);
-	if (!packets->decoder || !packets->scout)
+	packets->lookahead = pt_pkt_alloc_decoder(&config);
+	if (!packets->decoder || !packets->lookahead)
 		return fail_nomem();
 	pt_pkt_sync_set(packets->decoder, 0);
 	return 0;
@@ -105,8 +105,8 @@ static int run_out(struct packets *packets)
 {
 	packets->at = packets->filled;
 	if (!next_chunk(packets))
-		return SNAG_END;
-	return refill(packets, true) ?: SNAG_GAP;
+		return DECODE_END;
+	return refill(packets, true) ?: DECODE_GAP;
 }
 
 int packets_next(struct packets *packets, struct pt_packet *packet)
@@ -118,7 +118,7 @@ int packets_next(struct packets *packets, struct pt_packet *packet)
 			return size;
 		size = pt_pkt_next(packets->decoder, packet, sizeof(*packet));
 		if (size <= 0)
-			return size == -pte_eos ? run_out(packets) : SNAG_BAD_PACKET;
+			return size == -pte_eos ? run_out(packets) : DECODE_BAD_PACKET;
 		packets->at += size;
 	} while (packet->type == ppt_pad);
 	return 0;
@@ -157,13 +157,13 @@ int packets_seek_psb(struct packets *packets, uint64_t *skipped)
 
 void packets_peek_begin(struct packets *packets)
 {
-	pt_pkt_sync_set(packets->scout, packets->at);
+	pt_pkt_sync_set(packets->lookahead, packets->at);
 }
 
 bool packets_peek(struct packets *packets, struct pt_packet *packet)
 {
 	do {
-		if (pt_pkt_next(packets->scout, packet, sizeof(*packet)) <= 0)
+		if (pt_pkt_next(packets->lookahead, packet, sizeof(*packet)) <= 0)
 			return false;
 	} while (packet->type == ppt_pad);
 	return true;

@@ -6,17 +6,17 @@
 #include "util/perf/intel_pt/trace.h"
 
 /* What can interrupt the decoding of a stream. Its steps return 0, one of these, or -errno. */
-enum snag {
-	SNAG_END = 1,
-	SNAG_GAP,
-	SNAG_OVERFLOW,
-	SNAG_BAD_PACKET,
-	SNAG_MISPLACED_PACKET,
-	SNAG_NO_CODE,
-	SNAG_UNKNOWN_CALLER,
-	SNAG_BAD_INSTRUCTION,
-	SNAG_ENDLESS_LOOP,
-	SNAG_MISMATCH,
+enum decode_status {
+	DECODE_END = 1,
+	DECODE_GAP,
+	DECODE_OVERFLOW,
+	DECODE_BAD_PACKET,
+	DECODE_MISPLACED_PACKET,
+	DECODE_NO_CODE,
+	DECODE_UNKNOWN_CALLER,
+	DECODE_BAD_INSTRUCTION,
+	DECODE_ENDLESS_LOOP,
+	DECODE_MISMATCH,
 };
 
 struct packets {
@@ -29,7 +29,7 @@ struct packets {
 	size_t capacity, filled, at;
 	size_t refill_at;
 	uint64_t window_offset; /* in the stream */
-	struct pt_packet_decoder *decoder, *scout;
+	struct pt_packet_decoder *decoder, *lookahead;
 };
 
 int packets_open(struct packets *packets, const struct stream *stream, int fd);

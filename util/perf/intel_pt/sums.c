@@ -49,7 +49,7 @@ struct sum *sums_find(const struct sums *sums, const struct sum_key *key)
 	return index ? &sums->items[index - 1] : NULL;
 }
 
-int sums_add(struct sums *sums, const struct sum *first, const struct calls *calls)
+int sums_add(struct sums *sums, const struct sum *first, const struct traced_calls *calls)
 {
 	unsigned int depth = sums->decoding->chain_depth;
 

@@ -40,7 +40,7 @@ void sums_clear(struct sums *sums);
 struct sum *sums_find(const struct sums *sums, const struct sum_key *key);
 
 /* Adds a copy of first, with the chain of calls unless that is NULL. */
-int sums_add(struct sums *sums, const struct sum *first, const struct calls *calls);
+int sums_add(struct sums *sums, const struct sum *first, const struct traced_calls *calls);
 
 /* Hands everything to the sink. */
 int sums_flush(struct sums *sums);

@@ -2,9 +2,9 @@
 
 #include "util/base/macros.h"
 
-static int compare_happenings(const void *left, const void *right)
+static int compare_entries(const void *left, const void *right)
 {
-	const struct happening *a = left, *b = right;
+	const struct timeline_entry *a = left, *b = right;
 
 	/* Of two switches at one time, the one that names a task prevails. */
 	return COMPARE(a->subject, b->subject) ?: COMPARE(a->when, b->when) ?:
@@ -13,17 +13,17 @@ static int compare_happenings(const void *left, const void *right)
 
 void timeline_sort(timeline *line)
 {
-	vec_sort(line, compare_happenings);
+	vec_sort(line, compare_entries);
 }
 
-/* The index of the first happening that sorts after (subject, when). */
+/* The index of the first entry that sorts after (subject, when). */
 static size_t timeline_split(const timeline *line, int32_t subject, uint64_t when)
 {
 	size_t low = 0, high = line->count;
 
 	while (low < high) {
 		size_t middle = low + (high - low) / 2;
-		const struct happening *item = &line->items[middle];
+		const struct timeline_entry *item = &line->items[middle];
 
 		if (item->subject < subject || (item->subject == subject && item->when <= when))
 			low = middle + 1;
@@ -33,14 +33,14 @@ static size_t timeline_split(const timeline *line, int32_t subject, uint64_t whe
 	return low;
 }
 
-const struct happening *timeline_last(const timeline *line, int32_t subject, uint64_t when)
+const struct timeline_entry *timeline_last(const timeline *line, int32_t subject, uint64_t when)
 {
 	size_t i = timeline_split(line, subject, when);
 
 	return i && line->items[i - 1].subject == subject ? &line->items[i - 1] : NULL;
 }
 
-const struct happening *timeline_next(const timeline *line, int32_t subject, uint64_t when)
+const struct timeline_entry *timeline_next(const timeline *line, int32_t subject, uint64_t when)
 {
 	size_t i = timeline_split(line, subject, when);
 

@@ -100,9 +100,9 @@ static int add_chunk(struct intel_pt *pt, const struct record *record)
 	return vec_push(&stream->chunks, chunk);
 }
 
-static int note(timeline *line, int32_t subject, uint64_t when)
+static int add_entry(timeline *line, int32_t subject, uint64_t when)
 {
-	return vec_push(line, ((struct happening){ .subject = subject, .when = when }));
+	return vec_push(line, ((struct timeline_entry){ .subject = subject, .when = when }));
 }
 
 static int add_switch(struct intel_pt *pt, const struct record *record)
@@ -110,7 +110,7 @@ static int add_switch(struct intel_pt *pt, const struct record *record)
 	const struct perf_event_header *header = record->header;
 	const struct record_thread *named = (const void *)header;
 	const struct sample *own = &record->sample;
-	struct happening change = { own->cpu, own->pid, own->tid, own->time };
+	struct timeline_entry change = { own->cpu, own->pid, own->tid, own->time };
 	bool out = header->misc & PERF_RECORD_MISC_SWITCH_OUT;
 
 	if (header->type == PERF_RECORD_ITRACE_START ||
@@ -126,11 +126,11 @@ static int add_switch(struct intel_pt *pt, const struct record *record)
 static int add_rename(struct intel_pt *pt, const struct record *record)
 {
 	const struct record_comm *comm = (const void *)record->header;
-	int err = note(&pt->renames, comm->tid, record->sample.time);
+	int err = add_entry(&pt->renames, comm->tid, record->sample.time);
 
 	if (err || !(comm->header.misc & PERF_RECORD_MISC_COMM_EXEC))
 		return err;
-	return note(&pt->execs, comm->tid, record->sample.time);
+	return add_entry(&pt->execs, comm->tid, record->sample.time);
 }
 
 static int add_loss(struct intel_pt *pt, const struct record *record)
@@ -140,8 +140,8 @@ static int add_loss(struct intel_pt *pt, const struct record *record)
 	if (!(aux->flags & PERF_AUX_FLAG_TRUNCATED))
 		return 0;
 	if (pt->info.per_cpu)
-		return note(&pt->cpu_losses, record->sample.cpu, aux->offset + aux->size);
-	return note(&pt->thread_losses, record->sample.tid, aux->offset + aux->size);
+		return add_entry(&pt->cpu_losses, record->sample.cpu, aux->offset + aux->size);
+	return add_entry(&pt->thread_losses, record->sample.tid, aux->offset + aux->size);
 }
 
 int intel_pt_record(struct intel_pt *pt, const struct record *record)
@@ -206,7 +206,7 @@ static int configure(struct intel_pt *pt)
 
 static bool was_full_at(const struct intel_pt *pt, const struct stream *stream, uint64_t offset)
 {
-	const struct happening *loss =
+	const struct timeline_entry *loss =
 		stream->cpu >= 0 ? timeline_last(&pt->cpu_losses, stream->cpu, offset)
 				 : timeline_last(&pt->thread_losses, stream->tid, offset);
 
@@ -215,7 +215,7 @@ static bool was_full_at(const struct intel_pt *pt, const struct stream *stream, 
 
 /* Takes the padding off, since a packet may span two chunks, and marks where bytes are missing. */
 static void join_chunks(const struct intel_pt *pt, struct stream *stream,
-			struct intel_pt_account *account)
+			struct intel_pt_totals *totals)
 {
 	for (size_t i = 1; i < stream->chunks.count; i++) {
 		struct chunk *chunk = &stream->chunks.items[i], *before = chunk - 1;
@@ -226,11 +226,11 @@ static void join_chunks(const struct intel_pt *pt, struct stream *stream,
 		if (step < before->size && before->size - step < CHUNK_ALIGN)
 			before->size = step;
 		chunk->after_gap = pt->config.is_snapshot || skips || was_full;
-		account->gaps += !pt->config.is_snapshot && skips && !was_full;
+		totals->gaps += !pt->config.is_snapshot && skips && !was_full;
 	}
 	vec_for_each(chunk, &stream->chunks)
 		stream->size += chunk->size;
-	account->trace_bytes += stream->size;
+	totals->trace_bytes += stream->size;
 }
 
 static int compare_streams(const void *left, const void *right)
@@ -240,7 +240,7 @@ static int compare_streams(const void *left, const void *right)
 	return COMPARE((*b)->size, (*a)->size);
 }
 
-int trace_finish(struct intel_pt *pt, struct intel_pt_account *account)
+int trace_finish(struct intel_pt *pt, struct intel_pt_totals *totals)
 {
 	int err = configure(pt);
 
@@ -251,9 +251,9 @@ int trace_finish(struct intel_pt *pt, struct intel_pt_account *account)
 	timeline_sort(&pt->execs);
 	timeline_sort(&pt->cpu_losses);
 	timeline_sort(&pt->thread_losses);
-	account->gaps = pt->cpu_losses.count + pt->thread_losses.count;
+	totals->gaps = pt->cpu_losses.count + pt->thread_losses.count;
 	vec_for_each(stream, &pt->streams)
-		join_chunks(pt, *stream, account);
+		join_chunks(pt, *stream, totals);
 	vec_sort(&pt->streams, compare_streams);
 	return 0;
 }

@@ -53,4 +53,4 @@ struct intel_pt {
 };
 
 /* After the last record: works out the configuration, and sorts. Counts bytes and gaps. */
-int trace_finish(struct intel_pt *pt, struct intel_pt_account *account);
+int trace_finish(struct intel_pt *pt, struct intel_pt_totals *totals);

@@ -8,7 +8,7 @@
 /* No instruction is at this address, which is not canonical. */
 #define NO_ADDRESS (UINT64_C(1) << 63)
 
-static int fetch_block(struct walk *walk)
+static int fetch_block(struct trace_walk *walk)
 {
 	struct context *context = &walk->context;
 
@@ -16,7 +16,7 @@ static int fetch_block(struct walk *walk)
 		int err = context_find(context, walk->ip);
 
 		if (err || !context_has_code(context, walk->ip))
-			return err ?: SNAG_NO_CODE;
+			return err ?: DECODE_NO_CODE;
 	}
 
 	const struct region *region = context->region;
@@ -26,15 +26,15 @@ static int fetch_block(struct walk *walk)
 				 region->size - offset, walk->mode);
 	if (!walk->block)
 		return -ENOMEM;
-	return walk->block->count ? 0 : SNAG_BAD_INSTRUCTION;
+	return walk->block->count ? 0 : DECODE_BAD_INSTRUCTION;
 }
 
-static uint64_t block_end(const struct walk *walk)
+static uint64_t block_end(const struct trace_walk *walk)
 {
 	return walk->ip + walk->block->offsets[walk->block->count];
 }
 
-static uint64_t direct_target(const struct walk *walk)
+static uint64_t direct_target(const struct trace_walk *walk)
 {
 	uint64_t target = block_end(walk) + (uint64_t)(int64_t)walk->block->displacement;
 
@@ -42,7 +42,7 @@ static uint64_t direct_target(const struct walk *walk)
 }
 
 /* Runs the first count instructions of the block. */
-static int run(struct walk *walk, unsigned int count, bool last_settles)
+static int run(struct trace_walk *walk, unsigned int count, bool last_settles)
 {
 	struct sampler *sampler = &walk->sampler;
 	unsigned int done = 0;
@@ -71,7 +71,7 @@ static int run(struct walk *walk, unsigned int count, bool last_settles)
 	return 0;
 }
 
-static int call(struct walk *walk, uint64_t return_address)
+static int call(struct trace_walk *walk, uint64_t return_address)
 {
 	walk->returns[walk->return_top++ % RETURN_STACK_SIZE] = return_address;
 	walk->return_count += walk->return_count < RETURN_STACK_SIZE;
@@ -79,7 +79,7 @@ static int call(struct walk *walk, uint64_t return_address)
 }
 
 /* NO_ADDRESS if the call was not seen. */
-static uint64_t pop_return(struct walk *walk)
+static uint64_t pop_return(struct trace_walk *walk)
 {
 	if (!walk->return_count)
 		return NO_ADDRESS;
@@ -88,7 +88,7 @@ static uint64_t pop_return(struct walk *walk)
 }
 
 /* Runs the whole block, and goes on at target, which is NO_ADDRESS if that is not traced. */
-static int branch(struct walk *walk, uint64_t target, bool settles)
+static int branch(struct trace_walk *walk, uint64_t target, bool settles)
 {
 	uint64_t next = block_end(walk);
 	int err = run(walk, walk->block->count, settles);
@@ -113,7 +113,7 @@ static int branch(struct walk *walk, uint64_t target, bool settles)
 }
 
 /* How many instructions of the block come before address; its count if address is not in it. */
-static unsigned int count_before(const struct walk *walk, uint64_t address)
+static unsigned int count_before(const struct trace_walk *walk, uint64_t address)
 {
 	const struct block *block = walk->block;
 
@@ -127,7 +127,7 @@ static unsigned int count_before(const struct walk *walk, uint64_t address)
 }
 
 /* Runs blocks that need no trace, up to one that does, holds address or branches to exit. */
-static int run_direct(struct walk *walk, uint64_t address, uint64_t exit)
+static int run_direct(struct trace_walk *walk, uint64_t address, uint64_t exit)
 {
 	/* Brent's test: code that comes back to a mark without using the trace never ends. */
 	uint64_t mark = walk->ip;
@@ -143,24 +143,24 @@ static int run_direct(struct walk *walk, uint64_t address, uint64_t exit)
 		if (err)
 			return err;
 		if (walk->ip == mark)
-			return SNAG_ENDLESS_LOOP;
+			return DECODE_ENDLESS_LOOP;
 		if (!(steps & (steps - 1)))
 			mark = walk->ip;
 	}
 	return 0;
 }
 
-int walk_to_branch(struct walk *walk)
+int walk_to_branch(struct trace_walk *walk)
 {
 	return walk_to_exit(walk, NO_ADDRESS);
 }
 
-int walk_to_exit(struct walk *walk, uint64_t target)
+int walk_to_exit(struct trace_walk *walk, uint64_t target)
 {
-	return walk->ip == NO_ADDRESS ? SNAG_NO_CODE : run_direct(walk, NO_ADDRESS, target);
+	return walk->ip == NO_ADDRESS ? DECODE_NO_CODE : run_direct(walk, NO_ADDRESS, target);
 }
 
-int walk_to_address(struct walk *walk, uint64_t address)
+int walk_to_address(struct trace_walk *walk, uint64_t address)
 {
 	int err = run_direct(walk, address, NO_ADDRESS);
 
@@ -170,56 +170,58 @@ int walk_to_address(struct walk *walk, uint64_t address)
 	unsigned int count = count_before(walk, address);
 
 	if (count == walk->block->count)
-		return SNAG_MISMATCH;
+		return DECODE_MISMATCH;
 	err = run(walk, count, false);
 	walk->ip = address;
 	return err;
 }
 
-int walk_take_bit(struct walk *walk, bool taken)
+int walk_take_bit(struct trace_walk *walk, bool taken)
 {
 	if (walk->block->end == END_CONDITIONAL)
 		return branch(walk, taken ? direct_target(walk) : block_end(walk), true);
 	if (!taken)
-		return SNAG_MISMATCH;
+		return DECODE_MISMATCH;
 	if (walk->return_count)
 		return branch(walk, walk->returns[(walk->return_top - 1) % RETURN_STACK_SIZE],
 			      true);
-	return branch(walk, walk->ip, true) ?: SNAG_UNKNOWN_CALLER;
+	return branch(walk, walk->ip, true) ?: DECODE_UNKNOWN_CALLER;
 }
 
-int walk_take_target(struct walk *walk, uint64_t target, bool settles)
+int walk_take_target(struct trace_walk *walk, uint64_t target, bool settles)
 {
-	return walk->block->end == END_CONDITIONAL ? SNAG_MISMATCH : branch(walk, target, settles);
+	return walk->block->end == END_CONDITIONAL ? DECODE_MISMATCH
+						   : branch(walk, target, settles);
 }
 
-int walk_leave(struct walk *walk)
+int walk_leave(struct trace_walk *walk)
 {
 	return branch(walk, NO_ADDRESS, true);
 }
 
-void walk_forget(struct walk *walk)
+void walk_forget(struct trace_walk *walk)
 {
 	walk->return_count = 0;
 	context_forget_calls(&walk->context);
 }
 
 static const char *const reasons[] = {
-	[SNAG_GAP] = "trace was lost because the AUX area was full",
-	[SNAG_OVERFLOW] = "the processor's trace buffer overflowed",
-	[SNAG_BAD_PACKET] = "invalid packet",
-	[SNAG_MISPLACED_PACKET] = "unexpected packet",
-	[SNAG_NO_CODE] = "no code is mapped here",
-	[SNAG_UNKNOWN_CALLER] = "return to a call that was skipped",
-	[SNAG_BAD_INSTRUCTION] = "invalid instruction",
-	[SNAG_ENDLESS_LOOP] = "endless loop",
-	[SNAG_MISMATCH] = "the trace does not match the code",
+	[DECODE_GAP] = "trace was lost because the AUX area was full",
+	[DECODE_OVERFLOW] = "the processor's trace buffer overflowed",
+	[DECODE_BAD_PACKET] = "invalid packet",
+	[DECODE_MISPLACED_PACKET] = "unexpected packet",
+	[DECODE_NO_CODE] = "no code is mapped here",
+	[DECODE_UNKNOWN_CALLER] = "return to a call that was skipped",
+	[DECODE_BAD_INSTRUCTION] = "invalid instruction",
+	[DECODE_ENDLESS_LOOP] = "endless loop",
+	[DECODE_MISMATCH] = "the trace does not match the code",
 };
 
-void note_snag(const struct walk *walk, enum snag snag, uint64_t offset)
+void walk_note_error(const struct trace_walk *walk, enum decode_status status, uint64_t offset)
 {
 	const struct context *context = &walk->context;
-	const struct binary *binary = snag == SNAG_NO_CODE ? context->region->mapping.binary : NULL;
+	const struct binary *binary =
+		status == DECODE_NO_CODE ? context->region->mapping.binary : NULL;
 	struct decoding *decoding = context->worker->decoding;
 	uint64_t time = timing_ns(context->timing);
 	char cpu[24] = "", when[40] = "";
@@ -233,7 +235,7 @@ void note_snag(const struct walk *walk, enum snag snag, uint64_t offset)
 			 time % NS_PER_SEC);
 	pthread_mutex_lock(&decoding->lock);
 	log_note("trace error: %stid %d, %soffset %#" PRIx64 ", ip %#" PRIx64 ": %s%s", cpu,
-		 context->tid, when, offset, walk->ip, binary ? "no code for " : reasons[snag],
+		 context->tid, when, offset, walk->ip, binary ? "no code for " : reasons[status],
 		 binary ? binary_path(binary) : "");
 	pthread_mutex_unlock(&decoding->lock);
 }

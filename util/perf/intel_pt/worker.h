@@ -8,9 +8,9 @@ struct worker {
 	struct decoding *decoding;
 	struct blocks blocks;
 	struct sums sums;
-	struct map calls; /* struct calls, by thread */
+	struct map calls; /* struct traced_calls, by thread */
 	uint64_t last_scope;
-	struct intel_pt_account account;
+	struct intel_pt_totals totals;
 	uint64_t sampled_cycles;
 
 	pthread_t thread;

@@ -22,20 +22,20 @@ struct task_name {
 	const char *text;
 };
 
-struct task {
+struct recorded_task {
 	int32_t pid, tid;
 	uint64_t since;
 	uint64_t exited; /* or 0 */
 	struct process *process;
-	const char *stand_in; /* for a name, once one was needed */
+	const char *default_name; /* for a name, once one was needed */
 	VEC(struct task_name) names;
-	struct task *previous; /* bearer of the thread id */
+	struct recorded_task *previous; /* bearer of the thread id */
 };
 
-static void tasks_destroy(struct machine *machine, struct task *task)
+static void tasks_destroy(struct machine *machine, struct recorded_task *task)
 {
 	while (task) {
-		autofree struct task *gone = task;
+		autofree struct recorded_task *gone = task;
 
 		task = gone->previous;
 		vec_free(&gone->names);
@@ -56,9 +56,9 @@ void machine_clear(struct machine *machine)
 	binaries_clear(&machine->binaries);
 }
 
-static struct task *task_at(const struct machine *machine, int32_t tid, uint64_t time)
+static struct recorded_task *task_at(const struct machine *machine, int32_t tid, uint64_t time)
 {
-	struct task *task = map_get(&machine->tasks, (uint32_t)tid);
+	struct recorded_task *task = map_get(&machine->tasks, (uint32_t)tid);
 
 	while (task && task->previous && task->since > time)
 		task = task->previous;
@@ -66,27 +66,28 @@ static struct task *task_at(const struct machine *machine, int32_t tid, uint64_t
 }
 
 /* With no process, it starts an empty one. */
-static struct task *add_task(struct machine *machine, int32_t pid, int32_t tid,
-			     struct process *process)
+static struct recorded_task *add_task(struct machine *machine, int32_t pid, int32_t tid,
+				      struct process *process)
 {
 	autofree struct process *fresh = process ? NULL : calloc(1, sizeof(*fresh));
-	struct task *previous = task_at(machine, tid, TIME_LATEST);
-	autofree struct task *task = calloc(1, sizeof(*task));
+	struct recorded_task *previous = task_at(machine, tid, TIME_LATEST);
+	autofree struct recorded_task *task = calloc(1, sizeof(*task));
 
 	if (!task || !(process || fresh) || map_put(&machine->tasks, (uint32_t)tid, task)) {
 		fail_nomem();
 		return NULL;
 	}
-	*task = (struct task){ pid, tid, .process = process ?: take_ptr(fresh),
-			       .previous = previous };
+	*task = (struct recorded_task){ pid, tid, .process = process ?: take_ptr(fresh),
+					.previous = previous };
 	task->process->users++;
 	return take_ptr(task);
 }
 
 /* Finds a task, or adds one that was there before the recording began. */
-static struct task *get_task(struct machine *machine, int32_t pid, int32_t tid, uint64_t time)
+static struct recorded_task *get_task(struct machine *machine, int32_t pid, int32_t tid,
+				      uint64_t time)
 {
-	struct task *task = task_at(machine, tid, time), *leader;
+	struct recorded_task *task = task_at(machine, tid, time), *leader;
 
 	if (task)
 		return task;
@@ -95,7 +96,7 @@ static struct task *get_task(struct machine *machine, int32_t pid, int32_t tid, 
 }
 
 /* The index of the name that it bore at a time; its first name serves for all before. */
-static size_t name_at(const struct task *task, uint64_t time)
+static size_t name_at(const struct recorded_task *task, uint64_t time)
 {
 	size_t low = 0, high = task->names.count - 1;
 
@@ -120,7 +121,7 @@ static int count_mappings(struct machine *machine, size_t before, size_t after)
 
 static int apply_comm(struct machine *machine, const struct record_comm *comm, uint64_t time)
 {
-	struct task *task = get_task(machine, comm->pid, comm->tid, TIME_LATEST);
+	struct recorded_task *task = get_task(machine, comm->pid, comm->tid, TIME_LATEST);
 	struct task_name name = { time, intern(&machine->binaries.recording->strings, comm->comm) };
 
 	if (!task || !name.text)
@@ -132,7 +133,8 @@ static int apply_comm(struct machine *machine, const struct record_comm *comm, u
 
 static int apply_fork(struct machine *machine, const struct record_task *fork, uint64_t time)
 {
-	struct task *parent = get_task(machine, fork->ppid, fork->ptid, TIME_LATEST), *task;
+	struct recorded_task *parent = get_task(machine, fork->ppid, fork->ptid, TIME_LATEST),
+			     *task;
 	bool is_thread = fork->pid == fork->ppid;
 	int err = 0;
 
@@ -153,7 +155,7 @@ static int apply_fork(struct machine *machine, const struct record_task *fork, u
 
 static void apply_exit(struct machine *machine, const struct record_task *end, uint64_t time)
 {
-	struct task *task = task_at(machine, end->tid, TIME_LATEST);
+	struct recorded_task *task = task_at(machine, end->tid, TIME_LATEST);
 
 	if (task)
 		task->exited = time;
@@ -183,7 +185,7 @@ static int apply_mapping(struct machine *machine, const struct perf_event_header
 	if (mapping.binary->identity.kind == BINARY_MODULE)
 		stop_at_next_module(space, &mapping);
 	if (mapping.binary->identity.kind < BINARY_KERNEL) {
-		struct task *task = get_task(machine, mmap->pid, mmap->tid, TIME_LATEST);
+		struct recorded_task *task = get_task(machine, mmap->pid, mmap->tid, TIME_LATEST);
 
 		if (!task)
 			return -ENOMEM;
@@ -231,10 +233,10 @@ static void forget_mappings(struct machine *machine, struct space *space, uint64
 	machine->mappings += space_size(space);
 }
 
-static void forget_in_task(struct machine *machine, struct task *task, uint64_t time)
+static void forget_in_task(struct machine *machine, struct recorded_task *task, uint64_t time)
 {
 	size_t old = task->names.count ? name_at(task, time) : 0;
-	struct task *oldest = task_at(machine, task->tid, time);
+	struct recorded_task *oldest = task_at(machine, task->tid, time);
 
 	task->names.count -= old;
 	for (size_t i = 0; old && i < task->names.count; i++)
@@ -251,7 +253,7 @@ void machine_forget(struct machine *machine, uint64_t time)
 	machine->changes = 0;
 	forget_mappings(machine, &machine->kernel, time);
 	for (struct map_entry *entry = map_next(&machine->tasks, 0); entry;) {
-		struct task *task = entry->value;
+		struct recorded_task *task = entry->value;
 		size_t index = entry - machine->tasks.entries;
 
 		if (task->exited && task->exited < time && time - task->exited > LINGER_NS) {
@@ -267,7 +269,7 @@ void machine_forget(struct machine *machine, uint64_t time)
 
 int machine_view(struct machine *machine, const struct sample *sample, struct task_view *view)
 {
-	struct task *task = get_task(machine, sample->pid, sample->tid, sample->time);
+	struct recorded_task *task = get_task(machine, sample->pid, sample->tid, sample->time);
 	char text[16];
 
 	if (!task)
@@ -277,18 +279,18 @@ int machine_view(struct machine *machine, const struct sample *sample, struct ta
 		view->comm = task->names.items[name_at(task, sample->time)].text;
 		return 0;
 	}
-	if (!task->stand_in) {
+	if (!task->default_name) {
 		snprintf(text, sizeof(text), ":%d", task->tid);
-		task->stand_in =
+		task->default_name =
 			intern(&machine->binaries.recording->strings, task->tid ? text : "swapper");
 	}
-	view->comm = task->stand_in;
+	view->comm = task->default_name;
 	return view->comm ? 0 : -ENOMEM;
 }
 
 int32_t machine_pid_of(const struct machine *machine, int32_t tid, uint64_t time)
 {
-	const struct task *task = task_at(machine, tid, time);
+	const struct recorded_task *task = task_at(machine, tid, time);
 
 	return task ? task->pid : -1;
 }
@@ -303,7 +305,7 @@ static bool copy_found(const struct mapping *found, struct mapping *mapping)
 bool machine_find_user(const struct machine *machine, int32_t pid, int32_t tid, uint64_t time,
 		       uint64_t address, struct mapping *mapping)
 {
-	const struct task *task = tid == -1 ? NULL : task_at(machine, tid, time);
+	const struct recorded_task *task = tid == -1 ? NULL : task_at(machine, tid, time);
 
 	task = task ?: task_at(machine, pid, time);
 	return task && copy_found(space_find(&task->process->space, time, address), mapping);

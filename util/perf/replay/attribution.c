@@ -6,9 +6,9 @@
 #include "util/base/macros.h"
 #include "util/base/text.h"
 
-#define PLACE_BITS SIZE_OR_FUZZED(14, 5)
+#define CACHE_BITS SIZE_OR_FUZZED(14, 5)
 
-struct known_place {
+struct cached_location {
 	const struct binary *binary;
 	uint64_t offset;
 	struct location location;
@@ -18,15 +18,15 @@ static int locate_in(struct attribution *attribution, struct binary *binary, uin
 		     struct location *location)
 {
 	uint64_t hash = ((uintptr_t)binary + offset) * 0x9e3779b97f4a7c15ULL;
-	struct known_place *place = &attribution->places[hash >> (64 - PLACE_BITS)];
+	struct cached_location *cached = &attribution->cache[hash >> (64 - CACHE_BITS)];
 	int err = 0;
 
-	if (place->binary != binary || place->offset != offset) {
-		err = binary_locate(binary, offset, &place->location);
-		place->binary = binary;
-		place->offset = offset;
+	if (cached->binary != binary || cached->offset != offset) {
+		err = binary_locate(binary, offset, &cached->location);
+		cached->binary = binary;
+		cached->offset = offset;
 	}
-	*location = place->location;
+	*location = cached->location;
 	return err;
 }
 
@@ -202,13 +202,13 @@ int attribution_begin(struct attribution *attribution)
 				 options->interval_ns;
 	attribution->unknown =
 		intern(&attribution->machine->binaries.recording->strings, "[unknown]");
-	attribution->places = calloc(1 << PLACE_BITS, sizeof(*attribution->places));
-	return attribution->unknown && attribution->places ? 0 : fail_nomem();
+	attribution->cache = calloc(1 << CACHE_BITS, sizeof(*attribution->cache));
+	return attribution->unknown && attribution->cache ? 0 : fail_nomem();
 }
 
 void attribution_clear(struct attribution *attribution)
 {
-	free(take_ptr(attribution->places));
+	free(take_ptr(attribution->cache));
 	map_clear(&attribution->frame_names, NULL);
 	vec_free(&attribution->frames);
 }

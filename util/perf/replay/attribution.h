@@ -4,7 +4,7 @@
 #include "util/perf/machine/machine.h"
 #include "util/stats/report.h"
 
-struct known_place;
+struct cached_location;
 
 /* Zeroed but for the first two is ready. */
 struct attribution {
@@ -13,7 +13,7 @@ struct attribution {
 	struct sample_sink sink;
 	bool needs_sym; /* else no binary is opened */
 	const char *unknown; /* the name of no binary */
-	struct known_place *places; /* a cache of symbol lookups */
+	struct cached_location *cache; /* a cache of symbol lookups */
 	struct map frame_names; /* "[DSO]", by DSO */
 	VEC(const char *) frames;
 };

@@ -168,7 +168,8 @@ static bool is_astray(struct replay *replay, const struct record *record)
 	if (!astray)
 		replay->trusted_time = time;
 	else if (is_measurement(record))
-		reader_doubt(replay->reader, record, "a record's time is far from all others");
+		reader_note_damage(replay->reader, record,
+				   "a record's time is far from all others");
 	return astray;
 }
 
@@ -200,7 +201,7 @@ static int take_reading(struct replay *replay, const struct record *record)
 }
 
 /* A trace that was not asked for must not stand in the way of the ordinary samples. */
-static int excuse_trace(struct replay *replay, int err)
+static int drop_unasked_trace(struct replay *replay, int err)
 {
 	if (!err || replay->itrace || err == -ENOMEM || err == -E2BIG)
 		return err;
@@ -222,7 +223,7 @@ static int take_for_trace(struct replay *replay, const struct record *record)
 				     "it is not Intel PT, the only kind that ptool decodes");
 	if (!err && replay->trace)
 		err = intel_pt_record(replay->trace, record);
-	return excuse_trace(replay, err);
+	return drop_unasked_trace(replay, err);
 }
 
 static int take_other(struct replay *replay, const struct record *record)
@@ -301,30 +302,30 @@ static int take_all(struct replay *replay)
 	return err ?: take_waiting(replay) ?: order_finish(&replay->order);
 }
 
-static int keep_account(struct report *report, const struct intel_pt_account *account)
+static int keep_trace_totals(struct report *report, const struct intel_pt_totals *totals)
 {
 	const struct report_figure figures[] = {
-		{ "trace_bytes", account->trace_bytes },
-		{ "skipped_bytes", account->skipped_bytes },
-		{ "instructions", account->instructions },
-		{ "cycles", account->cycles },
-		{ "skipped_cycles", account->skipped_cycles },
-		{ "overflows", account->overflows },
-		{ "gaps", account->gaps },
-		{ "errors", account->errors },
+		{ "trace_bytes", totals->trace_bytes },
+		{ "skipped_bytes", totals->skipped_bytes },
+		{ "instructions", totals->instructions },
+		{ "cycles", totals->cycles },
+		{ "skipped_cycles", totals->skipped_cycles },
+		{ "overflows", totals->overflows },
+		{ "gaps", totals->gaps },
+		{ "errors", totals->errors },
 	};
 	int err = 0;
 
 	for (size_t i = 0; !err && i < ARRAY_SIZE(figures); i++)
 		err = vec_push(&report->trace_figures, figures[i]);
-	for (size_t i = 0; !err && i < account->missing_count; i++)
-		err = vec_push(&report->trace_missing, account->missing[i]);
+	for (size_t i = 0; !err && i < totals->missing_count; i++)
+		err = vec_push(&report->trace_missing, totals->missing[i]);
 	return err;
 }
 
 static int decode_trace(struct replay *replay)
 {
-	struct intel_pt_account account = {};
+	struct intel_pt_totals totals = {};
 	int err;
 
 	if (!replay->trace && replay->itrace)
@@ -333,8 +334,8 @@ static int decode_trace(struct replay *replay)
 	if (!replay->trace)
 		return 0;
 	origin(replay);
-	err = intel_pt_decode(replay->trace, &replay->machine, &replay->attribution.sink, &account);
-	return err ? excuse_trace(replay, err) : keep_account(replay->report, &account);
+	err = intel_pt_decode(replay->trace, &replay->machine, &replay->attribution.sink, &totals);
+	return err ? drop_unasked_trace(replay, err) : keep_trace_totals(replay->report, &totals);
 }
 
 static int describe_events(struct report *report, const struct recording *recording)

@@ -20,7 +20,7 @@
 #define ROLE_BIT(role) (1U << (role))
 
 /* Where events are opened. */
-struct site {
+struct event_target {
 	pid_t tid; /* or -1 for whole CPUs */
 	unsigned int roles;
 	bool alone; /* the threads that it starts are left out */
@@ -34,23 +34,23 @@ struct attacher {
 };
 
 static int open_event(struct attacher *attacher, struct planned_event *event,
-		      const struct site *site, int cpu, int group_fd)
+		      const struct event_target *target, int cpu, int group_fd)
 {
 	struct descriptor descriptor = { .event = event, .cpu = cpu };
 	struct perf_event_attr attr = event->attr;
 	autoclose int fd = -1;
 
-	if (site->alone)
+	if (target->alone)
 		attr.inherit = attr.inherit_thread = 0;
-	fd = counter_open(event->counter, &attr, site->tid, cpu, group_fd);
+	fd = counter_open(event->counter, &attr, target->tid, cpu, group_fd);
 	if (fd == -EACCES && counters_paranoia() > 1 && plan_leave_kernel_out(event)) {
 		attacher->attachment->left_kernel_out = true;
 		attr.exclude_kernel = attr.exclude_hv = attr.exclude_callchain_kernel = 1;
-		fd = counter_open(event->counter, &attr, site->tid, cpu, group_fd);
+		fd = counter_open(event->counter, &attr, target->tid, cpu, group_fd);
 		/* A PMU that can't tell the modes apart: what this user lacks is the permission. */
 		if (fd == -EINVAL && *event->counter->pmu) {
 			attr.exclude_kernel = attr.exclude_hv = 0;
-			fd = counter_open(event->counter, &attr, site->tid, cpu, group_fd);
+			fd = counter_open(event->counter, &attr, target->tid, cpu, group_fd);
 		}
 	}
 	if (fd < 0)
@@ -61,7 +61,7 @@ static int open_event(struct attacher *attacher, struct planned_event *event,
 	return vec_push(&attacher->attachment->descriptors, descriptor) ?: take_fd(&fd);
 }
 
-static int open_on_cpu(struct attacher *attacher, const struct site *site, int cpu)
+static int open_on_cpu(struct attacher *attacher, const struct event_target *target, int cpu)
 {
 	int group_fd = -1;
 
@@ -71,10 +71,10 @@ static int open_on_cpu(struct attacher *attacher, const struct site *site, int c
 
 		if (leads)
 			group_fd = -1;
-		if (event->whole_cpus != (site->tid < 0) || !cpuset_has(&event->cpus, cpu) ||
-		    !(site->roles & ROLE_BIT(event->role)) || (!leads && group_fd < 0))
+		if (event->whole_cpus != (target->tid < 0) || !cpuset_has(&event->cpus, cpu) ||
+		    !(target->roles & ROLE_BIT(event->role)) || (!leads && group_fd < 0))
 			continue;
-		fd = open_event(attacher, event, site, cpu, group_fd);
+		fd = open_event(attacher, event, target, cpu, group_fd);
 		if (fd < 0)
 			return fd;
 		if (leads)
@@ -83,15 +83,15 @@ static int open_on_cpu(struct attacher *attacher, const struct site *site, int c
 	return 0;
 }
 
-static int open_site(struct attacher *attacher, struct site site)
+static int open_target(struct attacher *attacher, struct event_target target)
 {
 	int err = 0;
 
 	/* The tracker runs on every CPU. */
 	cpuset_for_each(cpu, &attacher->plan->tracker->cpus)
-		err = err ?: open_on_cpu(attacher, &site, cpu);
+		err = err ?: open_on_cpu(attacher, &target, cpu);
 	if ((err == -EACCES || err == -EPERM) && attacher->tasks->scope == TASKS_LISTED)
-		return site.tid < 0 ? err : fail_context(err, "task %d", site.tid);
+		return target.tid < 0 ? err : fail_context(err, "task %d", target.tid);
 	return err == -ESRCH ? 0 : err;
 }
 
@@ -107,7 +107,7 @@ static int open_process(struct attacher *attacher, pid_t pid, unsigned int roles
 		++*found;
 		err = map_put(&attacher->known, *tid, attacher);
 		if (!err && roles)
-			err = open_site(attacher, (struct site){ *tid, roles });
+			err = open_target(attacher, (struct event_target){ *tid, roles });
 	}
 	vec_free(&tids);
 	return err;
@@ -172,10 +172,10 @@ static int open_listed_threads(struct attacher *attacher)
 			err = err ?: vec_push(&fresh, *tid);
 	}
 	vec_for_each(tid, &fresh) {
-		struct site site = { *tid, ALL_ROLES & ~ROLE_BIT(ROLE_TRACKS), true };
+		struct event_target target = { *tid, ALL_ROLES & ~ROLE_BIT(ROLE_TRACKS), true };
 		pid_t pid;
 
-		err = err ?: open_site(attacher, site);
+		err = err ?: open_target(attacher, target);
 		if (!err && tasks_process_of(*tid, &pid) == 0)
 			err = open_process(attacher, pid, ROLE_BIT(ROLE_TRACKS), &found);
 	}
@@ -208,10 +208,11 @@ int attach(struct attachment *attachment, struct plan *plan, const struct tasks 
 	int err = 0;
 
 	if (tasks->scope == TASKS_COMMAND)
-		err = open_site(&attacher, (struct site){ tasks->command_pid, ALL_ROLES });
+		err = open_target(&attacher,
+				  (struct event_target){ tasks->command_pid, ALL_ROLES });
 	if (tasks->scope == TASKS_LISTED)
 		err = open_listed_processes(&attacher) ?: open_listed_threads(&attacher);
-	err = err ?: open_site(&attacher, (struct site){ -1, ALL_ROLES });
+	err = err ?: open_target(&attacher, (struct event_target){ -1, ALL_ROLES });
 	map_clear(&attacher.known, NULL);
 	if (err)
 		return err;

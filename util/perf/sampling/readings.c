@@ -11,19 +11,19 @@
 
 int readings_init(struct readings *readings, const struct attachment *attachment)
 {
-	struct gauge *gauge = NULL;
+	struct cpu_counter *counter = NULL;
 
 	vec_for_each(descriptor, &attachment->descriptors) {
 		if (descriptor->event->role != ROLE_COUNTS)
 			continue;
-		if (!gauge || gauge->first->event != descriptor->event ||
-		    gauge->first->cpu != descriptor->cpu) {
-			gauge = vec_add(&readings->gauges);
-			if (!gauge)
+		if (!counter || counter->first->event != descriptor->event ||
+		    counter->first->cpu != descriptor->cpu) {
+			counter = vec_add(&readings->counters);
+			if (!counter)
 				return -ENOMEM;
-			gauge->first = descriptor;
+			counter->first = descriptor;
 		}
-		gauge->count++;
+		counter->count++;
 	}
 	return 0;
 }
@@ -31,47 +31,48 @@ int readings_init(struct readings *readings, const struct attachment *attachment
 /* A total can dip for a moment, while a thread's count moves into its parent's. */
 static uint64_t advance(uint64_t *total, uint64_t now)
 {
-	uint64_t gain = now > *total ? now - *total : 0;
+	uint64_t increase = now > *total ? now - *total : 0;
 
-	*total += gain;
-	return gain;
+	*total += increase;
+	return increase;
 }
 
-static int read_gauge(const struct readings *readings, struct gauge *gauge)
+static int read_counter(const struct readings *readings, struct cpu_counter *counter)
 {
 	struct counter_reading sum = {}, one;
 
-	for (size_t i = 0; i < gauge->count; i++) {
-		int err = counter_read(gauge->first[i].fd, &one);
+	for (size_t i = 0; i < counter->count; i++) {
+		int err = counter_read(counter->first[i].fd, &one);
 
 		if (err)
-			return fail_context(err, "%s", gauge->first->event->counter->name);
+			return fail_context(err, "%s", counter->first->event->counter->name);
 		sum.value += one.value;
 		sum.enabled_ns += one.enabled_ns;
 		sum.running_ns += one.running_ns;
 	}
-	gauge->time =
+	counter->time =
 		readings->tsc_clock ? pt_time(readings->tsc_clock, pt_read_tsc()) : clock_now_ns();
-	gauge->gain.value = advance(&gauge->total.value, sum.value);
-	gauge->gain.enabled_ns = advance(&gauge->total.enabled_ns, sum.enabled_ns);
-	gauge->gain.running_ns = advance(&gauge->total.running_ns, sum.running_ns);
+	counter->increase.value = advance(&counter->total.value, sum.value);
+	counter->increase.enabled_ns = advance(&counter->total.enabled_ns, sum.enabled_ns);
+	counter->increase.running_ns = advance(&counter->total.running_ns, sum.running_ns);
 	return 0;
 }
 
-void readings_share_time(struct gauge *gauges, size_t count, bool takes_turns)
+void readings_share_time(struct cpu_counter *counters, size_t count, bool takes_turns)
 {
-	uint64_t enabled = gauges[0].gain.enabled_ns + gauges[0].unplaced_ns, running = 0;
+	uint64_t enabled = counters[0].increase.enabled_ns + counters[0].unplaced_ns, running = 0;
 
 	for (size_t i = 0; i < count; i++)
-		running += gauges[i].gain.running_ns;
+		running += counters[i].increase.running_ns;
 	/* Time in which it never had its turn goes to wherever it has the next one. */
-	gauges[0].unplaced_ns = running ? 0 : enabled;
+	counters[0].unplaced_ns = running ? 0 : enabled;
 	takes_turns &= running && enabled > running + running / SKEW_PARTS;
 	for (size_t i = 0; i < count; i++) {
-		struct counter_reading *gain = &gauges[i].gain;
+		struct counter_reading *increase = &counters[i].increase;
 
-		gain->enabled_ns = takes_turns ? (__uint128_t)gain->running_ns * enabled / running
-					       : gain->running_ns;
+		increase->enabled_ns =
+			takes_turns ? (__uint128_t)increase->running_ns * enabled / running
+				    : increase->running_ns;
 	}
 }
 
@@ -82,47 +83,50 @@ static bool may_take_turns(const struct planned_event *event)
 	       cpuset_count(&event->cpus) == sysconf(_SC_NPROCESSORS_ONLN);
 }
 
-static void write_gauge(const struct gauge *gauge, struct datafile *file)
+static void write_reading(const struct cpu_counter *counter, struct datafile *file)
 {
 	struct record_read record = {
 		.header.type = PERF_RECORD_READ,
 		.pid = -1,
 		.tid = -1,
-		.value = gauge->gain.value,
-		.enabled_ns = gauge->gain.enabled_ns,
-		.running_ns = gauge->gain.running_ns,
-		.id = gauge->first->id,
+		.value = counter->increase.value,
+		.enabled_ns = counter->increase.enabled_ns,
+		.running_ns = counter->increase.running_ns,
+		.id = counter->first->id,
 	};
-	struct record_trailer trailer = {
-		.pid = -1, .tid = -1, .time = gauge->time, .cpu = gauge->first->cpu, .id = record.id
-	};
+	struct record_trailer trailer = { .pid = -1,
+					  .tid = -1,
+					  .time = counter->time,
+					  .cpu = counter->first->cpu,
+					  .id = record.id };
 
 	datafile_compose(file, &record, sizeof(record), NULL, &trailer);
 }
 
 int readings_take(struct readings *readings, struct datafile *file)
 {
-	struct gauge *gauges = readings->gauges.items;
+	struct cpu_counter *counters = readings->counters.items;
 
-	for (size_t first = 0, end = 0; first < readings->gauges.count; first = end) {
-		const struct planned_event *event = gauges[first].first->event;
+	for (size_t first = 0, end = 0; first < readings->counters.count; first = end) {
+		const struct planned_event *event = counters[first].first->event;
 
-		for (; end < readings->gauges.count && gauges[end].first->event == event; end++) {
-			int err = read_gauge(readings, &gauges[end]);
+		for (; end < readings->counters.count && counters[end].first->event == event;
+		     end++) {
+			int err = read_counter(readings, &counters[end]);
 
 			if (err)
 				return err;
 		}
 		if (!event->whole_cpus)
-			readings_share_time(&gauges[first], end - first, may_take_turns(event));
+			readings_share_time(&counters[first], end - first, may_take_turns(event));
 	}
 	/* Only now, since a write can block. */
-	vec_for_each(gauge, &readings->gauges)
-		write_gauge(gauge, file);
+	vec_for_each(counter, &readings->counters)
+		write_reading(counter, file);
 	return 0;
 }
 
 void readings_clear(struct readings *readings)
 {
-	vec_free(&readings->gauges);
+	vec_free(&readings->counters);
 }

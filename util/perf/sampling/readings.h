@@ -6,31 +6,31 @@
 #include "util/perf/sampling/attach.h"
 
 /* One counter on one CPU. */
-struct gauge {
+struct cpu_counter {
 	const struct descriptor *first; /* of count in a row, one per thread */
 	size_t count;
 	struct counter_reading total;
-	struct counter_reading gain;
+	struct counter_reading increase;
 	uint64_t time;
-	uint64_t unplaced_ns; /* in an event's first gauge: see readings_share_time */
+	uint64_t unplaced_ns; /* in an event's first counter: see readings_share_time */
 };
 
 struct readings {
-	VEC(struct gauge) gauges; /* by event */
+	VEC(struct cpu_counter) counters; /* by event */
 	const struct perf_event_mmap_page *tsc_clock; /* NULL if records carry CLOCK_MONOTONIC */
 };
 
 /* The attachment must outlive readings. */
 int readings_init(struct readings *readings, const struct attachment *attachment);
 
-/* Adds a PERF_RECORD_READ per gauge. */
+/* Adds a PERF_RECORD_READ per counter. */
 int readings_take(struct readings *readings, struct datafile *file);
 
 /*
  * A task's counter is "enabled" on every CPU while the task runs on any, which would look like
- * multiplexing. This rewrites the gains of one event so that enabled over running is what the
+ * multiplexing. This rewrites the increases of one event so that enabled over running is what the
  * value has to be scaled by. Without takes_turns that is 1.
  */
-void readings_share_time(struct gauge *gauges, size_t count, bool takes_turns);
+void readings_share_time(struct cpu_counter *counters, size_t count, bool takes_turns);
 
 void readings_clear(struct readings *readings);

@@ -16,7 +16,7 @@
 #define FIRST_POLL_MS 2
 #define WAKE_BATCH 64
 
-struct sampler {
+struct sampling {
 	struct engine engine; /* wake_fd is an epoll of the rings and the timer */
 	struct sampling_options *options;
 	const struct tasks *tasks;
@@ -31,22 +31,22 @@ struct sampler {
 	bool enable_again;
 };
 
-static struct sampler *sampler_of(struct engine *engine)
+static struct sampling *sampling_of(struct engine *engine)
 {
-	return container_of(engine, struct sampler, engine);
+	return container_of(engine, struct sampling, engine);
 }
 
-static int begin_file(struct sampler *sampler)
+static int begin_file(struct sampling *sampling)
 {
 	const struct planned_event *last = NULL;
 	struct written_event *written = NULL;
 
-	vec_for_each(descriptor, &sampler->attachment.descriptors) {
+	vec_for_each(descriptor, &sampling->attachment.descriptors) {
 		const struct counter *counter = descriptor->event->counter;
 
 		if (descriptor->event != last) {
 			last = descriptor->event;
-			written = vec_add(&sampler->written);
+			written = vec_add(&sampling->written);
 			if (!written)
 				return -ENOMEM;
 			*written = (struct written_event){ last->attr, counter->name, counter->unit,
@@ -57,171 +57,171 @@ static int begin_file(struct sampler *sampler)
 		if (!written || vec_push(&written->ids, descriptor->id))
 			return -ENOMEM;
 	}
-	vec_for_each(event, &sampler->written)
+	vec_for_each(event, &sampling->written)
 		log_verbose("%s: type %u, config %#llx, %zu descriptors", event->name,
 			    event->attr.type, event->attr.config, event->ids.count);
-	return datafile_begin(sampler->file, sampler->written.items, sampler->written.count);
+	return datafile_begin(sampling->file, sampling->written.items, sampling->written.count);
 }
 
 /* On edges only: a descriptor whose thread has exited stays ready, though its ring is in use. */
-static int wake_on(const struct sampler *sampler, int fd)
+static int wake_on(const struct sampling *sampling, int fd)
 {
 	struct epoll_event interest = { .events = EPOLLIN | EPOLLET };
 
-	if (fd < 0 || epoll_ctl(sampler->engine.wake_fd, EPOLL_CTL_ADD, fd, &interest))
+	if (fd < 0 || epoll_ctl(sampling->engine.wake_fd, EPOLL_CTL_ADD, fd, &interest))
 		return fail(errno, "cannot wait for samples: %m");
 	return 0;
 }
 
-static int prepare_wakes(struct sampler *sampler)
+static int prepare_wakes(struct sampling *sampling)
 {
 	int err;
 
-	sampler->engine.wake_fd = epoll_create1(EPOLL_CLOEXEC);
-	sampler->timer_fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
-	err = wake_on(sampler, sampler->timer_fd);
-	vec_for_each(ring, &sampler->collector.rings)
-		err = err ?: wake_on(sampler, ring->fd);
+	sampling->engine.wake_fd = epoll_create1(EPOLL_CLOEXEC);
+	sampling->timer_fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
+	err = wake_on(sampling, sampling->timer_fd);
+	vec_for_each(ring, &sampling->collector.rings)
+		err = err ?: wake_on(sampling, ring->fd);
 	return err;
 }
 
-static void tell_compromises(const struct sampler *sampler)
+static void note_limits(const struct sampling *sampling)
 {
-	if (sampler->plan.lacks_pmu)
+	if (sampling->plan.lacks_pmu)
 		log_note("sampling cpu-clock, since no PMU counts cycles here");
-	if (sampler->attachment.left_kernel_out)
+	if (sampling->attachment.left_kernel_out)
 		log_note(
 			"recording user mode only; for the kernel too, use sudo or sysctl kernel.perf_event_paranoid=1");
-	if (sampler->attachment.counts_in_doubt)
+	if (sampling->attachment.counts_in_doubt)
 		log_note(
 			"threads started during set-up, and the counters may miss them and their descendants; -a counts all");
 }
 
 static int prepare(struct engine *engine)
 {
-	struct sampler *sampler = sampler_of(engine);
-	const struct plan *plan = &sampler->plan;
+	struct sampling *sampling = sampling_of(engine);
+	const struct plan *plan = &sampling->plan;
 	struct cpuset online;
 	int err = cpuset_online(&online);
 
-	err = err ?: plan_make(&sampler->plan, sampler->options, sampler->tasks, &online);
-	err = err ?: plan_fit_kernel(&sampler->plan);
-	err = err ?: attach(&sampler->attachment, &sampler->plan, sampler->tasks);
-	err = err ?: collector_open(&sampler->collector, plan, sampler->options);
-	err = err ?: readings_init(&sampler->readings, &sampler->attachment);
+	err = err ?: plan_make(&sampling->plan, sampling->options, sampling->tasks, &online);
+	err = err ?: plan_fit_kernel(&sampling->plan);
+	err = err ?: attach(&sampling->attachment, &sampling->plan, sampling->tasks);
+	err = err ?: collector_open(&sampling->collector, plan, sampling->options);
+	err = err ?: readings_init(&sampling->readings, &sampling->attachment);
 	if (!err && plan->tracer) {
-		sampler->readings.tsc_clock = sampler->collector.rings.items[0].control;
-		err = pt_check_clock(sampler->readings.tsc_clock);
+		sampling->readings.tsc_clock = sampling->collector.rings.items[0].control;
+		err = pt_check_clock(sampling->readings.tsc_clock);
 	}
-	err = err ?: prepare_wakes(sampler) ?: begin_file(sampler);
+	err = err ?: prepare_wakes(sampling) ?: begin_file(sampling);
 	if (err)
 		return err;
 	if (plan->tracer)
-		pt_describe(PMU_ROOT, &plan->tracer->attr, sampler->readings.tsc_clock,
-			    plan->tracer->whole_cpus, sampler->file);
+		pt_describe(PMU_ROOT, &plan->tracer->attr, sampling->readings.tsc_clock,
+			    plan->tracer->whole_cpus, sampling->file);
 	if (plan_sees_kernel(plan))
-		err = sideband_add_kernel(sampler->file);
-	err = err ?: datafile_publish(sampler->file);
+		err = sideband_add_kernel(sampling->file);
+	err = err ?: datafile_publish(sampling->file);
 	if (!err)
-		tell_compromises(sampler);
+		note_limits(sampling);
 	return err;
 }
 
 /* The tracker goes on first, so that whatever changes meanwhile is in its records. */
-static int describe_running_tasks(struct sampler *sampler)
+static int describe_running_tasks(struct sampling *sampling)
 {
 	pid_list pids = {};
-	int err = attachment_enable(&sampler->attachment, sampler->plan.tracker);
+	int err = attachment_enable(&sampling->attachment, sampling->plan.tracker);
 
-	err = err ?: sideband_list_processes(sampler->tasks, &pids);
-	sampler->collector.describing = true;
+	err = err ?: sideband_list_processes(sampling->tasks, &pids);
+	sampling->collector.describing = true;
 	vec_for_each(pid, &pids) {
-		err = err ?: sideband_add_process(sampler->file, *pid);
-		collector_drain(&sampler->collector);
+		err = err ?: sideband_add_process(sampling->file, *pid);
+		collector_drain(&sampling->collector);
 	}
-	sampler->collector.describing = false;
+	sampling->collector.describing = false;
 	vec_free(&pids);
 	return err;
 }
 
 static int start(struct engine *engine)
 {
-	struct sampler *sampler = sampler_of(engine);
-	struct timespec interval = clock_timespec(sampler->options->read_interval_ns);
+	struct sampling *sampling = sampling_of(engine);
+	struct timespec interval = clock_timespec(sampling->options->read_interval_ns);
 	int err = 0;
 
-	if (!sampler->plan.tracker->attr.enable_on_exec)
-		err = describe_running_tasks(sampler) ?: datafile_flush(sampler->file);
-	err = err ?: attachment_enable(&sampler->attachment, NULL);
+	if (!sampling->plan.tracker->attr.enable_on_exec)
+		err = describe_running_tasks(sampling) ?: datafile_flush(sampling->file);
+	err = err ?: attachment_enable(&sampling->attachment, NULL);
 	/* The kernel sets each expiry from the one before, however late that was read. */
-	if (!err &&
-	    timerfd_settime(sampler->timer_fd, 0, &(struct itimerspec){ interval, interval }, NULL))
+	if (!err && timerfd_settime(sampling->timer_fd, 0,
+				    &(struct itimerspec){ interval, interval }, NULL))
 		return fail(errno, "cannot time the readings: %m");
 	/* A thread that was being born just now can have copied its events while they were off. */
-	sampler->enable_again =
-		!sampler->plan.tracker->whole_cpus && !sampler->plan.tracker->attr.enable_on_exec;
-	if (sampler->enable_again)
+	sampling->enable_again =
+		!sampling->plan.tracker->whole_cpus && !sampling->plan.tracker->attr.enable_on_exec;
+	if (sampling->enable_again)
 		engine->poll_ms = FIRST_POLL_MS;
 	return err;
 }
 
-static int take_readings(struct sampler *sampler)
+static int take_readings(struct sampling *sampling)
 {
-	int err = readings_take(&sampler->readings, sampler->file);
+	int err = readings_take(&sampling->readings, sampling->file);
 
-	sampler->totals->readings += err ? 0 : sampler->readings.gauges.count;
+	sampling->totals->readings += err ? 0 : sampling->readings.counters.count;
 	return err;
 }
 
 static int poll_rings(struct engine *engine)
 {
-	struct sampler *sampler = sampler_of(engine);
-	uint64_t expiries, gaps = sampler->totals->trace_gaps;
+	struct sampling *sampling = sampling_of(engine);
+	uint64_t expiries, gaps = sampling->totals->trace_gaps;
 	struct epoll_event ready[WAKE_BATCH];
 	int err = 0;
 
 	/* Only to quiet it: every ring is drained, whichever of them is filling. */
 	while (epoll_wait(engine->wake_fd, ready, WAKE_BATCH, 0) == WAKE_BATCH)
 		continue;
-	if (read(sampler->timer_fd, &expiries, sizeof(expiries)) > 0)
-		err = take_readings(sampler);
-	collector_drain(&sampler->collector);
-	datafile_end_round(sampler->file);
+	if (read(sampling->timer_fd, &expiries, sizeof(expiries)) > 0)
+		err = take_readings(sampling);
+	collector_drain(&sampling->collector);
+	datafile_end_round(sampling->file);
 	/* The kernel switches a trace off when its AUX area is full. */
-	if (!err && sampler->totals->trace_gaps != gaps)
-		err = attachment_enable(&sampler->attachment, sampler->plan.tracer);
-	if (!err && sampler->enable_again)
-		err = attachment_enable(&sampler->attachment, NULL);
-	sampler->enable_again = false;
+	if (!err && sampling->totals->trace_gaps != gaps)
+		err = attachment_enable(&sampling->attachment, sampling->plan.tracer);
+	if (!err && sampling->enable_again)
+		err = attachment_enable(&sampling->attachment, NULL);
+	sampling->enable_again = false;
 	engine->poll_ms = DRAIN_MS;
-	return err ?: datafile_flush(sampler->file);
+	return err ?: datafile_flush(sampling->file);
 }
 
 static int stop(struct engine *engine)
 {
-	struct sampler *sampler = sampler_of(engine);
-	int err = attachment_disable(&sampler->attachment) ?: take_readings(sampler);
+	struct sampling *sampling = sampling_of(engine);
+	int err = attachment_disable(&sampling->attachment) ?: take_readings(sampling);
 
-	collector_drain(&sampler->collector);
-	err = err ?: collector_settle_losses(&sampler->collector);
-	datafile_end_round(sampler->file);
-	return datafile_finish(sampler->file) ?: err;
+	collector_drain(&sampling->collector);
+	err = err ?: collector_settle_losses(&sampling->collector);
+	datafile_end_round(sampling->file);
+	return datafile_finish(sampling->file) ?: err;
 }
 
 static void destroy(struct engine *engine)
 {
-	struct sampler *sampler = sampler_of(engine);
+	struct sampling *sampling = sampling_of(engine);
 
-	vec_for_each(event, &sampler->written)
+	vec_for_each(event, &sampling->written)
 		vec_free(&event->ids);
-	vec_free(&sampler->written);
-	readings_clear(&sampler->readings);
+	vec_free(&sampling->written);
+	readings_clear(&sampling->readings);
 	close_fd(&engine->wake_fd);
-	close_fd(&sampler->timer_fd);
-	collector_clear(&sampler->collector);
-	attachment_clear(&sampler->attachment);
-	plan_clear(&sampler->plan);
-	free(sampler);
+	close_fd(&sampling->timer_fd);
+	collector_clear(&sampling->collector);
+	attachment_clear(&sampling->attachment);
+	plan_clear(&sampling->plan);
+	free(sampling);
 }
 
 int sampling_create(struct sampling_options *options, const struct tasks *tasks,
@@ -234,19 +234,19 @@ int sampling_create(struct sampling_options *options, const struct tasks *tasks,
 		.stop = stop,
 		.destroy = destroy,
 	};
-	struct sampler *sampler = malloc(sizeof(*sampler));
+	struct sampling *sampling = malloc(sizeof(*sampling));
 
-	if (!sampler)
+	if (!sampling)
 		return fail_nomem();
-	*sampler = (struct sampler){
+	*sampling = (struct sampling){
 		.engine = { &ops, .wake_fd = -1, .poll_ms = DRAIN_MS },
 		.options = options,
 		.tasks = tasks,
 		.file = file,
 		.totals = totals,
-		.collector = { file, totals, &sampler->attachment },
+		.collector = { file, totals, &sampling->attachment },
 		.timer_fd = -1,
 	};
-	*engine = &sampler->engine;
+	*engine = &sampling->engine;
 	return 0;
 }
