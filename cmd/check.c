@@ -10,7 +10,7 @@
 #include "util/perf/counters/open.h"
 #include "util/ftrace/engine.h"
 #include "util/perf/intel_pt/intel_pt.h"
-#include "util/render/json.h"
+#include "util/model/result_json.h"
 #include "util/sys/outfile.h"
 #include "util/state/state.h"
 
@@ -90,7 +90,7 @@ static void write_text(FILE *out, const char *kernel, int cleared)
 
 static int write_json(FILE *out, const char *kernel, int cleared)
 {
-	json_t *result = json_head("check"), *all = json_object();
+	json_t *result = json_head(RESULT_CHECK), *all = json_object();
 
 	for (size_t i = 0; i < ARRAY_SIZE(abilities); i++) {
 		json_t *one = json_object();

@@ -7,8 +7,8 @@
 #include "cmd/options.h"
 #include "util/base/error.h"
 #include "util/base/log.h"
+#include "util/model/result_json.h"
 #include "util/render/diff.h"
-#include "util/render/json_read.h"
 #include "util/sys/outfile.h"
 
 #define STATUS_GATE_FAILED 1

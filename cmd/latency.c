@@ -7,10 +7,10 @@
 #include "util/base/error.h"
 #include "util/base/log.h"
 #include "util/ftrace/engine.h"
+#include "util/model/series.h"
 #include "util/probe/resolve.h"
 #include "util/render/writer.h"
 #include "util/stats/latency_sink.h"
-#include "util/stats/series.h"
 #include "util/uprobe/resolve.h"
 
 struct session {

@@ -248,7 +248,7 @@ int latency_options_parse(int argc, char **argv, struct latency_options *options
 		children,
 	};
 
-	options->run.name = "latency";
+	options->run.kind = RESULT_LATENCY;
 	options->output.allowed = WRITER_FORMATS;
 	return options_parse(&argp, argc, argv, options) ?: check_together(options);
 }

@@ -10,9 +10,9 @@
 #include "util/base/number.h"
 #include "util/base/text.h"
 #include "util/ftrace/engine.h"
+#include "util/model/result_json.h"
 #include "util/render/folded.h"
 #include "util/render/html/flame.h"
-#include "util/render/json.h"
 #include "util/render/text/profile.h"
 #include "util/stats/function_table.h"
 #include "util/sys/outfile.h"
@@ -96,9 +96,9 @@ static int write_result(const struct profile *profile, const struct result *resu
 	case FORMAT_JSON:
 		return json_write_result(out, result);
 	case FORMAT_HTML:
-		return flame_write_profile(out, result, function_table_stacks(profile->table));
+		return flame_write_profile(out, result);
 	case FORMAT_FOLDED:
-		return folded_write(out, function_table_stacks(profile->table));
+		return folded_write(out, &result->stacks);
 	default:
 		profile_text_write(out, result, profile->order);
 		return 0;
@@ -185,7 +185,7 @@ static int profile_programs(struct profile *profile)
 int cmd_profile(int argc, char **argv)
 {
 	scoped(profile_clear) struct profile profile = {
-		.run.name = "profile",
+		.run.kind = RESULT_PROFILE,
 		.order = FIGURE_TOTAL,
 		.output.allowed = FORMAT_BIT(FORMAT_TEXT) | FORMAT_BIT(FORMAT_JSON) |
 				  FORMAT_BIT(FORMAT_HTML) | FORMAT_BIT(FORMAT_FOLDED),

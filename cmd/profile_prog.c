@@ -1,10 +1,10 @@
 #include "cmd/profile_prog.h"
 
 #include "util/base/error.h"
+#include "util/model/result_json.h"
 #include "util/perf/counters/prog_metrics.h"
-#include "util/render/json.h"
-#include "util/sys/outfile.h"
 #include "util/render/text/prog.h"
+#include "util/sys/outfile.h"
 
 enum {
 	KEY_PROG = 0x1c0
@@ -74,7 +74,7 @@ int profile_prog(struct profile_prog_options *options, struct run *run,
 	if (err)
 		return err;
 	to.file = file;
-	run->name = "profile";
+	run->kind = RESULT_PROG_PROFILE;
 	run->deliver = deliver;
 	run->context = &to;
 	err = run_engine(run, engine);

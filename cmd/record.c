@@ -202,7 +202,7 @@ static int summarise(void *context, struct result *result __attribute__((unused)
 int cmd_record(int argc, char **argv)
 {
 	scoped(recorder_clear) struct recorder record = {
-		.run = { .name = "record", .deliver = summarise, .context = &record },
+		.run = { .deliver = summarise, .context = &record },
 		.path = "perf.data",
 	};
 	guarded(engine_destroy) struct engine *engine = NULL;

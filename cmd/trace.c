@@ -198,7 +198,7 @@ static int run_trace(struct trace *trace)
 int cmd_trace(int argc, char **argv)
 {
 	scoped(trace_clear) struct trace trace = {
-		.run.name = "trace",
+		.run.kind = RESULT_TRACE,
 		.output.allowed = FORMAT_BIT(FORMAT_TEXT) | FORMAT_BIT(FORMAT_CHROME),
 	};
 	int err = options_parse(&trace_argp, argc, argv, &trace);

@@ -10,9 +10,8 @@
 #include "util/base/error.h"
 #include "util/base/log.h"
 #include "util/base/map.h"
+#include "util/model/result_json.h"
 #include "util/render/html/flame.h"
-#include "util/render/json_parse.h"
-#include "util/render/json_read.h"
 #include "util/render/writer.h"
 
 static int render_latency(struct writer_options *options)
@@ -53,7 +52,9 @@ static int render_flame(const char *path)
 			node = calltree_child(&tree, node, intern(&names, strsep(&rest, ";")));
 		calltree_add_weight(&tree, node, strtoull(weight, NULL, 10));
 	}
-	return json_read_file(path, &result) ?: flame_write_profile(stdout, &result, &tree);
+	if (json_read_file(path, &result) || calltree_merge(&result.stacks, &tree))
+		return -1;
+	return flame_write_profile(stdout, &result);
 }
 
 int main(int argc, char **argv)

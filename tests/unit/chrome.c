@@ -1,7 +1,7 @@
 /* The Trace Event timeline. */
 #include "tests/unit/player.h"
 
-#include "util/render/json.h"
+#include "util/model/result_json.h"
 #include "util/render/stream/sinks.h"
 
 static const struct function outer = { .name = "outer" },

@@ -3,11 +3,11 @@
 #include <string.h>
 
 #include "tests/unit/capture.h"
-#include "util/render/json.h"
-#include "util/render/json_read.h"
+#include "util/model/result_json.h"
+#include "util/model/series.h"
+#include "util/render/label.h"
 #include "util/render/prometheus.h"
 #include "util/render/text/rows.h"
-#include "util/stats/series.h"
 
 #define STORED "tests/output/version-1.json"
 
@@ -57,14 +57,46 @@ TEST(names_of_any_bytes_stay_valid_and_apart)
 	scoped(result_clear) struct result result = {};
 
 	for (size_t i = 0; i < 3; i++)
-		result_add_series(&result, "f")->group =
-			(struct group){ GROUP_COMM, .text = strdup(names[i]) };
+		group_add(&result_add_series(&result, "f")->group, GROUP_COMM, 0, names[i]);
 	assert_int_equal(json_write_result(capture_open(&json), &result), 0);
 	assert_holds(&json, "{\"comm\":\"a?\"}");
 	assert_int_equal(prometheus_write(capture_open(&metrics), &result), 0);
 	assert_holds(&metrics, "comm=\"a\\\\xff\"");
 	assert_holds(&metrics, "comm=\"a\\\\xfe\"");
 	assert_holds(&metrics, "comm=\"a\\\\x5cxff\"");
+}
+
+TEST(a_group_of_several_keys_is_merged_written_and_read_back)
+{
+	static const uint64_t cpus[] = { 3, 4, 3 };
+	scoped(result_clear) struct result parts = { RESULT_LATENCY }, merged = {}, read = {};
+	scoped(capture_clear) struct capture json = {}, metrics = {};
+	guarded(json_decref) json_t *written = NULL;
+	autofree char *label = NULL;
+
+	for (size_t i = 0; i < 3; i++) {
+		struct series *series = result_add_series(&parts, "f");
+
+		group_add(&series->group, GROUP_COMM, 0, "dd");
+		group_add(&series->group, GROUP_CPU, cpus[i], NULL);
+		series_add_call(series, NULL, 100);
+	}
+	assert_int_equal(result_merge(&merged, &parts), 0);
+	assert_int_equal(merged.series.count, 2);
+	group_make_overflow(&merged.series.items[1].group);
+
+	assert_int_equal(prometheus_write(capture_open(&metrics), &merged), 0);
+	assert_holds(&metrics, "_count{function=\"f\",comm=\"dd\",cpu=\"3\"} 2\n");
+	assert_int_equal(json_write_result(capture_open(&json), &merged), 0);
+	assert_holds(&json, "\"group\":{\"comm\":\"dd\",\"cpu\":3},\"count\":2,");
+	assert_holds(&json, "{\"comm\":\"(overflow)\",\"cpu\":\"(overflow)\",\"overflow\":true}");
+
+	written = json_loads(capture_text(&json), 0, NULL);
+	assert_int_equal(json_parse_result(written, &read), 0);
+	label = label_series(&read.series.items[0]);
+	assert_string_equal(label, "f [comm dd, cpu 3]");
+	assert_int_equal(group_compare(&read.series.items[1].group, &merged.series.items[1].group),
+			 0);
 }
 
 TEST(linear_rows_have_exact_edges)
@@ -103,6 +135,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_stored_version_1_result_opens_whole),
 		cmocka_unit_test(names_of_any_bytes_stay_valid_and_apart),
+		cmocka_unit_test(a_group_of_several_keys_is_merged_written_and_read_back),
 		cmocka_unit_test(linear_rows_have_exact_edges),
 		cmocka_unit_test(long_numbers_keep_to_80_columns),
 	};

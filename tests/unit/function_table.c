@@ -3,10 +3,10 @@
 
 #include <string.h>
 
+#include "util/model/series.h"
 #include "util/render/folded.h"
 #include "util/render/text/profile.h"
 #include "util/stats/function_table.h"
-#include "util/stats/series.h"
 
 static const struct function functions[] = {
 	{ .name = "root", .index = 0 },
@@ -91,7 +91,7 @@ TEST(recursion_counts_once_and_another_task_is_no_recursion)
 	assert_series(&s, "walk", 4, 1100, 1080);
 	assert_series(&s, "lock", 1, 80, 20);
 	assert_int_equal(series_mean(series_of(&s, "walk")), (100 + 60 + 30 + 1000) / 4);
-	folded_write(outfile_stream(s.capture.file), function_table_stacks(task->sink));
+	folded_write(outfile_stream(s.capture.file), &s.result.stacks);
 	assert_string_equal(captured(&s.capture), "cat;walk 20\n"
 						  "cat;walk;lock 20\n"
 						  "cat;walk;lock;walk 30\n"
@@ -169,7 +169,7 @@ TEST(self_times_add_up_to_the_roots)
 		assert_in_range(series->total_ns, series->self_ns, series_of(&s, "root")->total_ns);
 		assert_in_range(series_mean(series), series->min_ns, series->max_ns);
 	}
-	calltree_walk(function_table_stacks(tasks->sink), add_self, &folded);
+	calltree_walk(&s.result.stacks, add_self, &folded);
 	assert_int_equal(closed, entered);
 	assert_int_equal(self, series_of(&s, "root")->total_ns);
 	assert_int_equal(folded, self);

@@ -11,7 +11,7 @@
 #include "util/base/scope.h"
 #include "util/base/text.h"
 #include "util/render/format.h"
-#include "util/render/json.h"
+#include "util/model/result_json.h"
 
 #define REFUSED UINT64_MAX
 

@@ -4,8 +4,8 @@
 
 #include "util/base/macros.h"
 #include "util/base/scope.h"
+#include "util/model/series.h"
 #include "util/stats/heatmap.h"
-#include "util/stats/series.h"
 #include "util/stats/totals.h"
 
 #define CALLS 2000
@@ -71,7 +71,7 @@ static struct series *add_group(struct result *result, uint64_t pid)
 {
 	struct series *series = result_add_series(result, "f");
 
-	series->group = (struct group){ GROUP_PID, .id = pid };
+	group_add(&series->group, GROUP_PID, pid, NULL);
 	return series;
 }
 
@@ -84,7 +84,7 @@ TEST(merged_parts_equal_the_whole)
 	for (int pid = 0; pid < 3; pid++)
 		add_group(&whole, pid);
 	for (int round = 0; round < 50; round++) {
-		scoped(result_clear) struct result part = { "latency", .linear = linear };
+		scoped(result_clear) struct result part = { RESULT_LATENCY, .linear = linear };
 		struct series *series = add_group(&part, round % 3);
 
 		for (uint64_t n = random_next(&seed) % 4; n; n--) {
@@ -116,7 +116,7 @@ TEST(totals_put_late_groups_in_one_overflow_series)
 	const struct series *last;
 
 	for (int round = 0; round < 4; round++) {
-		scoped(result_clear) struct result part = { "latency", "fentry" };
+		scoped(result_clear) struct result part = { RESULT_LATENCY, "fentry" };
 
 		for (int pid = 0; pid < TOTALS_SERIES_MAX / 2; pid++)
 			series_add_call(add_group(&part, round * TOTALS_SERIES_MAX + pid), NULL, 5);

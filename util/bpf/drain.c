@@ -4,7 +4,7 @@
 
 #include "util/base/error.h"
 #include "util/bpf/support.h"
-#include "util/stats/series.h"
+#include "util/model/series.h"
 
 #define BATCH_SIZE 512
 

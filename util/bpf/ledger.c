@@ -38,18 +38,19 @@ static int describe(const struct ledger *ledger, struct account *account, bool o
 {
 	const struct latency_config *config = ledger->object->config;
 	struct group *group = &account->series.group;
+	autofree char *text = NULL;
 
 	account->series.name = strdup(config->probes->probes.items[account->probe].name);
 	if (!account->series.name)
 		return fail_nomem();
-	*group = (struct group){ .key = config->by, .overflow = overflow };
-	if (overflow || (config->by != GROUP_COMM && config->by != GROUP_CGROUP)) {
-		group->id = account->group.words[0];
+	if (config->by == GROUP_NONE)
 		return 0;
-	}
-	group->text = config->by == GROUP_COMM ? strndup((const char *)&account->group, COMM_SIZE)
-					       : cgroup_name(ledger, account->group.words[0]);
-	return group->text ? 0 : fail_nomem();
+	group->overflow = overflow;
+	if (overflow || !group_key_is_text(config->by))
+		return group_add(group, config->by, account->group.words[0], NULL);
+	text = config->by == GROUP_COMM ? strndup((const char *)&account->group, COMM_SIZE)
+					: cgroup_name(ledger, account->group.words[0]);
+	return text ? group_add(group, config->by, 0, text) : fail_nomem();
 }
 
 /* The account, or NULL and the key that it would get. Colliding accounts take consecutive keys. */
@@ -137,13 +138,13 @@ int account_name(struct account *account, const char *comm, uint64_t time_ns)
 {
 	struct group *group = &account->series.group;
 
-	if (group->overflow || (group->key != GROUP_PID && group->key != GROUP_TID) ||
-	    (group->text && time_ns <= account->named_ns))
+	if (group->overflow || !group_has_task_id(group) ||
+	    (group->task_name && time_ns <= account->named_ns))
 		return 0;
-	free(group->text);
-	group->text = strndup(comm, COMM_SIZE);
+	free(group->task_name);
+	group->task_name = strndup(comm, COMM_SIZE);
 	account->named_ns = time_ns;
-	return group->text ? 0 : fail_nomem();
+	return group->task_name ? 0 : fail_nomem();
 }
 
 /* A call can begin in the overflow account and end, an interval later, in one of its own. */
@@ -184,7 +185,7 @@ static int carry_over(struct ledger *next, const struct account *account)
 	if (!successor)
 		return -ENOMEM;
 	successor->open += account->open;
-	return group->text ? account_name(successor, group->text, 0) : 0;
+	return group->task_name ? account_name(successor, group->task_name, 0) : 0;
 }
 
 int ledger_take(struct ledger *ledger, const int *skipped, bool last, struct result *result)

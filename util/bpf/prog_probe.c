@@ -9,7 +9,7 @@
 #include "util/base/error.h"
 #include "util/bpf/support.h"
 #include "util/stats/multiplex.h"
-#include "util/stats/series.h"
+#include "util/model/series.h"
 
 /* Within this, each CPU has histograms of its own; past it, CPUs share them. */
 #define HISTOGRAM_BYTES_MAX (UINT64_C(64) << 20)

@@ -5,10 +5,17 @@
 #include "util/base/error.h"
 #include "util/base/scope.h"
 
-static const char *const group_keys[] = {
-	[GROUP_NONE] = "",     [GROUP_PID] = "pid", [GROUP_TID] = "tid",
-	[GROUP_COMM] = "comm", [GROUP_CPU] = "cpu", [GROUP_CGROUP] = "cgroup",
-};
+const char *result_command(enum result_kind kind)
+{
+	static const char *const commands[] = {
+		[RESULT_NONE] = "",	      [RESULT_LATENCY] = "latency",
+		[RESULT_PROFILE] = "profile", [RESULT_PROG_PROFILE] = "profile",
+		[RESULT_TRACE] = "trace",     [RESULT_REPORT] = "report",
+		[RESULT_DIFF] = "diff",	      [RESULT_CHECK] = "check",
+	};
+
+	return commands[kind];
+}
 
 struct series *result_add_series(struct result *result, const char *name)
 {
@@ -57,51 +64,15 @@ void result_set_engine(struct result *result, const char *engine)
 	snprintf(result->engine, sizeof(result->engine), "%s", engine);
 }
 
-void slow_call_clear(struct slow_call *call)
-{
-	vec_for_each(frame, &call->stack)
-		free(*frame);
-	vec_free(&call->stack);
-}
-
-void series_clear(struct series *series)
-{
-	free(series->name);
-	free(series->module);
-	free(series->group.text);
-	histogram_clear(&series->buckets);
-	free(series->linear_rows);
-	vec_for_each(call, &series->slowest)
-		slow_call_clear(call);
-	vec_free(&series->slowest);
-	vec_for_each(counter, &series->counters)
-		free(counter->name);
-	vec_free(&series->counters);
-	*series = (struct series){};
-}
-
 void result_clear(struct result *result)
 {
 	vec_for_each(series, &result->series)
 		series_clear(series);
 	vec_free(&result->series);
+	calltree_clear(&result->stacks);
 	skipped_clear(&result->skipped);
 	vec_for_each(run, &result->runs)
 		result_clear(run);
 	vec_free(&result->runs);
 	*result = (struct result){};
-}
-
-const char *group_key_name(enum group_key key)
-{
-	return group_keys[key];
-}
-
-enum group_key group_key_find(const char *name)
-{
-	for (size_t key = 0; key < ARRAY_SIZE(group_keys); key++) {
-		if (strcasecmp(name, group_keys[key]) == 0)
-			return key;
-	}
-	return GROUP_NONE;
 }

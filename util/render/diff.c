@@ -7,7 +7,7 @@
 #include "util/base/error.h"
 #include "util/base/number.h"
 #include "util/base/text.h"
-#include "util/render/json.h"
+#include "util/model/result_json.h"
 #include "util/render/label.h"
 
 static const char *const side_names[SIDES] = { "old", "new" };
@@ -114,7 +114,7 @@ static void write_sides(FILE *out, const struct comparison *comparison)
 		fputs("# the engines differ, and each adds its own cost to a duration\n", out);
 	if (!comparison_judges_noise(comparison))
 		fprintf(out, "# can't judge noise from a single run; %s\n",
-			strcmp(comparison->results[OLD].command, "profile") == 0
+			comparison->results[OLD].kind == RESULT_PROFILE
 				? "profile both sides five times, and join each side's files with cat"
 				: "measure both sides with --repeat 5");
 	if (!comparison->pairs.count)
@@ -184,8 +184,8 @@ static json_t *make_pair(const struct series_pair *pair)
 {
 	json_t *object = json_pack("{so}", "name", json_text(pair->series->name));
 
-	if (pair->series->group.key)
-		json_put(&object, "group", json_group(&pair->series->group));
+	if (pair->series->group.count)
+		json_put(&object, "group", group_to_json(&pair->series->group));
 	for (enum side side = OLD; side < SIDES; side++)
 		json_put(&object, side_names[side],
 			 json_pack("{so so so}", "runs", json_count(pair->runs[side]), "missed",
@@ -220,7 +220,7 @@ static json_t *make_gate(const struct gate *gate)
 
 int diff_write_json(FILE *out, const struct comparison *comparison, const struct gate *gate)
 {
-	json_t *object = json_head("diff"), *pairs = json_array();
+	json_t *object = json_head(RESULT_DIFF), *pairs = json_array();
 
 	for (enum side side = OLD; side < SIDES; side++)
 		json_put(&object, side_names[side],

@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "util/stats/calltree.h"
+#include "util/model/calltree.h"
 
 /* In names, ';' becomes ':' and control characters '?'. Write errors stay in the stream. */
 int folded_write(FILE *out, const struct calltree *tree);

@@ -5,36 +5,46 @@
 #include "util/base/error.h"
 #include "util/base/scope.h"
 #include "util/base/text.h"
-#include "util/stats/figure.h"
 
-static char *label_name(const struct series *series)
+static void write_group(FILE *out, const struct group *group)
 {
-	if (series->program_id)
-		return text_format("%s [id %u]", series->name, series->program_id);
-	if (series->module)
-		return text_format("%s [%s]", series->name, series->module);
-	return text_format("%s", series->name);
-}
+	const char *separator = " [";
 
-static char *label_group(const char *name, const struct group *group)
-{
-	const char *key = group_key_name(group->key), *text = group->text ?: "";
-
-	if (group->overflow || group_is_named(group))
-		return text_format("%s [%s %s]", name, key,
-				   group->overflow ? LABEL_OVERFLOW : text);
-	return text_format("%s [%s %" PRIu64 "%s%s]", name, key, group->id, *text ? " " : "", text);
+	group_for_each(term, group) {
+		fprintf(out, "%s%s ", separator, group_key_name(term->key));
+		if (group->overflow)
+			fputs(GROUP_OVERFLOW_TEXT, out);
+		else if (group_key_is_text(term->key))
+			fputs(term->text ?: "", out);
+		else
+			fprintf(out, "%" PRIu64, term->id);
+		if (group_key_is_task_id(term->key) && group->task_name && *group->task_name)
+			fprintf(out, " %s", group->task_name);
+		separator = ", ";
+	}
+	if (group->count)
+		fputc(']', out);
 }
 
 char *label_series(const struct series *series)
 {
-	autofree char *name = label_name(series);
-	char *label =
-		name && series->group.key ? label_group(name, &series->group) : take_ptr(name);
+	autofree char *label = NULL;
+	size_t size;
+	FILE *out = open_memstream(&label, &size);
 
-	if (!label) {
+	if (!out) {
 		fail_nomem();
 		return NULL;
 	}
-	return text_make_printable(label);
+	fputs(series->name, out);
+	if (series->program_id)
+		fprintf(out, " [id %u]", series->program_id);
+	else if (series->module)
+		fprintf(out, " [%s]", series->module);
+	write_group(out, &series->group);
+	if (fclose(out) || !label) {
+		fail_nomem();
+		return NULL;
+	}
+	return text_make_printable(take_ptr(label));
 }

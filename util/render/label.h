@@ -3,8 +3,5 @@
 
 #include "util/model/result.h"
 
-/* Stands for the pid, task name or other group of the overflow series. */
-#define LABEL_OVERFLOW "(overflow)"
-
 /* "vfs_read", "vfs_read [pid 12 dd]". Printable and malloc'ed; or NULL with the error recorded. */
 char *label_series(const struct series *series);

@@ -7,8 +7,7 @@
 #include "util/base/error.h"
 #include "util/base/scope.h"
 #include "util/base/text.h"
-#include "util/render/label.h"
-#include "util/stats/figure.h"
+#include "util/model/figure.h"
 
 /*
  * Every machine must use the same bounds, or a fleet's buckets cannot be added up. There are two
@@ -57,25 +56,31 @@ static int write_label(FILE *out, const char *key, const char *value)
 	return 0;
 }
 
+static int write_group_labels(FILE *out, const struct group *group)
+{
+	group_for_each(term, group) {
+		const char *key = group_key_name(term->key);
+
+		fputc(',', out);
+		if (group->overflow)
+			fprintf(out, "%s=\"" GROUP_OVERFLOW_TEXT "\"", key);
+		else if (!group_key_is_text(term->key))
+			fprintf(out, "%s=\"%" PRIu64 "\"", key, term->id);
+		else if (write_label(out, key, term->text ?: ""))
+			return -ENOMEM;
+	}
+	if (group->overflow)
+		fputs(",overflow=\"true\"", out);
+	return 0;
+}
+
 static int write_labels(FILE *out, const struct series *series)
 {
-	const struct group *group = &series->group;
-	const char *key = group_key_name(group->key);
-
 	if (write_label(out, "function", series->name))
 		return -ENOMEM;
 	if (series->program_id)
 		fprintf(out, ",id=\"%u\"", series->program_id);
-	if (!group->key)
-		return 0;
-	fputc(',', out);
-	if (group->overflow)
-		fprintf(out, "%s=\"" LABEL_OVERFLOW "\",overflow=\"true\"", key);
-	else if (group_is_named(group))
-		return write_label(out, key, group->text ?: "");
-	else
-		fprintf(out, "%s=\"%" PRIu64 "\"", key, group->id);
-	return 0;
+	return write_group_labels(out, &series->group);
 }
 
 static int make_labels(const struct series *series, char **labels)

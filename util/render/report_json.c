@@ -1,6 +1,6 @@
 #include "util/render/report_parts.h"
 
-#include "util/render/json.h"
+#include "util/model/result_json.h"
 
 static json_t *row_key(const struct row *row, enum sort_key key)
 {
@@ -191,7 +191,7 @@ static json_t *make_damage(const struct report *report)
 
 int report_write_json(FILE *out, const struct report *report)
 {
-	json_t *result = json_head("report");
+	json_t *result = json_head(RESULT_REPORT);
 
 	if (report->kernel)
 		json_put(&result, "kernel", json_text(report->kernel));

@@ -88,7 +88,7 @@ static int deliver(struct loop *loop, uint64_t now, bool last)
 
 	uname(&system);
 	snprintf(result.kernel, sizeof(result.kernel), "%s", system.release);
-	snprintf(result.command, sizeof(result.command), "%s", run->name);
+	result.kind = run->kind;
 	if (run->interval_ns) {
 		result.interval = ++loop->intervals;
 		result.start_ns = loop->snapshot_ns - loop->started_ns;

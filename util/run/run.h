@@ -12,7 +12,7 @@
 #define STATUS_NOT_FOUND 127
 
 struct run {
-	const char *name; /* the subcommand, for the result */
+	enum result_kind kind; /* of the results that it delivers */
 	struct tasks tasks;
 	uint64_t delay_ns;
 	uint64_t duration_ns; /* or 0 */

@@ -5,7 +5,7 @@
 
 #include "util/base/error.h"
 #include "util/base/scope.h"
-#include "util/stats/series.h"
+#include "util/model/series.h"
 
 /* A series in one run. */
 struct sighting {
@@ -23,9 +23,12 @@ static void sightings_clear(struct sightings *sightings)
 	vec_free(&sightings->list);
 }
 
-static enum group_key grouping_of(const struct result *result)
+/* All the series of a result have the same keys. */
+static const struct group *first_group(const struct result *result)
 {
-	return result->series.count ? result->series.items->group.key : GROUP_NONE;
+	static const struct group none;
+
+	return result->series.count ? &result->series.items->group : &none;
 }
 
 /* Leaves one series per identity. */
@@ -36,10 +39,8 @@ static int normalise(struct result *run, bool keep_groups)
 
 	vec_for_each(series, &run->series) {
 		series->program_id = 0;
-		if (!keep_groups) {
-			free(series->group.text);
-			series->group = (struct group){};
-		}
+		if (!keep_groups)
+			group_clear(&series->group);
 	}
 	if (result_merge(&merged, run))
 		return -ENOMEM;
@@ -63,8 +64,8 @@ static size_t binary_length(const struct result *result)
 
 static int collect(struct comparison *comparison, struct sightings *sightings)
 {
-	bool keep_groups =
-		grouping_of(&comparison->results[OLD]) == grouping_of(&comparison->results[NEW]);
+	bool keep_groups = group_same_keys(first_group(&comparison->results[OLD]),
+					   first_group(&comparison->results[NEW]));
 	bool two_builds = binary_length(&comparison->results[OLD]) &&
 			  binary_length(&comparison->results[NEW]);
 
@@ -88,18 +89,9 @@ static int collect(struct comparison *comparison, struct sightings *sightings)
 	return 0;
 }
 
-static int by_group(const struct group *a, const struct group *b)
-{
-	int order = COMPARE(a->key, b->key) ?: COMPARE(a->overflow, b->overflow);
-
-	if (order || !group_is_named(a))
-		return order ?: COMPARE(a->id, b->id);
-	return strcmp(a->text ?: "", b->text ?: "");
-}
-
 static int by_identity(const struct sighting *a, const struct sighting *b)
 {
-	return strcmp(a->name, b->name) ?: by_group(&a->series->group, &b->series->group);
+	return strcmp(a->name, b->name) ?: group_compare(&a->series->group, &b->series->group);
 }
 
 static int by_identity_then_side(const void *left, const void *right)
@@ -166,20 +158,21 @@ static int longest_first(const void *a, const void *b)
 	int order = COMPARE(other->before + other->after, one->before + one->after);
 
 	order = order ?: strcmp(first->series->name, second->series->name);
-	return order ?: by_group(&first->series->group, &second->series->group);
+	return order ?: group_compare(&first->series->group, &second->series->group);
 }
 
 int comparison_make(struct comparison *comparison)
 {
 	scoped(sightings_clear) struct sightings all = {};
-	const char *command = comparison->results[OLD].command;
+	enum result_kind old_kind = comparison->results[OLD].kind;
+	enum result_kind new_kind = comparison->results[NEW].kind;
 	const struct sighting *list;
 	int err;
 
-	if (strcmp(command, comparison->results[NEW].command) != 0)
+	if (old_kind != new_kind)
 		return fail(EINVAL, "%s is a result of '%s' and %s of '%s'; compare two of a kind",
-			    comparison->names[OLD], command, comparison->names[NEW],
-			    comparison->results[NEW].command);
+			    comparison->names[OLD], result_command(old_kind),
+			    comparison->names[NEW], result_command(new_kind));
 	err = collect(comparison, &all);
 	vec_sort(&all.list, by_identity_then_side);
 	list = all.list.items;

@@ -1,8 +1,8 @@
 /* Pairs the series of two results, and works out the change in each figure across their runs. */
 #pragma once
 
+#include "util/model/figure.h"
 #include "util/stats/change.h"
-#include "util/stats/figure.h"
 
 enum side {
 	OLD,

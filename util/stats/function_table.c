@@ -10,7 +10,7 @@
 
 #include "util/base/error.h"
 #include "util/base/map.h"
-#include "util/stats/series.h"
+#include "util/model/series.h"
 
 struct row {
 	const char *name;
@@ -211,13 +211,19 @@ static int move_row(struct row *row, struct result *result)
 
 static int snapshot(struct sink *sink, struct result *result, bool last __attribute__((unused)))
 {
-	map_for_each(entry, &table_of(sink)->rows) {
+	struct function_table *table = table_of(sink);
+
+	map_for_each(entry, &table->rows) {
 		struct row *row = entry->value;
 
-		if ((row->series.count || row->series.missed || row->series.unfinished) &&
-		    move_row(row, result))
+		if (series_calls_begun(&row->series) && move_row(row, result))
 			return -ENOMEM;
 	}
+	if (calltree_merge(&result->stacks, &table->stacks))
+		return -ENOMEM;
+	/* The nodes stay, since open calls refer to them. */
+	vec_for_each(node, &table->stacks.nodes)
+		node->self = 0;
 	return 0;
 }
 
@@ -252,11 +258,6 @@ int function_table_create(const struct function_table_config *config, struct sin
 	*table = (struct function_table){ .sink.ops = &ops, .config = *config };
 	*sink = &table->sink;
 	return 0;
-}
-
-const struct calltree *function_table_stacks(struct sink *sink)
-{
-	return &table_of(sink)->stacks;
 }
 
 static int compare(const void *first, const void *second, void *context)

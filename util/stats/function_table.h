@@ -7,20 +7,16 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "util/model/figure.h"
 #include "util/model/sink.h"
-#include "util/stats/calltree.h"
-#include "util/stats/figure.h"
 
 struct function_table_config {
 	uint64_t threshold_ns; /* a shorter call is not counted, and is its caller's self time */
 	bool no_sleep_time; /* leave out the time that EVENT_OFF_CPU reports */
-	bool stacks; /* build the call tree too */
+	bool stacks; /* fill the result's call tree too */
 };
 
 int function_table_create(const struct function_table_config *config, struct sink **sink);
-
-/* Self time per stack, under the name of its task. It lives as long as the sink. */
-const struct calltree *function_table_stacks(struct sink *sink);
 
 /* Puts the series with the largest figure first, and equal ones by name. FIGURE_END: all by name.
  */

@@ -151,7 +151,7 @@ static bool has_vanished(const struct comparison *comparison, const struct serie
 {
 	const struct result *old = &comparison->results[OLD];
 
-	return strcmp(old->command, "latency") == 0 && !pair->series->group.key &&
+	return old->kind == RESULT_LATENCY && !pair->series->group.count &&
 	       pair->runs[OLD] == result_run_count(old) && !pair->runs[NEW];
 }
 

@@ -1,7 +1,7 @@
 #include "util/stats/latency_sink.h"
 
 #include "util/base/error.h"
-#include "util/stats/series.h"
+#include "util/model/series.h"
 
 /* What a function's calls count towards. */
 struct target {

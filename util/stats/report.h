@@ -3,7 +3,7 @@
 
 #include <stdbool.h>
 
-#include "util/stats/calltree.h"
+#include "util/model/calltree.h"
 #include "util/stats/overhead.h"
 #include "util/stats/tally.h"
 

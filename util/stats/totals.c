@@ -1,7 +1,7 @@
 #include "util/stats/totals.h"
 
 #include "util/base/scope.h"
-#include "util/stats/series.h"
+#include "util/model/series.h"
 
 /* A merge appends new series, so those that were ever reported under their own name keep it. */
 int totals_add(struct result *totals, const struct result *interval)
@@ -12,8 +12,7 @@ int totals_add(struct result *totals, const struct result *interval)
 	while (!err && totals->series.count > TOTALS_SERIES_MAX) {
 		struct series *last = &totals->series.items[totals->series.count - 1];
 
-		free(last->group.text);
-		last->group = (struct group){ last->group.key, .overflow = last->group.key };
+		group_make_overflow(&last->group);
 		err = vec_push(&excess.series, *last);
 		totals->series.count -= !err;
 	}

@@ -6,8 +6,8 @@
 #include "util/base/error.h"
 #include "util/base/map.h"
 #include "util/base/number.h"
+#include "util/model/figure.h"
 #include "util/render/html/page.h"
-#include "util/stats/figure.h"
 
 PAGE_ASSET(flame_script, "flame.js");
 
@@ -131,7 +131,7 @@ static void add_profile_facts(struct flame *flame, const struct result *result)
 	flame_add_fact(flame, "Lost events", "%llu", (unsigned long long)result->lost_events);
 }
 
-int flame_write_profile(FILE *out, const struct result *result, const struct calltree *tree)
+int flame_write_profile(FILE *out, const struct result *result)
 {
 	static const enum figure shown[] = { FIGURE_TOTAL, FIGURE_SELF, FIGURE_COUNT, FIGURE_AVG,
 					     FIGURE_MIN,   FIGURE_P50,	FIGURE_P99,   FIGURE_MAX };
@@ -143,7 +143,7 @@ int flame_write_profile(FILE *out, const struct result *result, const struct cal
 			(struct flame_column){ figures[shown[i]].name,
 					       shown[i] == FIGURE_COUNT ? FLAME_COUNT : FLAME_NS };
 	add_profile_facts(&flame, result);
-	flame_add_view(&flame, "Time", tree, FLAME_NS, columns);
+	flame_add_view(&flame, "Time", &result->stacks, FLAME_NS, columns);
 	vec_for_each(series, &result->series) {
 		struct flame_cell cells[ARRAY_SIZE(shown) + 1] = { { series->name } };
 

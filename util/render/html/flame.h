@@ -8,8 +8,8 @@
 #include <stdio.h>
 
 #include "util/base/macros.h"
+#include "util/model/calltree.h"
 #include "util/model/result.h"
-#include "util/stats/calltree.h"
 
 enum flame_unit {
 	FLAME_TEXT,
@@ -52,5 +52,5 @@ void flame_add_row(struct flame *flame, const struct flame_cell *cells);
 int flame_write(FILE *out, const struct flame *flame, const char *title);
 void flame_clear(struct flame *flame);
 
-/* The whole page of "profile". The tree's weights are self times. */
-int flame_write_profile(FILE *out, const struct result *result, const struct calltree *tree);
+/* The whole page of "profile". */
+int flame_write_profile(FILE *out, const struct result *result);

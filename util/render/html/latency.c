@@ -1,9 +1,9 @@
 #include "util/render/html/latency.h"
 
 #include "util/base/error.h"
-#include "util/render/label.h"
+#include "util/model/figure.h"
 #include "util/render/html/page.h"
-#include "util/stats/figure.h"
+#include "util/render/label.h"
 
 PAGE_ASSET(latency_script, "latency.js");
 
@@ -12,8 +12,7 @@ static char *heat_label(const struct series *series)
 {
 	struct series plain = *series;
 
-	if (!group_is_named(&plain.group))
-		plain.group.text = NULL;
+	plain.group.task_name = NULL;
 	return label_series(&plain);
 }
 
@@ -66,7 +65,7 @@ static json_t *make_series(const struct result *result, const struct heatmaps *h
 	vec_for_each(series, &result->series) {
 		autofree char *label = label_series(series), *key = heat_label(series);
 		const struct heatmap *map = heat && key ? heatmaps_find(heat, key) : NULL;
-		json_t *object = json_series(result, series);
+		json_t *object = series_to_json(series, result);
 
 		json_put(&object, "label", label && key ? json_text(label) : NULL);
 		if (map)

@@ -1,7 +1,7 @@
 /* The frame of a self-contained HTML page: shared style and script, and the data as JSON. */
 #pragma once
 
-#include "util/render/json.h"
+#include "util/model/result_json.h"
 
 /* Defines a string that holds a file of util/render/html/web. */
 #define PAGE_ASSET(name, file)                                                                  \

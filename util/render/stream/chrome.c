@@ -8,7 +8,7 @@
 #include "util/base/clock.h"
 #include "util/base/error.h"
 #include "util/base/map.h"
-#include "util/render/json.h"
+#include "util/model/result_json.h"
 #include "util/render/put.h"
 
 /* What only a call's entry knows. */

@@ -8,8 +8,8 @@
 #include "util/base/number.h"
 #include "util/base/scope.h"
 #include "util/base/text.h"
+#include "util/model/figure.h"
 #include "util/render/label.h"
-#include "util/stats/figure.h"
 
 static const enum figure table_times[] = { FIGURE_TOTAL, FIGURE_P50, FIGURE_P99, FIGURE_MAX };
 
@@ -210,7 +210,7 @@ int latency_text_write(FILE *out, const struct result *result, const struct text
 		write_interval_head(out, result);
 	if (!ranking.entries.count) {
 		write_series(out, result, &(struct series){}, style);
-	} else if (result->series.count == 1 && !result->series.items->group.key) {
+	} else if (result->series.count == 1 && !result->series.items->group.count) {
 		write_series(out, result, result->series.items, style);
 	} else {
 		write_summary(out, result, &ranking);

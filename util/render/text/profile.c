@@ -5,8 +5,8 @@
 #include <string.h>
 
 #include "util/base/clock.h"
+#include "util/model/series.h"
 #include "util/render/put.h"
-#include "util/stats/series.h"
 
 #define WIDE 12
 #define NARROW 10

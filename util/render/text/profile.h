@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "util/stats/figure.h"
+#include "util/model/figure.h"
 
 /*
  * A row for each series with a timed call, in the result's order. A figure that perf's table lacks

@@ -6,8 +6,8 @@
 
 #include "util/base/number.h"
 #include "util/base/text.h"
+#include "util/model/series.h"
 #include "util/stats/ratios.h"
-#include "util/stats/series.h"
 
 #define VALUE_WIDTH 18
 #define NAME_WIDTH 20

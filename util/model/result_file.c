@@ -1,12 +1,10 @@
-#include "util/render/json_read.h"
-
+/* Reads a file of saved results: one, or a line for each interval or run. */
 #include <ctype.h>
 #include <inttypes.h>
 #include <string.h>
 
 #include "util/base/error.h"
-#include "util/render/json_parse.h"
-#include "util/stats/series.h"
+#include "util/model/result_json.h"
 
 #define SAVE_AS_JSON "save one with 'ptool latency -o FILE.json'"
 
@@ -57,27 +55,22 @@ static int add_run(struct result *result, struct result *run)
 	return err;
 }
 
-/* Kept apart, the tasks of a long run would make each interval dearer to add than the last. */
+/* With a series for every task of a long run, each interval would take longer to merge. */
 static void drop_task_ids(struct result *result)
 {
-	vec_for_each(series, &result->series) {
-		if (series->group.key != GROUP_PID && series->group.key != GROUP_TID)
-			continue;
-		free(series->group.text);
-		series->group = (struct group){};
-	}
+	vec_for_each(series, &result->series)
+		group_drop_task_ids(&series->group);
 	vec_for_each(run, &result->runs)
 		drop_task_ids(run);
 }
 
-/* Every value becomes part of result->runs. */
-static int file_value(struct reader *reader, struct result *value)
+/* A later interval is merged into its run. Anything else is one or more new runs. */
+static int add_value(struct reader *reader, struct result *value)
 {
 	struct result *result = reader->result;
 	uint64_t previous = reader->interval;
-	int err = 0;
 
-	if (result->runs.count && strcmp(value->command, result->runs.items->command) != 0)
+	if (result->runs.count && value->kind != result->runs.items->kind)
 		return fail(EINVAL, "results of 'latency' and 'profile' are mixed; separate them");
 	drop_task_ids(value);
 	reader->interval = value->interval;
@@ -88,12 +81,17 @@ static int file_value(struct reader *reader, struct result *value)
 			    value->interval, previous);
 	if (!value->runs.count)
 		return add_run(result, value);
-	vec_for_each(run, &value->runs)
-		err = err ?: add_run(result, run);
-	return err;
+	vec_for_each(run, &value->runs) {
+		if (add_run(result, run))
+			return -ENOMEM;
+	}
+	return 0;
 }
 
-/* Only the runs are kept, so the merge above them must not know of more calls, or more loss. */
+/*
+ * Of a --repeat result only the runs are kept. So its own counts must equal their sum, and any
+ * lost events that it has beyond theirs go to the first run.
+ */
 static int reconcile_runs(struct result *value)
 {
 	uint64_t calls = 0, missed = 0, lost = 0;
@@ -122,12 +120,19 @@ static int read_value(struct reader *reader)
 	json_error_t error;
 	guarded(json_decref) json_t *json = json_load_callback(
 		feed, reader, JSON_DISABLE_EOF_CHECK | JSON_REJECT_DUPLICATES, &error);
+	int err;
 
 	if (!json && feof(reader->file))
 		return fail(EBADMSG, "it is cut short");
 	if (!json)
 		return fail(EBADMSG, "%s", error.text);
-	return json_parse_result(json, &value) ?: reconcile_runs(&value) ?: file_value(reader, &value);
+	err = json_parse_result(json, &value);
+	if (err)
+		return err;
+	err = reconcile_runs(&value);
+	if (err)
+		return err;
+	return add_value(reader, &value);
 }
 
 static int refuse_start(int byte)
@@ -139,15 +144,25 @@ static int refuse_start(int byte)
 	return fail(EINVAL, "not a ptool result, since it is not a JSON object; " SAVE_AS_JSON);
 }
 
+static int read_each_value(struct reader *reader)
+{
+	int byte = peek(reader);
+
+	if (byte != '{')
+		return refuse_start(byte);
+	for (; byte == '{'; byte = peek(reader)) {
+		int err = read_value(reader);
+
+		if (err)
+			return err;
+	}
+	return byte == EOF ? 0 : fail(EBADMSG, "text follows the result");
+}
+
 static int read_values(struct reader *reader)
 {
-	int byte = peek(reader), err = byte == '{' ? 0 : refuse_start(byte);
+	int err = read_each_value(reader);
 
-	while (!err && byte != EOF) {
-		err = byte == '{' ? read_value(reader) : fail(EBADMSG, "text follows the result");
-		if (!err)
-			byte = peek(reader);
-	}
 	if (reader->read_error)
 		return fail(reader->read_error, "cannot read it: %m");
 	if (err == -EBADMSG)
@@ -156,18 +171,21 @@ static int read_values(struct reader *reader)
 	return err;
 }
 
+/* A single run becomes the result itself. */
 static int sum_runs(struct result *result)
 {
-	struct result only = *result->runs.items;
-	int err = 0;
-
 	if (result->runs.count == 1) {
+		struct result only = result->runs.items[0];
+
 		vec_free(&result->runs);
 		*result = only;
+		return 0;
 	}
-	vec_for_each(run, &result->runs)
-		err = err ?: result_merge(result, run);
-	return err;
+	vec_for_each(run, &result->runs) {
+		if (result_merge(result, run))
+			return -ENOMEM;
+	}
+	return 0;
 }
 
 int json_read_file(const char *path, struct result *result)
@@ -180,5 +198,7 @@ int json_read_file(const char *path, struct result *result)
 	if (!reader.file)
 		return fail(errno, "cannot open %s: %m", path);
 	err = read_values(&reader);
-	return err ? fail_context(err, "%s", is_stdin ? "stdin" : path) : sum_runs(result);
+	if (err)
+		return fail_context(err, "%s", is_stdin ? "stdin" : path);
+	return sum_runs(result);
 }

@@ -1,8 +1,6 @@
-#include "util/stats/figure.h"
+#include "util/model/figure.h"
 
 #include <string.h>
-
-#include "util/stats/series.h"
 
 const struct figure_names figures[FIGURE_END] = {
 	[FIGURE_COUNT] = { "count", "count" },	     [FIGURE_TOTAL] = { "total", "total_ns" },
@@ -31,7 +29,7 @@ enum figure figure_find(const char *name)
 
 bool figure_applies(enum figure figure, const struct result *result)
 {
-	return figure != FIGURE_SELF || strcmp(result->command, "profile") == 0;
+	return figure != FIGURE_SELF || result->kind == RESULT_PROFILE;
 }
 
 bool figure_known(enum figure figure, const struct series *series)

@@ -3,6 +3,7 @@
 
 #include <stdint.h>
 
+#include "util/base/map.h"
 #include "util/base/vec.h"
 
 /* The nameless node above the outermost frames. It is nobody's child, so 0 also means "none". */
@@ -19,9 +20,11 @@ struct calltree {
 	VEC(struct call_node) nodes;
 	uint32_t *slots; /* nodes hashed by parent and name */
 	size_t slot_mask;
+	struct intern_pool names; /* those that calltree_merge() copied */
 };
 
-static inline size_t calltree_home(const struct calltree *tree, uint32_t parent, const char *name)
+static inline size_t calltree_first_slot(const struct calltree *tree, uint32_t parent,
+					 const char *name)
 {
 	return (((uintptr_t)name + parent * 0x9e3779b1ULL) * 0x9e3779b97f4a7c15ULL >> 32) &
 	       tree->slot_mask;
@@ -37,7 +40,7 @@ uint32_t calltree_add_child(struct calltree *tree, uint32_t parent, const char *
  */
 static inline uint32_t calltree_child(struct calltree *tree, uint32_t parent, const char *name)
 {
-	for (size_t i = calltree_home(tree, parent, name); tree->slots && tree->slots[i];
+	for (size_t i = calltree_first_slot(tree, parent, name); tree->slots && tree->slots[i];
 	     i = (i + 1) & tree->slot_mask) {
 		const struct call_node *node = &tree->nodes.items[tree->slots[i]];
 
@@ -53,6 +56,8 @@ static inline void calltree_add_weight(struct calltree *tree, uint32_t node, uin
 	tree->nodes.items[node].self += weight;
 }
 
+/* Adds the stacks of from that have weight. into keeps its own copy of their names. */
+int calltree_merge(struct calltree *into, const struct calltree *from);
 void calltree_clear(struct calltree *tree);
 
 /* A stack that has weight in it or under it. */

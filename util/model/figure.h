@@ -35,15 +35,3 @@ bool figure_applies(enum figure figure, const struct result *result);
 /* False for a figure that was not measured: the kernel's BPF statistics have no distribution. */
 bool figure_known(enum figure figure, const struct series *series);
 uint64_t figure_of(enum figure figure, const struct series *series);
-
-/* Timed or not. */
-static inline uint64_t series_calls_begun(const struct series *series)
-{
-	return series->count + series->missed + series->unfinished;
-}
-
-/* Whether the group is told from others by its text rather than by its id. */
-static inline bool group_is_named(const struct group *group)
-{
-	return group->key == GROUP_COMM || group->key == GROUP_CGROUP;
-}

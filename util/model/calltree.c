@@ -1,4 +1,4 @@
-#include "util/stats/calltree.h"
+#include "util/model/calltree.h"
 
 #include <stdbool.h>
 #include <string.h>
@@ -9,10 +9,10 @@
 
 #define SLOTS_AT_FIRST 256
 
-static void file_node(struct calltree *tree, uint32_t index)
+static void hash_node(struct calltree *tree, uint32_t index)
 {
 	const struct call_node *node = &tree->nodes.items[index];
-	size_t slot = calltree_home(tree, node->parent, node->name);
+	size_t slot = calltree_first_slot(tree, node->parent, node->name);
 
 	while (tree->slots[slot])
 		slot = (slot + 1) & tree->slot_mask;
@@ -34,7 +34,7 @@ static int make_room(struct calltree *tree)
 	tree->slots = slots;
 	tree->slot_mask = size - 1;
 	for (uint32_t index = 1; index < tree->nodes.count; index++)
-		file_node(tree, index);
+		hash_node(tree, index);
 	return 0;
 }
 
@@ -45,7 +45,7 @@ uint32_t calltree_add_child(struct calltree *tree, uint32_t parent, const char *
 	if ((!tree->nodes.count && !vec_add(&tree->nodes)) || make_room(tree) ||
 	    vec_push(&tree->nodes, child))
 		return 0;
-	file_node(tree, tree->nodes.count - 1);
+	hash_node(tree, tree->nodes.count - 1);
 	return tree->nodes.count - 1;
 }
 
@@ -53,33 +53,38 @@ void calltree_clear(struct calltree *tree)
 {
 	vec_free(&tree->nodes);
 	free(tree->slots);
+	intern_pool_clear(&tree->names);
 	*tree = (struct calltree){};
 }
 
-/* Copies the stacks that have weight, with one address per distinct name. */
-static int condense(const struct calltree *tree, struct calltree *copy, struct intern_pool *names)
+int calltree_merge(struct calltree *into, const struct calltree *from)
 {
-	/* First whether each node is kept, then its index in the copy. */
-	autofree uint32_t *twins = calloc(tree->nodes.count, sizeof(*twins));
-	const struct call_node *nodes = tree->nodes.items;
+	const struct call_node *nodes = from->nodes.items;
+	autofree bool *has_weight = NULL; /* in the node or under it */
+	autofree uint32_t *index_in_copy = NULL;
 
-	if (!twins)
+	if (!from->nodes.count)
+		return 0;
+	has_weight = calloc(from->nodes.count, sizeof(*has_weight));
+	index_in_copy = calloc(from->nodes.count, sizeof(*index_in_copy));
+	if (!has_weight || !index_in_copy)
 		return fail_nomem();
-	for (size_t i = tree->nodes.count - 1; i > 0; i--) {
-		if (twins[i] || nodes[i].self)
-			twins[i] = twins[nodes[i].parent] = true;
+	for (size_t i = from->nodes.count - 1; i > 0; i--) {
+		if (has_weight[i] || nodes[i].self)
+			has_weight[i] = has_weight[nodes[i].parent] = true;
 	}
-	twins[CALLTREE_ROOT] = CALLTREE_ROOT;
-	for (size_t i = 1; i < tree->nodes.count; i++) {
+	for (size_t i = 1; i < from->nodes.count; i++) {
 		const char *name;
 
-		if (!twins[i])
+		if (!has_weight[i])
 			continue;
-		name = intern(names, nodes[i].name);
-		twins[i] = name ? calltree_child(copy, twins[nodes[i].parent], name) : 0;
-		if (!twins[i])
+		name = intern(&into->names, nodes[i].name);
+		if (!name)
 			return -ENOMEM;
-		calltree_add_weight(copy, twins[i], nodes[i].self);
+		index_in_copy[i] = calltree_child(into, index_in_copy[nodes[i].parent], name);
+		if (!index_in_copy[i])
+			return -ENOMEM;
+		calltree_add_weight(into, index_in_copy[i], nodes[i].self);
 	}
 	return 0;
 }
@@ -116,8 +121,8 @@ static int link_by_name(const struct calltree *tree, struct links *links)
 }
 
 /* Without recursion, since a recorded call chain can be any depth. */
-static int walk_condensed(const struct calltree *tree,
-			  int (*visit)(void *context, const struct call_path *path), void *context)
+static int walk_merged(const struct calltree *tree,
+		       int (*visit)(void *context, const struct call_path *path), void *context)
 {
 	autofree struct links *links = calloc(tree->nodes.count, sizeof(*links));
 	autofree const char **names = calloc(tree->nodes.count, sizeof(*names));
@@ -147,9 +152,12 @@ static int walk_condensed(const struct calltree *tree,
 int calltree_walk(const struct calltree *tree,
 		  int (*visit)(void *context, const struct call_path *path), void *context)
 {
-	scoped(intern_pool_clear) struct intern_pool names = {};
-	scoped(calltree_clear) struct calltree copy = {};
-	int err = tree->nodes.count ? condense(tree, &copy, &names) : 0;
+	/* In a merged copy, equal names are one node, and every leaf has weight. */
+	scoped(calltree_clear) struct calltree merged = {};
 
-	return err || copy.nodes.count < 2 ? err : walk_condensed(&copy, visit, context);
+	if (calltree_merge(&merged, tree))
+		return -ENOMEM;
+	if (merged.nodes.count < 2)
+		return 0;
+	return walk_merged(&merged, visit, context);
 }

@@ -1,0 +1,159 @@
+/* Adds one result to another. */
+#include <inttypes.h>
+#include <string.h>
+
+#include "util/base/error.h"
+#include "util/base/map.h"
+#include "util/base/scope.h"
+#include "util/base/text.h"
+#include "util/model/result.h"
+
+struct ranked_call {
+	struct series *series;
+	uint64_t duration_ns;
+};
+
+typedef VEC(struct ranked_call) ranked_calls;
+
+static void ranked_calls_clear(ranked_calls *calls)
+{
+	vec_free(calls);
+}
+
+static int by_name_then_slowest(const void *left, const void *right)
+{
+	const struct ranked_call *a = left, *b = right;
+
+	return strcmp(a->series->name, b->series->name) ?: COMPARE(b->duration_ns, a->duration_ns);
+}
+
+/* Keeps the slowest_limit slowest calls of each function, over all its groups, as a run does. */
+static int trim_slowest(struct result *result)
+{
+	scoped(ranked_calls_clear) ranked_calls calls = {};
+	size_t limit = result->slowest_limit;
+
+	vec_for_each(series, &result->series) {
+		vec_for_each(call, &series->slowest) {
+			struct ranked_call ranked = { series, call->duration_ns };
+
+			if (vec_push(&calls, ranked))
+				return -ENOMEM;
+		}
+	}
+	vec_sort(&calls, by_name_then_slowest);
+	for (size_t i = limit; i < calls.count; i++) {
+		struct series *series = calls.items[i].series;
+		bool past_limit = strcmp(series->name, calls.items[i - limit].series->name) == 0;
+
+		if (past_limit)
+			slow_call_clear(&series->slowest.items[--series->slowest.count]);
+	}
+	return 0;
+}
+
+/* Finds a result's series by name, program and group. A result can have thousands. */
+struct series_index {
+	struct intern_pool identities;
+	struct map positions; /* interned identity -> position + 1 */
+};
+
+static void series_index_clear(struct series_index *index)
+{
+	intern_pool_clear(&index->identities);
+	map_clear(&index->positions, NULL);
+}
+
+/* A malloc'ed text that only series of the same name, program and group share; or NULL. */
+static char *identity_of(const struct series *series)
+{
+	char *identity = text_format("%u %d %zu %s", series->program_id, series->group.overflow,
+				     strlen(series->name), series->name);
+
+	group_for_each(term, &series->group) {
+		autofree char *so_far = identity;
+		const char *text = term->text ?: "";
+
+		if (!so_far)
+			return NULL;
+		identity = text_format("%s %d %" PRIu64 " %zu %s", so_far, term->key, term->id,
+				       strlen(text), text);
+	}
+	return identity;
+}
+
+/* Sets *position to that of the same series, if the index has one. Else adds it at *position. */
+static int series_index_find_or_add(struct series_index *index, const struct series *series,
+				    size_t *position)
+{
+	autofree char *identity = identity_of(series);
+	uintptr_t key, known;
+
+	if (!identity)
+		return fail_nomem();
+	key = (uintptr_t)intern(&index->identities, identity);
+	if (!key)
+		return -ENOMEM;
+	known = (uintptr_t)map_get(&index->positions, key);
+	if (!known)
+		return map_put(&index->positions, key, (void *)(*position + 1));
+	*position = known - 1;
+	return 0;
+}
+
+static int merge_one_series(struct result *into, struct series_index *index,
+			    const struct series *series)
+{
+	size_t position = into->series.count;
+
+	if (series_index_find_or_add(index, series, &position))
+		return -ENOMEM;
+	if (position == into->series.count) {
+		struct series *added = vec_add(&into->series);
+
+		if (!added || series_copy_identity(added, series))
+			return -ENOMEM;
+	}
+	return series_merge(&into->series.items[position], series, into);
+}
+
+static int merge_all_series(struct result *into, const struct result *from)
+{
+	scoped(series_index_clear) struct series_index index = {};
+
+	for (size_t i = 0; i < into->series.count; i++) {
+		size_t position = i;
+
+		if (series_index_find_or_add(&index, &into->series.items[i], &position))
+			return -ENOMEM;
+	}
+	vec_for_each(series, &from->series) {
+		if (merge_one_series(into, &index, series))
+			return -ENOMEM;
+	}
+	return trim_slowest(into);
+}
+
+/* The first result that is merged says what was measured, and how. */
+static int copy_description(struct result *into, const struct result *from)
+{
+	into->kind = from->kind;
+	memcpy(into->engine, from->engine, sizeof(into->engine));
+	memcpy(into->kernel, from->kernel, sizeof(into->kernel));
+	into->linear = from->linear;
+	into->slowest_limit = from->slowest_limit;
+	return skipped_add_all(&into->skipped, &from->skipped);
+}
+
+int result_merge(struct result *into, const struct result *from)
+{
+	if (into->kind == RESULT_NONE && copy_description(into, from))
+		return -ENOMEM;
+	if (strcmp(into->engine, from->engine) != 0)
+		result_set_engine(into, "mixed");
+	into->elapsed_ns += from->elapsed_ns;
+	into->lost_events += from->lost_events;
+	if (calltree_merge(&into->stacks, &from->stacks))
+		return -ENOMEM;
+	return merge_all_series(into, from);
+}
