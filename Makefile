@@ -6,9 +6,23 @@ CLANG ?= clang
 BPFTOOL ?= $(firstword $(shell PATH="$$PATH:/usr/sbin:/sbin" command -v bpftool) bpftool)
 PKG_CONFIG ?= pkg-config
 
+ifdef CROSS_COMPILE
+CC := $(CROSS_COMPILE)gcc
+CXX := $(CROSS_COMPILE)g++
+AR := $(CROSS_COMPILE)ar
+endif
+# clang's -dumpmachine has a vendor in it, which the folder of Debian's headers lacks.
+MACHINE := $(or $(shell $(CC) -print-multiarch 2>/dev/null),$(shell $(CC) -dumpmachine))
+ifdef SYSROOT
+override CC += --sysroot=$(SYSROOT)
+override CXX += --sysroot=$(SYSROOT)
+override PKG_CONFIG := env PKG_CONFIG_SYSROOT_DIR=$(SYSROOT) \
+	PKG_CONFIG_LIBDIR=$(SYSROOT)/usr/lib/$(MACHINE)/pkgconfig:$(SYSROOT)/usr/share/pkgconfig $(PKG_CONFIG)
+endif
+
 WARNINGS := -Wall -Wextra -Wstrict-prototypes -Wmissing-prototypes -Wshadow -Wformat=2 -Wvla \
 	-Wno-missing-field-initializers $(if $(WERROR),-Werror)
-MODULES := libtracefs libtraceevent jansson libelf libdw libzstd capstone $(if $(NO_BPF),,libbpf)
+MODULES := libtracefs libtraceevent jansson libelf libdw libzstd zlib capstone $(if $(NO_BPF),,libbpf)
 ifeq ($(origin NO_LIBIPT),undefined)
 NO_LIBIPT := $(shell $(CC) $(CPPFLAGS) -E -include intel-pt.h -xc /dev/null >/dev/null 2>&1 || echo 1)
 endif
@@ -28,11 +42,10 @@ ALL_LDFLAGS := -pthread -Wl,--as-needed -Wl,-z,now $(LDFLAGS)
 LIBS := $(shell $(PKG_CONFIG) --libs $(MODULES) 2>/dev/null) -liberty -lm \
 	$(if $(NO_LIBIPT),,-lipt) $(LDLIBS)
 
-# clang's -dumpmachine has a vendor in it, which the folder of Debian's headers lacks.
-MACHINE := $(or $(shell $(CC) -print-multiarch 2>/dev/null),$(shell $(CC) -dumpmachine))
 BPF_ARCH := $(patsubst x86_64,x86,$(patsubst aarch64,arm64,$(firstword $(subst -, ,$(MACHINE)))))
 BPF_FLAGS := -target bpf -mcpu=v3 -std=gnu11 -O2 -g -D__TARGET_ARCH_$(BPF_ARCH) -I. \
-	-idirafter /usr/include/$(MACHINE) -fdebug-compilation-dir=. \
+	$(if $(SYSROOT),--sysroot=$(SYSROOT)) -idirafter $(SYSROOT)/usr/include/$(MACHINE) \
+	-fdebug-compilation-dir=. \
 	-Wall -Wextra -Wno-unused-parameter $(if $(WERROR),-Werror)
 
 Q := $(if $(V),,@)

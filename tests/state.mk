@@ -1,4 +1,4 @@
-test-programs: $(O)/tests/preload/fail_each_step.so
+guest-programs: $(O)/tests/preload/fail_each_step.so
 
 $(O)/tests/preload/%.so: tests/preload/%.c
 	$(call step,CC)

@@ -3,21 +3,32 @@
 UNIT_TESTS := $(patsubst %.c,$(O)/%,$(wildcard tests/unit/*.c))
 WORKLOAD_BPF := $(wildcard tests/workloads/*.bpf.c)
 WORKLOAD_SKELETONS := $(WORKLOAD_BPF:%.bpf.c=$(O)/%.skel.h)
-WORKLOADS := $(addprefix $(O)/,$(basename $(filter-out $(WORKLOAD_BPF), \
+X86_WORKLOADS := tests/workloads/user_calls.c
+WORKLOADS := $(addprefix $(O)/,$(basename \
+	$(filter-out $(WORKLOAD_BPF) $(if $(filter x86,$(BPF_ARCH)),,$(X86_WORKLOADS)), \
 	$(wildcard tests/workloads/*.c tests/workloads/*.cpp))))
 WORKLOAD_FLAGS := -O2 -g -pthread -D_GNU_SOURCE -I. -isystem $(O) -Wall -Wextra -MMD -MP \
 	$(if $(WERROR),-Werror)
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all
 
-.PHONY: test test-programs sanitized bench
+.PHONY: test test-matrix test-programs guest-programs sanitized arm64 bench
 
-test-programs: $(O)/ptool $(UNIT_TESTS) $(WORKLOADS)
+guest-programs: $(O)/ptool $(WORKLOADS)
+test-programs: guest-programs $(UNIT_TESTS)
 
-test: test-programs
+test: test-programs arm64
 	PTOOL_BUILD=$(O) tests/run $(TESTS)
 
+test-matrix: test-programs arm64
+	scripts/build-on sid
+	PTOOL_BUILD=$(O) tests/run --matrix $(TESTS)
+
 sanitized:
-	$(MAKE) O=$(O)/sanitized CFLAGS='-O1 -g $(SANITIZERS)' $(O)/sanitized/ptool
+	$(MAKE) O=$(O)/sanitized CFLAGS='-O1 -g $(SANITIZERS)' test-programs
+
+arm64:
+	root=$$(scripts/arm64-root) && \
+		$(MAKE) O=$(O)/arm64 CROSS_COMPILE=aarch64-linux-gnu- SYSROOT="$$root" guest-programs
 
 bench: $(O)/ptool $(WORKLOADS)
 	PTOOL_BUILD=$(O) tests/bench/run $(BENCH)
