@@ -1,8 +1,7 @@
 """Completion of what only root can list."""
-from harness import case, equal, shells
+from harness import equal, shells
 
 
-@case(kernels=["6.12"])
 def test_kernel_functions_and_tracepoints():
     with shells.completer("bash") as complete:
         equal(complete("ptool latency -T ksys_pwr"), "ptool latency -T ksys_pwrite64")

@@ -8,6 +8,8 @@ from harness import ENGINES, PTOOL, SANITIZED, between, case, equal, ptool, run,
 from harness.latency import (CALLS, GETPGID, KERNEL_CALLS, NANOSLEEP, Live, by_name, calls,
                              latency, release, timing, waiting)
 
+EVERYWHERE = True
+
 # With the sanitizers the reader can't keep up, so that build gets what its buffer holds.
 TIGHT_LOOP = 100_000 if SANITIZED else 1_000_000
 
@@ -185,7 +187,7 @@ def test_late_start_stopped_target_and_cpu_hotplug(engine):
     equal(sum(map(int, counts)), 1000)
 
 
-@case(kernels=["6.1"])
+@case(needs="bpf")
 def test_inherit_undoes_no_inherit():
     found = latency("fentry", "--no-inherit", "--inherit", "-T", GETPGID, CALLS, "children", 2, 5)
     equal(calls(found["series"][0]), (10, 0, 0))

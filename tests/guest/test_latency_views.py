@@ -22,7 +22,7 @@ def test_wide_glob():
     assert len(series) > 50 and all(name.startswith("vfs_") for name in series), list(series)
     between(series["vfs_read"]["count"], 300, 310)
     equal({(one["missed"], one["unfinished"]) for one in series.values()}, {(0, 0)})
-    equal("kprobe.multi" in found["stderr"], KERNEL != "6.1")
+    equal("kprobe.multi" in found["stderr"], KERNEL > (6, 1))
     refused("latency", "-b", "-T", "*", "touch", "ran", says=["1024"])
     assert not Path("ran").exists()
 
@@ -60,7 +60,7 @@ def test_slowest_calls_and_linear_rows(engine):
     equal(times, sorted(times, reverse=True))
 
 
-@case(machine="icount", each=("", "-b", "--by=cpu"), kernels=("6.1",))
+@case(machine="icount", each=("", "-b", "--by=cpu"))
 def test_linear_rows(option):
     text = ptool("latency", *option.split(), "-T", NANOSLEEP, "--bucket-range", "10 MS",
                  "--min-latency", 15000, "--max-latency", "45ms", "--hide-empty",
@@ -68,7 +68,6 @@ def test_linear_rows(option):
     equal([int(count) for count in re.findall(r"\| +(\d+) \|", text)], [46, 1, 1, 1, 1])
 
 
-@case(kernels=("6.1",))
 def test_by_comm_with_a_hostile_name():
     found = latency("fentry", "-T", GETPGID, "--by", "comm", KERNEL_CALLS, "named", 30, 12)
     counts = groups(found, "comm")
@@ -76,7 +75,6 @@ def test_by_comm_with_a_hostile_name():
     equal([(name[:5], count) for name, count in counts.items()], [('<b>"\x1b', (12, 0, 0))])
 
 
-@case(kernels=("6.1",))
 def test_by_cpu():
     found = latency("fentry", "-T", GETPGID, "--by", "cpu", "sh", "-c",
                     f"taskset -c 0 {CALLS} loop 10; taskset -c 1 {CALLS} loop 25")
@@ -99,14 +97,12 @@ def test_cgroup_filter_and_paths_of_removed_cgroups():
     equal(groups(found, "cgroup"), {"/web/a": (40, 0, 0), "/web/gone": (3, 0, 0)})
 
 
-@case(kernels=("6.12",))
 def test_processes_past_the_limit_share_one_series():
     found = latency("fentry", "-T", GETPGID, "--by", "pid", KERNEL_CALLS, "processes", 10_000)
     equal([calls(series) for series in found["series"]],
           [(1, 0, 0)] * GROUPS_MAX + [(10_000 - GROUPS_MAX, 0, 0)])
 
 
-@case(kernels=("6.1",))
 def test_more_threads_than_slots():
     found = latency("fentry", "-T", "__x64_sys_readv", KERNEL_CALLS, "sleepers", 4500)
     equal(calls(found["series"][0]), (4500, 0, 0))
@@ -132,7 +128,6 @@ def test_intervals_add_up(option):
     assert len(live.intervals) > 1
 
 
-@case(kernels=("6.1",))
 def test_repeat_keeps_each_run():
     found = result("latency", "-b", "--repeat", 2, "-T", GETPGID, "sh", "-c",
                    f"echo >>runs; {CALLS} loop $(wc -l <runs)00; exit 7", status=7)
@@ -162,7 +157,7 @@ def test_calls_in_interrupts_add_up():
     between(sum(calls(found["hrtimer_interrupt"])), interrupts - 3, interrupts + 1)
 
 
-@case(each=("ftrace", "fentry"), kernels=("6.1",))
+@case(each=("ftrace", "fentry"))
 def test_duration_ends_the_run_and_the_command(engine):
     process = start(PTOOL, "latency", *ENGINES[engine], "-d", "300 MS", "--format", "JSON",
                     "-T", GETPGID, "sh", "-c", "sleep 1000 & echo $! >pid; wait")

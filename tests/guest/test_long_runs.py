@@ -7,7 +7,7 @@ from harness import PTOOL, SANITIZED, Skip, between, case, equal, run, start, wa
 from harness.latency import CALLS, GETPGID, Live, calls, latency
 
 
-@case(machine="icount", kernels=["6.12"])
+@case(machine="icount")
 def test_memory_stays_flat_over_many_intervals():
     """Each interval has processes, and slowest calls, that none before it had."""
     def anonymous_kb_after(intervals):
@@ -30,7 +30,6 @@ def test_memory_stays_flat_over_many_intervals():
     between(late - early, -1024, 64)
 
 
-@case(kernels=["6.12"])
 def test_signal_between_repeats_adds_no_empty_run():
     """The command sends it when -d has ended the first run, and ptool only waits for its exit."""
     script = "trap 'kill -TERM $PPID; exit 0' TERM; sleep 1000 & wait"
@@ -40,13 +39,11 @@ def test_signal_between_repeats_adds_no_empty_run():
     assert "1 of 3 runs" in found["stderr"], found["stderr"]
 
 
-@case(kernels=["6.1"])
 def test_event_paired_with_itself():
     found = latency("tracepoint", "-e", "sys_enter_getpgid,sys_enter_getpgid", CALLS, "loop", 100)
     equal(calls(found["series"][0]), (99, 0, 1))
 
 
-@case(kernels=["6.1"])
 def test_pid_namespace_under_the_outer_proc():
     """There, /proc/PID is another task than PID, so ptool must neither watch nor signal by it."""
     inside = ("unshare", "-pf", PTOOL, "latency", "-b", "-T", GETPGID)

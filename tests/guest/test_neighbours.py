@@ -8,7 +8,7 @@ from harness import (ENGINES, KERNEL, TIMEOUT, TRACEFS, between, case, equal, ke
 from harness.latency import CALLS, GETPGID, NANOSLEEP, Live, calls, latency, release, waiting
 from harness.tracefs import put, settings
 
-HAS_GRAPH_INSTANCES = KERNEL != "6.1"
+HAS_GRAPH_INSTANCES = KERNEL >= (6, 12)
 
 
 def moved_to_bpf(found, cause):
@@ -33,7 +33,7 @@ def test_someone_elses_graph_is_live():
         equal((TRACEFS / "trace").read_text().count(GETPGID + "("), 30)
 
 
-@case(kernels=["6.1"])
+@case(kernels=["5.10", "6.1"])
 def test_top_level_in_use():
     with settings(("events/sched/sched_process_exec/enable", 1, 0)):
         refused("profile", "true", says=["in use", "sched_process_exec"])
@@ -45,7 +45,6 @@ def test_top_level_in_use():
         refused("trace", "-m", "64K", "true", says=["in use", "trace_pipe"])
 
 
-@case(kernels=["6.1"])
 def test_kernel_without_function_graph():
     tracers = TRACEFS / "available_tracers"
     Path("tracers").write_text("function nop\n")

@@ -72,7 +72,7 @@ def test_table_and_the_cost_of_tracing():
     between(float(stated) * 1000 / ((int(done.stdout) - untraced) / 2000), 0.85, 1.15)
 
 
-@case("icount", kernels=("6.1",))
+@case("icount")
 def test_folded_stacks_without_sleep_time():
     ptool("profile", "-T", NANOSLEEP, "-T", "do_nanosleep", "--graph-opts", "nosleep-time",
           "-o", "x.folded", STEPS, "name", "a;b", "sleep", 300)
@@ -81,7 +81,7 @@ def test_folded_stacks_without_sleep_time():
     between(sum(map(int, stacks.values())), 1000, 1000000)
 
 
-@case("icount", kernels=("6.1",))
+@case("icount")
 def test_page():
     ptool("profile", "-T", OPENAT, "-T", "do_filp_open", "-o", "x.html",
           STEPS, "name", '<b>"', "opens", 7)

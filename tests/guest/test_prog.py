@@ -127,7 +127,7 @@ def test_ways_to_pick_programs():
     equal(profile.result["engine"], "mixed")
     by_statistics = {name for name, series in profile.series.items()
                      if list(series["counters"]) == ["cpu-clock"]}
-    equal(by_statistics, {"bare", "hook"} if KERNEL == "6.1" else {"bare"})
+    equal(by_statistics, {"bare", "hook"} if KERNEL == (6, 1) else {"bare"})
     equal(set(re.findall(r"(\w+) \(id \d+\) has only runs", profile.stderr)), by_statistics)
 
 

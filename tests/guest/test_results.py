@@ -8,7 +8,7 @@ from harness.latency import CALLS, GETPGID, NANOSLEEP, Live, release, waiting
 from harness.prometheus import samples
 
 
-@case(machine="icount", kernels=["6.12"])
+@case(machine="icount")
 def test_gate_passes_the_same_work_and_trips_on_slower():
     for name, milliseconds in (("old", 10), ("same", 10), ("slower", 13)):
         ptool("latency", "-b", "-T", NANOSLEEP, "--repeat", 3, "-o", f"{name}.json",
@@ -22,7 +22,6 @@ def test_gate_passes_the_same_work_and_trips_on_slower():
         between(p99["change_percent"], change - 1, change + 1)
 
 
-@case(kernels=["6.12"])
 def test_prometheus_file_is_kept_up_to_date():
     def count():
         path = Path("ptool.prom")
@@ -39,7 +38,6 @@ def test_prometheus_file_is_kept_up_to_date():
     equal((live.process.returncode, count()), (0, 1500))
 
 
-@case(kernels=["6.12"])
 def test_page_and_diff_add_intervals_up():
     arguments = ("-T", GETPGID, "-i", "50ms", "--slowest", 3, CALLS, "threads", 4, 20000)
     ptool("latency", "-o", "page.html", *arguments)

@@ -10,6 +10,7 @@ from harness import (BUILD, ENGINES, PTOOL, TIMEOUT, case, equal, kernel_state, 
 from harness.latency import CALLS, GETPGID, calls, latency, release, waiting
 from harness.tracefs import RUNDIR, guardian_of, journals, open_files, put, settings
 
+EVERYWHERE = True
 SMALL = ("-m", "256K")
 # Under emulation, patching every function for an unfiltered trace takes many seconds.
 ONE_GRAPH = (*SMALL, "-T", GETPGID, "-G", GETPGID)
@@ -171,6 +172,7 @@ def test_target_exits_and_the_disk_is_full(engine):
         run("umount", "-l", "disk")
 
 
+@case(needs="bpf")
 def test_full_stdout():
     with open("/dev/full", "w") as full:
         for arguments in (["latency", "-b", "-T", GETPGID], ["trace", *ONE_GRAPH]):
@@ -189,7 +191,6 @@ def test_not_root():
     os.close(program)
 
 
-@case(kernels=("6.1",))
 def test_links_under_run_are_not_followed():
     Path("precious").write_text("precious")
     run("rm", "-rf", RUNDIR)

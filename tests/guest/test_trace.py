@@ -124,7 +124,7 @@ def test_function_text_is_the_kernels(options):
     equal(ours.count("<stack trace>"), 0 if plain else 10)
 
 
-@case("icount", kernels=("6.12",))
+@case("icount")
 def test_closed_pipe_ends_the_run_and_the_command():
     """Lines come while the command still runs; here they are cut by -g and depth as well."""
     with start(PTOOL, "trace", "-G", OPENAT, "-g", "getname", "--graph-opts", "depth=3,noirqs",

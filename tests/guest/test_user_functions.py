@@ -4,7 +4,7 @@ import os
 import shutil
 from pathlib import Path
 
-from harness import case, equal, ptool, refused, run, workload
+from harness import equal, ptool, refused, run, workload
 from harness.latency import Live, by_name, calls, checked, latency, release, timing, waiting
 
 USER_CALLS = workload("user_calls")
@@ -61,7 +61,6 @@ def test_the_libraries_of_another_mount_namespace():
     equal(found[-1]["slowest"][0]["stack"][0], "library")
 
 
-@case(kernels=("6.12",))
 def test_a_process_whose_main_thread_has_exited():
     target = waiting(USER_CALLS, "headless")
     live = Live(None, "-p", target.pid, "-T", "libc:malloc", "--slowest", 1)
@@ -80,13 +79,11 @@ def test_the_library_that_the_command_loads():
     equal(calls(measured["series"][0]), (10, 0, 0))
 
 
-@case(kernels=("6.1",))
 def test_a_caller_in_a_library_is_named_after_the_command_has_exited():
     measured = latency(None, "-T", f"{THROWS}:main", "--slowest", 1, THROWS)
     assert "libc" in measured["series"][0]["slowest"][0]["stack"][0], measured
 
 
-@case(kernels=("6.12",))
 def test_a_program_that_is_replaced_between_runs_is_timed_in_each():
     shutil.copy(USER_CALLS, "app")
     measured = latency(None, "-T", "./app:timed_empty", "--repeat", 2,

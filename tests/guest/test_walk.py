@@ -8,7 +8,7 @@ from harness import ROOT, case, equal, ptool, workload
 LIVE_LISTS = True
 
 
-@case(machine="icount", kernels=("6.12",))
+@case(machine="icount")
 def test_slow_reads():
     os.symlink(workload("server"), "server")
     page = (ROOT / "Documentation" / "slow-reads.md").read_text()

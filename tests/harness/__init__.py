@@ -1,6 +1,7 @@
 """What test cases import: how to declare one, run ptool and check what it did."""
 import json
 import os
+import re
 import subprocess
 import time
 from pathlib import Path
@@ -11,33 +12,53 @@ CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
 PTOOL = os.environ.get("PTOOL", str(BUILD / "ptool"))
 SANITIZED = "sanitized" in Path(PTOOL).parts
 TRACEFS = Path("/sys/kernel/tracing")
-KERNELS = ("6.1", "6.12")
-KERNEL = ".".join(os.uname().release.split(".")[:2])
+# The running kernel, such as (6, 12).
+KERNEL = tuple(int(number) for number in re.findall(r"\d+", os.uname().release)[:2])
+ARCH = {"x86_64": "x86", "aarch64": "arm64"}[os.uname().machine]
+HAS_BPF = KERNEL >= (6, 1)
 TIMEOUT = 120
 
 # The flags that select each engine of "ptool latency".
 ENGINES = {"ftrace": [], "fentry": ["--attach", "fentry"], "kprobe": ["--attach", "kprobe"]}
-
-# The arguments of scripts/guest for each kind of machine, the one with the most work first.
-MACHINES = {"duo": ["-c", "2"], "icount": ["-i"], "quad": ["-c", "4", "-s", "2"]}
 
 
 class Skip(Exception):
     """Raised by a case that cannot run here, with the reason."""
 
 
-def case(machine="duo", kernels=KERNELS, each=(None,), live_lists=False):
-    """Say where a guest case runs. With each, it runs once per value, which it is passed.
+def case(machine="duo", **declared):
+    """Say where and how a case runs. A function named test_* needs this only to differ.
 
-    A function named test_* needs this only to differ from the defaults. Every case starts in an
-    empty folder of its own. With live_lists, or LIVE_LISTS in its module, it reads kallsyms and
-    ftrace's list of functions from the kernel, and not from the copies of kernel_lists.
+    machine     one or more of matrix.MACHINES
+    each        values: the case runs once for each, and is passed it
+    everywhere  it is about counting or the kernel's state, so it runs on every kernel
+    needs       features that the kernel must have: see matrix.KERNELS
+    kernels     for a case about certain kernels, their names; it runs on no other
+    live_lists  it reads the kernel's lists of symbols, and not the copies of kernel_lists
+    seconds     its time limit, on the host's clock
+
+    A module sets EVERYWHERE, NEEDS or LIVE_LISTS for all its cases.
     """
+    unknown = set(declared) - {"each", "everywhere", "needs", "kernels", "live_lists", "seconds"}
+    assert not unknown, f"case() takes no {unknown}"
+
     def declare(function):
-        function.machine, function.kernels, function.each = machine, kernels, tuple(each)
-        function.live_lists = live_lists
+        function.declared = {"machine": machine, **declared}
         return function
     return declare
+
+
+def syscall_function(name):
+    """The kernel function that serves a system call."""
+    return {"x86": "__x64_sys_", "arm64": "__arm64_sys_"}[ARCH] + name
+
+
+def preempts():
+    """Whether the kernel, as it is running now, preempts kernel code."""
+    modes = Path("/sys/kernel/debug/sched/preempt")
+    if modes.exists():
+        return re.search(r"\((full|lazy)\)", modes.read_text()) is not None
+    return re.search(r"\bPREEMPT(_RT)?\b", os.uname().version) is not None
 
 
 def workload(name):

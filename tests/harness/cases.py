@@ -1,52 +1,67 @@
-"""Finds the cases of a tier, and runs them in this process."""
-import collections
+"""Finds the cases of a tier, with what each has declared."""
 import fnmatch
 import functools
 import importlib
-import os
-import tempfile
-import time
-import traceback
+from typing import Callable, NamedTuple
 
-from harness import KERNELS, ROOT, Skip
+from harness import ROOT
+from harness.matrix import KERNELS, MACHINES
 
-Case = collections.namedtuple("Case", "name call machine kernels live_lists")
+SECONDS = 300
+# A value of each= that holds one of these words, between commas, needs BPF.
+BPF_WORDS = {"fentry", "kprobe", "session", "bpf", "-b"}
+
+
+class Case(NamedTuple):
+    name: str
+    call: Callable
+    machines: tuple
+    kernels: tuple
+    needs: frozenset
+    everywhere: bool
+    live_lists: bool
+    seconds: float
 
 
 def selected(name, patterns):
     return not patterns or any(fnmatch.fnmatchcase(name, f"*{word}*") for word in patterns)
 
 
-def find(tier, patterns):
-    for path in sorted((ROOT / "tests" / tier).glob("test_*.py")):
-        module = importlib.import_module(f"{tier}.{path.stem}")
-        for name, function in vars(module).items():
-            if not name.startswith("test_"):
-                continue
-            for value in getattr(function, "each", (None,)):
-                label = f"{path.stem[5:]}.{name[5:]}" + ("" if value is None else f":{value}")
-                if selected(label, patterns):
-                    yield Case(label,
-                               function if value is None else functools.partial(function, value),
-                               getattr(function, "machine", "duo"),
-                               getattr(function, "kernels", KERNELS),
-                               getattr(function, "live_lists", False)
-                               or hasattr(module, "LIVE_LISTS"))
+def words(value):
+    return tuple(value.split() if isinstance(value, str) else value)
 
 
-def outcome(name, call, scratch=None):
-    """Run one case in a new folder. Returns its report, which opens with ok, skip or FAIL."""
-    began = time.monotonic()
-    with tempfile.TemporaryDirectory(dir=scratch, prefix="ptool-test-") as folder:
-        os.chmod(folder, 0o755)
-        os.chdir(folder)
-        try:
-            call()
-            return f"ok   {name} ({time.monotonic() - began:.1f} s)"
-        except Skip as reason:
-            return f"skip {name}: {reason}"
-        except Exception:
-            return f"FAIL {name}\n" + "\n".join(
-                "     | " + line for line in traceback.format_exc().splitlines()[-40:])
-        finally:
-            os.chdir(ROOT)
+def cases_of(module, function_name):
+    function = getattr(module, function_name)
+    declared = getattr(function, "declared", {})
+
+    def setting(name, default):
+        return declared.get(name, getattr(module, name.upper(), default))
+
+    name = f"{module.__name__.partition('.test_')[2]}.{function_name.removeprefix('test_')}"
+    machines, kernels = words(declared.get("machine", "duo")), words(declared.get("kernels", ()))
+    needs = frozenset(words(declared.get("needs", ())) + words(getattr(module, "NEEDS", ())))
+    features = {feature for kernel in KERNELS.values() for feature in kernel.features.split()}
+    unknown = {*machines} - {*MACHINES} | {*kernels} - {*KERNELS} | needs - features
+    assert not unknown, f"{name} asks for {unknown}, which harness/matrix.py does not have"
+
+    case = Case(name, function, machines, kernels, needs, setting("everywhere", False),
+                setting("live_lists", False), declared.get("seconds", SECONDS))
+    if "each" not in declared:
+        yield case
+    for value in declared.get("each", ()):
+        uses_bpf = not BPF_WORDS.isdisjoint(str(value).split(","))
+        yield case._replace(name=f"{name}:{value}", call=functools.partial(function, value),
+                            needs=needs | {"bpf"} if uses_bpf else needs)
+
+
+def in_module(tier, stem):
+    module = importlib.import_module(f"{tier}.test_{stem}")
+    return [case for name in list(vars(module)) if name.startswith("test_")
+            for case in cases_of(module, name)]
+
+
+def find(tier, patterns=()):
+    return [case for path in sorted((ROOT / "tests" / tier).glob("test_*.py"))
+            for case in in_module(tier, path.stem.removeprefix("test_"))
+            if selected(case.name, patterns)]

@@ -4,7 +4,7 @@ import os
 import re
 import time
 
-from harness import TRACEFS
+from harness import ARCH, TRACEFS
 
 SETTINGS = """buffer_percent buffer_size_kb current_tracer dynamic_events enabled_functions
     events/enable max_graph_depth saved_cmdlines_size set_event_notrace_pid set_event_pid
@@ -13,7 +13,7 @@ SETTINGS = """buffer_percent buffer_size_kb current_tracer dynamic_events enable
     tracing_thresh""".split()
 SYSCTLS = ("ftrace_enabled", "bpf_stats_enabled")
 PAGE_PAYLOAD = 4080
-SYS_BPF = 321
+SYS_BPF = {"x86": 321, "arm64": 280}[ARCH]
 BPF_NEXT_ID = {"BPF programs": 11, "BPF links": 31}
 
 

@@ -1,0 +1,72 @@
+"""Has a worker run cases, here or in a guest, and holds each case to its time limit.
+
+The limit is kept from outside, where neither a guest's clock nor a hung kernel can stretch it.
+A case that hangs or crashes its worker fails, and a new worker takes the cases after it.
+"""
+import os
+import shlex
+import subprocess
+import threading
+import time
+
+from harness import CACHE, ROOT
+from harness.worker import STARTED
+
+VERDICTS = ("ok", "skip", "FAIL")
+GUEST_SECONDS = 3600
+
+
+def environment(build, program=None):
+    """All the variables that a test sees, but for the empty HOME that its worker adds."""
+    return {"PATH": f"/usr/sbin:/usr/bin:/sbin:/bin:{CACHE}/ptool/prometheus/usr/bin",
+            "LC_CTYPE": "C.UTF-8", "TZ": "UTC", "XDG_CACHE_HOME": str(CACHE),
+            "PYTHONPATH": str(ROOT / "tests"), "PYTHONDONTWRITEBYTECODE": "1",
+            "PTOOL_BUILD": str(build), "PTOOL": str(program or build / "ptool"),
+            **{name: os.environ[name] for name in ["CHROMIUM"] if name in os.environ}}
+
+
+def command(tier, cases, variables, guest_options):
+    worker = ["env", "-i", *(f"{name}={value}" for name, value in variables.items()),
+              "/usr/bin/python3", "-m", "harness.worker", tier, *(case.name for case in cases)]
+    if guest_options is None:
+        return worker
+    return [ROOT / "scripts" / "guest", *guest_options, "-t", str(GUEST_SECONDS),
+            shlex.join(worker)]
+
+
+def run_worker(argv, waiting, report):
+    """Takes cases off waiting as they start. Returns whether a case cut the worker short."""
+    running, timer, began = None, None, None
+    with subprocess.Popen(argv, cwd=ROOT, errors="replace", stdin=subprocess.DEVNULL,
+                          stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as worker:
+        for line in worker.stdout:
+            line = line.rstrip("\n")
+            verdict = line.partition(" ")[0]
+            if waiting and line == STARTED + waiting[0].name:
+                running, began = waiting.pop(0), time.monotonic()
+                timer = threading.Timer(running.seconds, worker.terminate)
+                timer.daemon = True
+                timer.start()
+            elif running and verdict in VERDICTS:
+                timer.cancel()
+                running = None
+                report(f"{line} ({time.monotonic() - began:.1f} s)")
+            else:
+                report(line)
+    if running:
+        timer.cancel()
+        if time.monotonic() - began >= running.seconds:
+            report(f"FAIL {running.name} ran past its limit of {running.seconds} s")
+        else:
+            report(f"FAIL {running.name} ended its worker, with status {worker.returncode}")
+    elif worker.returncode or waiting:
+        report(f"FAIL the worker ended with status {worker.returncode}, "
+               f"and {len(waiting)} cases to go")
+    return running is not None
+
+
+def run(tier, cases, variables, report, guest_options=None):
+    """Passes each line of the cases' reports to report()."""
+    waiting = list(cases)
+    while waiting and run_worker(command(tier, waiting, variables, guest_options), waiting, report):
+        pass
