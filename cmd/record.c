@@ -38,7 +38,7 @@ static int parse_events(const char *text, counter_list *events)
 {
 	int err = counters_parse(PMU_ROOT, text, events);
 
-	if (err == -ENODEV && strstr(error_message(), "'intel_pt'"))
+	if (err == -COUNTERS_NO_INTEL_PT)
 		return fail(
 			ENODEV,
 			"this machine has no Intel PT, which takes an Intel CPU and is off in most virtual machines; sample cycles or cpu-clock instead");
@@ -47,8 +47,10 @@ static int parse_events(const char *text, counter_list *events)
 
 static int parse_frequency(char *text, uint64_t *frequency)
 {
+	if (strcasecmp(text_trim(text), "max") != 0)
+		return parse_number(text, 1, INT32_MAX, frequency);
 	*frequency = SAMPLING_FREQUENCY_MAX;
-	return strcasecmp(text_trim(text), "max") ? parse_number(text, 1, INT32_MAX, frequency) : 0;
+	return 0;
 }
 
 static int parse_ring_size(char *text, uint64_t *bytes)
@@ -73,12 +75,19 @@ static int parse_ring_sizes(const char *text, struct sampling_options *sampling)
 {
 	autofree char *copy = strdup(text);
 	char *aux = copy;
-	int err = copy ? parse_ring_size(strsep(&aux, ","), &sampling->ring_bytes) : fail_nomem();
+	int err;
 
-	err = err ?: parse_ring_size(aux, &sampling->aux_bytes);
-	if (!err && !sampling->ring_bytes && !sampling->aux_bytes)
+	if (!copy)
+		return fail_nomem();
+	err = parse_ring_size(strsep(&aux, ","), &sampling->ring_bytes);
+	if (err)
+		return err;
+	err = parse_ring_size(aux, &sampling->aux_bytes);
+	if (err)
+		return err;
+	if (!sampling->ring_bytes && !sampling->aux_bytes)
 		return fail(EINVAL, "expected a size such as 8M");
-	return err;
+	return 0;
 }
 
 static int parse_read_interval(const char *text, uint64_t *ns)
@@ -208,9 +217,12 @@ int cmd_record(int argc, char **argv)
 	guarded(engine_destroy) struct engine *engine = NULL;
 	int err = options_parse(&record_argp, argc, argv, &record);
 
-	err = err ?: datafile_open(record.path, argv, &record.file);
+	if (!err)
+		err = datafile_open(record.path, argv, &record.file);
 	if (!err)
 		err = sampling_create(&record.sampling, &record.run.tasks, record.file,
 				      &record.totals, &engine);
-	return run_exit_status(&record.run, err ?: run_engine(&record.run, engine));
+	if (!err)
+		err = run_engine(&record.run, engine);
+	return run_exit_status(&record.run, err);
 }

@@ -31,7 +31,8 @@ static int feed(struct collector *collector, char **argv)
 	size_t size = 0, at = 0;
 	int err = file_read(argv[ARG_RECORDS], &records, &size);
 
-	err = err ?: file_read(argv[ARG_TRACE], &trace, NULL);
+	if (!err)
+		err = file_read(argv[ARG_TRACE], &trace, NULL);
 	while (!err && at < size) {
 		const struct perf_event_header *record = (void *)(records + at);
 
@@ -61,15 +62,26 @@ static int record(const struct plan *plan, struct ring *ring, char **argv)
 	};
 	struct sampling_totals totals = {};
 	struct collector collector = { NULL, &totals, &(struct attachment){}, { ring, 1 } };
-	int err = pt_check_clock(ring->control) ?: datafile_open(argv[ARG_OUTPUT], argv, &file);
+	int err = pt_check_clock(ring->control);
 
+	if (err)
+		return err;
+	err = datafile_open(argv[ARG_OUTPUT], argv, &file);
+	if (err)
+		return err;
 	pt_complete(argv[ARG_PMU_ROOT], plan->tracer->counter, &events[0].attr);
-	err = err ?: datafile_begin(file, events, ARRAY_SIZE(events)) ?: datafile_publish(file);
+	err = datafile_begin(file, events, ARRAY_SIZE(events));
+	if (err)
+		return err;
+	err = datafile_publish(file);
 	if (err)
 		return err;
 	pt_describe(argv[ARG_PMU_ROOT], &events[0].attr, ring->control, false, file);
 	collector.file = file;
-	return feed(&collector, argv) ?: datafile_finish(file);
+	err = feed(&collector, argv);
+	if (err)
+		return err;
+	return datafile_finish(file);
 }
 
 int main(int argc, char **argv)
@@ -84,11 +96,13 @@ int main(int argc, char **argv)
 	ring.control->time_shift = 31;
 	ring.control->time_mult = 894784853;
 	ring.control->time_zero = 1000;
-	err = err ?: counters_parse(argv[ARG_PMU_ROOT], argv[ARG_EVENT], &options.events);
+	if (!err)
+		err = counters_parse(argv[ARG_PMU_ROOT], argv[ARG_EVENT], &options.events);
 	if (!err)
 		err = plan_make(&plan, &options, &(struct tasks){ .scope = TASKS_COMMAND },
 				&(struct cpuset){ { 1 } });
-	err = err ?: record(&plan, &ring, argv);
+	if (!err)
+		err = record(&plan, &ring, argv);
 	if (err)
 		fprintf(stderr, "%s\n", error_message());
 	counters_clear(&options.events);

@@ -69,5 +69,7 @@ int build_id_of_kernel(const char *module, struct build_id *id)
 	err = file_read(path, &notes, &size);
 	if (err)
 		return err;
-	return build_id_from_notes(notes, size, id) ? 0 : fail(ENOENT, "%s has no build id", path);
+	if (!build_id_from_notes(notes, size, id))
+		return fail(ENOENT, "%s has no build id", path);
+	return 0;
 }

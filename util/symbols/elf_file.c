@@ -28,10 +28,11 @@ Elf_Scn *elf_section_named(const struct elf_file *file, const char *name, GElf_S
 	if (elf_getshdrstrndx(file->elf, &names))
 		return NULL;
 	for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
-		const char *own = gelf_getshdr(section, header)
-					  ? elf_strptr(file->elf, names, header->sh_name)
-					  : NULL;
+		const char *own;
 
+		if (!gelf_getshdr(section, header))
+			continue;
+		own = elf_strptr(file->elf, names, header->sh_name);
 		if (own && strcmp(own, name) == 0)
 			return section;
 	}
@@ -93,7 +94,9 @@ static struct elf_file *create(const char *root, const char *path)
 		return NULL;
 	file->path = strdup(path);
 	file->root = root ? strdup(root) : NULL;
-	return file->path && (file->root || !root) ? take_ptr(file) : NULL;
+	if (!file->path || (root && !file->root))
+		return NULL;
+	return take_ptr(file);
 }
 
 int elf_file_open(const char *root, const char *path, struct elf_file **result)

@@ -80,8 +80,9 @@ const struct elf_import *elf_find_import(const elf_imports *imports, uint64_t sl
 {
 	const struct elf_import key = { .slot = slot };
 
-	return imports->count ? bsearch(&key, imports->items, imports->count, sizeof(key), by_slot)
-			      : NULL;
+	if (!imports->count)
+		return NULL;
+	return bsearch(&key, imports->items, imports->count, sizeof(key), by_slot);
 }
 
 const char *elf_dynamic_string(const struct elf_file *file, int64_t tag, size_t index)

@@ -37,8 +37,9 @@ static uint64_t x86_slot(const struct plt *plt, const uint8_t *code, size_t size
 		return plt->got + displacement;
 	if (code[at + 1] != 0x25)
 		return 0;
-	return plt->file->header.e_machine == EM_386 ? (uint32_t)displacement
-						     : address + at + 6 + displacement;
+	if (plt->file->header.e_machine == EM_386)
+		return (uint32_t)displacement;
+	return address + at + 6 + displacement;
 }
 
 /* adrp x16, PAGE; ldr x17, [x16, OFFSET] */
@@ -69,7 +70,35 @@ static int add_entry(struct plt *plt, const char *name, uint64_t address, uint64
 	struct symbol entry = { address, size, .binding = STB_GLOBAL, .type = STT_NOTYPE };
 
 	entry.name = symtab_keep(plt->table, name, strlen(name));
-	return entry.name ? vec_push(&plt->entries, entry) : -ENOMEM;
+	if (!entry.name)
+		return -ENOMEM;
+	return vec_push(&plt->entries, entry);
+}
+
+/* The import that the entry at address jumps through, or NULL. */
+static const struct elf_import *import_of(const struct plt *plt, const uint8_t *code, size_t size,
+					  uint64_t address)
+{
+	if (plt->file->header.e_machine == EM_AARCH64)
+		return elf_find_import(&plt->imports, arm64_slot(code, address));
+	return elf_find_import(&plt->imports, x86_slot(plt, code, size, address));
+}
+
+/* Malloc'ed. An entry whose callee has no name is named after its offset in the file. */
+static char *entry_name(const struct plt *plt, const struct elf_import *import, uint64_t offset)
+{
+	const char *callee = callee_name(plt, import);
+
+	if (callee)
+		return text_format("%s@plt", callee);
+	return text_format("offset_%#" PRIx64 "@plt", offset);
+}
+
+static size_t entry_size(const GElf_Shdr *header)
+{
+	if (header->sh_entsize == 8 || (header->sh_entsize != 16 && header->sh_addralign == 8))
+		return 8;
+	return ENTRY_SIZE;
 }
 
 static int add_section(struct plt *plt, const char *section)
@@ -77,33 +106,36 @@ static int add_section(struct plt *plt, const char *section)
 	GElf_Shdr header;
 	Elf_Data *data = elf_rawdata(elf_section_named(plt->file, section, &header), NULL);
 	size_t step, unnamed = 0;
-	int err = 0;
 
 	if (!data || !data->d_buf)
 		return 0;
-	step = header.sh_entsize == 8 || (header.sh_entsize != 16 && header.sh_addralign == 8)
-		       ? 8
-		       : ENTRY_SIZE;
-	for (size_t at = 0; !err && at + step <= data->d_size; at += step) {
+	step = entry_size(&header);
+	for (size_t at = 0; at + step <= data->d_size; at += step) {
 		const uint8_t *code = (const uint8_t *)data->d_buf + at;
 		uint64_t address = header.sh_addr + at;
-		const struct elf_import *import = elf_find_import(
-			&plt->imports, plt->file->header.e_machine == EM_AARCH64
-					       ? arm64_slot(code, address)
-					       : x86_slot(plt, code, step, address));
-		const char *callee = import ? callee_name(plt, import) : NULL;
+		const struct elf_import *import = import_of(plt, code, step, address);
 		autofree char *name = NULL;
+		int err;
 
 		if (!import) {
-			unnamed += at == unnamed ? step : 0;
+			if (at == unnamed)
+				unnamed += step;
 			continue;
 		}
-		name = callee ? text_format("%s@plt", callee)
-			      : text_format("offset_%#" PRIx64 "@plt", header.sh_offset + at);
-		err = name ? add_entry(plt, name, address, step) : fail_nomem();
+		name = entry_name(plt, import, header.sh_offset + at);
+		if (!name)
+			return fail_nomem();
+		err = add_entry(plt, name, address, step);
+		if (err)
+			return err;
 	}
-	/* The header, and with .plt.sec all of the stubs for lazy binding. */
-	return err || !unnamed ? err : add_entry(plt, section, header.sh_addr, unnamed);
+	/*
+	 * What precedes the first named entry gets the section's name. That is the PLT's header,
+	 * and in a file with .plt.sec all of the stubs for lazy binding.
+	 */
+	if (!unnamed)
+		return 0;
+	return add_entry(plt, section, header.sh_addr, unnamed);
 }
 
 int elf_add_plt(const struct elf_file *file, struct symtab *table)
@@ -118,8 +150,8 @@ int elf_add_plt(const struct elf_file *file, struct symtab *table)
 		plt.got = header.sh_addr;
 	for (size_t i = 0; !err && i < ARRAY_SIZE(sections); i++)
 		err = add_section(&plt, sections[i]);
-	vec_for_each(entry, &plt.entries)
-		err = err ?: symtab_add(table, entry);
+	for (size_t i = 0; !err && i < plt.entries.count; i++)
+		err = symtab_add(table, &plt.entries.items[i]);
 	if (plt.entries.count)
 		symtab_sort(table, ALIAS_PERF);
 	return err;

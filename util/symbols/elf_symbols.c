@@ -94,6 +94,7 @@ const struct symbol *elf_file_symbol_at(struct elf_file *file, uint64_t offset)
 	const struct symtab *table = elf_file_symbols(file);
 	uint64_t address;
 
-	return table && elf_file_address_of(file, offset, &address) ? symtab_find(table, address)
-								    : NULL;
+	if (!table || !elf_file_address_of(file, offset, &address))
+		return NULL;
+	return symtab_find(table, address);
 }

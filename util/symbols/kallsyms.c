@@ -78,12 +78,17 @@ int kallsyms_scan(const char *path, symbol_visitor *visit, void *context)
 	setvbuf(file, buffer, _IOFBF, sizeof(buffer));
 	while (getline(&line, &capacity, file) > 0) {
 		struct symbol symbol = {};
-		int stop = parse_line(line, &symbol) ? visit(context, &symbol) : 0;
+		int stop;
 
+		if (!parse_line(line, &symbol))
+			continue;
+		stop = visit(context, &symbol);
 		if (stop)
 			return stop;
 	}
-	return ferror(file) ? fail(errno, "cannot read %s: %m", path) : 0;
+	if (ferror(file))
+		return fail(errno, "cannot read %s: %m", path);
+	return 0;
 }
 
 int kallsyms_fail_hidden(void)
@@ -123,15 +128,20 @@ static int keep_symbol(void *context, const struct symbol *line)
 	}
 	loader->has_addresses |= line->address != 0;
 	symbol.name = symtab_keep(loader->table, line->name, strlen(line->name));
-	return symbol.name ? symtab_add(loader->table, &symbol) : -ENOMEM;
+	if (!symbol.name)
+		return -ENOMEM;
+	return symtab_add(loader->table, &symbol);
 }
 
 static int load(const char *path, enum alias_rule rule, bool functions_only, struct symtab **result)
 {
 	guarded(symtab_destroy) struct symtab *table = symtab_create();
 	struct loader loader = { .table = table, .functions_only = functions_only };
-	int err = table ? kallsyms_scan(path, keep_symbol, &loader) : -ENOMEM;
+	int err;
 
+	if (!table)
+		return -ENOMEM;
+	err = kallsyms_scan(path, keep_symbol, &loader);
 	if (err)
 		return err;
 	if (!table->symbols.count)
@@ -160,9 +170,10 @@ int kallsyms_shared(const struct symtab **table)
 	int err = 0;
 
 	pthread_mutex_lock(&lock);
-	if (!shared)
-		err = hidden ? kallsyms_fail_hidden()
-			     : load(KALLSYMS_PATH, ALIAS_FIRST, true, &shared);
+	if (hidden)
+		err = kallsyms_fail_hidden();
+	else if (!shared)
+		err = load(KALLSYMS_PATH, ALIAS_FIRST, true, &shared);
 	hidden = err == -EPERM;
 	*table = shared;
 	pthread_mutex_unlock(&lock);

@@ -90,14 +90,20 @@ static int binding_rank(const struct symbol *symbol)
 	return (symbol->binding == STB_GLOBAL) - (symbol->binding == STB_WEAK);
 }
 
+/* perf prefers a symbol with a size, then a global one, fewer underscores, and a longer name. */
 static bool perf_prefers(const struct symbol *a, const struct symbol *b)
 {
-	int order = COMPARE(a->size != 0, b->size != 0);
+	size_t a_underscores, b_underscores;
 
-	order = order ?: COMPARE(binding_rank(a), binding_rank(b));
-	order = order ?: COMPARE(strspn(b->name, "_"), strspn(a->name, "_"));
-	order = order ?: COMPARE(strlen(a->name), strlen(b->name));
-	return order > 0;
+	if (!a->size != !b->size)
+		return a->size;
+	if (binding_rank(a) != binding_rank(b))
+		return binding_rank(a) > binding_rank(b);
+	a_underscores = strspn(a->name, "_");
+	b_underscores = strspn(b->name, "_");
+	if (a_underscores != b_underscores)
+		return a_underscores < b_underscores;
+	return strlen(a->name) > strlen(b->name);
 }
 
 /* Sizes the names of one address, and moves the preferred one to the front. */
@@ -119,7 +125,10 @@ static void settle_aliases(struct symbol *first, struct symbol *last, const stru
 	*first = moved;
 }
 
-/* Follows the chain of enclosing symbols from 1 + an index, to one that covers address, or 0. */
+/*
+ * Goes outwards from a symbol to the first that covers address. link and the result are 1 + an
+ * index, or 0 for no symbol.
+ */
 static size_t enclosing(const struct symbol *symbols, size_t link, uint64_t address)
 {
 	while (link && !covers(&symbols[link - 1], address))

@@ -52,7 +52,7 @@ int available_cpu_sampling(void)
 
 int available_intel_pt(void)
 {
-	if (access(PMU_ROOT "/intel_pt", F_OK))
+	if (access(PMU_ROOT "/" PT_PMU, F_OK))
 		return fail(
 			ENODEV,
 			"this machine has no Intel PT; record on an Intel CPU outside a virtual machine");
@@ -68,5 +68,7 @@ int available_sampling_without_root(void)
 			EACCES,
 			"perf events are closed to users; set sysctl kernel.perf_event_paranoid=%d",
 			PARANOIA_FOR_USERS);
-	return geteuid() ? available_software_events() : 0;
+	if (geteuid() == 0)
+		return 0;
+	return available_software_events();
 }

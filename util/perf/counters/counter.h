@@ -10,6 +10,11 @@
 /* Where the kernel describes its PMUs, a folder for each. */
 #define PMU_ROOT "/sys/bus/event_source/devices"
 
+#define PT_PMU "intel_pt"
+
+/* The errno for a missing PT_PMU. Any other missing PMU gives ENODEV. */
+#define COUNTERS_NO_INTEL_PT ENXIO
+
 struct counter {
 	char *name; /* as typed, less white space and the N modifier: "cycles:u", "msr/tsc/" */
 	char pmu[64]; /* the PMU of a PMU/.../ event; else empty */

@@ -56,8 +56,10 @@ static int copy_group(counter_list *list, const struct counter *group, size_t co
 			copy->has_cpus = true;
 			copy->cpus = kind->cpus;
 		}
-		copy->name =
-			kind && is_generic(copy) ? move_to_kind(copy, kind) : strdup(copy->name);
+		if (kind && is_generic(copy))
+			copy->name = move_to_kind(copy, kind);
+		else
+			copy->name = strdup(copy->name);
 		if (!copy->name)
 			return fail_nomem();
 	}
@@ -96,8 +98,8 @@ int hybrid_expand(const char *pmu_root, const struct cpuset *cpus, counter_list 
 			continue;
 		}
 		vec_for_each(kind, &kinds) {
-			if (has_any(kind, cpus))
-				err = err ?: copy_group(&expanded, group, count, kind);
+			if (!err && has_any(kind, cpus))
+				err = copy_group(&expanded, group, count, kind);
 		}
 	}
 	counters_clear(events);

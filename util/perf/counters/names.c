@@ -131,7 +131,10 @@ bool names_of(uint32_t type, uint64_t config, char *name, size_t size)
 	struct named_event event;
 	bool found = false;
 
-	/* Aliases follow the usual name, but perf's names of cache events follow the metrics'. */
+	/*
+	 * The first match is the usual name, and later ones are aliases. For a cache event the last
+	 * match is wanted: perf's name, which comes after the metric's.
+	 */
 	for (size_t i = 0; event_at(i, &event); i++) {
 		if (event.type != type || event.config != config ||
 		    (found && type != PERF_TYPE_HW_CACHE))

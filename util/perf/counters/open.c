@@ -34,7 +34,9 @@ int counters_paranoia(void)
 {
 	int64_t level;
 
-	return file_read_number("/proc/sys/kernel/perf_event_paranoid", &level) ? INT_MAX : level;
+	if (file_read_number("/proc/sys/kernel/perf_event_paranoid", &level))
+		return INT_MAX;
+	return level;
 }
 
 bool counters_have_pmu(void)
@@ -57,11 +59,17 @@ bool counters_have_pmu(void)
 
 static int explain_refusal(int errnum, const struct perf_event_attr *attr, pid_t pid)
 {
-	int needed = pid == -1 ? 0 : attr->exclude_kernel ? 2 : 1, level = counters_paranoia();
-	const char *what = pid == -1		   ? "watching whole CPUs"
-			   : !attr->exclude_kernel ? "watching the kernel"
-						   : "it";
+	int level = counters_paranoia();
+	const char *what = "it";
+	int needed = 2;
 
+	if (pid == -1) {
+		what = "watching whole CPUs";
+		needed = 0;
+	} else if (!attr->exclude_kernel) {
+		what = "watching the kernel";
+		needed = 1;
+	}
 	if (level > needed && geteuid())
 		return fail(
 			errnum,

@@ -85,7 +85,9 @@ static int complete(const struct spelling *spelling, bool several, struct counte
 					    spelling->terms ?: spelling->name, letters);
 	else
 		counter->name = text_format("%s%s%s", spelling->name, *letters ? ":" : "", letters);
-	return counter->name ? 0 : fail_nomem();
+	if (!counter->name)
+		return fail_nomem();
+	return 0;
 }
 
 static int add_named(const char *pmu_root, const char *name, counter_list *list)
@@ -130,11 +132,15 @@ static int parse_event(const char *pmu_root, char *text, struct inherited group,
 			*rest++ = '\0';
 		err = add_named(pmu_root, text, list);
 	}
-	err = err ?: add_modifiers(&spelling, group.modifiers);
-	/* A group's N leaves the leader sampling, if it can. */
-	if (!err && group.leads && !list->items[first].uncore)
+	if (err)
+		return err;
+	err = add_modifiers(&spelling, group.modifiers);
+	if (err)
+		return err;
+	/* A group's N does not apply to its leader, unless that is unable to sample. */
+	if (group.leads && !list->items[first].uncore)
 		spelling.counts_only = false;
-	err = err ?: add_modifiers(&spelling, rest);
+	err = add_modifiers(&spelling, rest);
 	for (size_t i = first; !err && i < list->count; i++) {
 		list->items[i].leader = i;
 		err = complete(&spelling, list->count - first > 1, &list->items[i]);
@@ -198,8 +204,10 @@ int counters_parse(const char *pmu_root, const char *text, counter_list *list)
 	for (char *rest = copy; !err && rest;) {
 		char *item = next_item(&rest);
 
-		err = *item == '{' ? parse_group(pmu_root, item, list)
-				   : parse_event(pmu_root, item, (struct inherited){ "" }, list);
+		if (*item == '{')
+			err = parse_group(pmu_root, item, list);
+		else
+			err = parse_event(pmu_root, item, (struct inherited){ "" }, list);
 	}
 	if (err)
 		counters_truncate(list, before);

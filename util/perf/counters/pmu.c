@@ -127,16 +127,22 @@ static int set_term(const struct pmu *pmu, const char *term, const char *text,
 	autofree char *format = pmu_read(pmu, "format/", term, "");
 	char whole_word[16] = "config:0-63";
 	uint64_t value = 1;
-	int err;
 
 	if (!format && text && *text && strcmp(term, "name") == 0) {
 		free(counter->name);
 		counter->name = strdup(text);
-		return counter->name ? 0 : fail_nomem();
+		if (!counter->name)
+			return fail_nomem();
+		return 0;
 	}
-	err = text ? parse_value(term, text, &value) : 0;
-	if (err || format)
-		return err ?: set_field(counter, term, format, value);
+	if (text) {
+		int err = parse_value(term, text, &value);
+
+		if (err)
+			return err;
+	}
+	if (format)
+		return set_field(counter, term, format, value);
 	if (!text && names_find_raw(term, &value))
 		return set_field(counter, term, whole_word, value);
 	if (config_word(&counter->attr, term)) {
@@ -148,7 +154,9 @@ static int set_term(const struct pmu *pmu, const char *term, const char *text,
 			    pmu->name, term, pmu->root, pmu->name);
 	counter->attr.freq = strcmp(term, "freq") == 0;
 	counter->attr.sample_period = value;
-	return value ? 0 : fail(ERANGE, "'%s' is 0; expected a number above zero", term);
+	if (!value)
+		return fail(ERANGE, "'%s' is 0; expected a number above zero", term);
+	return 0;
 }
 
 static bool gives_value(const char *terms, const char *term)
@@ -184,12 +192,14 @@ static int set_event(const struct pmu *pmu, const char *event, const char *typed
 	return err;
 }
 
-/* Takes either the events among terms, or all the others. */
+/* With events, applies those terms that name an event of the PMU; without, all the other terms. */
 static int set_terms(const struct pmu *pmu, const char *terms, bool events, struct counter *counter)
 {
 	autofree char *copy = strdup(terms);
-	int err = copy ? 0 : fail_nomem();
+	int err = 0;
 
+	if (!copy)
+		return fail_nomem();
 	for (char *rest = copy; !err && rest && *rest;) {
 		char *value = strsep(&rest, ","), *term = strsep(&value, "=");
 		autofree char *event = value ? NULL : find_event(pmu, term);
@@ -210,23 +220,33 @@ static int read_cpus(const struct pmu *pmu, struct counter *counter)
 	if (!counter->uncore)
 		path = pmu_path(pmu, "", "cpus", "");
 	counter->has_cpus = access(path.text, F_OK) == 0;
-	return counter->has_cpus ? cpuset_read(path.text, &counter->cpus) : 0;
+	if (!counter->has_cpus)
+		return 0;
+	return cpuset_read(path.text, &counter->cpus);
 }
 
 static int add_event(const struct pmu *pmu, const char *terms, counter_list *list)
 {
 	struct counter *counter = vec_add(list);
-	int64_t type = 0;
-	int err = counter ? file_read_number(pmu_path(pmu, "", "type", "").text, &type) : -ENOMEM;
+	int64_t type;
+	int err;
 
+	if (!counter)
+		return -ENOMEM;
+	err = file_read_number(pmu_path(pmu, "", "type", "").text, &type);
 	if (err)
 		return err;
 	counter->attr.type = type;
 	counter->scale = 1;
 	snprintf(counter->pmu, sizeof(counter->pmu), "%.63s", pmu->name);
-	/* What is typed overrides what an event brings, whichever comes first. */
-	err = read_cpus(pmu, counter) ?: set_terms(pmu, terms, true, counter);
-	return err ?: set_terms(pmu, terms, false, counter);
+	err = read_cpus(pmu, counter);
+	if (err)
+		return err;
+	/* Events first, so that a typed term overrides an event's, wherever it stands. */
+	err = set_terms(pmu, terms, true, counter);
+	if (err)
+		return err;
+	return set_terms(pmu, terms, false, counter);
 }
 
 static bool is_instance(const char *name, const char *family)
@@ -253,10 +273,10 @@ int pmu_add_events(const char *root, const char *pmu, const char *terms, counter
 		if (is_instance(all.entries[i]->d_name, pmu))
 			err = add_event(&(struct pmu){ root, all.entries[i]->d_name }, terms, list);
 	}
-	if (!err && list->count == before)
-		return fail(ENODEV, "this machine has no PMU '%s'; %s lists those that it has", pmu,
-			    root);
-	return err;
+	if (err || list->count > before)
+		return err;
+	return fail(strcmp(pmu, PT_PMU) == 0 ? COUNTERS_NO_INTEL_PT : ENODEV,
+		    "this machine has no PMU '%s'; %s lists those that it has", pmu, root);
 }
 
 int pmu_add_named(const char *root, const char *event, counter_list *list)

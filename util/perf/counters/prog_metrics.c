@@ -29,7 +29,9 @@ static int make_metric(struct counter *counter)
 		free(counter->name);
 		counter->name = strdup(known->name);
 	}
-	return counter->name ? 0 : fail_nomem();
+	if (!counter->name)
+		return fail_nomem();
+	return 0;
 }
 
 static bool has_metric(const counter_list *list, const char *name)
@@ -156,7 +158,10 @@ int prog_events_follow_cpus(struct prog_events *events, const struct cpuset *wan
 
 		if (keep && !cpuset_has(&events->opened, cpu))
 			err = open_cpu(events, cpu);
-		/* It is on its way up or down. An event never counts again once its CPU was off. */
+		/*
+		 * ENODEV means that the CPU is just coming or going. An event never counts again
+		 * once its CPU was offline, so it is closed, and opened anew when the CPU is back.
+		 */
 		if (err == -ENODEV || !keep) {
 			close_cpu(events, cpu);
 			err = 0;
@@ -166,7 +171,9 @@ int prog_events_follow_cpus(struct prog_events *events, const struct cpuset *wan
 	}
 	changed = memcmp(&opened, &events->opened, sizeof(opened)) != 0;
 	events->opened = opened;
-	return err ?: changed;
+	if (err)
+		return err;
+	return changed;
 }
 
 int prog_events_advance(struct prog_events *events)
@@ -174,10 +181,13 @@ int prog_events_advance(struct prog_events *events)
 	for (size_t i = 0; i < events->metrics->count * events->cpu_count; i++) {
 		struct prog_event *event = &events->events[i];
 		struct counter_reading now = event->last;
-		int err = event->fd < 0 ? 0 : counter_read(event->fd, &now);
 
-		if (err)
-			return err;
+		if (event->fd >= 0) {
+			int err = counter_read(event->fd, &now);
+
+			if (err)
+				return err;
+		}
 		event->enabled_ns = now.enabled_ns - event->last.enabled_ns;
 		event->running_ns = now.running_ns - event->last.running_ns;
 		event->last = now;

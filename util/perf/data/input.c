@@ -40,7 +40,9 @@ int input_open(struct input *input, int fd)
 	input->size = status.st_size;
 	input->plain.bytes = malloc(WINDOW_SIZE);
 	input->aligned = malloc(RECORD_MAX);
-	return input->plain.bytes && input->aligned ? 0 : fail_nomem();
+	if (!input->plain.bytes || !input->aligned)
+		return fail_nomem();
+	return 0;
 }
 
 void input_clear(struct input *input)
@@ -65,9 +67,11 @@ static int fill(struct input *input, size_t size)
 
 		make_room(window);
 		room = WINDOW_SIZE - window->end;
-		got = input->seekable ? pread(input->fd, window->bytes + window->end, room,
-					      input->position + window->end)
-				      : read(input->fd, window->bytes + window->end, room);
+		if (input->seekable)
+			got = pread(input->fd, window->bytes + window->end, room,
+				    input->position + window->end);
+		else
+			got = read(input->fd, window->bytes + window->end, room);
 		if (got < 0 && errno != EINTR)
 			return fail(errno, "cannot read: %m");
 		if (!got)
@@ -94,11 +98,17 @@ void input_seek(struct input *input, uint64_t position)
 /* Moves up to size bytes to the end of the spool. */
 static int spool(struct input *input, uint64_t size)
 {
-	int err = input->spool < 0 ? scratch_open(&input->spool) : 0;
+	int err = 0;
 
-	while (!err && size && !(err = fill(input, 1)) && unused(&input->plain)) {
-		size_t part = MIN(size, unused(&input->plain));
+	if (input->spool < 0)
+		err = scratch_open(&input->spool);
+	while (!err && size) {
+		size_t part;
 
+		err = fill(input, 1);
+		part = MIN(size, unused(&input->plain));
+		if (err || !part)
+			break;
 		err = scratch_append(input->spool, input->plain.bytes + input->plain.start, part);
 		input_seek(input, input->position + part);
 		input->spool_size += part;
@@ -177,7 +187,7 @@ int input_unpack(struct input *input, const void *bytes, size_t size)
 		if (!input->zstd || !input->unpacked.bytes)
 			return fail_nomem();
 	}
-	/* From the window itself, since the aligned copy is about to be used again. */
+	/* If bytes lie in the aligned copy, which the next record reuses, take the originals. */
 	if ((uintptr_t)bytes - (uintptr_t)input->aligned < RECORD_MAX) {
 		const struct perf_event_header *header = input->aligned;
 
@@ -245,8 +255,10 @@ static int next_plain(struct input *input, struct record *record)
 
 int input_next(struct input *input, struct record *record)
 {
-	int got = input->packed.src ? next_unpacked(input, record) : 0;
+	int got = 0;
 
+	if (input->packed.src)
+		got = next_unpacked(input, record);
 	if (!got)
 		got = next_plain(input, record);
 	if (!got && unused(&input->unpacked))

@@ -20,7 +20,7 @@ struct input {
 	uint64_t position; /* of the next byte to be used */
 	uint64_t limit; /* where the records end, or UINT64_MAX */
 	struct window plain, unpacked;
-	void *aligned; /* for a record that is not */
+	void *aligned; /* a copy of the current record, if that is not aligned in its window */
 	ZSTD_DStream *zstd;
 	ZSTD_inBuffer packed;
 	bool draining; /* zstd may hold more output */
@@ -52,6 +52,5 @@ int input_next(struct input *input, struct record *record);
 /* Has input_next give the records in these bytes, which are part of the last record. */
 int input_unpack(struct input *input, const void *bytes, size_t size);
 
-/* Passes the bytes that follow the last record, or as many as there are, and says where they are.
- */
+/* Skips up to size bytes that follow the last record, and sets its trace_* fields to find them. */
 int input_pass_payload(struct input *input, uint64_t size, struct record *record);

@@ -31,7 +31,9 @@ static int read_build_id(struct recording *recording, struct cursor *in)
 
 	cursor_copy(in, &entry, sizeof(entry));
 	path = cursor_text(in, entry.header.size - MIN(entry.header.size, sizeof(entry)));
-	return in->overrun ? 0 : recording_add_build_id(recording, start, path);
+	if (in->overrun)
+		return 0;
+	return recording_add_build_id(recording, start, path);
 }
 
 static int read_build_ids(struct recording *recording, struct cursor *in)
@@ -94,7 +96,9 @@ static int read_event_names(struct recording *recording, struct cursor *in)
 		}
 		if (in->overrun)
 			break;
-		err = keep_string(recording, name, &(stream ? stream->event : event)->name);
+		if (stream)
+			event = stream->event;
+		err = keep_string(recording, name, &event->name);
 	}
 	return err;
 }
@@ -174,9 +178,12 @@ bool feature_is_read(uint64_t feature)
 	return feature < ARRAY_SIZE(readers) && readers[feature];
 }
 
+/* Passes a reader's error on, or makes one if it ran past the end of its input. */
 static int check_overrun(int err, const struct cursor *in)
 {
-	return err ?: in->overrun ? fail(EBADMSG, "a description of the recording is damaged") : 0;
+	if (!err && in->overrun)
+		return fail(EBADMSG, "a description of the recording is damaged");
+	return err;
 }
 
 int feature_read(struct recording *recording, uint64_t feature, struct cursor *contents)

@@ -100,8 +100,11 @@ static int read_file_header(struct reader *reader)
 	struct input *input = &reader->input;
 	struct file_header header;
 	const void *bytes;
-	int err = input_make_seekable(input) ?: input_peek(input, sizeof(header), &bytes);
+	int err = input_make_seekable(input);
 
+	if (err)
+		return err;
+	err = input_peek(input, sizeof(header), &bytes);
 	if (err)
 		return err;
 	if (!bytes)
@@ -116,7 +119,7 @@ static int read_file_header(struct reader *reader)
 	if (err)
 		return err;
 	input_seek(input, header.data.offset);
-	/* perf sets the size last, and ptool the features. */
+	/* When a recording ends, perf fills in the size of its data, and ptool its features. */
 	reader->unfinished = !header.data.size || !header.features[0];
 	if (reader->unfinished)
 		return 0;
@@ -131,9 +134,11 @@ int reader_open(struct reader *reader, int fd)
 	} * start;
 	struct stat status;
 	const void *bytes;
-	int err = input_open(&reader->input, fd)
-			  ?: input_peek(&reader->input, PERFDATA_PIPE_HEADER_SIZE, &bytes);
+	int err = input_open(&reader->input, fd);
 
+	if (err)
+		return err;
+	err = input_peek(&reader->input, PERFDATA_PIPE_HEADER_SIZE, &bytes);
 	if (err)
 		return err;
 	if (!reader->input.plain.end)
@@ -151,7 +156,9 @@ int reader_open(struct reader *reader, int fd)
 		return 0;
 	}
 	err = read_file_header(reader);
-	return err == -EBADMSG ? fail_context(err, "the header is damaged") : err;
+	if (err == -EBADMSG)
+		return fail_context(err, "the header is damaged");
+	return err;
 }
 
 static int pass_payload(struct reader *reader, uint64_t size)
@@ -193,28 +200,38 @@ static int take_in(struct reader *reader)
 	}
 }
 
+/* As reader_next, but damage is an error. It skips and counts records that it cannot place. */
 static int next_known(struct reader *reader)
 {
 	struct record *record = &reader->record;
-	int got, err;
+	int got;
 
 	while ((got = input_next(&reader->input, record)) > 0) {
 		const char *name = record_type_name(record->header->type);
+		int err = -ENOENT;
 
-		err = name ? record_parse(&reader->recording, record) : -ENOENT;
-		if (!err)
-			return record->event ? 1 : take_in(reader) ?: 1;
-		if (err != -ENOENT)
+		if (name)
+			err = record_parse(&reader->recording, record);
+		if (err == -ENOENT) {
+			reader->unknown_records++;
+			continue;
+		}
+		if (err)
 			return fail(EBADMSG, "a record of type %s is malformed", name);
-		reader->unknown_records++;
+		if (!record->event)
+			err = take_in(reader);
+		return err ? err : 1;
 	}
 	return got;
 }
 
 int reader_next(struct reader *reader)
 {
-	int got = reader->ended ? 0 : next_known(reader);
+	int got;
 
+	if (reader->ended)
+		return 0;
+	got = next_known(reader);
 	if (got >= 0)
 		return got;
 	reader->ended = true;

@@ -45,15 +45,19 @@ struct recorded_event *recording_add_event(struct recording *recording, const ch
 	return take_ptr(event);
 }
 
-/* Names come last in a file, so one whose writer was killed has only these. */
+/* The name that an attribute implies. Real names come last in a file, and so can be missing. */
 static char *implied_name(const struct perf_event_attr *attr)
 {
-	const char *mode = attr->exclude_kernel ? ":u" : attr->exclude_user ? ":k" : "";
+	const char *mode = "";
 	char name[32];
 
+	if (attr->exclude_kernel)
+		mode = "u";
+	else if (attr->exclude_user)
+		mode = "k";
 	if (names_of(attr->type, attr->config, name, sizeof(name)))
-		return text_format("%s%s", name, mode);
-	return text_format("type=%u/config=%#llx/%s", attr->type, attr->config, mode + !!*mode);
+		return text_format("%s%s%s", name, *mode ? ":" : "", mode);
+	return text_format("type=%u/config=%#llx/%s", attr->type, attr->config, mode);
 }
 
 struct recorded_event *recording_add_attr(struct recording *recording, const void *attr,

@@ -77,7 +77,9 @@ static bool is_stream(const struct datafile *file)
 
 static void put(struct datafile *file, const void *data, size_t size)
 {
-	file->error = file->error ?: file_write_all(file->to.fd, data, size);
+	if (file->error)
+		return;
+	file->error = file_write_all(file->to.fd, data, size);
 	if (!file->error)
 		file->size += size;
 }
@@ -112,6 +114,7 @@ static void put_buffer(struct datafile *file)
 	}
 }
 
+/* After a failed write, cuts the file back to its last whole record and returns the error. */
 static int outcome(struct datafile *file)
 {
 	if (!file->error)
@@ -175,7 +178,8 @@ static void compose(struct datafile *file, struct iovec start, struct iovec rest
 	struct perf_event_header *record;
 
 	if (size > RECORD_MAX) {
-		file->error = file->error ?: -EMSGSIZE;
+		if (!file->error)
+			file->error = -EMSGSIZE;
 		return;
 	}
 	record = memset(reserve(file, size), 0, size);
@@ -212,7 +216,8 @@ void datafile_add_trace(struct datafile *file, struct record_auxtrace record,
 	put(file, parts[0].iov_base, parts[0].iov_len);
 	put(file, parts[1].iov_base, parts[1].iov_len);
 	put(file, padding, record.size - size);
-	file->error = file->error ?: vec_push(&file->facts.traces, section);
+	if (!file->error)
+		file->error = vec_push(&file->facts.traces, section);
 	if (file->error)
 		file->size = section.offset;
 }
@@ -276,7 +281,10 @@ static void add_labels(struct datafile *file, const struct written_event *event)
 		add_update(file, event, EVENT_UPDATE_SCALE, &event->scale, sizeof(event->scale));
 }
 
-/* All that a stream has. A file repeats what a report needs, in case it is never finished. */
+/*
+ * Writes a feature as a record. A stream has its features only in this form. A file has them at its
+ * end, but gets those that a report needs as records too, in case it is never finished.
+ */
 static int add_feature(struct datafile *file, enum feature feature)
 {
 	struct {
@@ -296,8 +304,10 @@ static int add_feature(struct datafile *file, enum feature feature)
 
 int datafile_begin(struct datafile *file, const struct written_event *events, size_t count)
 {
-	int err = is_stream(file) ? 0 : destination_draft(&file->to, DESTINATION_PRIVATE);
+	int err = 0;
 
+	if (!is_stream(file))
+		err = destination_draft(&file->to, DESTINATION_PRIVATE);
 	if (err)
 		return destination_fail(&file->to, err);
 	file->facts.events = events;
@@ -306,7 +316,10 @@ int datafile_begin(struct datafile *file, const struct written_event *events, si
 				     ? sizeof(struct record_trailer)
 				     : offsetof(struct record_trailer, id);
 	file->header.magic = PERFDATA_MAGIC;
-	(is_stream(file) ? put_stream_header : put_file_header)(file, events, count);
+	if (is_stream(file))
+		put_stream_header(file, events, count);
+	else
+		put_file_header(file, events, count);
 	for (size_t i = 0; i < count; i++)
 		add_labels(file, &events[i]);
 	for (enum feature feature = 0; !err && feature < FEATURE_END; feature++)
@@ -338,7 +351,9 @@ int datafile_publish(struct datafile *file)
 	if (err)
 		return err;
 	err = destination_publish(&file->to);
-	return err ? destination_fail(&file->to, err) : 0;
+	if (err)
+		return destination_fail(&file->to, err);
+	return 0;
 }
 
 struct encoded_features {

@@ -185,9 +185,11 @@ static void put_topology_id(FILE *out, int cpu, const char *file)
 static int put_cpus(FILE *out, enum feature feature)
 {
 	struct cpuset present, online;
-	int err =
-		cpuset_read("/sys/devices/system/cpu/present", &present) ?: cpuset_online(&online);
+	int err = cpuset_read("/sys/devices/system/cpu/present", &present);
 
+	if (err)
+		return err;
+	err = cpuset_online(&online);
 	if (err)
 		return err;
 	if (feature == FEATURE_NRCPUS) {
@@ -201,8 +203,7 @@ static int put_cpus(FILE *out, enum feature feature)
 		put_topology_id(out, cpu, "core_id");
 		put_topology_id(out, cpu, "physical_package_id");
 	}
-	/* Even without dies: in a record, perf would take the padding for the start of this part.
-	 */
+	/* Written even if there are no dies, or perf would read a record's padding as this part. */
 	put_siblings(out, &online, "die_cpus_list");
 	for (int cpu = 0, last = cpuset_last(&present); cpu <= last; cpu++)
 		put_topology_id(out, cpu, "die_id");
@@ -328,5 +329,7 @@ int feature_encode(const struct feature_facts *facts, enum feature feature, char
 	err = put_feature(out, facts, feature);
 	if (!err && ferror(out))
 		err = fail_nomem();
-	return fclose(out) ? fail_nomem() : err;
+	if (fclose(out))
+		return fail_nomem();
+	return err;
 }

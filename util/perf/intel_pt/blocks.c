@@ -68,7 +68,9 @@ static int point_at(struct blocks *blocks, const uint8_t *code, size_t size, enu
 
 	while (status >= 0 && (status & pts_event_pending))
 		status = pt_insn_event(blocks->decoder, &event, sizeof(event));
-	return status < 0 ? fail(EIO, "libipt failed: %s", pt_errstr(pt_errcode(status))) : 0;
+	if (status < 0)
+		return fail(EIO, "libipt failed: %s", pt_errstr(pt_errcode(status)));
+	return 0;
 }
 
 static const uint8_t *opcode_of(const struct pt_insn *insn)

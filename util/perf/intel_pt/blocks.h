@@ -47,8 +47,11 @@ const struct block *blocks_decode(struct blocks *blocks, const uint8_t *code, si
 static inline const struct block *blocks_get(struct blocks *blocks, const uint8_t *code,
 					     size_t size, enum pt_exec_mode mode)
 {
-	return map_get(&blocks->by_mode[mode], (uintptr_t)code)
-		       ?: blocks_decode(blocks, code, size, mode);
+	const struct block *known = map_get(&blocks->by_mode[mode], (uintptr_t)code);
+
+	if (known)
+		return known;
+	return blocks_decode(blocks, code, size, mode);
 }
 
 void blocks_clear(struct blocks *blocks);

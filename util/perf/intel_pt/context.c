@@ -21,7 +21,7 @@ void context_init(struct context *context, struct worker *worker, const struct s
 	};
 }
 
-/* The subject's last entry, and narrows the times of the context to those that have it last. */
+/* Returns the subject's entry at time, and narrows from and until to the span in which it holds. */
 static const struct timeline_entry *follow(struct context *context, const timeline *line,
 					   int32_t subject, uint64_t time)
 {
@@ -98,7 +98,9 @@ int context_update(struct context *context)
 	context->region = &nowhere;
 	find_task(context, time);
 	context->rename = follow(context, &decoding->pt->renames, context->tid, time);
-	return decoding->chain_depth ? find_calls(context, time) : 0;
+	if (!decoding->chain_depth)
+		return 0;
+	return find_calls(context, time);
 }
 
 static bool find_mapping(const struct context *context, uint64_t time, uint64_t address,
@@ -133,10 +135,10 @@ static int load_code(struct decoding *decoding, struct region *region)
 	if (contents && mapping->offset < size) {
 		region->code = contents + mapping->offset;
 		region->size = MIN(size - mapping->offset, mapping->end - mapping->start);
+	} else if (is_kernel_address(mapping->start)) {
+		err = list_missing(decoding->pt, PERFDATA_KERNEL_NAME);
 	} else {
-		err = list_missing(decoding->pt, is_kernel_address(mapping->start)
-							 ? PERFDATA_KERNEL_NAME
-							 : binary_path(mapping->binary));
+		err = list_missing(decoding->pt, binary_path(mapping->binary));
 	}
 	pthread_mutex_unlock(&decoding->lock);
 	return err;
@@ -182,7 +184,9 @@ static uint64_t sample_time(const struct context *context)
 	const struct mapping *mapping = &context->region->mapping;
 	uint64_t time = MIN(timing_ns(context->timing), context->until);
 
-	return is_alive(mapping, time) ? MAX(time, mapping->born) : mapping->died - 1;
+	if (!is_alive(mapping, time))
+		return mapping->died - 1;
+	return MAX(time, mapping->born);
 }
 
 static void add_periods(struct sum *sum, const uint64_t periods[SYNTHESISED_EVENTS])

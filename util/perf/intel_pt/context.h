@@ -13,7 +13,7 @@ struct region {
 	const struct timeline_entry *rename;
 	const uint8_t *code; /* at the start of the mapping */
 	uint64_t size; /* of the code; 0 if the binary is missing */
-	uint64_t scope;
+	uint64_t scope; /* a number of its own, by which its samples are kept apart */
 };
 
 struct context {
@@ -21,8 +21,8 @@ struct context {
 	const struct stream *stream;
 	const struct timing *timing;
 	const struct timeline_entry *turn; /* the switch that put the task on this CPU, or NULL */
-	const struct timeline_entry *rename; /* the task's last, or NULL */
-	uint64_t from, until; /* the times in which neither changes */
+	const struct timeline_entry *rename; /* the task's last change of name, or NULL */
+	uint64_t from, until; /* the span of time in which turn and rename hold */
 	int32_t pid, tid;
 	struct traced_calls *calls; /* the task's, or NULL without call chains */
 	const struct region *region; /* the last that was found */

@@ -60,8 +60,10 @@ static void *work(void *argument)
 		err = run_job(worker, decoding->pt->streams.items + first, step);
 		context_release_calls(worker);
 	}
-	worker->err = err ?: sums_flush(&worker->sums);
-	if (worker->err) {
+	if (!err)
+		err = sums_flush(&worker->sums);
+	if (err) {
+		worker->err = err;
 		worker->message = strdup(error_message());
 		decoding->failed = true;
 	}
@@ -74,9 +76,10 @@ static size_t count_workers(const struct decoding *decoding)
 {
 	size_t jobs = decoding->pt->streams.count / decoding->streams_per_job;
 	cpu_set_t allowed;
-	size_t cpus =
-		sched_getaffinity(0, sizeof(allowed), &allowed) ? MAX_WORKERS : CPU_COUNT(&allowed);
+	size_t cpus = MAX_WORKERS;
 
+	if (sched_getaffinity(0, sizeof(allowed), &allowed) == 0)
+		cpus = CPU_COUNT(&allowed);
 	return MIN(MIN(jobs, cpus), MAX_WORKERS) ?: 1;
 }
 
@@ -162,8 +165,10 @@ static int prepare(struct decoding *decoding, struct intel_pt_totals *totals)
 	if (decoding->chain_depth && pt->switches.count && pt->streams.count > 1 &&
 	    pt->streams.items[0]->cpu >= 0)
 		decoding->streams_per_job = pt->streams.count;
-	return add_event(decoding, SYNTHESISED_CYCLES, pt->options.cycles)
-		       ?: add_event(decoding, SYNTHESISED_INSTRUCTIONS, pt->options.instructions);
+	err = add_event(decoding, SYNTHESISED_CYCLES, pt->options.cycles);
+	if (err)
+		return err;
+	return add_event(decoding, SYNTHESISED_INSTRUCTIONS, pt->options.instructions);
 }
 
 int intel_pt_decode(struct intel_pt *pt, const struct machine *machine, struct sample_sink *sink,

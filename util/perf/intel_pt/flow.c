@@ -8,14 +8,17 @@ static struct intel_pt_totals *totals_of(struct flow *flow)
 int flow_open(struct flow *flow, struct worker *worker, const struct stream *stream)
 {
 	const struct intel_pt *pt = worker->decoding->pt;
+	int err;
 
 	*flow = (struct flow){ .next_mode = ptem_64bit, .walk.mode = ptem_64bit };
 	sampler_init(&flow->walk.sampler, &pt->options, &pt->config);
 	context_init(&flow->walk.context, worker, stream, &flow->timing);
 	flow->timing.config = &pt->config;
 	flow->timing.calibrates = flow->walk.sampler.by_time;
-	return packets_open(&flow->packets, stream, pt->fd)
-		       ?: packets_seek_psb(&flow->packets, &worker->totals.skipped_bytes);
+	err = packets_open(&flow->packets, stream, pt->fd);
+	if (err)
+		return err;
+	return packets_seek_psb(&flow->packets, &worker->totals.skipped_bytes);
 }
 
 void flow_close(struct flow *flow)
@@ -112,7 +115,7 @@ static int next_packet(struct flow *flow, struct pt_packet *packet)
 	}
 }
 
-/* The kernel gives a task back in the calls that it was in; other unknown code may not. */
+/* The kernel returns to the same calls as before. Other skipped code may not. */
 static void skip_code_at(struct flow *flow, uint64_t address)
 {
 	if (!is_kernel_address(address))
@@ -168,7 +171,9 @@ static int take_target(struct flow *flow, const struct pt_packet *tip, bool sett
 	int status = walk_take_target(walk, flow->last_ip, settles);
 
 	walk->mode = flow->next_mode;
-	return status || !is_far ? status : context_update(&walk->context);
+	if (status || !is_far)
+		return status;
+	return context_update(&walk->context);
 }
 
 /* The processor may hold a TIP back until the TNT packet that it falls into is full. */
@@ -183,7 +188,9 @@ static int take_deferred_target(struct flow *flow, bool settles)
 	}
 	if (status)
 		return status;
-	return packet.type == ppt_tip ? take_target(flow, &packet, settles) : DECODE_MISMATCH;
+	if (packet.type != ppt_tip)
+		return DECODE_MISMATCH;
+	return take_target(flow, &packet, settles);
 }
 
 static int on_tnt(struct flow *flow, const struct pt_packet_tnt *tnt)
@@ -192,8 +199,12 @@ static int on_tnt(struct flow *flow, const struct pt_packet_tnt *tnt)
 	bool compresses = flow->timing.config->compresses_returns;
 	int status = 0;
 
+	if (flow->in_header)
+		return DECODE_MISPLACED_PACKET;
+	if (flow->state == FLOW_LOST)
+		return 0;
 	if (flow->state != FLOW_ON)
-		return flow->state == FLOW_LOST ? 0 : DECODE_MISPLACED_PACKET;
+		return DECODE_MISPLACED_PACKET;
 	for (unsigned int left = tnt->bit_size; left && !status;) {
 		status = walk_to_branch(walk);
 		if (status)
@@ -209,48 +220,62 @@ static int on_tnt(struct flow *flow, const struct pt_packet_tnt *tnt)
 
 static int on_tip(struct flow *flow, const struct pt_packet *tip)
 {
-	struct trace_walk *walk = &flow->walk;
-	bool has_address = expand_address(&tip->payload.ip, &flow->last_ip);
+	int status;
 
-	if (flow->state == FLOW_LOST)
-		return has_address ? begin(flow) : 0;
-	if (flow->state == FLOW_OFF || !has_address)
+	if (flow->in_header)
 		return DECODE_MISPLACED_PACKET;
-	if (flow->state == FLOW_INTERRUPTED)
+	if (!expand_address(&tip->payload.ip, &flow->last_ip))
+		return flow->state == FLOW_LOST ? 0 : DECODE_MISPLACED_PACKET;
+	if (flow->state == FLOW_OFF)
+		return DECODE_MISPLACED_PACKET;
+	if (flow->state != FLOW_ON)
 		return begin(flow);
-	return walk_to_branch(walk) ?: take_target(flow, tip, true);
+	status = walk_to_branch(&flow->walk);
+	if (status)
+		return status;
+	return take_target(flow, tip, true);
 }
 
 static int on_enable(struct flow *flow, const struct pt_packet_ip *packet)
 {
-	return expand_address(packet, &flow->last_ip) ? begin(flow) : 0;
+	if (!expand_address(packet, &flow->last_ip))
+		return 0;
+	return begin(flow);
 }
 
 static int on_disable(struct flow *flow, const struct pt_packet_ip *packet)
 {
 	struct trace_walk *walk = &flow->walk;
 	bool has_address = expand_address(packet, &flow->last_ip);
-	int status = 0;
+	int status;
 
 	if (flow->state == FLOW_ON) {
-		status = has_address ? walk_to_exit(walk, flow->last_ip) : walk_to_branch(walk);
-		status = status ?: walk_leave(walk);
+		if (has_address)
+			status = walk_to_exit(walk, flow->last_ip);
+		else
+			status = walk_to_branch(walk);
+		if (status)
+			return status;
+		status = walk_leave(walk);
+		if (status)
+			return status;
 	}
-	if (!status)
-		stop(flow);
-	return status;
+	stop(flow);
+	return 0;
 }
 
 static int on_fup(struct flow *flow, const struct pt_packet_ip *packet, bool is_marker)
 {
 	if (!expand_address(packet, &flow->last_ip))
 		return 0;
-	if (flow->in_header)
-		return is_following(flow) ? 0 : begin(flow);
-	if (flow->overflowed)
+	if (flow->in_header && is_following(flow))
+		return 0;
+	if (flow->in_header || flow->overflowed)
 		return begin(flow);
+	if (flow->state == FLOW_INTERRUPTED)
+		return DECODE_MISPLACED_PACKET;
 	if (flow->state != FLOW_ON)
-		return flow->state == FLOW_INTERRUPTED ? DECODE_MISPLACED_PACKET : 0;
+		return 0;
 
 	int status = walk_to_address(&flow->walk, flow->last_ip);
 
@@ -304,7 +329,9 @@ static int on_psb(struct flow *flow)
 	}
 	if (flow->state == FLOW_INTERRUPTED)
 		return DECODE_MISPLACED_PACKET;
-	return flow->state == FLOW_ON ? walk_to_address(&flow->walk, header.address) : 0;
+	if (flow->state != FLOW_ON)
+		return 0;
+	return walk_to_address(&flow->walk, header.address);
 }
 
 static int on_psbend(struct flow *flow)
@@ -312,7 +339,9 @@ static int on_psbend(struct flow *flow)
 	flow->in_header = false;
 	flow->walk.mode = flow->next_mode;
 	sampler_settle(&flow->walk.sampler);
-	return flow->state == FLOW_ON ? context_update(&flow->walk.context) : 0;
+	if (flow->state != FLOW_ON)
+		return 0;
+	return context_update(&flow->walk.context);
 }
 
 /* For a packet that tells of a PTWRITE or a change of power state, at once or with a FUP. */
@@ -332,10 +361,9 @@ static int dispatch(struct flow *flow, const struct pt_packet *packet)
 	switch (packet->type) {
 	case ppt_tnt_8:
 	case ppt_tnt_64:
-		return flow->in_header ? DECODE_MISPLACED_PACKET
-				       : on_tnt(flow, &packet->payload.tnt);
+		return on_tnt(flow, &packet->payload.tnt);
 	case ppt_tip:
-		return flow->in_header ? DECODE_MISPLACED_PACKET : on_tip(flow, packet);
+		return on_tip(flow, packet);
 	case ppt_tip_pge:
 		return on_enable(flow, &packet->payload.ip);
 	case ppt_tip_pgd:
@@ -407,7 +435,7 @@ static int recover(struct flow *flow, enum decode_status status, const struct pt
 	if (!packet || (!packets_are_sound && packet->type != ppt_psb))
 		return start_over(flow);
 
-	/* The very packet that could not be reached may say where to go on. */
+	/* The walk did not reach this packet's address, but decoding may resume there. */
 	abandon(flow, FLOW_LOST);
 	skip_code_at(flow, flow->walk.ip);
 	return dispatch(flow, packet);

@@ -6,7 +6,7 @@
 enum flow_state {
 	FLOW_OFF, /* tracing is off */
 	FLOW_ON, /* the walk is where the processor was */
-	FLOW_INTERRUPTED, /* the same, and the next TIP is no branch's */
+	FLOW_INTERRUPTED, /* the same, and the next TIP gives an interrupt's target */
 	FLOW_LOST, /* tracing is on, but the walk waits for an address that has code */
 };
 

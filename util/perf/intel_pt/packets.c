@@ -91,7 +91,9 @@ int packets_open(struct packets *packets, const struct stream *stream, int fd)
 		.capacity = MIN(stream->size, WINDOW_SIZE) + 1,
 	};
 	packets->window = malloc(packets->capacity);
-	return packets->window ? refill(packets, false) : fail_nomem();
+	if (!packets->window)
+		return fail_nomem();
+	return refill(packets, false);
 }
 
 void packets_close(struct packets *packets)
@@ -103,22 +105,33 @@ void packets_close(struct packets *packets)
 /* Drops the part of a packet that may be left, and moves on to what follows the gap. */
 static int run_out(struct packets *packets)
 {
+	int err;
+
 	packets->at = packets->filled;
 	if (!next_chunk(packets))
 		return DECODE_END;
-	return refill(packets, true) ?: DECODE_GAP;
+	err = refill(packets, true);
+	if (err)
+		return err;
+	return DECODE_GAP;
 }
 
 int packets_next(struct packets *packets, struct pt_packet *packet)
 {
 	do {
-		int size = packets->at >= packets->refill_at ? refill(packets, false) : 0;
+		int size;
 
-		if (size)
-			return size;
+		if (packets->at >= packets->refill_at) {
+			int err = refill(packets, false);
+
+			if (err)
+				return err;
+		}
 		size = pt_pkt_next(packets->decoder, packet, sizeof(*packet));
+		if (size == -pte_eos)
+			return run_out(packets);
 		if (size <= 0)
-			return size == -pte_eos ? run_out(packets) : DECODE_BAD_PACKET;
+			return DECODE_BAD_PACKET;
 		packets->at += size;
 	} while (packet->type == ppt_pad);
 	return 0;

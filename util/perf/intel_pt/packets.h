@@ -22,8 +22,8 @@ enum decode_status {
 struct packets {
 	const struct stream *stream;
 	int fd;
-	size_t chunk; /* the next bytes to be read are in this one, */
-	uint64_t chunk_done; /* after so many */
+	size_t chunk; /* the index of the chunk that is being read */
+	uint64_t chunk_done; /* how many of its bytes have been read */
 	uint64_t reference_tsc;
 	uint8_t *window;
 	size_t capacity, filled, at;

@@ -28,7 +28,7 @@ uint64_t sampler_due_by_time(struct sampler *sampler)
 	if (boundary > sampler->last_boundary) {
 		if (sampler->running)
 			return 1;
-		/* A boundary that passed while tracing was off is owed no sample. */
+		/* No sample is taken for a boundary that passed while tracing was off. */
 		sampler->last_boundary = boundary;
 		sampler->running = true;
 	}

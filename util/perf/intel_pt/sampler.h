@@ -88,9 +88,10 @@ static inline void sampler_take(struct sampler *sampler, bool exact,
 	if (sampler->by_time) {
 		uint64_t boundary = sampler->tick & -sampler->interval;
 
-		sampler->last_boundary = boundary > sampler->last_boundary
-						 ? boundary
-						 : sampler->last_boundary + sampler->interval;
+		if (boundary > sampler->last_boundary)
+			sampler->last_boundary = boundary;
+		else
+			sampler->last_boundary += sampler->interval;
 	}
 }
 

@@ -19,7 +19,9 @@ int sums_init(struct sums *sums, struct decoding *decoding)
 		.chains =
 			malloc((decoding->chain_depth ? MAX_CHAIN_ENTRIES : 1) * sizeof(uint64_t)),
 	};
-	return sums->slots && sums->items && sums->chains ? 0 : fail_nomem();
+	if (!sums->slots || !sums->items || !sums->chains)
+		return fail_nomem();
+	return 0;
 }
 
 void sums_clear(struct sums *sums)
@@ -64,8 +66,10 @@ int sums_add(struct sums *sums, const struct sum *first, const struct traced_cal
 
 	*sum = *first;
 	sum->chain_at = sums->chains_used;
-	sum->chain_length =
-		calls ? calls_chain(calls, sum->key.ip, depth, sums->chains + sum->chain_at) : 0;
+	sum->chain_length = 0;
+	if (calls)
+		sum->chain_length =
+			calls_chain(calls, sum->key.ip, depth, sums->chains + sum->chain_at);
 	sums->chains_used += sum->chain_length;
 	*slot_for(sums, &sum->key) = sums->count;
 	return 0;
@@ -88,7 +92,9 @@ static int deliver(const struct sums *sums, const struct sum *sum, enum synthesi
 		.mode = PERF_RECORD_MISC_USER,
 	};
 
-	return sample.count ? sink->add(sink, &sample) : 0;
+	if (!sample.count)
+		return 0;
+	return sink->add(sink, &sample);
 }
 
 int sums_flush(struct sums *sums)
@@ -97,8 +103,9 @@ int sums_flush(struct sums *sums)
 
 	pthread_mutex_lock(&sums->decoding->lock);
 	for (size_t i = 0; !err && i < sums->count; i++) {
-		err = deliver(sums, &sums->items[i], SYNTHESISED_CYCLES)
-			      ?: deliver(sums, &sums->items[i], SYNTHESISED_INSTRUCTIONS);
+		err = deliver(sums, &sums->items[i], SYNTHESISED_CYCLES);
+		if (!err)
+			err = deliver(sums, &sums->items[i], SYNTHESISED_INSTRUCTIONS);
 	}
 	pthread_mutex_unlock(&sums->decoding->lock);
 	memset(sums->slots, 0, SLOTS * sizeof(*sums->slots));

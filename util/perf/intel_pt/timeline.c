@@ -6,9 +6,10 @@ static int compare_entries(const void *left, const void *right)
 {
 	const struct timeline_entry *a = left, *b = right;
 
-	/* Of two switches at one time, the one that names a task prevails. */
-	return COMPARE(a->subject, b->subject) ?: COMPARE(a->when, b->when) ?:
-								  COMPARE(a->tid, b->tid);
+	if (a->subject != b->subject)
+		return COMPARE(a->subject, b->subject);
+	/* Of two switches at one time, the one that names a task sorts last, and so holds. */
+	return COMPARE(a->when, b->when) ?: COMPARE(a->tid, b->tid);
 }
 
 void timeline_sort(timeline *line)

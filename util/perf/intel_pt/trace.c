@@ -80,7 +80,9 @@ static struct stream *stream_for(struct intel_pt *pt, const struct record_auxtra
 	if (map_put(&pt->by_ring, data->ring, stream))
 		return NULL;
 	known = take_ptr(stream);
-	return vec_push(&pt->streams, known) ? NULL : known;
+	if (vec_push(&pt->streams, known))
+		return NULL;
+	return known;
 }
 
 static int add_chunk(struct intel_pt *pt, const struct record *record)
@@ -120,7 +122,9 @@ static int add_switch(struct intel_pt *pt, const struct record *record)
 	} else if (out) {
 		change.pid = change.tid = -1;
 	}
-	return own->cpu < 0 ? 0 : vec_push(&pt->switches, change);
+	if (own->cpu < 0)
+		return 0;
+	return vec_push(&pt->switches, change);
 }
 
 static int add_rename(struct intel_pt *pt, const struct record *record)
@@ -206,10 +210,12 @@ static int configure(struct intel_pt *pt)
 
 static bool was_full_at(const struct intel_pt *pt, const struct stream *stream, uint64_t offset)
 {
-	const struct timeline_entry *loss =
-		stream->cpu >= 0 ? timeline_last(&pt->cpu_losses, stream->cpu, offset)
-				 : timeline_last(&pt->thread_losses, stream->tid, offset);
+	const struct timeline_entry *loss;
 
+	if (stream->cpu >= 0)
+		loss = timeline_last(&pt->cpu_losses, stream->cpu, offset);
+	else
+		loss = timeline_last(&pt->thread_losses, stream->tid, offset);
 	return loss && loss->when == offset;
 }
 

@@ -15,8 +15,10 @@ static int fetch_block(struct trace_walk *walk)
 	if (!context_has_code(context, walk->ip)) {
 		int err = context_find(context, walk->ip);
 
-		if (err || !context_has_code(context, walk->ip))
-			return err ?: DECODE_NO_CODE;
+		if (err)
+			return err;
+		if (!context_has_code(context, walk->ip))
+			return DECODE_NO_CODE;
 	}
 
 	const struct region *region = context->region;
@@ -75,7 +77,9 @@ static int call(struct trace_walk *walk, uint64_t return_address)
 {
 	walk->returns[walk->return_top++ % RETURN_STACK_SIZE] = return_address;
 	walk->return_count += walk->return_count < RETURN_STACK_SIZE;
-	return walk->context.calls ? calls_enter(walk->context.calls, return_address) : 0;
+	if (!walk->context.calls)
+		return 0;
+	return calls_enter(walk->context.calls, return_address);
 }
 
 /* NO_ADDRESS if the call was not seen. */
@@ -99,9 +103,13 @@ static int branch(struct trace_walk *walk, uint64_t target, bool settles)
 	switch (walk->block->end) {
 	case END_CALL:
 		/* A call of the next instruction only reads the address, and never returns. */
-		return walk->block->displacement && target != NO_ADDRESS ? call(walk, next) : 0;
+		if (!walk->block->displacement || target == NO_ADDRESS)
+			return 0;
+		return call(walk, next);
 	case END_INDIRECT_CALL:
-		return target != NO_ADDRESS ? call(walk, next) : 0;
+		if (target == NO_ADDRESS)
+			return 0;
+		return call(walk, next);
 	case END_RETURN:
 		next = pop_return(walk);
 		if (walk->context.calls)
@@ -157,7 +165,9 @@ int walk_to_branch(struct trace_walk *walk)
 
 int walk_to_exit(struct trace_walk *walk, uint64_t target)
 {
-	return walk->ip == NO_ADDRESS ? DECODE_NO_CODE : run_direct(walk, NO_ADDRESS, target);
+	if (walk->ip == NO_ADDRESS)
+		return DECODE_NO_CODE;
+	return run_direct(walk, NO_ADDRESS, target);
 }
 
 int walk_to_address(struct trace_walk *walk, uint64_t address)
@@ -185,13 +195,20 @@ int walk_take_bit(struct trace_walk *walk, bool taken)
 	if (walk->return_count)
 		return branch(walk, walk->returns[(walk->return_top - 1) % RETURN_STACK_SIZE],
 			      true);
-	return branch(walk, walk->ip, true) ?: DECODE_UNKNOWN_CALLER;
+
+	/* The return is sampled, though nothing says where it leads. */
+	int err = branch(walk, walk->ip, true);
+
+	if (err)
+		return err;
+	return DECODE_UNKNOWN_CALLER;
 }
 
 int walk_take_target(struct trace_walk *walk, uint64_t target, bool settles)
 {
-	return walk->block->end == END_CONDITIONAL ? DECODE_MISMATCH
-						   : branch(walk, target, settles);
+	if (walk->block->end == END_CONDITIONAL)
+		return DECODE_MISMATCH;
+	return branch(walk, target, settles);
 }
 
 int walk_leave(struct trace_walk *walk)

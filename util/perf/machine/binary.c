@@ -11,8 +11,12 @@
 static char *module_name(const char *base)
 {
 	const char *end = strstr(base, ".ko") ?: strchr(base, '\0');
-	char *name = *base == '[' ? strdup(base) : text_format("[%.*s]", (int)(end - base), base);
+	char *name;
 
+	if (*base == '[')
+		name = strdup(base);
+	else
+		name = text_format("[%.*s]", (int)(end - base), base);
 	for (char *p = name; p && (p = strchr(p, '-'));)
 		*p = '_';
 	return name;

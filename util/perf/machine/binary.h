@@ -55,7 +55,7 @@ struct location {
 	const char *dso;
 	const char *sym; /* or NULL */
 	uint64_t address; /* of the symbol; without one, the offset that was asked for */
-	uint64_t within; /* the symbol */
+	uint64_t within; /* the offset from the symbol's start */
 };
 
 /* Finds or adds one; or returns NULL with the error recorded. */
@@ -73,6 +73,6 @@ const char *binary_path(const struct binary *binary);
 
 /*
  * The bytes of the file that was mapped, which last as long as the binary. NULL if they are not to
- * be had, or the build id has changed. Callers take turns.
+ * be had, or the build id has changed. Not thread-safe.
  */
 const uint8_t *binary_contents(struct binary *binary, size_t *size);

@@ -19,13 +19,15 @@ static const struct symtab *find_table(struct binary *binary, uint64_t *place)
 {
 	if (binary->problem)
 		return NULL;
-	if (binary->elf)
-		return elf_file_address_of(binary->elf, *place, place)
-			       ? elf_file_symbols(binary->elf)
-			       : NULL;
+	if (binary->elf) {
+		if (!elf_file_address_of(binary->elf, *place, place))
+			return NULL;
+		return elf_file_symbols(binary->elf);
+	}
 	*place += binary->shift;
-	return binary->identity.kind >= BINARY_KERNEL ? binary->owner->kallsyms
-						      : binary->jit_symbols;
+	if (binary->identity.kind >= BINARY_KERNEL)
+		return binary->owner->kallsyms;
+	return binary->jit_symbols;
 }
 
 static const char *name_of(struct binary *binary, const struct symbol *symbol)
@@ -37,7 +39,9 @@ static const char *name_of(struct binary *binary, const struct symbol *symbol)
 		return name;
 	readable = demangle(symbol->name, false);
 	name = intern(&binary->owner->recording->strings, readable ?: symbol->name);
-	return !name || map_put(&binary->names, (uintptr_t)symbol, (void *)name) ? NULL : name;
+	if (!name || map_put(&binary->names, (uintptr_t)symbol, (void *)name))
+		return NULL;
+	return name;
 }
 
 int binary_locate(struct binary *binary, uint64_t offset, struct location *location)
@@ -68,6 +72,8 @@ const uint8_t *binary_contents(struct binary *binary, size_t *size)
 	if (binary->identity.kind != BINARY_FILE && binary->identity.kind != BINARY_VDSO)
 		return NULL;
 	binary_open(binary);
+	if (binary->elf)
+		return elf_file_contents(binary->elf, size);
 	*size = binary->image_size;
-	return binary->elf ? elf_file_contents(binary->elf, size) : binary->image;
+	return binary->image;
 }

@@ -19,15 +19,18 @@
 /* Each function here fails with the reason as its message, and with this if the build differs. */
 #define CHANGED ESTALE
 
+/* The build id of the binary's own record, or else the one that the file lists for its path. */
 static struct build_id recorded_id(const struct binary *binary)
 {
 	const struct recording *recording = binary->owner->recording;
-	const struct build_id *listed =
-		binary->identity.kind == BINARY_KERNEL
-			? &recording->kernel_build_id
-			: map_get(&recording->build_ids, (uintptr_t)binary->identity.path);
+	const struct build_id *listed;
 
-	return binary->identity.build_id.size || !listed ? binary->identity.build_id : *listed;
+	if (binary->identity.build_id.size)
+		return binary->identity.build_id;
+	if (binary->identity.kind == BINARY_KERNEL)
+		return recording->kernel_build_id;
+	listed = map_get(&recording->build_ids, (uintptr_t)binary->identity.path);
+	return listed ? *listed : binary->identity.build_id;
 }
 
 static int check_id(const struct build_id *recorded, const struct build_id *found)
@@ -57,7 +60,10 @@ static bool recorded_since_boot(const struct recording *recording)
 	       (!recording->written_at || recording->written_at >= boot);
 }
 
-/* For want of a build id. The inode alone proves nothing: an overlay shows a file under two. */
+/*
+ * Judges a file that was recorded without a build id. Another inode alone does not prove that it
+ * has changed, since an overlay file system shows one file under two.
+ */
 static int check_unmodified(const struct binary *binary, const struct stat *status)
 {
 	const struct recording *recording = binary->owner->recording;
@@ -73,7 +79,7 @@ static int check_unmodified(const struct binary *binary, const struct stat *stat
 	return 0;
 }
 
-/* A trace can be followed through code in any format. */
+/* A file that is not ELF has no symbols, so this fails. But a trace can follow its code. */
 static int map_image(struct binary *binary, size_t size)
 {
 	autoclose int fd = open(binary->identity.path, O_RDONLY | O_CLOEXEC);
@@ -92,20 +98,28 @@ static int open_file(struct binary *binary)
 	struct stat status;
 	int err;
 
-	if (stat(binary->identity.path, &status))
-		return errno == ENOENT ? fail(ENOENT, "it is missing") : fail(errno, "%m");
+	if (stat(binary->identity.path, &status)) {
+		if (errno == ENOENT)
+			return fail(ENOENT, "it is missing");
+		return fail(errno, "%m");
+	}
 	if (!S_ISREG(status.st_mode))
 		return fail(ENOEXEC, "it is not a regular file");
 	err = elf_file_open(NULL, binary->identity.path, &binary->elf);
-	if (err == -ENOEXEC && !id.size)
-		return check_unmodified(binary, &status) ?: map_image(binary, status.st_size);
+	if (err == -ENOEXEC && !id.size) {
+		err = check_unmodified(binary, &status);
+		if (err)
+			return err;
+		return map_image(binary, status.st_size);
+	}
 	if (err)
 		return err;
-	return id.size ? check_id(&id, elf_file_build_id(binary->elf))
-		       : check_unmodified(binary, &status);
+	if (id.size)
+		return check_id(&id, elf_file_build_id(binary->elf));
+	return check_unmodified(binary, &status);
 }
 
-/* ptool's own copy serves, and it ends with its section headers. */
+/* Reads the vDSO that is mapped into ptool itself. Its section headers are its last part. */
 static int open_vdso(struct binary *binary)
 {
 	const Elf64_Ehdr *image = (const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);
@@ -119,7 +133,9 @@ static int open_vdso(struct binary *binary)
 	err = elf_file_from_memory(binary->name, image,
 				   image->e_shoff + image->e_shnum * image->e_shentsize,
 				   &binary->elf);
-	return err ?: id.size ? check_id(&id, elf_file_build_id(binary->elf)) : 0;
+	if (err || !id.size)
+		return err;
+	return check_id(&id, elf_file_build_id(binary->elf));
 }
 
 /* A line is "ADDRESS SIZE NAME", in hex. */
@@ -133,7 +149,9 @@ static int add_jit_symbol(struct symtab *table, char *line)
 	if (!symbol.size || !*line)
 		return 0;
 	symbol.name = symtab_keep(table, line, strlen(line));
-	return symbol.name ? symtab_add(table, &symbol) : -ENOMEM;
+	if (!symbol.name)
+		return -ENOMEM;
+	return symtab_add(table, &symbol);
 }
 
 /* Most anonymous code has no such file, which is no problem. */
@@ -147,7 +165,9 @@ static int open_jit_map(struct binary *binary)
 	    !recorded_since_boot(binary->owner->recording))
 		return 0;
 	binary->jit_symbols = symtab_create();
-	err = binary->jit_symbols ? file_read(binary->identity.path, &text, NULL) : -ENOMEM;
+	if (!binary->jit_symbols)
+		return -ENOMEM;
+	err = file_read(binary->identity.path, &text, NULL);
 	for (char *rest = text; !err && rest;)
 		err = add_jit_symbol(binary->jit_symbols, strsep(&rest, "\n"));
 	if (!err)
@@ -165,7 +185,9 @@ static int load_kallsyms(struct binaries *binaries)
 	if (!binaries->kallsyms && !binaries->kallsyms_problem &&
 	    kallsyms_load(KALLSYMS_PATH, ALIAS_PERF, &binaries->kallsyms))
 		binaries->kallsyms_problem = keep_message(binaries);
-	return binaries->kallsyms ? 0 : fail(EPERM, "%s", binaries->kallsyms_problem);
+	if (!binaries->kallsyms)
+		return fail(EPERM, "%s", binaries->kallsyms_problem);
+	return 0;
 }
 
 /* module is NULL for the kernel itself. */
@@ -185,13 +207,16 @@ static int check_running(struct binary *binary, const char *module)
 	return 0;
 }
 
-/* Each boot puts the kernel somewhere else. */
+/* Each boot puts the kernel somewhere else. The anchor's address then and now gives the shift. */
 static int open_kernel(struct binary *binary)
 {
 	const char *anchor_name = strchr(binary->identity.path, ']');
 	const struct symbol *anchor;
-	int err = check_running(binary, NULL) ?: load_kallsyms(binary->owner);
+	int err = check_running(binary, NULL);
 
+	if (err)
+		return err;
+	err = load_kallsyms(binary->owner);
 	if (err || !binary->identity.anchor)
 		return err;
 	anchor = anchor_name ? symtab_find_name(binary->owner->kallsyms, anchor_name + 1) : NULL;
@@ -225,11 +250,17 @@ static int find_module(const char *name, uint64_t *address)
 static int open_module(struct binary *binary)
 {
 	autofree char *name = strndup(binary->name + 1, strcspn(binary->name + 1, "]"));
+	int err;
 
 	if (!name)
 		return fail_nomem();
-	return find_module(name, &binary->shift) ?:
-		       check_running(binary, name) ?: load_kallsyms(binary->owner);
+	err = find_module(name, &binary->shift);
+	if (err)
+		return err;
+	err = check_running(binary, name);
+	if (err)
+		return err;
+	return load_kallsyms(binary->owner);
 }
 
 void binary_open(struct binary *binary)

@@ -29,7 +29,7 @@ struct recorded_task {
 	struct process *process;
 	const char *default_name; /* for a name, once one was needed */
 	VEC(struct task_name) names;
-	struct recorded_task *previous; /* bearer of the thread id */
+	struct recorded_task *previous; /* the task that had this thread id before, or NULL */
 };
 
 static void tasks_destroy(struct machine *machine, struct recorded_task *task)
@@ -91,11 +91,15 @@ static struct recorded_task *get_task(struct machine *machine, int32_t pid, int3
 
 	if (task)
 		return task;
-	leader = task_at(machine, pid, time) ?: add_task(machine, pid, pid, NULL);
-	return leader && pid != tid ? add_task(machine, pid, tid, leader->process) : leader;
+	leader = task_at(machine, pid, time);
+	if (!leader)
+		leader = add_task(machine, pid, pid, NULL);
+	if (!leader || pid == tid)
+		return leader;
+	return add_task(machine, pid, tid, leader->process);
 }
 
-/* The index of the name that it bore at a time; its first name serves for all before. */
+/* The index of the name that the task had at a time. Its first name also covers earlier times. */
 static size_t name_at(const struct recorded_task *task, uint64_t time)
 {
 	size_t low = 0, high = task->names.count - 1;
@@ -149,8 +153,10 @@ static int apply_fork(struct machine *machine, const struct record_task *fork, u
 	/* The flag marks a task that was already running, whose own mappings follow. */
 	if (err || is_thread || fork->header.misc & PERF_RECORD_MISC_FORK_EXEC)
 		return err;
-	return space_copy(&task->process->space, &parent->process->space)
-		       ?: count_mappings(machine, 0, space_size(&task->process->space));
+	err = space_copy(&task->process->space, &parent->process->space);
+	if (err)
+		return err;
+	return count_mappings(machine, 0, space_size(&task->process->space));
 }
 
 static void apply_exit(struct machine *machine, const struct record_task *end, uint64_t time)
@@ -193,7 +199,9 @@ static int apply_mapping(struct machine *machine, const struct perf_event_header
 	}
 	before = space_size(space);
 	err = space_add(space, &mapping);
-	return count_mappings(machine, before, space_size(space)) ?: err;
+	if (err)
+		return err;
+	return count_mappings(machine, before, space_size(space));
 }
 
 bool machine_follows(uint32_t type)
@@ -247,7 +255,7 @@ static void forget_in_task(struct machine *machine, struct recorded_task *task, 
 
 void machine_forget(struct machine *machine, uint64_t time)
 {
-	/* A sweep visits every task, so it waits for as many changes. */
+	/* This visits every task, so it waits for enough changes to spread that cost. */
 	if (machine->changes <= machine->tasks.count / 2)
 		return;
 	machine->changes = 0;
@@ -307,7 +315,8 @@ bool machine_find_user(const struct machine *machine, int32_t pid, int32_t tid, 
 {
 	const struct recorded_task *task = tid == -1 ? NULL : task_at(machine, tid, time);
 
-	task = task ?: task_at(machine, pid, time);
+	if (!task)
+		task = task_at(machine, pid, time);
 	return task && copy_found(space_find(&task->process->space, time, address), mapping);
 }
 

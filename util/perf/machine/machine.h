@@ -11,7 +11,7 @@
 /* Zeroed but for binaries.recording is empty. */
 struct machine {
 	struct binaries binaries;
-	struct map tasks; /* the latest bearer of each thread id */
+	struct map tasks; /* by thread id, the latest task that had it */
 	struct space kernel;
 	uint64_t now; /* the time of the latest record */
 	size_t mappings; /* the sizes of all spaces */

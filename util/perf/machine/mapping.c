@@ -46,7 +46,7 @@ static void classify_user(struct binary_identity *identity, struct mapping *mapp
 		};
 		mapping->offset = mapping->start;
 	} else if (strcmp(identity->path, "[vdso]") == 0) {
-		/* A 32-bit task has another one than ptool has. */
+		/* The vDSO of a 32-bit task is not the one that ptool can read in itself. */
 		identity->kind = mapping->start > UINT32_MAX ? BINARY_VDSO : BINARY_MEMORY;
 		mapping->offset = 0;
 	} else {
@@ -106,10 +106,12 @@ static struct binary *from_ksymbol(struct binaries *binaries, const struct recor
 int mapping_from_record(struct binaries *binaries, const struct perf_event_header *header,
 			struct mapping *mapping)
 {
-	struct binary *binary = header->type == PERF_RECORD_KSYMBOL
-					? from_ksymbol(binaries, (const void *)header, mapping)
-					: from_mmap(binaries, (const void *)header, mapping);
+	struct binary *binary;
 
+	if (header->type == PERF_RECORD_KSYMBOL)
+		binary = from_ksymbol(binaries, (const void *)header, mapping);
+	else
+		binary = from_mmap(binaries, (const void *)header, mapping);
 	mapping->binary = binary;
 	return binary ? 0 : -ENOMEM;
 }

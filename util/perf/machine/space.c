@@ -202,7 +202,9 @@ int space_add(struct space *space, const struct mapping *mapping)
 		return 0;
 	while (!err && (old = first_above(space, mapping->start)) && old->start < mapping->end)
 		err = cover(space, *old, mapping);
-	return err ?: put_in(space, *mapping);
+	if (err)
+		return err;
+	return put_in(space, *mapping);
 }
 
 int space_copy(struct space *space, const struct space *from)
@@ -237,7 +239,9 @@ const struct mapping *space_next(const struct space *space, uint64_t address)
 {
 	const struct mapping *next = first_above(space, address);
 
-	return next && next->start <= address ? first_above(space, next->end) : next;
+	if (next && next->start <= address)
+		return first_above(space, next->end);
+	return next;
 }
 
 void space_forget(struct space *space, uint64_t time)

@@ -61,7 +61,9 @@ static const char *frame_name(struct attribution *attribution, const struct loca
 	if (name)
 		return name;
 	text = text_format("[%s]", location->dso);
-	name = text ? intern(&attribution->machine->binaries.recording->strings, text) : NULL;
+	if (!text)
+		return NULL;
+	name = intern(&attribution->machine->binaries.recording->strings, text);
 	if (name && map_put(&attribution->frame_names, (uintptr_t)location->dso, (void *)name))
 		return NULL;
 	return name;
@@ -71,15 +73,18 @@ static int push_frame(struct attribution *attribution, const struct location *lo
 {
 	const char *name = frame_name(attribution, location);
 
-	return name ? vec_push(&attribution->frames, name) : fail_nomem();
+	if (!name)
+		return fail_nomem();
+	return vec_push(&attribution->frames, name);
 }
 
 static uint8_t mode_of_context(uint64_t context)
 {
 	if (context == (uint64_t)PERF_CONTEXT_KERNEL)
 		return PERF_RECORD_MISC_KERNEL;
-	return context == (uint64_t)PERF_CONTEXT_USER ? PERF_RECORD_MISC_USER
-						      : PERF_RECORD_MISC_CPUMODE_UNKNOWN;
+	if (context == (uint64_t)PERF_CONTEXT_USER)
+		return PERF_RECORD_MISC_USER;
+	return PERF_RECORD_MISC_CPUMODE_UNKNOWN;
 }
 
 /* Lists the frames, innermost first. */
@@ -99,9 +104,13 @@ static int walk_chain(struct attribution *attribution, const struct task_view *t
 			is_return = false;
 			continue;
 		}
-		/* After a call that never returns comes the next function. */
-		err = locate(attribution, task, sample->time, mode, address - is_return, &location)
-			      ?: push_frame(attribution, &location);
+		/*
+		 * A return address is looked up one byte earlier, within the call. If the callee
+		 * never returns, the address itself can be the start of the next function.
+		 */
+		err = locate(attribution, task, sample->time, mode, address - is_return, &location);
+		if (!err)
+			err = push_frame(attribution, &location);
 		is_return = true;
 	}
 	return err;
@@ -159,11 +168,17 @@ static int add_sample(struct sample_sink *sink, const struct sample *sample)
 	struct task_view task;
 	uint64_t interval = 0;
 	struct row row;
-	int err = report_reach_event(attribution->report, sample->event)
-			  ?: machine_view(machine, sample, &task);
+	int err = report_reach_event(attribution->report, sample->event);
 
-	err = err ?: locate(attribution, &task, sample->time, sample->mode, sample->ip, &location);
-	err = err ?: find_interval(sink, sample->time, &interval);
+	if (err)
+		return err;
+	err = machine_view(machine, sample, &task);
+	if (err)
+		return err;
+	err = locate(attribution, &task, sample->time, sample->mode, sample->ip, &location);
+	if (err)
+		return err;
+	err = find_interval(sink, sample->time, &interval);
 	if (err)
 		return err;
 	row = (struct row){
@@ -185,7 +200,9 @@ static int add_sample(struct sample_sink *sink, const struct sample *sample)
 		.level = level_of(sample->mode),
 	};
 	err = report_add(attribution->report, &row);
-	return err ?: sink->wants_chains ? add_stack(attribution, &task, sample, &location) : 0;
+	if (err || !sink->wants_chains)
+		return err;
+	return add_stack(attribution, &task, sample, &location);
 }
 
 int attribution_begin(struct attribution *attribution)
@@ -203,7 +220,9 @@ int attribution_begin(struct attribution *attribution)
 	attribution->unknown =
 		intern(&attribution->machine->binaries.recording->strings, "[unknown]");
 	attribution->cache = calloc(1 << CACHE_BITS, sizeof(*attribution->cache));
-	return attribution->unknown && attribution->cache ? 0 : fail_nomem();
+	if (!attribution->unknown || !attribution->cache)
+		return fail_nomem();
+	return 0;
 }
 
 void attribution_clear(struct attribution *attribution)

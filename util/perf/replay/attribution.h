@@ -6,13 +6,13 @@
 
 struct cached_location;
 
-/* Zeroed but for the first two is ready. */
+/* Set machine and report, leave the rest zero, and call attribution_begin. */
 struct attribution {
 	struct machine *machine;
 	struct report *report;
 	struct sample_sink sink;
 	bool needs_sym; /* else no binary is opened */
-	const char *unknown; /* the name of no binary */
+	const char *unknown; /* "[unknown]", for an address that is in no binary */
 	struct cached_location *cache; /* a cache of symbol lookups */
 	struct map frame_names; /* "[DSO]", by DSO */
 	VEC(const char *) frames;

@@ -39,8 +39,9 @@ static int compare_held(const void *left, const void *right)
 {
 	const struct held_record *a = left, *b = right;
 
-	return COMPARE(a->record.sample.time, b->record.sample.time)
-		       ?: COMPARE(a->serial, b->serial);
+	if (a->record.sample.time != b->record.sample.time)
+		return COMPARE(a->record.sample.time, b->record.sample.time);
+	return COMPARE(a->serial, b->serial);
 }
 
 static int pass_records(struct order *order, uint64_t limit)
@@ -63,8 +64,10 @@ static int pass_records(struct order *order, uint64_t limit)
 
 static int spill(struct sample_batch *batch)
 {
-	int err = batch->spill < 0 ? scratch_open(&batch->spill) : 0;
+	int err = 0;
 
+	if (batch->spill < 0)
+		err = scratch_open(&batch->spill);
 	if (!err)
 		err = scratch_append(batch->spill, batch->bytes, batch->used);
 	if (!err)
@@ -130,21 +133,33 @@ static int pass_samples(struct order *order, struct sample_batch *batch)
 
 int order_end_round(struct order *order)
 {
-	int err = pass_records(order, order->limit) ?: pass_samples(order, &order->older);
-	struct sample_batch emptied = order->older;
+	int err = pass_records(order, order->limit);
+	struct sample_batch emptied;
 
+	if (err)
+		return err;
+	err = pass_samples(order, &order->older);
+	if (err)
+		return err;
+	emptied = order->older;
 	order->older = order->newer;
 	order->newer = emptied;
 	order->ops->passed(order, order->last_limit);
 	order->last_limit = order->limit;
 	order->limit = order->latest;
-	return err;
+	return 0;
 }
 
 int order_finish(struct order *order)
 {
-	return pass_records(order, TIME_LATEST) ?:
-		       pass_samples(order, &order->older) ?: pass_samples(order, &order->newer);
+	int err = pass_records(order, TIME_LATEST);
+
+	if (err)
+		return err;
+	err = pass_samples(order, &order->older);
+	if (err)
+		return err;
+	return pass_samples(order, &order->newer);
 }
 
 static void batch_clear(struct sample_batch *batch)

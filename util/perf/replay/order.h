@@ -39,8 +39,8 @@ struct order {
 	uint64_t serial;
 	struct sample_batch older, newer; /* the last round's, and this one's */
 	uint64_t previous; /* the time of the last record */
-	uint64_t latest; /* time so far */
-	uint64_t limit, last_limit; /* that at the end of the last round, and the one before */
+	uint64_t latest; /* the highest time so far */
+	uint64_t limit, last_limit; /* latest, at the end of the last round and of the one before */
 };
 
 #define ORDER_INIT(operations)                                            \

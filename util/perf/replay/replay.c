@@ -22,8 +22,8 @@ struct replay {
 	struct machine machine;
 	struct order order;
 	struct attribution attribution;
-	uint64_t earliest; /* sample, or start of a reading */
-	uint64_t earliest_other;
+	uint64_t earliest; /* time of a sample, or of the start of a reading */
+	uint64_t earliest_other; /* time of any other record */
 	bool has_origin;
 	uint64_t trusted_time, last_time; /* 0 before the first */
 	struct record first[FIRST_RECORDS]; /* they wait until there is a time to judge them by */
@@ -33,7 +33,7 @@ struct replay {
 	struct intel_pt *trace;
 };
 
-/* By the first use, all that is older has been read. */
+/* When the first interval starts. By the time that this is needed, nothing older can follow. */
 static uint64_t origin(struct replay *replay)
 {
 	if (!replay->has_origin)
@@ -76,8 +76,9 @@ static int on_record(struct order *order, const struct record *record)
 {
 	struct replay *replay = container_of(order, struct replay, order);
 
-	return record->header->type == PERF_RECORD_READ ? add_readings(replay, record)
-							: machine_apply(&replay->machine, record);
+	if (record->header->type == PERF_RECORD_READ)
+		return add_readings(replay, record);
+	return machine_apply(&replay->machine, record);
 }
 
 static int on_sample(struct order *order, const struct sample *sample)
@@ -111,10 +112,11 @@ static int take_group_sample(struct replay *replay, const struct record *record,
 		struct record_value value = record_value(record, i);
 		struct event_stream *stream =
 			recording_stream(&replay->reader->recording, value.id);
-		uint64_t *last = stream ? map_get(&stream->last_values, counter) : NULL;
+		uint64_t *last;
 
 		if (!stream)
 			continue;
+		last = map_get(&stream->last_values, counter);
 		if (!last) {
 			last = calloc(1, sizeof(*last));
 			if (!last || map_put(&stream->last_values, counter, last)) {
@@ -210,17 +212,19 @@ static int drop_unasked_trace(struct replay *replay, int err)
 	return 0;
 }
 
+static int begin_trace(struct replay *replay, const struct record_auxtrace_info *info)
+{
+	if (info->type != AUXTRACE_INTEL_PT)
+		return fail(ENOTSUP, "it is not Intel PT, the only kind that ptool decodes");
+	return intel_pt_create(&replay->reader->recording, replay->itrace, &replay->trace);
+}
+
 static int take_for_trace(struct replay *replay, const struct record *record)
 {
-	const struct record_auxtrace_info *info = (const void *)record->header;
 	int err = 0;
 
 	if (record->header->type == RECORD_AUXTRACE_INFO && !replay->trace)
-		err = info->type == AUXTRACE_INTEL_PT
-			      ? intel_pt_create(&replay->reader->recording, replay->itrace,
-						&replay->trace)
-			      : fail(ENOTSUP,
-				     "it is not Intel PT, the only kind that ptool decodes");
+		err = begin_trace(replay, (const void *)record->header);
 	if (!err && replay->trace)
 		err = intel_pt_record(replay->trace, record);
 	return drop_unasked_trace(replay, err);
@@ -245,14 +249,17 @@ static int take_other(struct replay *replay, const struct record *record)
 			replay->lost_samples += ((const struct record_lost_samples *)header)->lost;
 		return 0;
 	default:
-		return machine_follows(header->type) ? order_add_record(&replay->order, record) : 0;
+		if (!machine_follows(header->type))
+			return 0;
+		return order_add_record(&replay->order, record);
 	}
 }
 
 static int take(struct replay *replay, const struct record *record)
 {
-	return record->header->type == PERF_RECORD_SAMPLE ? take_sample(replay, record)
-							  : take_other(replay, record);
+	if (record->header->type == PERF_RECORD_SAMPLE)
+		return take_sample(replay, record);
+	return take_other(replay, record);
 }
 
 /* The middle one of three times is sound, whichever of them is damaged. */
@@ -268,7 +275,8 @@ static int take_waiting(struct replay *replay)
 		replay->last_time = replay->trusted_time;
 	}
 	for (size_t i = 0; i < replay->waiting; i++) {
-		err = err ?: take(replay, &first[i]);
+		if (!err)
+			err = take(replay, &first[i]);
 		free((void *)first[i].header);
 	}
 	replay->waiting = 0;
@@ -285,7 +293,9 @@ static int take_or_keep_waiting(struct replay *replay, const struct record *reco
 	replay->first[replay->waiting] = *record;
 	if (record_keep(&replay->first[replay->waiting]))
 		return -ENOMEM;
-	return ++replay->waiting == FIRST_RECORDS ? take_waiting(replay) : 0;
+	if (++replay->waiting < FIRST_RECORDS)
+		return 0;
+	return take_waiting(replay);
 }
 
 static int take_all(struct replay *replay)
@@ -294,12 +304,21 @@ static int take_all(struct replay *replay)
 	int err;
 
 	while ((err = reader_next(replay->reader)) > 0) {
-		err = is_measurement(record) ? 0 : take_for_trace(replay, record);
-		err = err ?: take_or_keep_waiting(replay, record);
+		if (!is_measurement(record)) {
+			err = take_for_trace(replay, record);
+			if (err)
+				return err;
+		}
+		err = take_or_keep_waiting(replay, record);
 		if (err)
-			break;
+			return err;
 	}
-	return err ?: take_waiting(replay) ?: order_finish(&replay->order);
+	if (err)
+		return err;
+	err = take_waiting(replay);
+	if (err)
+		return err;
+	return order_finish(&replay->order);
 }
 
 static int keep_trace_totals(struct report *report, const struct intel_pt_totals *totals)
@@ -335,7 +354,9 @@ static int decode_trace(struct replay *replay)
 		return 0;
 	origin(replay);
 	err = intel_pt_decode(replay->trace, &replay->machine, &replay->attribution.sink, &totals);
-	return err ? drop_unasked_trace(replay, err) : keep_trace_totals(replay->report, &totals);
+	if (err)
+		return drop_unasked_trace(replay, err);
+	return keep_trace_totals(replay->report, &totals);
 }
 
 static int describe_events(struct report *report, const struct recording *recording)
@@ -383,17 +404,26 @@ int replay_run(struct replay *replay)
 {
 	const struct reader *reader = replay->reader;
 	struct report *report = replay->report;
-	int err = take_all(replay) ?: decode_trace(replay);
+	int err = take_all(replay);
 
-	/* Recorders repeat at the end, per event, the loss that the rings told of. */
+	if (err)
+		return err;
+	err = decode_trace(replay);
+	if (err)
+		return err;
+	/* Both count the same losses: recorders repeat them at the end, per event. */
 	report->lost = MAX(replay->lost_records, replay->lost_samples);
 	report->kernel = reader->recording.kernel;
 	report->unfinished = reader->unfinished;
 	report->damage = reader->damage[0] ? reader->damage : NULL;
 	report->damage_position = reader->damage_position;
-	err = err ?: describe_events(report, &reader->recording);
-	err = err ?: list_unresolved(report, &replay->machine.binaries);
-	return err ?: report_finish(report);
+	err = describe_events(report, &reader->recording);
+	if (err)
+		return err;
+	err = list_unresolved(report, &replay->machine.binaries);
+	if (err)
+		return err;
+	return report_finish(report);
 }
 
 int replay_create(struct reader *reader, const struct itrace_options *itrace, struct report *report,

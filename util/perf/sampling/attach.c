@@ -8,18 +8,23 @@
 #include "util/base/scope.h"
 #include "util/perf/counters/open.h"
 
-/* How long to try for a moment in which no thread is born, and how often to catch up with them. */
+/* How long to keep starting over, in the hope of a set-up during which no thread is born. */
 #define RETRY_NS (500 * NS_PER_MS)
+
+/* How many times at most the threads are listed again, to find those born meanwhile. */
 #define CATCH_UP_ROUNDS 16
 
-/* One listing is no proof: it lacks a thread whose clone is under way, and can skip at an exit. */
+/*
+ * A listing of threads lacks one whose clone is under way, and can skip one when another exits. So
+ * it takes this many listings without a new thread, this far apart, to be sure that there is none.
+ */
 #define QUIET_ROUNDS 3
 #define QUIET_US 2000
 
 #define ALL_ROLES (~0U)
 #define ROLE_BIT(role) (1U << (role))
 
-/* Where events are opened. */
+/* What events are opened on, and which of them. */
 struct event_target {
 	pid_t tid; /* or -1 for whole CPUs */
 	unsigned int roles;
@@ -39,6 +44,7 @@ static int open_event(struct attacher *attacher, struct planned_event *event,
 	struct descriptor descriptor = { .event = event, .cpu = cpu };
 	struct perf_event_attr attr = event->attr;
 	autoclose int fd = -1;
+	int err;
 
 	if (target->alone)
 		attr.inherit = attr.inherit_thread = 0;
@@ -47,7 +53,10 @@ static int open_event(struct attacher *attacher, struct planned_event *event,
 		attacher->attachment->left_kernel_out = true;
 		attr.exclude_kernel = attr.exclude_hv = attr.exclude_callchain_kernel = 1;
 		fd = counter_open(event->counter, &attr, target->tid, cpu, group_fd);
-		/* A PMU that can't tell the modes apart: what this user lacks is the permission. */
+		/*
+		 * Some PMUs can't leave the kernel out. Fail again as at first, so that the message
+		 * is about the missing permission.
+		 */
 		if (fd == -EINVAL && *event->counter->pmu) {
 			attr.exclude_kernel = attr.exclude_hv = 0;
 			fd = counter_open(event->counter, &attr, target->tid, cpu, group_fd);
@@ -58,7 +67,10 @@ static int open_event(struct attacher *attacher, struct planned_event *event,
 	descriptor.fd = fd;
 	if (ioctl(fd, PERF_EVENT_IOC_ID, &descriptor.id))
 		return fail(errno, "cannot identify %s: %m", event->counter->name);
-	return vec_push(&attacher->attachment->descriptors, descriptor) ?: take_fd(&fd);
+	err = vec_push(&attacher->attachment->descriptors, descriptor);
+	if (err)
+		return err;
+	return take_fd(&fd);
 }
 
 static int open_on_cpu(struct attacher *attacher, const struct event_target *target, int cpu)
@@ -85,48 +97,59 @@ static int open_on_cpu(struct attacher *attacher, const struct event_target *tar
 
 static int open_target(struct attacher *attacher, struct event_target target)
 {
-	int err = 0;
+	/* The tracker's CPUs are all that are online. */
+	cpuset_for_each(cpu, &attacher->plan->tracker->cpus) {
+		int err = open_on_cpu(attacher, &target, cpu);
+		bool refused = err == -EACCES || err == -EPERM;
 
-	/* The tracker runs on every CPU. */
-	cpuset_for_each(cpu, &attacher->plan->tracker->cpus)
-		err = err ?: open_on_cpu(attacher, &target, cpu);
-	if ((err == -EACCES || err == -EPERM) && attacher->tasks->scope == TASKS_LISTED)
-		return target.tid < 0 ? err : fail_context(err, "task %d", target.tid);
-	return err == -ESRCH ? 0 : err;
+		if (err == -ESRCH) /* The thread has exited. */
+			return 0;
+		if (refused && attacher->tasks->scope == TASKS_LISTED && target.tid >= 0)
+			return fail_context(err, "task %d", target.tid);
+		if (err)
+			return err;
+	}
+	return 0;
 }
 
 /* Opens events on the process's threads that are not known yet, and counts those threads. */
 static int open_process(struct attacher *attacher, pid_t pid, unsigned int roles, size_t *found)
 {
-	pid_list tids = {};
+	scoped(pid_list_clear) pid_list tids = {};
 	int err = tasks_threads_of(pid, &tids);
 
+	if (err)
+		return err;
 	vec_for_each(tid, &tids) {
-		if (err || map_get(&attacher->known, *tid))
+		if (map_get(&attacher->known, *tid))
 			continue;
 		++*found;
 		err = map_put(&attacher->known, *tid, attacher);
 		if (!err && roles)
 			err = open_target(attacher, (struct event_target){ *tid, roles });
+		if (err)
+			return err;
 	}
-	vec_free(&tids);
-	return err;
+	return 0;
 }
 
 static int open_processes(struct attacher *attacher, unsigned int roles, size_t *found)
 {
-	int err = 0;
-
 	*found = 0;
-	vec_for_each(pid, &attacher->tasks->pids)
-		err = err ?: open_process(attacher, *pid, roles, found);
-	return err;
+	vec_for_each(pid, &attacher->tasks->pids) {
+		int err = open_process(attacher, *pid, roles, found);
+
+		if (err)
+			return err;
+	}
+	return 0;
 }
 
 /*
- * A thread that is born meanwhile has inherited all events, some or none, and nothing tells which.
- * It is given them too, since surplus samples can be told by their id. A surplus count can't, so
- * with counters all is first done again until a listing shows no new thread.
+ * A thread that is born during set-up has inherited all events, some or none, and nothing tells
+ * which. So the sampled events are opened on it too, and samples that then come twice are dropped
+ * by their id. A count that is made twice can't be corrected. So if there are counters, the set-up
+ * first starts over until a listing shows no new thread.
  */
 static int open_listed_processes(struct attacher *attacher)
 {
@@ -163,24 +186,40 @@ static int open_listed_processes(struct attacher *attacher)
 /* The thread's siblings map code for it too, so the sideband follows its whole process. */
 static int open_listed_threads(struct attacher *attacher)
 {
-	pid_list fresh = {};
+	scoped(pid_list_clear) pid_list fresh = {};
 	size_t found = 0;
-	int err = 0;
 
 	vec_for_each(tid, &attacher->tasks->tids) {
-		if (!map_get(&attacher->known, *tid))
-			err = err ?: vec_push(&fresh, *tid);
+		if (!map_get(&attacher->known, *tid) && vec_push(&fresh, *tid))
+			return -ENOMEM;
 	}
 	vec_for_each(tid, &fresh) {
 		struct event_target target = { *tid, ALL_ROLES & ~ROLE_BIT(ROLE_TRACKS), true };
+		int err = open_target(attacher, target);
 		pid_t pid;
 
-		err = err ?: open_target(attacher, target);
 		if (!err && tasks_process_of(*tid, &pid) == 0)
 			err = open_process(attacher, pid, ROLE_BIT(ROLE_TRACKS), &found);
+		if (err)
+			return err;
 	}
-	vec_free(&fresh);
-	return err;
+	return 0;
+}
+
+static int open_tasks(struct attacher *attacher)
+{
+	const struct tasks *tasks = attacher->tasks;
+	int err;
+
+	if (tasks->scope == TASKS_COMMAND)
+		return open_target(attacher,
+				   (struct event_target){ tasks->command_pid, ALL_ROLES });
+	if (tasks->scope != TASKS_LISTED)
+		return 0;
+	err = open_listed_processes(attacher);
+	if (err)
+		return err;
+	return open_listed_threads(attacher);
 }
 
 static int compare_descriptors(const void *left, const void *right)
@@ -205,15 +244,12 @@ static size_t count_events(const struct attachment *attachment)
 int attach(struct attachment *attachment, struct plan *plan, const struct tasks *tasks)
 {
 	struct attacher attacher = { attachment, plan, tasks };
-	int err = 0;
+	int err = open_tasks(&attacher);
 
-	if (tasks->scope == TASKS_COMMAND)
-		err = open_target(&attacher,
-				  (struct event_target){ tasks->command_pid, ALL_ROLES });
-	if (tasks->scope == TASKS_LISTED)
-		err = open_listed_processes(&attacher) ?: open_listed_threads(&attacher);
-	err = err ?: open_target(&attacher, (struct event_target){ -1, ALL_ROLES });
 	map_clear(&attacher.known, NULL);
+	if (err)
+		return err;
+	err = open_target(&attacher, (struct event_target){ -1, ALL_ROLES });
 	if (err)
 		return err;
 	vec_sort(&attachment->descriptors, compare_descriptors);
@@ -222,7 +258,7 @@ int attach(struct attachment *attachment, struct plan *plan, const struct tasks 
 	return 0;
 }
 
-/* Members of a group follow their leader. */
+/* Only a group's leader is opened disabled and switched; its members follow it. */
 static int control(const struct descriptor *descriptor, unsigned long request)
 {
 	if (descriptor->event->attr.disabled && ioctl(descriptor->fd, request, 0))
@@ -233,22 +269,29 @@ static int control(const struct descriptor *descriptor, unsigned long request)
 
 int attachment_enable(const struct attachment *attachment, const struct planned_event *event)
 {
-	int err = 0;
-
 	vec_for_each(descriptor, &attachment->descriptors) {
-		if (event ? descriptor->event == event : !descriptor->event->attr.enable_on_exec)
-			err = err ?: control(descriptor, PERF_EVENT_IOC_ENABLE);
+		int err;
+
+		if (event && descriptor->event != event)
+			continue;
+		if (!event && descriptor->event->attr.enable_on_exec)
+			continue;
+		err = control(descriptor, PERF_EVENT_IOC_ENABLE);
+		if (err)
+			return err;
 	}
-	return err;
+	return 0;
 }
 
 int attachment_disable(const struct attachment *attachment)
 {
-	int err = 0;
+	vec_for_each(descriptor, &attachment->descriptors) {
+		int err = control(descriptor, PERF_EVENT_IOC_DISABLE);
 
-	vec_for_each(descriptor, &attachment->descriptors)
-		err = err ?: control(descriptor, PERF_EVENT_IOC_DISABLE);
-	return err;
+		if (err)
+			return err;
+	}
+	return 0;
 }
 
 void attachment_clear(struct attachment *attachment)

@@ -19,7 +19,7 @@ struct attachment {
 	bool left_kernel_out; /* of an event, since this user may not watch it */
 };
 
-/* Opens all, still disabled. Events that this user may have only for user mode become that. */
+/* Opens every event, disabled. One that this user may open only for user mode is narrowed to it. */
 int attach(struct attachment *attachment, struct plan *plan, const struct tasks *tasks);
 
 /* Turns an event on. NULL means all, but for those that the command's execve will turn on. */

@@ -37,13 +37,15 @@ static struct ring *ring_of(const struct collector *collector, int cpu)
 	return NULL;
 }
 
+/* Adds a ring for each CPU that has none yet. It is mapped through owner, unless that is NULL. */
 static int add_rings(struct collector *collector, const struct planned_event *owner)
 {
 	vec_for_each(descriptor, &collector->attachment->descriptors) {
 		struct ring ring = { .cpu = descriptor->cpu, .fd = descriptor->fd };
 
-		if ((owner ? descriptor->event == owner : descriptor->event->role != ROLE_COUNTS) &&
-		    !ring_of(collector, ring.cpu) && vec_push(&collector->rings, ring))
+		if (descriptor->event->role == ROLE_COUNTS || (owner && descriptor->event != owner))
+			continue;
+		if (!ring_of(collector, ring.cpu) && vec_push(&collector->rings, ring))
 			return -ENOMEM;
 	}
 	return 0;
@@ -56,7 +58,7 @@ static uint64_t default_size(uint64_t size, uint64_t floor, uint64_t total, size
 	return size;
 }
 
-/* The first rings, as many as traced, get an AUX area. */
+/* Maps all rings or none. traced is how many of them, from the first on, get an AUX area. */
 static int try_mapping(struct collector *collector, size_t traced)
 {
 	const struct sampling_totals *sizes = collector->totals;
@@ -78,7 +80,10 @@ static bool shrink(struct sampling_totals *sizes, const struct sampling_options 
 
 	if (MAX(ring, aux) <= LAST_RESORT)
 		return false;
-	*(aux > ring ? &sizes->aux_bytes : &sizes->ring_bytes) /= 2;
+	if (aux > ring)
+		sizes->aux_bytes /= 2;
+	else
+		sizes->ring_bytes /= 2;
 	return true;
 }
 
@@ -87,14 +92,13 @@ static int map_rings(struct collector *collector, const struct sampling_options 
 {
 	struct sampling_totals *sizes = collector->totals;
 	size_t count = collector->rings.count;
+	uint64_t ring_default = default_size(RING_DEFAULT, RING_FLOOR, RING_TOTAL, count);
+	uint64_t aux_default = default_size(AUX_DEFAULT, AUX_FLOOR, AUX_TOTAL, traced);
 	int err;
 
-	sizes->ring_bytes =
-		options->ring_bytes ?: default_size(RING_DEFAULT, RING_FLOOR, RING_TOTAL, count);
+	sizes->ring_bytes = options->ring_bytes ?: ring_default;
 	if (traced)
-		sizes->aux_bytes =
-			options->aux_bytes
-				?: default_size(AUX_DEFAULT, AUX_FLOOR, AUX_TOTAL, traced);
+		sizes->aux_bytes = options->aux_bytes ?: aux_default;
 	do
 		err = try_mapping(collector, traced);
 	while ((err == -EPERM || err == -ENOMEM) && shrink(sizes, options));
@@ -122,16 +126,30 @@ static int share_rings(const struct collector *collector)
 int collector_open(struct collector *collector, const struct plan *plan,
 		   const struct sampling_options *options)
 {
-	/* An AUX area can be mapped only through the event that fills it. */
-	int err = plan->tracer ? add_rings(collector, plan->tracer) : 0;
-	size_t traced = collector->rings.count;
+	size_t traced;
+	int err;
 
 	collector->has_identifier = plan->tracker->attr.sample_type & PERF_SAMPLE_IDENTIFIER;
 	collector->own_pid = plan->tracker->whole_cpus ? getpid() : -1;
-	if (!err && collector->attachment->has_copies)
+	if (collector->attachment->has_copies) {
 		err = copies_init(&collector->copies, collector->attachment);
-	err = err ?: add_rings(collector, NULL) ?: map_rings(collector, options, traced);
-	return err ?: share_rings(collector);
+		if (err)
+			return err;
+	}
+	/* An AUX area can be mapped only through the event that fills it. */
+	if (plan->tracer) {
+		err = add_rings(collector, plan->tracer);
+		if (err)
+			return err;
+	}
+	traced = collector->rings.count;
+	err = add_rings(collector, NULL);
+	if (err)
+		return err;
+	err = map_rings(collector, options, traced);
+	if (err)
+		return err;
+	return share_rings(collector);
 }
 
 static bool take_sample(struct collector *collector, const struct perf_event_header *record)
@@ -213,7 +231,8 @@ int collector_settle_losses(struct collector *collector)
 				    descriptor->event->counter->name);
 		if (!counts.lost)
 			continue;
-		total += record.lost = counts.lost;
+		record.lost = counts.lost;
+		total += counts.lost;
 		trailer.cpu = descriptor->cpu;
 		rest.id = trailer.id = descriptor->id;
 		datafile_compose(collector->file, &record, sizeof(record), NULL, &trailer);

@@ -11,7 +11,7 @@ struct collector {
 	VEC(struct ring) rings;
 	struct copies copies;
 	bool has_identifier; /* samples open with their id */
-	bool describing; /* the tasks that run already are not all in the file yet */
+	bool describing; /* the tasks that were already running are still being written down */
 	int64_t own_pid; /* whose samples are left out; or -1 */
 	uint64_t last_time; /* of a sample */
 };

@@ -13,14 +13,16 @@ static void free_list(void *value)
 
 int copies_init(struct copies *copies, const struct attachment *attachment)
 {
-	int err = 0;
+	vec_for_each(descriptor, &attachment->descriptors) {
+		int err = map_put(&copies->descriptors, descriptor->id, descriptor);
 
-	vec_for_each(descriptor, &attachment->descriptors)
-		err = err ?: map_put(&copies->descriptors, descriptor->id, descriptor);
-	return err;
+		if (err)
+			return err;
+	}
+	return 0;
 }
 
-/* Short of memory it keeps the sample, which is right for most threads. */
+/* If memory runs out the sample is kept, since most threads have only one copy. */
 bool copies_keep(struct copies *copies, uint32_t tid, uint64_t id)
 {
 	const struct descriptor *source = map_get(&copies->descriptors, id);

@@ -30,7 +30,9 @@ static uint64_t choose_frequency(uint64_t wanted)
 		return wanted;
 	if (file_read_number("/proc/sys/kernel/perf_event_max_sample_rate", &limit))
 		return DEFAULT_FREQUENCY;
-	return wanted ? limit : MIN(limit, DEFAULT_FREQUENCY);
+	if (wanted == SAMPLING_FREQUENCY_MAX)
+		return limit;
+	return MIN(limit, DEFAULT_FREQUENCY);
 }
 
 static bool is_clock(const struct counter *counter)
@@ -63,7 +65,7 @@ static int plan_samples(struct planned_event *event, const struct sampling_optio
 		return fail(ERANGE,
 			    "%s samples at most every %d ns; give a larger -c or a lower -F",
 			    event->counter->name, CLOCK_PERIOD_MIN_NS);
-	/* With this and a fixed period, a software event would take a sample every time. */
+	/* Not with a fixed period: a software event would then sample every occurrence. */
 	if (attr->freq)
 		attr->sample_type |= PERF_SAMPLE_PERIOD;
 	if (options->call_chains)
@@ -107,6 +109,8 @@ static int plan_event(struct planned_event *event, const struct sampling_options
 	struct perf_event_attr *attr = &event->attr;
 	int err = choose_cpus(event, leader, tasks, online);
 
+	if (err)
+		return err;
 	*attr = event->counter->attr;
 	attr->size = PERFDATA_ATTR_SIZE;
 	attr->sample_type = DATAFILE_SAMPLE_TYPE;
@@ -119,8 +123,8 @@ static int plan_event(struct planned_event *event, const struct sampling_options
 	attr->inherit_thread = attr->inherit && tasks->no_inherit;
 	attr->enable_on_exec = attr->disabled && attr->inherit && tasks->scope == TASKS_COMMAND &&
 			       !options->delayed;
-	if (err || event->role == ROLE_SAMPLES)
-		return err ?: plan_samples(event, options);
+	if (event->role == ROLE_SAMPLES)
+		return plan_samples(event, options);
 	attr->freq = 0;
 	attr->sample_period = event->role != ROLE_COUNTS;
 	if (event->role == ROLE_COUNTS)
@@ -163,7 +167,9 @@ static int add_dummy(struct plan *plan, struct sampling_options *options, const 
 	/* The list may have moved. */
 	vec_for_each(event, &plan->events)
 		event->counter = &options->events.items[event - plan->events.items];
-	return err ?: add_event(plan, ROLE_TRACKS, options, tasks, online);
+	if (err)
+		return err;
+	return add_event(plan, ROLE_TRACKS, options, tasks, online);
 }
 
 static int find_roles(struct plan *plan, const struct sampling_options *options)
@@ -208,17 +214,25 @@ int plan_make(struct plan *plan, struct sampling_options *options, const struct 
 	      const struct cpuset *online)
 {
 	counter_list *counters = &options->events;
-	int err = counters->count ? 0 : add_default_event(plan, counters);
+	int err;
 
-	err = err ?: hybrid_expand(PMU_ROOT, tasks->has_cpus ? &tasks->cpus : online, counters);
+	if (!counters->count) {
+		err = add_default_event(plan, counters);
+		if (err)
+			return err;
+	}
+	err = hybrid_expand(PMU_ROOT, tasks->has_cpus ? &tasks->cpus : online, counters);
 	for (size_t i = 0; !err && i < counters->count; i++)
 		err = add_event(plan, role_of(&counters->items[i]), options, tasks, online);
 	if (!err && needs_dummy(plan, tasks, online))
 		err = add_dummy(plan, options, tasks, online);
-	err = err ?: find_roles(plan, options);
-	if (!err)
-		complete(plan, tasks);
-	return err;
+	if (err)
+		return err;
+	err = find_roles(plan, options);
+	if (err)
+		return err;
+	complete(plan, tasks);
+	return 0;
 }
 
 int plan_fit_kernel(struct plan *plan)

@@ -12,7 +12,7 @@ enum event_role {
 };
 
 struct planned_event {
-	struct counter *counter; /* its leader indexes the plan too */
+	struct counter *counter; /* counter->leader is also an index into the plan's events */
 	enum event_role role;
 	struct perf_event_attr attr;
 	struct cpuset cpus;
@@ -35,7 +35,10 @@ int plan_make(struct plan *plan, struct sampling_options *options, const struct 
 /* Takes out what an older kernel lacks, or fails if the recording cannot do without it. */
 int plan_fit_kernel(struct plan *plan);
 
-/* For a user who may not watch the kernel. False if the event was told to, or already doesn't. */
+/*
+ * Narrows an event to user mode, for a user who may not watch the kernel. False if its modifiers
+ * name a mode, it watches whole CPUs, or it is that narrow already.
+ */
 bool plan_leave_kernel_out(struct planned_event *event);
 
 /* Whether any sample or trace can hold a kernel address. */

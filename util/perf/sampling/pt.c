@@ -35,17 +35,24 @@ static uint64_t read_pmu_file(const char *pmu_root, const char *name, int base)
 	char path[PATH_MAX];
 
 	snprintf(path, sizeof(path), "%s/" PT_PMU "/%s", pmu_root, name);
-	return file_read(path, &text, NULL) ? 0 : strtoull(text, NULL, base);
+	if (file_read(path, &text, NULL))
+		return 0;
+	return strtoull(text, NULL, base);
 }
 
-/* offered has a bit for each value that the CPU takes. */
+/*
+ * The usual period or the nearest below it, else the lowest, shifted into its field of config.
+ * offered has a bit for each value that the CPU takes.
+ */
 static uint64_t choose_period(uint64_t offered, uint64_t field)
 {
 	uint64_t up_to_usual = offered & ((2 << USUAL_PERIOD) - 1);
-	uint64_t value = up_to_usual ? 63 - __builtin_clzll(up_to_usual)
-			 : offered   ? __builtin_ctzll(offered)
-				     : 0;
+	uint64_t value = 0;
 
+	if (up_to_usual)
+		value = 63 - __builtin_clzll(up_to_usual);
+	else if (offered)
+		value = __builtin_ctzll(offered);
 	return value << __builtin_ctzll(field) & field;
 }
 
@@ -81,7 +88,7 @@ static struct ratio tsc_per_crystal_tick(void)
 	return ratio;
 }
 #else
-/* No other machine has the PMU, so nothing gets this far. */
+/* Only x86 has Intel PT, so elsewhere these are never called. */
 uint64_t pt_read_tsc(void)
 {
 	return 0;

@@ -4,8 +4,6 @@
 #include "util/perf/counters/counter.h"
 #include "util/perf/data/write.h"
 
-#define PT_PMU "intel_pt"
-
 /* Turns on the time packets that a decoder needs, as far as the event's terms leave them open. */
 void pt_complete(const char *pmu_root, const struct counter *counter, struct perf_event_attr *attr);
 

@@ -6,7 +6,10 @@
 #include "util/base/error.h"
 #include "util/perf/sampling/pt.h"
 
-/* CPUs are read one after another, so their times never add up exactly: by up to one part in */
+/*
+ * CPUs are read one after another, so their times never add up exactly. A difference of up to one
+ * part in this many is taken for that, and not for multiplexing.
+ */
 #define SKEW_PARTS 100
 
 int readings_init(struct readings *readings, const struct attachment *attachment)
@@ -50,8 +53,10 @@ static int read_counter(const struct readings *readings, struct cpu_counter *cou
 		sum.enabled_ns += one.enabled_ns;
 		sum.running_ns += one.running_ns;
 	}
-	counter->time =
-		readings->tsc_clock ? pt_time(readings->tsc_clock, pt_read_tsc()) : clock_now_ns();
+	if (readings->tsc_clock)
+		counter->time = pt_time(readings->tsc_clock, pt_read_tsc());
+	else
+		counter->time = clock_now_ns();
 	counter->increase.value = advance(&counter->total.value, sum.value);
 	counter->increase.enabled_ns = advance(&counter->total.enabled_ns, sum.enabled_ns);
 	counter->increase.running_ns = advance(&counter->total.running_ns, sum.running_ns);
@@ -64,19 +69,23 @@ void readings_share_time(struct cpu_counter *counters, size_t count, bool takes_
 
 	for (size_t i = 0; i < count; i++)
 		running += counters[i].increase.running_ns;
-	/* Time in which it never had its turn goes to wherever it has the next one. */
+	/* If it ran on no CPU, its enabled time is carried over to the next reading. */
 	counters[0].unplaced_ns = running ? 0 : enabled;
 	takes_turns &= running && enabled > running + running / SKEW_PARTS;
 	for (size_t i = 0; i < count; i++) {
 		struct counter_reading *increase = &counters[i].increase;
 
-		increase->enabled_ns =
-			takes_turns ? (__uint128_t)increase->running_ns * enabled / running
-				    : increase->running_ns;
+		increase->enabled_ns = increase->running_ns;
+		if (takes_turns)
+			increase->enabled_ns =
+				(__uint128_t)increase->running_ns * enabled / running;
 	}
 }
 
-/* If the task can run where the event doesn't, time off the counter tells nothing. */
+/*
+ * Whether time in which the event did not run means that it was multiplexed. It doesn't if the task
+ * can run on CPUs that the event is not open on.
+ */
 static bool may_take_turns(const struct planned_event *event)
 {
 	return counter_is_hardware(event->counter) &&
@@ -120,7 +129,7 @@ int readings_take(struct readings *readings, struct datafile *file)
 		if (!event->whole_cpus)
 			readings_share_time(&counters[first], end - first, may_take_turns(event));
 	}
-	/* Only now, since a write can block. */
+	/* Written only after all are read, since a write can block. */
 	vec_for_each(counter, &readings->counters)
 		write_reading(counter, file);
 	return 0;

@@ -7,12 +7,12 @@
 
 /* One counter on one CPU. */
 struct cpu_counter {
-	const struct descriptor *first; /* of count in a row, one per thread */
+	const struct descriptor *first; /* of count adjacent descriptors, one per thread */
 	size_t count;
 	struct counter_reading total;
 	struct counter_reading increase;
 	uint64_t time;
-	uint64_t unplaced_ns; /* in an event's first counter: see readings_share_time */
+	uint64_t unplaced_ns; /* enabled time that is carried over; only on an event's first CPU */
 };
 
 struct readings {

@@ -18,8 +18,10 @@ int ring_map(struct ring *ring, uint64_t bytes, uint64_t aux_bytes)
 	uint64_t size = getpagesize() + bytes;
 
 	ring->control = map_shared(ring->fd, size, 0);
-	if (!ring->control || !aux_bytes)
-		return ring->control ? 0 : -errno;
+	if (!ring->control)
+		return -errno;
+	if (!aux_bytes)
+		return 0;
 	ring->control->aux_offset = size;
 	ring->control->aux_size = aux_bytes;
 	ring->aux = map_shared(ring->fd, aux_bytes, size);
@@ -36,7 +38,7 @@ void ring_unmap(struct ring *ring)
 	ring->control = NULL;
 }
 
-/* Where length bytes lie that start at a position, which counts on through every lap. */
+/* Finds length bytes at a position, which never wraps. The second part is what does wrap around. */
 static void locate(char *area, uint64_t size, uint64_t position, uint64_t length,
 		   struct iovec parts[2])
 {

@@ -80,8 +80,8 @@ static int prepare_wakes(struct sampling *sampling)
 	sampling->engine.wake_fd = epoll_create1(EPOLL_CLOEXEC);
 	sampling->timer_fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
 	err = wake_on(sampling, sampling->timer_fd);
-	vec_for_each(ring, &sampling->collector.rings)
-		err = err ?: wake_on(sampling, ring->fd);
+	for (size_t i = 0; !err && i < sampling->collector.rings.count; i++)
+		err = wake_on(sampling, sampling->collector.rings.items[i].fd);
 	return err;
 }
 
@@ -97,79 +97,123 @@ static void note_limits(const struct sampling *sampling)
 			"threads started during set-up, and the counters may miss them and their descendants; -a counts all");
 }
 
-static int prepare(struct engine *engine)
+static int open_events(struct sampling *sampling)
 {
-	struct sampling *sampling = sampling_of(engine);
-	const struct plan *plan = &sampling->plan;
+	struct plan *plan = &sampling->plan;
 	struct cpuset online;
 	int err = cpuset_online(&online);
 
-	err = err ?: plan_make(&sampling->plan, sampling->options, sampling->tasks, &online);
-	err = err ?: plan_fit_kernel(&sampling->plan);
-	err = err ?: attach(&sampling->attachment, &sampling->plan, sampling->tasks);
-	err = err ?: collector_open(&sampling->collector, plan, sampling->options);
-	err = err ?: readings_init(&sampling->readings, &sampling->attachment);
-	if (!err && plan->tracer) {
-		sampling->readings.tsc_clock = sampling->collector.rings.items[0].control;
-		err = pt_check_clock(sampling->readings.tsc_clock);
-	}
-	err = err ?: prepare_wakes(sampling) ?: begin_file(sampling);
+	if (err)
+		return err;
+	err = plan_make(plan, sampling->options, sampling->tasks, &online);
+	if (err)
+		return err;
+	err = plan_fit_kernel(plan);
+	if (err)
+		return err;
+	err = attach(&sampling->attachment, plan, sampling->tasks);
+	if (err)
+		return err;
+	err = collector_open(&sampling->collector, plan, sampling->options);
+	if (err)
+		return err;
+	err = readings_init(&sampling->readings, &sampling->attachment);
+	if (err || !plan->tracer)
+		return err;
+	sampling->readings.tsc_clock = sampling->collector.rings.items[0].control;
+	return pt_check_clock(sampling->readings.tsc_clock);
+}
+
+/* Writes what precedes the first sample, and gives the file its name. */
+static int create_file(struct sampling *sampling)
+{
+	const struct plan *plan = &sampling->plan;
+	int err = begin_file(sampling);
+
 	if (err)
 		return err;
 	if (plan->tracer)
 		pt_describe(PMU_ROOT, &plan->tracer->attr, sampling->readings.tsc_clock,
 			    plan->tracer->whole_cpus, sampling->file);
-	if (plan_sees_kernel(plan))
+	if (plan_sees_kernel(plan)) {
 		err = sideband_add_kernel(sampling->file);
-	err = err ?: datafile_publish(sampling->file);
-	if (!err)
-		note_limits(sampling);
-	return err;
+		if (err)
+			return err;
+	}
+	return datafile_publish(sampling->file);
 }
 
-/* The tracker goes on first, so that whatever changes meanwhile is in its records. */
+static int prepare(struct engine *engine)
+{
+	struct sampling *sampling = sampling_of(engine);
+	int err = open_events(sampling);
+
+	if (err)
+		return err;
+	err = prepare_wakes(sampling);
+	if (err)
+		return err;
+	err = create_file(sampling);
+	if (err)
+		return err;
+	note_limits(sampling);
+	return 0;
+}
+
+/* The tracker is enabled first, so that whatever changes meanwhile is in its records. */
 static int describe_running_tasks(struct sampling *sampling)
 {
-	pid_list pids = {};
+	scoped(pid_list_clear) pid_list pids = {};
 	int err = attachment_enable(&sampling->attachment, sampling->plan.tracker);
 
-	err = err ?: sideband_list_processes(sampling->tasks, &pids);
+	if (err)
+		return err;
+	err = sideband_list_processes(sampling->tasks, &pids);
+	if (err)
+		return err;
 	sampling->collector.describing = true;
-	vec_for_each(pid, &pids) {
-		err = err ?: sideband_add_process(sampling->file, *pid);
+	for (size_t i = 0; !err && i < pids.count; i++) {
+		err = sideband_add_process(sampling->file, pids.items[i]);
 		collector_drain(&sampling->collector);
 	}
 	sampling->collector.describing = false;
-	vec_free(&pids);
-	return err;
+	if (err)
+		return err;
+	return datafile_flush(sampling->file);
 }
 
 static int start(struct engine *engine)
 {
 	struct sampling *sampling = sampling_of(engine);
+	const struct planned_event *tracker = sampling->plan.tracker;
 	struct timespec interval = clock_timespec(sampling->options->read_interval_ns);
-	int err = 0;
+	int err;
 
-	if (!sampling->plan.tracker->attr.enable_on_exec)
-		err = describe_running_tasks(sampling) ?: datafile_flush(sampling->file);
-	err = err ?: attachment_enable(&sampling->attachment, NULL);
+	if (!tracker->attr.enable_on_exec) {
+		err = describe_running_tasks(sampling);
+		if (err)
+			return err;
+	}
+	err = attachment_enable(&sampling->attachment, NULL);
+	if (err)
+		return err;
 	/* The kernel sets each expiry from the one before, however late that was read. */
-	if (!err && timerfd_settime(sampling->timer_fd, 0,
-				    &(struct itimerspec){ interval, interval }, NULL))
+	if (timerfd_settime(sampling->timer_fd, 0, &(struct itimerspec){ interval, interval },
+			    NULL))
 		return fail(errno, "cannot time the readings: %m");
 	/* A thread that was being born just now can have copied its events while they were off. */
-	sampling->enable_again =
-		!sampling->plan.tracker->whole_cpus && !sampling->plan.tracker->attr.enable_on_exec;
+	sampling->enable_again = !tracker->whole_cpus && !tracker->attr.enable_on_exec;
 	if (sampling->enable_again)
 		engine->poll_ms = FIRST_POLL_MS;
-	return err;
+	return 0;
 }
 
 static int take_readings(struct sampling *sampling)
 {
 	int err = readings_take(&sampling->readings, sampling->file);
 
-	sampling->totals->readings += err ? 0 : sampling->readings.counters.count;
+	if (!err)
+		sampling->totals->readings += sampling->readings.counters.count;
 	return err;
 }
 
@@ -180,7 +224,7 @@ static int poll_rings(struct engine *engine)
 	struct epoll_event ready[WAKE_BATCH];
 	int err = 0;
 
-	/* Only to quiet it: every ring is drained, whichever of them is filling. */
+	/* This only clears the wake-ups. Every ring is drained, whichever of them is filling. */
 	while (epoll_wait(engine->wake_fd, ready, WAKE_BATCH, 0) == WAKE_BATCH)
 		continue;
 	if (read(sampling->timer_fd, &expiries, sizeof(expiries)) > 0)
@@ -194,18 +238,28 @@ static int poll_rings(struct engine *engine)
 		err = attachment_enable(&sampling->attachment, NULL);
 	sampling->enable_again = false;
 	engine->poll_ms = DRAIN_MS;
-	return err ?: datafile_flush(sampling->file);
+	if (err)
+		return err;
+	return datafile_flush(sampling->file);
 }
 
+/* The file is finished even after a failure, so that what it holds can be reported. */
 static int stop(struct engine *engine)
 {
 	struct sampling *sampling = sampling_of(engine);
-	int err = attachment_disable(&sampling->attachment) ?: take_readings(sampling);
+	int err = attachment_disable(&sampling->attachment);
+	int finish_err;
 
+	if (!err)
+		err = take_readings(sampling);
 	collector_drain(&sampling->collector);
-	err = err ?: collector_settle_losses(&sampling->collector);
+	if (!err)
+		err = collector_settle_losses(&sampling->collector);
 	datafile_end_round(sampling->file);
-	return datafile_finish(sampling->file) ?: err;
+	finish_err = datafile_finish(sampling->file);
+	if (finish_err)
+		return finish_err;
+	return err;
 }
 
 static void destroy(struct engine *engine)

@@ -18,7 +18,7 @@
 /* In /proc/PID/stat, counted from the task's name. */
 #define START_TIME_FIELD 20
 
-/* Gives task the name that a thread of its process has now. False if that one is gone. */
+/* Records that task has the current name of thread, one of its process. False if that is gone. */
 static bool add_name_of(struct datafile *file, const struct record_trailer *task, pid_t thread)
 {
 	struct record_comm record = { { PERF_RECORD_COMM }, task->pid, task->tid };
@@ -67,7 +67,9 @@ static struct build_id build_id_of(const struct record_mmap2 *mapping, const cha
 		 mapping->start, mapping->start + mapping->length);
 	if (access(link, R_OK))
 		snprintf(link, sizeof(link), "/proc/%u/root%s", mapping->tid, path);
-	return elf_file_open(NULL, link, &file) ? (struct build_id){} : *elf_file_build_id(file);
+	if (elf_file_open(NULL, link, &file))
+		return (struct build_id){};
+	return *elf_file_build_id(file);
 }
 
 struct maps_scan {
@@ -134,7 +136,9 @@ static uint64_t start_time(pid_t pid)
 	const char *field;
 
 	snprintf(path, sizeof(path), "/proc/%d/stat", pid);
-	field = file_read(path, &stat, NULL) ? NULL : strrchr(stat, ')');
+	if (file_read(path, &stat, NULL))
+		return 0;
+	field = strrchr(stat, ')');
 	for (int i = 0; field && i < START_TIME_FIELD; i++)
 		field = strchr(field + 1, ' ');
 	return field ? strtoull(field, NULL, 10) : 0;
@@ -157,33 +161,42 @@ static int list_started_since(uint64_t since, pid_list *pids)
 	return 0;
 }
 
+static bool contains(const pid_list *pids, pid_t wanted)
+{
+	vec_for_each(pid, pids) {
+		if (*pid == wanted)
+			return true;
+	}
+	return false;
+}
+
 int sideband_list_processes(const struct tasks *tasks, pid_list *pids)
 {
-	int err = 0;
-
 	if (tasks->scope == TASKS_ALL)
 		return list_started_since(0, pids);
-	/* Not just its descendants of now: a daemon keeps the events when its parent has gone. */
+	/* Its present descendants are too few: a daemon keeps the events when its parent exits. */
 	if (tasks->scope == TASKS_COMMAND) {
 		uint64_t since = start_time(tasks->command_pid);
 
-		return since ? list_started_since(since, pids) : 0;
+		if (!since)
+			return 0;
+		return list_started_since(since, pids);
 	}
 	vec_for_each(pid, &tasks->pids) {
-		err = err ?: vec_push(pids, *pid);
+		int err = vec_push(pids, *pid);
+
 		if (!err && !tasks->no_inherit)
 			err = tasks_descendants_of(*pid, pids);
+		if (err)
+			return err;
 	}
 	vec_for_each(tid, &tasks->tids) {
-		bool listed = false;
 		pid_t process;
 
-		if (tasks_process_of(*tid, &process))
+		if (tasks_process_of(*tid, &process) || contains(pids, process))
 			continue;
-		vec_for_each(pid, pids)
-			listed |= *pid == process;
-		if (!listed)
-			err = err ?: vec_push(pids, process);
+		if (vec_push(pids, process))
+			return -ENOMEM;
 	}
-	return err;
+	return 0;
 }

@@ -36,9 +36,12 @@ static int add_range(struct kernel_code *code, uint64_t start, uint64_t size, co
 {
 	struct code_range *range = vec_add(&code->ranges);
 
-	if (range)
-		*range = (struct code_range){ start, size, strdup(name), is_module };
-	return range && range->name ? 0 : fail_nomem();
+	if (!range)
+		return -ENOMEM;
+	*range = (struct code_range){ start, size, strdup(name), is_module };
+	if (!range->name)
+		return fail_nomem();
+	return 0;
 }
 
 static int note_symbol(void *context, const struct symbol *symbol)
@@ -51,16 +54,17 @@ static int note_symbol(void *context, const struct symbol *symbol)
 		return 0;
 	if (strcmp(symbol->name, "_etext") == 0)
 		code->text_end = symbol->address;
-	/* Without CONFIG_KALLSYMS_ALL an arm64 kernel lists no _text, which lies before its code.
-	 */
+	/* Without CONFIG_KALLSYMS_ALL, an arm64 kernel lists _stext but no _text. */
 	if (strcmp(symbol->name, "_text") == 0)
 		code->text_symbol = "_text";
 	else if (strcmp(symbol->name, "_stext") == 0 && !code->text_symbol)
 		code->text_symbol = "_stext";
 	else
 		return 0;
+	if (!symbol->address)
+		return kallsyms_fail_hidden();
 	code->text = symbol->address;
-	return symbol->address ? 0 : kallsyms_fail_hidden();
+	return 0;
 }
 
 static int note_module(void *context, const struct proc_module *module)
