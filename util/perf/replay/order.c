@@ -10,13 +10,17 @@
 
 #define BATCH_SIZE SIZE_OR_FUZZED(2 << 20, 80 << 10)
 
-/* A leap counts once the next record bears it out: a damaged time would end all ordering. */
+/*
+ * One damaged time in the far future would end all ordering. So a time that is not sound counts
+ * only as far as the one before it bears it out.
+ */
 static void see_time(struct order *order, uint64_t time)
 {
-	bool leaps = time > order->previous && time - order->previous > TIME_LEAP_NS;
+	uint64_t previous = order->times.previous;
 
-	order->latest = MAX(order->latest, leaps ? order->previous : time);
-	order->previous = time;
+	if (!time_is_sound(&order->times, time))
+		time = MIN(time, previous);
+	order->latest = MAX(order->latest, time);
 }
 
 int order_add_record(struct order *order, const struct record *record)

@@ -6,11 +6,8 @@
  */
 #pragma once
 
-#include "util/base/clock.h"
 #include "util/perf/data/recording.h"
-
-/* A step in time that is more likely damage than a pause. */
-#define TIME_LEAP_NS (86400 * NS_PER_SEC)
+#include "util/perf/replay/times.h"
 
 struct order;
 
@@ -38,7 +35,7 @@ struct order {
 	VEC(struct held_record) records;
 	uint64_t serial;
 	struct sample_batch older, newer; /* the last round's, and this one's */
-	uint64_t previous; /* the time of the last record */
+	struct time_judge times;
 	uint64_t latest; /* the highest time so far */
 	uint64_t limit, last_limit; /* latest, at the end of the last round and of the one before */
 };

@@ -12,8 +12,7 @@
 /* On PERF_RECORD_LOST_SAMPLES: a filter dropped them, as it was meant to. */
 #define MISC_FILTERED (1 << 15)
 
-/* A time that lies further than this and TIME_LEAP_NS from its neighbours is taken for damage. */
-#define ASTRAY_INTERVALS 1000
+/* With intervals, this many records wait until their median gives a time to judge them by. */
 #define FIRST_RECORDS 3
 
 struct replay {
@@ -25,8 +24,8 @@ struct replay {
 	uint64_t earliest; /* time of a sample, or of the start of a reading */
 	uint64_t earliest_other; /* time of any other record */
 	bool has_origin;
-	uint64_t trusted_time, last_time; /* 0 before the first */
-	struct record first[FIRST_RECORDS]; /* they wait until there is a time to judge them by */
+	struct time_judge times;
+	struct record first[FIRST_RECORDS];
 	size_t waiting;
 	uint64_t lost_records, lost_samples;
 	const struct itrace_options *itrace;
@@ -134,13 +133,6 @@ static int take_group_sample(struct replay *replay, const struct record *record,
 	return err;
 }
 
-static bool are_near(uint64_t a, uint64_t b, uint64_t interval_ns)
-{
-	uint64_t distance = MAX(a, b) - MIN(a, b);
-
-	return distance <= TIME_LEAP_NS || distance / interval_ns <= ASTRAY_INTERVALS;
-}
-
 static bool is_measurement(const struct record *record)
 {
 	return record->header->type == PERF_RECORD_SAMPLE ||
@@ -156,30 +148,27 @@ static bool time_matters(const struct replay *replay, const struct record *recor
 		(record->sample.time && record->sample.time != TIME_LATEST));
 }
 
-/* One damaged time would stretch the intervals without end. Two that agree are a real pause. */
-static bool is_astray(struct replay *replay, const struct record *record)
+/* One damaged time would stretch the intervals without end, so its record is left out of them. */
+static bool has_damaged_time(struct replay *replay, const struct record *record)
 {
-	uint64_t length = replay->report->options.interval_ns, time = record->sample.time;
-	bool astray;
-
 	if (!time_matters(replay, record))
 		return false;
-	astray = replay->trusted_time && !are_near(time, replay->trusted_time, length) &&
-		 !are_near(time, replay->last_time, length);
-	replay->last_time = time;
-	if (!astray)
-		replay->trusted_time = time;
-	else if (is_measurement(record))
+	/* The file has too few records for a median. */
+	if (!replay->times.trusted)
+		time_judge_trust(&replay->times, record->sample.time);
+	if (time_is_sound(&replay->times, record->sample.time))
+		return false;
+	if (is_measurement(record))
 		reader_note_damage(replay->reader, record,
 				   "a record's time is far from all others");
-	return astray;
+	return true;
 }
 
 static int take_sample(struct replay *replay, const struct record *record)
 {
 	struct sample sample = record->sample;
 
-	if (is_astray(replay, record))
+	if (has_damaged_time(replay, record))
 		return 0;
 	if (!replay->report->options.wants_stacks)
 		sample.depth = 0;
@@ -194,7 +183,8 @@ static int take_reading(struct replay *replay, const struct record *record)
 {
 	uint64_t time = record->sample.time;
 
-	if (record->event->attr.sample_period || !record->value_count || is_astray(replay, record))
+	if (record->event->attr.sample_period || !record->value_count ||
+	    has_damaged_time(replay, record))
 		return 0;
 	if (time != TIME_LATEST)
 		replay->earliest =
@@ -234,7 +224,7 @@ static int take_other(struct replay *replay, const struct record *record)
 {
 	const struct perf_event_header *header = record->header;
 
-	if (!is_measurement(record) && record->sample.time && !is_astray(replay, record))
+	if (!is_measurement(record) && record->sample.time && !has_damaged_time(replay, record))
 		replay->earliest_other = MIN(replay->earliest_other, record->sample.time);
 	switch (header->type) {
 	case RECORD_FINISHED_ROUND:
@@ -262,18 +252,14 @@ static int take(struct replay *replay, const struct record *record)
 	return take_other(replay, record);
 }
 
-/* The middle one of three times is sound, whichever of them is damaged. */
 static int take_waiting(struct replay *replay)
 {
 	const struct record *first = replay->first;
 	int err = 0;
 
-	if (replay->waiting == FIRST_RECORDS) {
-		uint64_t a = first[0].sample.time, b = first[1].sample.time;
-
-		replay->trusted_time = MAX(MIN(a, b), MIN(MAX(a, b), first[2].sample.time));
-		replay->last_time = replay->trusted_time;
-	}
+	if (replay->waiting == FIRST_RECORDS)
+		time_judge_trust_median(&replay->times, first[0].sample.time, first[1].sample.time,
+					first[2].sample.time);
 	for (size_t i = 0; i < replay->waiting; i++) {
 		if (!err)
 			err = take(replay, &first[i]);
@@ -285,10 +271,10 @@ static int take_waiting(struct replay *replay)
 
 static int take_or_keep_waiting(struct replay *replay, const struct record *record)
 {
-	/* The round has to last until they have been taken. */
+	/* A round must not end while some of its records are still waiting. */
 	if (replay->waiting && record->header->type == RECORD_FINISHED_ROUND)
 		return 0;
-	if (replay->trusted_time || !time_matters(replay, record))
+	if (replay->times.trusted || !time_matters(replay, record))
 		return take(replay, record);
 	replay->first[replay->waiting] = *record;
 	if (record_keep(&replay->first[replay->waiting]))
@@ -441,6 +427,7 @@ int replay_create(struct reader *reader, const struct itrace_options *itrace, st
 		.attribution = { &made->machine, report },
 		.earliest = TIME_LATEST,
 		.earliest_other = TIME_LATEST,
+		.times.interval_ns = report->options.interval_ns,
 		.itrace = itrace,
 	};
 	report->counters.interval_ns = report->options.interval_ns;
