@@ -1,12 +1,12 @@
 #include "util/perf/replay/replay.h"
 
-#include <string.h>
 #include <sys/param.h>
 
 #include "util/base/error.h"
 #include "util/base/log.h"
 #include "util/perf/data/parse.h"
 #include "util/perf/replay/attribution.h"
+#include "util/perf/replay/describe.h"
 #include "util/perf/replay/order.h"
 
 /* On PERF_RECORD_LOST_SAMPLES: a filter dropped them, as it was meant to. */
@@ -307,27 +307,6 @@ static int take_all(struct replay *replay)
 	return order_finish(&replay->order);
 }
 
-static int keep_trace_totals(struct report *report, const struct intel_pt_totals *totals)
-{
-	const struct report_figure figures[] = {
-		{ "trace_bytes", totals->trace_bytes },
-		{ "skipped_bytes", totals->skipped_bytes },
-		{ "instructions", totals->instructions },
-		{ "cycles", totals->cycles },
-		{ "skipped_cycles", totals->skipped_cycles },
-		{ "overflows", totals->overflows },
-		{ "gaps", totals->gaps },
-		{ "errors", totals->errors },
-	};
-	int err = 0;
-
-	for (size_t i = 0; !err && i < ARRAY_SIZE(figures); i++)
-		err = vec_push(&report->trace_figures, figures[i]);
-	for (size_t i = 0; !err && i < totals->missing_count; i++)
-		err = vec_push(&report->trace_missing, totals->missing[i]);
-	return err;
-}
-
 static int decode_trace(struct replay *replay)
 {
 	struct intel_pt_totals totals = {};
@@ -342,53 +321,11 @@ static int decode_trace(struct replay *replay)
 	err = intel_pt_decode(replay->trace, &replay->machine, &replay->attribution.sink, &totals);
 	if (err)
 		return drop_unasked_trace(replay, err);
-	return keep_trace_totals(replay->report, &totals);
-}
-
-static int describe_events(struct report *report, const struct recording *recording)
-{
-	vec_for_each(from, &recording->events) {
-		struct report_event *event;
-
-		if (report_reach_event(report, (*from)->index))
-			return -ENOMEM;
-		event = &report->events.items[(*from)->index];
-		event->name = (*from)->name;
-		event->unit = (*from)->unit;
-		event->scale = (*from)->scale;
-		event->leader = (*from)->leader;
-		event->synthesised = (*from)->synthesised;
-	}
-	return 0;
-}
-
-static int compare_binaries(const void *left, const void *right)
-{
-	const struct report_binary *a = left, *b = right;
-
-	return COMPARE(b->changed, a->changed) ?: strcmp(a->path, b->path);
-}
-
-static int list_unresolved(struct report *report, const struct binaries *binaries)
-{
-	map_for_each(entry, &binaries->by_hash) {
-		const struct binary *binary = entry->value;
-		struct report_binary unresolved = {
-			binary->identity.kind == BINARY_KERNEL ? binary->name : binary_path(binary),
-			binary->problem,
-			binary->changed,
-		};
-
-		if (binary->sampled && binary->problem && vec_push(&report->unresolved, unresolved))
-			return -ENOMEM;
-	}
-	vec_sort(&report->unresolved, compare_binaries);
-	return 0;
+	return describe_trace(replay->report, &totals);
 }
 
 int replay_run(struct replay *replay)
 {
-	const struct reader *reader = replay->reader;
 	struct report *report = replay->report;
 	int err = take_all(replay);
 
@@ -399,14 +336,7 @@ int replay_run(struct replay *replay)
 		return err;
 	/* Both count the same losses: recorders repeat them at the end, per event. */
 	report->lost = MAX(replay->lost_records, replay->lost_samples);
-	report->kernel = reader->recording.kernel;
-	report->unfinished = reader->unfinished;
-	report->damage = reader->damage[0] ? reader->damage : NULL;
-	report->damage_position = reader->damage_position;
-	err = describe_events(report, &reader->recording);
-	if (err)
-		return err;
-	err = list_unresolved(report, &replay->machine.binaries);
+	err = describe_recording(report, replay->reader, &replay->machine.binaries);
 	if (err)
 		return err;
 	return report_finish(report);
