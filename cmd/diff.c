@@ -8,8 +8,7 @@
 #include "util/base/error.h"
 #include "util/base/log.h"
 #include "util/model/result_json.h"
-#include "util/render/diff.h"
-#include "util/sys/outfile.h"
+#include "util/stats/gate.h"
 
 #define STATUS_GATE_FAILED 1
 
@@ -83,45 +82,52 @@ static int refuse_overwrite(const char *output, const char *input)
 static int compare(struct diff *diff)
 {
 	struct comparison *comparison = &diff->comparison;
+	int err;
 
 	for (enum side side = OLD; side < SIDES; side++) {
 		const char *path = comparison->names[side];
-		int err = refuse_overwrite(diff->output.path, path);
 
-		err = err ?: json_read_file(path, &comparison->results[side]);
+		err = refuse_overwrite(diff->output.path, path);
+		if (err)
+			return err;
+		err = json_read_file(path, &comparison->results[side]);
 		if (err)
 			return err;
 	}
-	return comparison_make(comparison) ?: gate_apply(&diff->gate, comparison);
+	err = comparison_make(comparison);
+	if (err)
+		return err;
+	return gate_apply(&diff->gate, comparison);
 }
 
-static int write_result(const struct diff *diff)
+static int write_comparison(const struct diff *diff)
 {
-	guarded(outfile_close) struct outfile *file = NULL;
-	int err = outfile_open(diff->output.path, OUTFILE_WHOLE, &file);
+	const struct output_config config = { RESULT_DIFF, diff->output.format, diff->output.path };
+	const struct document document = { .comparison = &diff->comparison, .gate = &diff->gate };
+	guarded(output_close) struct output *output = NULL;
+	int err = output_open(&config, &output);
 
 	if (err)
 		return err;
-	if (diff->output.format == FORMAT_JSON)
-		err = diff_write_json(outfile_stream(file), &diff->comparison, &diff->gate);
-	else
-		err = diff_write_text(outfile_stream(file), &diff->comparison, &diff->gate,
-				      outfile_wants_colour(file));
-	return err ?: outfile_commit(file);
+	return output_write(output, document);
 }
 
 int cmd_diff(int argc, char **argv)
 {
-	scoped(diff_clear) struct diff diff = {
-		.output.allowed = FORMAT_BIT(FORMAT_TEXT) | FORMAT_BIT(FORMAT_JSON),
-	};
-	int err = options_parse(&diff_argp, argc, argv, &diff) ?: compare(&diff);
+	scoped(diff_clear) struct diff diff = { .output.allowed = renderer_formats(RESULT_DIFF) };
+	int err = options_parse(&diff_argp, argc, argv, &diff);
 
+	if (!err)
+		err = compare(&diff);
 	/* The status is the gate's even if the reader of the output goes away. */
 	signal(SIGPIPE, SIG_IGN);
-	if (exit_status(err ?: write_result(&diff)))
+	if (!err)
+		err = write_comparison(&diff);
+	if (exit_status(err))
 		return STATUS_FAILURE;
-	if (diff.gate.failures.count && diff.output.path)
+	if (!diff.gate.failures.count)
+		return 0;
+	if (diff.output.path)
 		log_note("the gate failed; %s says why", diff.output.path);
-	return diff.gate.failures.count ? STATUS_GATE_FAILED : 0;
+	return STATUS_GATE_FAILED;
 }

@@ -16,7 +16,7 @@ enum {
 
 static const char filter_letters[FILTER_COUNT] = { 'T', 'N', 'G', 'g' };
 
-/* One word of a list such as "noirqs,depth=3". It sets one of the three. */
+/* One word of a list such as "noirqs,depth=3". Only one of the pointers is set. */
 struct word {
 	const char *name;
 	bool *flag;
@@ -28,13 +28,14 @@ struct word {
 static int set_word(const struct word *word, const char *value)
 {
 	uint64_t number = 1;
-	int err;
+	int err = 0;
 
 	if (!value && !word->flag)
 		return fail(EINVAL, "expected a value, as in %s=5", word->name);
 	if (word->time_ns)
 		return parse_duration(value, NS_PER_US, word->time_ns);
-	err = value ? parse_number(value, 0, word->flag ? 1 : DEPTH_MAX, &number) : 0;
+	if (value)
+		err = parse_number(value, 0, word->flag ? 1 : DEPTH_MAX, &number);
 	if (word->flag)
 		*word->flag = number;
 	else
@@ -69,8 +70,10 @@ static int parse_word(const struct word *words, char *value)
 static int parse_words(const struct word *words, const char *text)
 {
 	autofree char *copy = strdup(text);
-	int err = copy ? 0 : fail_nomem();
+	int err = 0;
 
+	if (!copy)
+		return fail_nomem();
 	for (char *rest = copy; !err && rest;)
 		err = parse_word(words, strsep(&rest, ","));
 	return err;

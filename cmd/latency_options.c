@@ -6,7 +6,6 @@
 #include "util/base/error.h"
 #include "util/base/number.h"
 #include "util/base/text.h"
-#include "util/render/writer.h"
 #include "util/sys/tasks.h"
 #include "util/uprobe/resolve.h"
 
@@ -73,7 +72,9 @@ static int parse_attach(const char *word, enum attach_method *method)
 static int parse_by(const char *word, enum group_key *key)
 {
 	*key = group_key_find(word);
-	return *key == GROUP_NONE ? fail(EINVAL, "expected pid, tid, comm, cpu or cgroup") : 0;
+	if (*key == GROUP_NONE)
+		return fail(EINVAL, "expected pid, tid, comm, cpu or cgroup");
+	return 0;
 }
 
 static int check_cgroup(const char *path)
@@ -105,8 +106,10 @@ static int parse_edge(const struct latency_options *options, const char *name, c
 		      __u64 *ns)
 {
 	uint64_t value = 0;
-	int err = text ? parse_duration(text, options->nanoseconds ? 1 : NS_PER_US, &value) : 0;
+	int err = 0;
 
+	if (text)
+		err = parse_duration(text, options->nanoseconds ? 1 : NS_PER_US, &value);
 	*ns = value;
 	if (!err && !options->nanoseconds && value % NS_PER_US)
 		err = fail(EINVAL, "expected whole microseconds; add -n for finer rows");
@@ -125,9 +128,13 @@ static int choose_linear_rows(struct latency_options *options)
 				"--min-latency and --max-latency bound linear rows; add --bucket-range");
 		return 0;
 	}
-	err = parse_edge(options, "--bucket-range", options->bucket_range, &linear->range_ns) ?:
-	      parse_edge(options, "--min-latency", options->min_latency, &linear->min_ns) ?:
-	      parse_edge(options, "--max-latency", options->max_latency, &linear->max_ns);
+	err = parse_edge(options, "--bucket-range", options->bucket_range, &linear->range_ns);
+	if (err)
+		return err;
+	err = parse_edge(options, "--min-latency", options->min_latency, &linear->min_ns);
+	if (err)
+		return err;
+	err = parse_edge(options, "--max-latency", options->max_latency, &linear->max_ns);
 	if (err)
 		return err;
 	if (!linear->range_ns ||
@@ -247,10 +254,14 @@ int latency_options_parse(int argc, char **argv, struct latency_options *options
 		"Show how long each call of a function takes, as a histogram with percentiles.",
 		children,
 	};
+	int err;
 
 	options->run.kind = RESULT_LATENCY;
-	options->output.allowed = WRITER_FORMATS;
-	return options_parse(&argp, argc, argv, options) ?: check_together(options);
+	options->output.allowed = renderer_formats(RESULT_LATENCY);
+	err = options_parse(&argp, argc, argv, options);
+	if (err)
+		return err;
+	return check_together(options);
 }
 
 void latency_options_clear(struct latency_options *options)

@@ -13,7 +13,7 @@ struct latency_options {
 	VEC(char *) user_functions;
 	const char *events;
 	prog_selectors programs;
-	struct latency_config measure; /* but for its tasks and probes */
+	struct latency_config measure; /* its tasks and probes are set for each run */
 	bool use_bpf; /* asked for, or needed by another option */
 	bool nanoseconds;
 	bool hide_empty;

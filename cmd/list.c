@@ -1,6 +1,4 @@
 /* ptool list: what can be traced. */
-#include "cmd/list.h"
-
 #include <string.h>
 
 #include "cmd/commands.h"
@@ -30,9 +28,10 @@ static int add_line(void *context, const char *text)
 {
 	char **line = vec_add((line_list *)context);
 
-	if (line)
-		*line = strdup(text);
-	return line && *line ? 0 : fail_nomem();
+	if (!line)
+		return -ENOMEM;
+	*line = strdup(text);
+	return *line ? 0 : fail_nomem();
 }
 
 static int add_symbol(void *context, const struct symbol *symbol)
@@ -53,19 +52,25 @@ static int by_text(const void *left, const void *right)
 static int gather(char *text, bool events, line_list *lines)
 {
 	struct kernel_pattern pattern;
+	int err;
 
 	if (events)
 		return list_events(text_trim(text), add_line, lines);
 	if (is_user_function(text))
 		return list_user_functions(text, add_line, lines);
-	return kernel_pattern_parse(text, &pattern) ?: catalog_list(&pattern, add_symbol, lines);
+	err = kernel_pattern_parse(text, &pattern);
+	if (err)
+		return err;
+	return catalog_list(&pattern, add_symbol, lines);
 }
 
 static int list(char *const *patterns, size_t count, bool events)
 {
 	scoped(lines_clear) line_list lines = {};
-	int err = count ? 0 : gather((char[]){ "*" }, events, &lines);
+	int err = 0;
 
+	if (!count)
+		err = gather((char[]){ "*" }, events, &lines);
 	for (size_t i = 0; !err && i < count; i++)
 		err = gather(patterns[i], events, &lines);
 	if (err)
@@ -123,7 +128,8 @@ int cmd_list(int argc, char **argv)
 	struct list_options options = {};
 	int err = options_parse(&list_argp, argc, argv, &options);
 
-	err = err ?: list(options.patterns, options.count, options.events);
+	if (!err)
+		err = list(options.patterns, options.count, options.events);
 	free(options.patterns);
 	return exit_status(err);
 }

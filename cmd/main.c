@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "cmd/commands.h"
-#include "cmd/options.h"
 #include "util/base/error.h"
 #include "util/base/log.h"
 #include "util/base/text.h"
@@ -30,34 +29,40 @@ static const struct command {
 	{ "help", cmd_help, "describe a subcommand's options" },
 };
 
-/* The subcommand whose name is closest to word, within that many edits; or NULL. */
-static const struct command *find_command(const char *word, unsigned int edits)
+static const struct command *find_command(const char *word)
 {
-	const struct command *best = NULL;
-
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
-		unsigned int distance = text_distance(word, commands[i].name, edits);
-
 		if (strcmp(word, commands[i].name) == 0)
 			return &commands[i];
-		if (edits && distance <= edits && (!best || distance < edits)) {
-			best = &commands[i];
-			edits = distance ?: 1;
+	}
+	return NULL;
+}
+
+/* The subcommand that word is a typo of, or else the start of; or "help". */
+static const char *suggest_command(const char *word)
+{
+	unsigned int least = TYPO_DISTANCE + 1;
+	const char *closest = NULL;
+
+	for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
+		unsigned int distance = text_distance(word, commands[i].name, TYPO_DISTANCE);
+
+		if (distance < least) {
+			closest = commands[i].name;
+			least = distance;
 		}
 	}
-	return best;
+	for (size_t i = 0; !closest && *word && i < ARRAY_SIZE(commands); i++) {
+		if (text_starts_with(commands[i].name, word))
+			closest = commands[i].name;
+	}
+	return closest ?: "help";
 }
 
 static int unknown_word(const char *word, int status)
 {
-	const struct command *near = find_command(word, TYPO_DISTANCE);
-
-	for (size_t i = 0; !near && *word && i < ARRAY_SIZE(commands); i++) {
-		if (text_starts_with(commands[i].name, word))
-			near = &commands[i];
-	}
 	log_note("'%s' is not a subcommand%s; did you mean 'ptool %s'?", word,
-		 status == STATUS_NOT_FOUND ? " or a program" : "", near ? near->name : "help");
+		 status == STATUS_NOT_FOUND ? " or a program" : "", suggest_command(word));
 	return status;
 }
 
@@ -73,7 +78,7 @@ static void print_usage(FILE *out)
 
 static int cmd_help(int argc, char **argv)
 {
-	const struct command *command = argc > 1 ? find_command(argv[1], 0) : NULL;
+	const struct command *command = argc > 1 ? find_command(argv[1]) : NULL;
 
 	if (argc > 1 && !command && argv[1][0] != '-')
 		return unknown_word(argv[1], STATUS_FAILURE);
@@ -116,7 +121,7 @@ int main(int argc, char **argv)
 	}
 	if (strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0)
 		return cmd_help(argc - 1, argv + 1);
-	command = find_command(argv[1], 0);
+	command = find_command(argv[1]);
 	if (command)
 		return command->run(argc - 1, argv + 1);
 	if (argv[1][0] != '-' && !is_program(argv[1]))

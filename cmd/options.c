@@ -16,7 +16,9 @@ enum {
 
 int option_check(int err, const char *option, const char *value)
 {
-	return err ? fail_context(err, "%s '%s'", option, value) : 0;
+	if (err)
+		return fail_context(err, "%s '%s'", option, value);
+	return 0;
 }
 
 static error_t parse_buffer(int key, char *arg, struct argp_state *state)
@@ -109,26 +111,7 @@ int options_parse(const struct argp *argp, int argc, char **argv, void *input)
 	argv[0] = name;
 	argp_err_exit_status = STATUS_FAILURE;
 	err = argp_parse(&common, argc, argv, ARGP_IN_ORDER | ARGP_NO_HELP, NULL, input);
-	return err > 0 ? fail(err, "cannot read the options: %m") : err;
-}
-
-int stdout_flush(void)
-{
-	return fflush(stdout) || ferror(stdout) ? fail(errno, "cannot write to stdout: %m") : 0;
-}
-
-int exit_status(int err)
-{
-	if (!err || err == -EPIPE)
-		return 0;
-	log_note("%s", error_message());
-	return STATUS_FAILURE;
-}
-
-int run_exit_status(const struct run *run, int err)
-{
-	if (!exit_status(err))
-		return run->status;
-	/* Only a command that could not be started keeps its status through an error. */
-	return run->command_failed ? run->status : STATUS_FAILURE;
+	if (err > 0)
+		return fail(err, "cannot read the options: %m");
+	return err;
 }

@@ -1,9 +1,10 @@
-/* The options that subcommands share, as argp children, and how a subcommand ends. */
+/* The options that subcommands share, as argp children. */
 #pragma once
 
 #include <argp.h>
 
-#include "util/render/format.h"
+#include "cmd/commands.h"
+#include "util/render/output.h"
 #include "util/run/run.h"
 
 /* Keys of long-only options start here in a subcommand's own table. */
@@ -16,7 +17,7 @@ extern const struct argp target_argp;
 extern const struct argp buffer_argp;
 
 struct output_options {
-	unsigned int allowed; /* set by the subcommand: the FORMAT_BITs that it writes */
+	unsigned int allowed; /* set by the subcommand, from renderer_formats() */
 	const char *path;
 	const char *format_name;
 	enum format format; /* the outcome */
@@ -33,12 +34,3 @@ int options_parse(const struct argp *argp, int argc, char **argv, void *input);
 
 /* Passes err through; if it is an error, its message now opens with the option and its value. */
 int option_check(int err, const char *option, const char *value);
-
-/* Fails if anything written to stdout was lost. */
-int stdout_flush(void);
-
-/* 0 for 0 and for a closed pipe; else prints the recorded error and returns STATUS_FAILURE. */
-int exit_status(int err);
-
-/* The same after run_engine: the command's status, unless ptool failed. */
-int run_exit_status(const struct run *run, int err);

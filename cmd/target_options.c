@@ -22,6 +22,11 @@ static bool listed(const pid_list *list, pid_t id)
 	return false;
 }
 
+static int refuse_ids(void)
+{
+	return fail(EINVAL, "expected ids such as 1234 or 1234,1240");
+}
+
 static int parse_ids(const char *text, bool processes, pid_list *list)
 {
 	autofree char *copy = strdup(text);
@@ -39,9 +44,8 @@ static int parse_ids(const char *text, bool processes, pid_list *list)
 		uint64_t id;
 		pid_t process;
 
-		any = parse_number(word, 1, INT_MAX, &id) == 0;
-		if (!any)
-			break;
+		if (parse_number(word, 1, INT_MAX, &id))
+			return refuse_ids();
 		if (tasks_process_of(id, &process))
 			return fail(ESRCH, "there is no %s %s; expected the id of a running one",
 				    processes ? "process" : "thread", word);
@@ -50,16 +54,23 @@ static int parse_ids(const char *text, bool processes, pid_list *list)
 				    word, process, process, word);
 		if (!listed(list, id) && vec_push(list, (pid_t)id))
 			return -ENOMEM;
+		any = true;
 	}
-	return any ? 0 : fail(EINVAL, "expected ids such as 1234 or 1234,1240");
+	if (!any)
+		return refuse_ids();
+	return 0;
 }
 
 static int parse_cpus(const char *list, struct tasks *tasks)
 {
 	autofree char *choices = NULL;
 	struct cpuset online;
-	int err = cpuset_parse(list, &tasks->cpus) ?: cpuset_online(&online);
+	int err;
 
+	err = cpuset_parse(list, &tasks->cpus);
+	if (err)
+		return err;
+	err = cpuset_online(&online);
 	if (err)
 		return err;
 	tasks->has_cpus = true;
@@ -77,16 +88,23 @@ static int parse_run_time(const char *text, uint64_t *ns)
 {
 	int err = parse_duration(text, NS_PER_SEC, ns);
 
-	return err || *ns ? err : fail(ERANGE, "expected a time above zero, such as 500ms or 10s");
+	if (!err && !*ns)
+		return fail(ERANGE, "expected a time above zero, such as 500ms or 10s");
+	return err;
 }
 
 static int choose_scope(struct tasks *tasks, bool all)
 {
-	if (tasks->pids.count || tasks->tids.count) {
+	bool has_ids = tasks->pids.count || tasks->tids.count;
+
+	if (has_ids && all)
+		return fail(EINVAL, "-a contradicts -p and --tid; leave one of them out");
+	if (has_ids)
 		tasks->scope = TASKS_LISTED;
-		return all ? fail(EINVAL, "-a contradicts -p and --tid; leave one of them out") : 0;
-	}
-	tasks->scope = tasks->command && !all && !tasks->has_cpus ? TASKS_COMMAND : TASKS_ALL;
+	else if (tasks->command && !all && !tasks->has_cpus)
+		tasks->scope = TASKS_COMMAND;
+	else
+		tasks->scope = TASKS_ALL;
 	return 0;
 }
 
@@ -104,6 +122,7 @@ static error_t parse_target(int key, char *arg, struct argp_state *state)
 		run->tasks.no_inherit = key == KEY_NO_INHERIT;
 		return 0;
 	case 'a':
+		/* argp keeps this pointer for the parser. Any value will do to remember -a. */
 		state->hook = run;
 		return 0;
 	case 'C':

@@ -4,7 +4,7 @@
 #include "util/base/clock.h"
 #include "util/base/file.h"
 #include "util/base/macros.h"
-#include "util/render/report.h"
+#include "util/render/renderers.h"
 #include "util/perf/data/reader.h"
 #include "util/perf/replay/replay.h"
 
@@ -31,6 +31,7 @@ static void summarise(struct reader *reader, unsigned int choice, FILE *out)
 						      .source = "input" };
 	const char *letters = traces[choice / ARRAY_SIZE(variants) % ARRAY_SIZE(traces)];
 	guarded(replay_destroy) struct replay *replay = NULL;
+	const struct document document = { .report = &report };
 	struct itrace_options itrace;
 	bool has_itrace = letters && itrace_parse(letters, &itrace) == 0;
 
@@ -38,7 +39,7 @@ static void summarise(struct reader *reader, unsigned int choice, FILE *out)
 	    replay_run(replay) || report.intervals.count > INTERVALS_SHOWN)
 		return;
 	for (enum format format = FORMAT_TEXT; format <= FORMAT_FOLDED; format++)
-		report_write(out, &report, format);
+		renderer_find(RESULT_REPORT, format)->write(out, &document);
 }
 
 static int open_copy(const uint8_t *data, size_t size, struct reader *reader)

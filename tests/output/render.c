@@ -11,26 +11,38 @@
 #include "util/base/log.h"
 #include "util/base/map.h"
 #include "util/model/result_json.h"
-#include "util/render/html/flame.h"
-#include "util/render/writer.h"
+#include "util/render/output.h"
 
-static int render_latency(struct writer_options *options)
+static int render_line(const char *line, bool last, struct output_config *config,
+		       struct output **output)
 {
-	guarded(writer_close) struct writer *writer = NULL;
-	int err = format_choose(NULL, options->path, WRITER_FORMATS, &options->format);
+	guarded(json_decref) json_t *json = json_loads(line, 0, NULL);
+	scoped(result_clear) struct result result = {};
+	int err = json_parse_result(json, &result);
+
+	if (err)
+		return err;
+	if (!*output) {
+		config->intervals = result.interval;
+		err = output_open(config, output);
+		if (err)
+			return err;
+	}
+	return output_write_result(*output, &result, last);
+}
+
+static int render_latency(struct output_config *config)
+{
+	guarded(output_close) struct output *output = NULL;
+	int err =
+		format_choose(NULL, config->path, renderer_formats(config->kind), &config->format);
 	autofree char *line = NULL;
 	size_t size = 0;
 
 	while (!err && getline(&line, &size, stdin) > 0) {
-		guarded(json_decref) json_t *json = json_loads(line, 0, NULL);
-		scoped(result_clear) struct result result = {};
 		bool last = ungetc(getchar(), stdin) == EOF;
 
-		err = json_parse_result(json, &result);
-		options->intervals = result.interval;
-		if (!err && !writer)
-			err = writer_open(options, &writer);
-		err = err ?: writer_write(writer, &result, last);
+		err = render_line(line, last, config, &output);
 	}
 	return err;
 }
@@ -54,19 +66,19 @@ static int render_flame(const char *path)
 	}
 	if (json_read_file(path, &result) || calltree_merge(&result.stacks, &tree))
 		return -1;
-	return flame_write_profile(stdout, &result);
+	return profile_page_write(stdout, &(struct document){ &result });
 }
 
 int main(int argc, char **argv)
 {
-	struct writer_options options = { .path = argv[1] };
+	struct output_config config = { .kind = RESULT_LATENCY, .path = argv[1] };
 	bool flame = argc == 3 && strcmp(argv[1], "--flame") == 0;
 
 	for (int i = 2; i < argc; i++) {
-		options.nanoseconds |= strcmp(argv[i], "-n") == 0;
-		options.hide_empty |= strcmp(argv[i], "--hide-empty") == 0;
+		config.style.nanoseconds |= strcmp(argv[i], "-n") == 0;
+		config.style.hide_empty |= strcmp(argv[i], "--hide-empty") == 0;
 	}
-	if (!(flame ? render_flame(argv[2]) : render_latency(&options)))
+	if (!(flame ? render_flame(argv[2]) : render_latency(&config)))
 		return 0;
 	log_note("%s", error_message());
 	return 1;

@@ -4,7 +4,7 @@
 
 #include "tests/unit/capture.h"
 #include "util/base/scope.h"
-#include "util/render/folded.h"
+#include "util/render/common/writers.h"
 
 static void add_stack(struct calltree *tree, uint64_t weight, const char *const *names)
 {

@@ -5,9 +5,9 @@
 #include "tests/unit/capture.h"
 #include "util/model/result_json.h"
 #include "util/model/series.h"
-#include "util/render/label.h"
-#include "util/render/prometheus.h"
-#include "util/render/text/rows.h"
+#include "util/render/common/labels.h"
+#include "util/render/common/writers.h"
+#include "util/render/text/parts.h"
 
 #define STORED "tests/output/version-1.json"
 
@@ -60,7 +60,8 @@ TEST(names_of_any_bytes_stay_valid_and_apart)
 		group_add(&result_add_series(&result, "f")->group, GROUP_COMM, 0, names[i]);
 	assert_int_equal(json_write_result(capture_open(&json), &result), 0);
 	assert_holds(&json, "{\"comm\":\"a?\"}");
-	assert_int_equal(prometheus_write(capture_open(&metrics), &result), 0);
+	assert_int_equal(prometheus_write(capture_open(&metrics), &(struct document){ &result }),
+			 0);
 	assert_holds(&metrics, "comm=\"a\\\\xff\"");
 	assert_holds(&metrics, "comm=\"a\\\\xfe\"");
 	assert_holds(&metrics, "comm=\"a\\\\x5cxff\"");
@@ -85,7 +86,8 @@ TEST(a_group_of_several_keys_is_merged_written_and_read_back)
 	assert_int_equal(merged.series.count, 2);
 	group_make_overflow(&merged.series.items[1].group);
 
-	assert_int_equal(prometheus_write(capture_open(&metrics), &merged), 0);
+	assert_int_equal(prometheus_write(capture_open(&metrics), &(struct document){ &merged }),
+			 0);
 	assert_holds(&metrics, "_count{function=\"f\",comm=\"dd\",cpu=\"3\"} 2\n");
 	assert_int_equal(json_write_result(capture_open(&json), &merged), 0);
 	assert_holds(&json, "\"group\":{\"comm\":\"dd\",\"cpu\":3},\"count\":2,");

@@ -6,7 +6,7 @@
 
 #include "util/base/macros.h"
 #include "util/ftrace/decode/decoder.h"
-#include "util/stats/latency_sink.h"
+#include "util/sinks/sinks.h"
 
 #define COMMON(name, id)                                                                  \
 	"name: " name "\nID: " id "\nformat:\n" FIELD("unsigned short common_type", 0, 2) \

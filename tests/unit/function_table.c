@@ -4,9 +4,9 @@
 #include <string.h>
 
 #include "util/model/series.h"
-#include "util/render/folded.h"
-#include "util/render/text/profile.h"
-#include "util/stats/function_table.h"
+#include "util/render/common/writers.h"
+#include "util/sinks/sinks.h"
+#include "util/stats/stats.h"
 
 static const struct function functions[] = {
 	{ .name = "root", .index = 0 },
@@ -180,8 +180,9 @@ static const char *table_by(struct stage *stage, const char *name)
 	enum figure key = figure_find(name);
 
 	capture_close(&stage->capture);
-	function_table_sort(&stage->result, key);
-	profile_text_write(outfile_stream(capture_open(&stage->capture)), &stage->result, key);
+	sort_series(&stage->result, key);
+	profile_text_write(outfile_stream(capture_open(&stage->capture)),
+			   &(struct document){ &stage->result, .style.sorted_by = key });
 	return captured(&stage->capture);
 }
 

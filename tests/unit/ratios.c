@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "util/base/scope.h"
-#include "util/render/text/prog.h"
+#include "util/render/common/writers.h"
 #include "util/stats/multiplex.h"
 
 TEST(scaling)
@@ -49,7 +49,7 @@ static void assert_text(const struct result *result, const char *expected)
 	size_t size;
 	FILE *out = open_memstream(&text, &size);
 
-	prog_text_write(out, result);
+	prog_text_write(out, &(struct document){ result });
 	fclose(out);
 	assert_string_equal(text, expected);
 }

@@ -6,7 +6,7 @@
 #include "util/base/scope.h"
 #include "util/model/series.h"
 #include "util/stats/heatmap.h"
-#include "util/stats/totals.h"
+#include "util/stats/stats.h"
 
 #define CALLS 2000
 

@@ -1,6 +1,5 @@
 #include "util/base/log.h"
 
-#include <stdarg.h>
 #include <stdio.h>
 
 #include "util/base/scope.h"
@@ -9,16 +8,38 @@
 static bool verbose;
 static bool status_shown;
 
-printf_like(2, 0) static void print_line(const char *end, const char *fmt, va_list args)
+static void print_note(enum note_kind kind, const char *text)
 {
-	autofree char *line = NULL;
-
-	log_status_clear();
-	if (vasprintf(&line, fmt, args) < 0) {
-		line = NULL;
-		return;
+	if (status_shown)
+		fputs("\r\033[K", stderr);
+	status_shown = false;
+	switch (kind) {
+	case NOTE_LINE:
+		fprintf(stderr, "ptool: %s\n", text);
+		break;
+	case NOTE_STATUS:
+		status_shown = *text && text_wants_colour(STDERR_FILENO);
+		if (status_shown)
+			fprintf(stderr, "ptool: %s", text);
+		break;
+	case NOTE_VERBATIM:
+		fputs(text, stderr);
+		break;
 	}
-	fprintf(stderr, "ptool: %s%s", text_make_printable(line), end);
+}
+
+static note_handler *current_handler = print_note;
+
+printf_like(2, 0) static void send_note(enum note_kind kind, const char *fmt, va_list args)
+{
+	char *text;
+
+	if (vasprintf(&text, fmt, args) < 0)
+		return;
+	if (kind != NOTE_VERBATIM)
+		text_make_printable(text);
+	current_handler(kind, text);
+	free(text);
 }
 
 void log_note(const char *fmt, ...)
@@ -26,7 +47,7 @@ void log_note(const char *fmt, ...)
 	va_list args;
 
 	va_start(args, fmt);
-	print_line("\n", fmt, args);
+	send_note(NOTE_LINE, fmt, args);
 	va_end(args);
 }
 
@@ -37,7 +58,7 @@ void log_verbose(const char *fmt, ...)
 	if (!verbose)
 		return;
 	va_start(args, fmt);
-	print_line("\n", fmt, args);
+	send_note(NOTE_LINE, fmt, args);
 	va_end(args);
 }
 
@@ -51,21 +72,36 @@ bool log_is_verbose(void)
 	return verbose;
 }
 
+void log_verbatim(const char *fmt, ...)
+{
+	va_list args;
+
+	va_start(args, fmt);
+	send_note(NOTE_VERBATIM, fmt, args);
+	va_end(args);
+}
+
+void log_verbatim_args(const char *fmt, va_list args)
+{
+	send_note(NOTE_VERBATIM, fmt, args);
+}
+
 void log_status(const char *fmt, ...)
 {
 	va_list args;
 
-	if (!text_wants_colour(STDERR_FILENO))
-		return;
 	va_start(args, fmt);
-	print_line("", fmt, args);
+	send_note(NOTE_STATUS, fmt, args);
 	va_end(args);
-	status_shown = true;
 }
 
 void log_status_clear(void)
 {
-	if (status_shown)
-		fputs("\r\033[K", stderr);
-	status_shown = false;
+	current_handler(NOTE_STATUS, "");
+}
+
+void log_set_handler(note_handler *handler)
+{
+	log_status_clear();
+	current_handler = handler ?: print_note;
 }

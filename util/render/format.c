@@ -1,17 +1,19 @@
 #include "util/render/format.h"
 
+#include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "util/base/error.h"
 
-/* In the order of enum format. Where two share an extension, the first that is allowed has it. */
+/* Where two share an extension, the first that is allowed has it. */
 static const struct {
 	const char *name;
 	const char *extension;
 } formats[] = {
-	{ "text", "txt" },	{ "json", "json" },   { "html", "html" },
-	{ "folded", "folded" }, { "chrome", "json" }, { "prometheus", "prom" },
+	[FORMAT_TEXT] = { "text", "txt" },	[FORMAT_JSON] = { "json", "json" },
+	[FORMAT_HTML] = { "html", "html" },	[FORMAT_FOLDED] = { "folded", "folded" },
+	[FORMAT_CHROME] = { "chrome", "json" }, [FORMAT_PROMETHEUS] = { "prometheus", "prom" },
 };
 
 static int refuse(const char *option, const char *value, unsigned int allowed)
@@ -28,23 +30,37 @@ static int refuse(const char *option, const char *value, unsigned int allowed)
 		    value, names);
 }
 
-int format_choose(const char *name, const char *path, unsigned int allowed, enum format *format)
+/* The FORMAT_BITs of the formats that have word as their extension or, if asked, as their name. */
+static unsigned int formats_called(const char *word, bool names_too)
 {
-	const char *dot = path ? strrchr(path, '.') : NULL, *word = name ?: dot ? dot + 1 : "";
-	int known = 0;
+	unsigned int matches = 0;
 
 	for (size_t i = 0; i < ARRAY_SIZE(formats); i++) {
-		if (strcasecmp(word, formats[i].extension) != 0 &&
-		    !(name && strcasecmp(word, formats[i].name) == 0))
-			continue;
-		known = 1;
-		if (allowed & FORMAT_BIT(i)) {
-			*format = i;
-			return 0;
-		}
+		if (strcasecmp(word, formats[i].extension) == 0 ||
+		    (names_too && strcasecmp(word, formats[i].name) == 0))
+			matches |= FORMAT_BIT(i);
 	}
-	if (name || known)
-		return refuse(name ? "--format" : "-o", name ?: path, allowed);
+	return matches;
+}
+
+int format_choose(const char *name, const char *path, unsigned int allowed, enum format *format)
+{
+	const char *dot = path ? strrchr(path, '.') : NULL;
+	unsigned int matches = 0;
+
+	if (name)
+		matches = formats_called(name, true);
+	else if (dot)
+		matches = formats_called(dot + 1, false);
+
+	if (matches & allowed) {
+		*format = __builtin_ctz(matches & allowed);
+		return 0;
+	}
+	if (name)
+		return refuse("--format", name, allowed);
+	if (matches)
+		return refuse("-o", path, allowed);
 	*format = FORMAT_TEXT;
 	return 0;
 }

@@ -1,10 +1,10 @@
-#include "util/stats/ratios.h"
-
+/* The ratios of "profile --prog". */
 #include <linux/perf_event.h>
 #include <math.h>
 #include <string.h>
 
 #include "util/model/metric.h"
+#include "util/stats/stats.h"
 
 static double quotient(const struct series_counter *counter, uint64_t divisor)
 {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "util/perf/machine/machine.h"
-#include "util/stats/report.h"
+#include "util/perf/report/report.h"
 
 struct cached_location;
 

@@ -6,7 +6,7 @@
 
 #include "util/perf/data/reader.h"
 #include "util/perf/intel_pt/intel_pt.h"
-#include "util/stats/report.h"
+#include "util/perf/report/report.h"
 
 /* The recording's kernel, events and damage, and the sampled binaries that had no symbols. */
 int describe_recording(struct report *report, const struct reader *reader,

@@ -66,7 +66,7 @@ static int add_readings(struct replay *replay, const struct record *record)
 			.running_ns = value.running_ns,
 		};
 
-		err = tally_add(&replay->report->counters, &reading);
+		err = counter_sums_add(&replay->report->counters, &reading);
 	}
 	return err;
 }

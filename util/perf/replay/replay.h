@@ -3,7 +3,7 @@
 
 #include "util/perf/intel_pt/intel_pt.h"
 #include "util/perf/data/reader.h"
-#include "util/stats/report.h"
+#include "util/perf/report/report.h"
 
 struct replay;
 

@@ -1,9 +1,10 @@
-#include "util/render/html/latency.h"
-
+/* The page of "latency": distribution, percentiles, slowest calls and heat map. */
 #include "util/base/error.h"
-#include "util/model/figure.h"
+#include "util/model/result_json.h"
+#include "util/render/common/labels.h"
+#include "util/render/common/writers.h"
 #include "util/render/html/page.h"
-#include "util/render/label.h"
+#include "util/stats/heatmap.h"
 
 PAGE_ASSET(latency_script, "latency.js");
 
@@ -75,8 +76,10 @@ static json_t *make_series(const struct result *result, const struct heatmaps *h
 	return list;
 }
 
-int latency_page_write(FILE *out, const struct result *result, const struct heatmaps *heat)
+int latency_page_write(FILE *out, const struct document *document)
 {
+	const struct result *result = document->result;
+	const struct heatmaps *heat = document->heat;
 	json_t *data = json_description(result);
 
 	json_put(&data, "series", make_series(result, heat));

@@ -9,7 +9,7 @@
 #include "util/base/error.h"
 #include "util/base/map.h"
 #include "util/model/result_json.h"
-#include "util/render/put.h"
+#include "util/render/common/put.h"
 
 /* What only a call's entry knows. */
 struct entry_details {

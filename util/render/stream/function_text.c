@@ -5,7 +5,7 @@
 
 #include "util/base/clock.h"
 #include "util/base/error.h"
-#include "util/render/put.h"
+#include "util/render/common/put.h"
 #include "util/render/stream/trace_fields.h"
 
 #define COMM_WIDTH 16

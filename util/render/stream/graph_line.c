@@ -5,7 +5,7 @@
 #include <sys/param.h>
 
 #include "util/base/clock.h"
-#include "util/render/put.h"
+#include "util/render/common/put.h"
 #include "util/render/stream/trace_fields.h"
 
 #define INDENT 2

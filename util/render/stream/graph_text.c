@@ -9,7 +9,7 @@
 
 #include "util/base/error.h"
 #include "util/base/number.h"
-#include "util/render/put.h"
+#include "util/render/common/put.h"
 #include "util/render/stream/trace_fields.h"
 
 #define QUEUE_SIZE 4096

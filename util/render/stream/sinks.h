@@ -7,7 +7,7 @@
 #include "util/model/sink.h"
 #include "util/render/stream/graph_line.h"
 #include "util/sys/outfile.h"
-#include "util/stats/slower.h"
+#include "util/sinks/sinks.h"
 
 /*
  * function_graph's text, as the kernel's trace_pipe has it. With a threshold it prints only the

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "util/base/clock.h"
-#include "util/render/put.h"
+#include "util/render/common/put.h"
 
 /* The bits of a record's common_flags. */
 enum {

@@ -1,5 +1,4 @@
-#include "util/render/text/latency.h"
-
+/* The text of "latency", for a run or an interval. */
 #include <inttypes.h>
 #include <string.h>
 
@@ -8,8 +7,8 @@
 #include "util/base/number.h"
 #include "util/base/scope.h"
 #include "util/base/text.h"
-#include "util/model/figure.h"
-#include "util/render/label.h"
+#include "util/render/common/labels.h"
+#include "util/render/text/parts.h"
 
 static const enum figure table_times[] = { FIGURE_TOTAL, FIGURE_P50, FIGURE_P99, FIGURE_MAX };
 
@@ -31,12 +30,11 @@ static void ranking_clear(struct ranking *ranking)
 	vec_free(&ranking->entries);
 }
 
-static int longest_first(const void *a, const void *b)
+static int longest_first(const void *left, const void *right)
 {
-	const struct entry *first = a, *second = b;
+	const struct entry *a = left, *b = right;
 
-	return COMPARE(second->series->total_ns, first->series->total_ns)
-		       ?: strverscmp(first->label, second->label);
+	return COMPARE(b->series->total_ns, a->series->total_ns) ?: strverscmp(a->label, b->label);
 }
 
 static int rank(const struct result *result, struct ranking *ranking)
@@ -47,9 +45,10 @@ static int rank(const struct result *result, struct ranking *ranking)
 		if (!series_calls_begun(series))
 			continue;
 		entry = vec_add(&ranking->entries);
-		if (entry)
-			*entry = (struct entry){ series, label_series(series) };
-		if (!entry || !entry->label)
+		if (!entry)
+			return -ENOMEM;
+		*entry = (struct entry){ series, label_series(series) };
+		if (!entry->label)
 			return -ENOMEM;
 		ranking->untimed |= series->missed || series->unfinished;
 	}
@@ -200,8 +199,10 @@ static void write_interval_head(FILE *out, const struct result *result)
 		(result->start_ns + result->elapsed_ns) / 1e9);
 }
 
-int latency_text_write(FILE *out, const struct result *result, const struct text_style *style)
+int latency_text_write(FILE *out, const struct document *document)
 {
+	const struct result *result = document->result;
+	const struct text_style *style = &document->style;
 	scoped(ranking_clear) struct ranking ranking = {};
 
 	if (rank(result, &ranking))
@@ -222,5 +223,7 @@ int latency_text_write(FILE *out, const struct result *result, const struct text
 	}
 	if (result->skipped.count && result->interval <= 1)
 		write_skipped(out, result);
-	return result->runs.count ? write_runs(out, result, ranking.untimed) : 0;
+	if (!result->runs.count)
+		return 0;
+	return write_runs(out, result, ranking.untimed);
 }

@@ -1,16 +1,16 @@
-#include "util/render/text/profile.h"
-
+/* The table of "profile", in the columns and widths of perf's, and in the result's order. */
 #include <ctype.h>
 #include <inttypes.h>
 #include <string.h>
 
 #include "util/base/clock.h"
-#include "util/model/series.h"
-#include "util/render/put.h"
+#include "util/render/common/put.h"
+#include "util/render/common/writers.h"
 
 #define WIDE 12
 #define NARROW 10
 
+/* Whether perf's table lacks the figure. */
 static bool adds_column(enum figure figure)
 {
 	return figure != FIGURE_TOTAL && figure != FIGURE_AVG && figure != FIGURE_MAX &&
@@ -43,14 +43,17 @@ static void put_row(FILE *out, const struct series *series, enum figure figure)
 	put_char(out, '\n');
 }
 
-void profile_text_write(FILE *out, const struct result *result, enum figure figure)
+int profile_text_write(FILE *out, const struct document *document)
 {
+	enum figure figure = document->style.sorted_by;
+
 	put_text(out, "# Total (us)   Avg (us)   Max (us)      Count ");
 	if (adds_column(figure))
 		put_heading(out, figures[figure].name);
 	put_text(out, "  Function\n");
-	vec_for_each(series, &result->series) {
+	vec_for_each(series, &document->result->series) {
 		if (series->count)
 			put_row(out, series, figure);
 	}
+	return 0;
 }

@@ -1,13 +1,15 @@
-#include "util/render/text/prog.h"
-
+/*
+ * The text of "profile --prog". Several programs get a table of runs and time. The counters follow
+ * for each one, unless the table already shows all that it has.
+ */
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
 #include "util/base/number.h"
 #include "util/base/text.h"
-#include "util/model/series.h"
-#include "util/stats/ratios.h"
+#include "util/render/common/writers.h"
+#include "util/stats/stats.h"
 
 #define VALUE_WIDTH 18
 #define NAME_WIDTH 20
@@ -79,8 +81,9 @@ static bool has_only_time(const struct series *series)
 	       strcmp(series->counters.items[0].name, "cpu-clock") == 0;
 }
 
-void prog_text_write(FILE *out, const struct result *result)
+int prog_text_write(FILE *out, const struct document *document)
 {
+	const struct result *result = document->result;
 	size_t count = result->series.count;
 
 	fprintf(out, "# %zu BPF program%s over %s\n", count, count == 1 ? "" : "s",
@@ -93,4 +96,5 @@ void prog_text_write(FILE *out, const struct result *result)
 		fputc('\n', out);
 		write_program(out, result, series);
 	}
+	return 0;
 }

@@ -1,0 +1,27 @@
+/* How a subcommand ends: the one place that prints an error. */
+#include "cmd/commands.h"
+#include "util/base/error.h"
+#include "util/base/log.h"
+
+int stdout_flush(void)
+{
+	if (fflush(stdout) || ferror(stdout))
+		return fail(errno, "cannot write to stdout: %m");
+	return 0;
+}
+
+int exit_status(int err)
+{
+	if (!err || err == -EPIPE)
+		return 0;
+	log_note("%s", error_message());
+	return STATUS_FAILURE;
+}
+
+int run_exit_status(const struct run *run, int err)
+{
+	if (!exit_status(err))
+		return run->status;
+	/* Only a command that could not be started keeps its status through an error. */
+	return run->command_failed ? run->status : STATUS_FAILURE;
+}

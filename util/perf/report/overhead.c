@@ -1,0 +1,82 @@
+#include "util/perf/report/overhead.h"
+
+#include <string.h>
+
+#include "util/base/error.h"
+
+_Static_assert(sizeof(struct row_key) % sizeof(uint64_t) == 0, "keys are hashed by the word");
+
+static uint64_t hash_key(const struct row_key *key)
+{
+	uint64_t words[sizeof(*key) / sizeof(uint64_t)], hash = 0;
+
+	memcpy(words, key, sizeof(*key));
+	for (size_t i = 0; i < ARRAY_SIZE(words); i++)
+		hash = (hash ^ hash >> 29 ^ words[i]) * 0x9e3779b97f4a7c15ULL;
+	return hash;
+}
+
+/* Keys with one hash take consecutive slots. If there is no row, *slot is where it belongs. */
+static struct row *find(const struct overhead *table, const struct row_key *key, uint64_t *slot)
+{
+	struct row *row;
+
+	for (*slot = hash_key(key); (row = map_get(&table->rows, *slot)); ++*slot) {
+		if (memcmp(&row->key, key, sizeof(*key)) == 0)
+			break;
+	}
+	return row;
+}
+
+const struct row *overhead_find(const struct overhead *table, const struct row_key *key)
+{
+	uint64_t slot;
+
+	return find(table, key, &slot);
+}
+
+int overhead_add(struct overhead *table, const struct row *row)
+{
+	uint64_t slot;
+	struct row *sum = find(table, &row->key, &slot);
+
+	if (sum) {
+		sum->samples += row->samples;
+		sum->period += row->period;
+		sum->task_name = row->task_name;
+		return 0;
+	}
+	sum = malloc(sizeof(*sum));
+	if (!sum || map_put(&table->rows, slot, sum)) {
+		free(sum);
+		return fail_nomem();
+	}
+	*sum = *row;
+	return 0;
+}
+
+void overhead_clear(struct overhead *table)
+{
+	map_clear(&table->rows, free);
+}
+
+static int compare_names(const char *a, const char *b)
+{
+	return a == b ? 0 : strcmp(a ?: "", b ?: "");
+}
+
+int row_compare(const void *left, const void *right)
+{
+	const struct row *x = *(const struct row *const *)left;
+	const struct row *y = *(const struct row *const *)right;
+	const struct row_key *a = &x->key, *b = &y->key;
+	int order = COMPARE(y->period, x->period);
+
+	order = order ?: compare_names(a->comm, b->comm);
+	order = order ?: COMPARE(a->tid, b->tid);
+	order = order ?: compare_names(a->dso, b->dso);
+	order = order ?: compare_names(a->sym, b->sym);
+	order = order ?: COMPARE(a->address, b->address);
+	order = order ?: COMPARE(a->within, b->within);
+	return order ?: COMPARE(a->socket, b->socket) ?: COMPARE(a->cpu, b->cpu);
+}

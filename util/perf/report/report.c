@@ -1,0 +1,309 @@
+#include "util/perf/report/report.h"
+
+#include <string.h>
+#include <sys/param.h>
+
+#include "util/base/error.h"
+#include "util/base/scope.h"
+#include "util/base/text.h"
+
+static const char *const key_names[SORT_KEYS] = { "comm",   "pid", "dso",   "sym",
+						  "symoff", "cpu", "socket" };
+
+const char *sort_key_name(enum sort_key key)
+{
+	return key_names[key];
+}
+
+bool report_sorts_by(const struct report_options *options, enum sort_key key)
+{
+	for (size_t i = 0; i < options->key_count; i++) {
+		if (options->keys[i] == key)
+			return true;
+	}
+	return false;
+}
+
+static enum sort_key find_key(const char *word)
+{
+	enum sort_key key = 0;
+
+	if (strcasecmp(word, "symbol") == 0)
+		return SORT_SYM;
+	while (key < SORT_KEYS && strcasecmp(word, key_names[key]) != 0)
+		key++;
+	return key;
+}
+
+int report_parse_sort(const char *text, struct report_options *options)
+{
+	autofree char *copy = strdup(text);
+	char *rest = copy, *word;
+
+	if (!copy)
+		return fail_nomem();
+	options->key_count = 0;
+	while ((word = strsep(&rest, ", \t\r\n"))) {
+		enum sort_key key = find_key(word);
+
+		if (key == SORT_KEYS && *word)
+			break;
+		if (*word && !report_sorts_by(options, key))
+			options->keys[options->key_count++] = key;
+	}
+	if (word || !options->key_count)
+		return fail(EINVAL,
+			    "expected a list of comm, pid, dso, sym, symoff, cpu and socket");
+	return 0;
+}
+
+int report_reach_event(struct report *report, uint32_t index)
+{
+	while (report->events.count <= index) {
+		if (!vec_add(&report->events))
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+/* A symbol belongs to its binary, even where that has no column. */
+static void copy_field(struct row_key *to, const struct row_key *from, enum sort_key key)
+{
+	switch (key) {
+	case SORT_COMM:
+		to->comm = from->comm;
+		break;
+	case SORT_PID:
+		to->tid = from->tid;
+		break;
+	case SORT_SYMOFF:
+		to->within = from->within;
+		/* fall through */
+	case SORT_SYM:
+		to->sym = from->sym;
+		to->address = from->address;
+		to->dso = from->dso;
+		break;
+	case SORT_DSO:
+		to->dso = from->dso;
+		break;
+	case SORT_CPU:
+		to->cpu = from->cpu;
+		break;
+	default:
+		to->socket = from->socket;
+	}
+}
+
+static int check_interval(uint64_t index)
+{
+	if (index < REPORT_INTERVALS_MAX)
+		return 0;
+	return fail(E2BIG, "it makes more than %d intervals; give -I a longer time",
+		    REPORT_INTERVALS_MAX);
+}
+
+int report_add(struct report *report, const struct row *samples)
+{
+	const struct report_options *options = &report->options;
+	const struct row_key *whole = &samples->key;
+	struct report_event *event = &report->events.items[whole->event];
+	const struct row_key base = {
+		.event = whole->event,
+		.socket = options->by_socket ? whole->socket : 0,
+	};
+	struct row row = *samples;
+	int err;
+
+	event->samples += samples->samples;
+	event->period += samples->period;
+	row.key = base;
+	for (size_t i = 0; i < options->key_count; i++)
+		copy_field(&row.key, whole, options->keys[i]);
+	err = overhead_add(&report->table, &row);
+	if (err || !options->interval_ns)
+		return err;
+	row.key = base;
+	row.key.interval = whole->interval;
+	copy_field(&row.key, whole, SORT_SYM);
+	return check_interval(whole->interval) ?: overhead_add(&report->timeline, &row);
+}
+
+static int list_rows(struct report *report)
+{
+	map_for_each(entry, &report->table.rows) {
+		const struct row *row = entry->value;
+
+		if (vec_push(&report->events.items[row->key.event].rows, row))
+			return -ENOMEM;
+	}
+	vec_for_each(event, &report->events)
+		vec_sort(&event->rows, row_compare);
+	return 0;
+}
+
+/* "cycles" also stands for "cycles:u". */
+static bool is_called(const struct report_event *event, const char *name)
+{
+	return text_starts_with(event->name, name) && strchr(":", event->name[strlen(name)]);
+}
+
+static int choose_events(struct report *report)
+{
+	const struct report_options *options = &report->options;
+	const struct report_event *cycles = NULL, *instructions = NULL;
+
+	vec_for_each(event, &report->events) {
+		if (!event->samples)
+			continue;
+		if (event->synthesised && is_called(event, "cycles"))
+			cycles = event;
+		if (event->synthesised && is_called(event, "instructions"))
+			instructions = event;
+		if (options->event && !is_called(event, options->event))
+			continue;
+		if (!report->main || (options->prefers_synthesised && event->synthesised &&
+				      !report->main->synthesised))
+			report->main = event;
+	}
+	if (cycles && instructions) {
+		report->cycles = cycles;
+		report->instructions = instructions;
+	}
+	if (options->event && !report->main)
+		return fail(ENOENT, "it has no samples of '%s'; a plain report names its events",
+			    options->event);
+	return 0;
+}
+
+static int compare_sockets(const void *left, const void *right)
+{
+	return COMPARE(*(const int32_t *)left, *(const int32_t *)right);
+}
+
+static size_t socket_place(const struct report *report, int32_t socket)
+{
+	size_t place = 0;
+
+	while (place < report->sockets.count && report->sockets.items[place] != socket)
+		place++;
+	return place;
+}
+
+static int add_socket(struct report *report, int32_t socket)
+{
+	return socket_place(report, socket) < report->sockets.count
+		       ? 0
+		       : vec_push(&report->sockets, socket);
+}
+
+static int list_sockets(struct report *report)
+{
+	if (!report->options.by_socket)
+		return add_socket(report, 0);
+	map_for_each(entry, &report->table.rows) {
+		if (add_socket(report, ((const struct row *)entry->value)->key.socket))
+			return -ENOMEM;
+	}
+	vec_for_each(total, &report->counters.totals) {
+		if (add_socket(report, (*total)->socket))
+			return -ENOMEM;
+	}
+	vec_sort(&report->sockets, compare_sockets);
+	return 0;
+}
+
+static void add_to_interval(struct report_interval *interval, const struct row *row)
+{
+	interval->samples += row->samples;
+	interval->period += row->period;
+	for (size_t i = 0; row && i < INTERVAL_TOP; i++) {
+		const struct row *displaced = interval->top[i];
+
+		if (displaced && row_compare(&displaced, &row) < 0)
+			continue;
+		interval->top[i] = row;
+		row = displaced;
+	}
+}
+
+static uint64_t count_intervals(const struct report *report)
+{
+	uint64_t count = 0;
+
+	map_for_each(entry, &report->timeline.rows)
+		count = MAX(count, ((const struct row *)entry->value)->key.interval + 1);
+	vec_for_each(total, &report->counters.totals)
+		count = MAX(count, (*total)->slices.count);
+	return count;
+}
+
+static int list_intervals(struct report *report)
+{
+	size_t sockets = report->sockets.count, count = count_intervals(report) * sockets;
+	int err = count ? check_interval(count - 1) : 0;
+
+	for (size_t i = 0; !err && i < count; i++) {
+		struct report_interval empty = { i / sockets, report->sockets.items[i % sockets] };
+
+		err = vec_push(&report->intervals, empty);
+	}
+	if (err)
+		return err;
+	map_for_each(entry, &report->timeline.rows) {
+		const struct row *row = entry->value;
+		size_t place = row->key.interval * sockets + socket_place(report, row->key.socket);
+
+		if (&report->events.items[row->key.event] == report->main)
+			add_to_interval(&report->intervals.items[place], row);
+	}
+	return 0;
+}
+
+int report_finish(struct report *report)
+{
+	counter_sums_finish(&report->counters);
+	return list_rows(report) ?:
+		       choose_events(report) ?: list_sockets(report) ?: list_intervals(report);
+}
+
+void report_clear(struct report *report)
+{
+	vec_for_each(event, &report->events) {
+		vec_free(&event->rows);
+		calltree_clear(&event->stacks);
+	}
+	vec_free(&report->events);
+	overhead_clear(&report->table);
+	overhead_clear(&report->timeline);
+	counter_sums_clear(&report->counters);
+	vec_free(&report->unresolved);
+	vec_free(&report->trace_figures);
+	vec_free(&report->trace_missing);
+	vec_free(&report->sockets);
+	vec_free(&report->intervals);
+}
+
+const struct row *report_row_in(const struct report *report, const struct row *row,
+				const struct report_event *event)
+{
+	struct row_key key = row->key;
+
+	key.event = event - report->events.items;
+	return overhead_find(&report->table, &key);
+}
+
+bool report_has_ipc(const struct report *report, const struct report_event *event)
+{
+	return event == report->cycles || event == report->instructions;
+}
+
+double report_ipc(const struct report *report, const struct row *row)
+{
+	const struct row *cycles = report_row_in(report, row, report->cycles);
+	const struct row *instructions = report_row_in(report, row, report->instructions);
+
+	if (!cycles || !cycles->period)
+		return -1;
+	return instructions ? (double)instructions->period / cycles->period : 0;
+}

@@ -1,0 +1,120 @@
+/* What "report" makes of a recording: tables of samples, call trees, counters and intervals. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "util/model/calltree.h"
+#include "util/perf/report/counter_sums.h"
+#include "util/perf/report/overhead.h"
+
+/* How many symbols an interval names. */
+#define INTERVAL_TOP 3
+#define REPORT_INTERVALS_MAX 1000000
+
+enum sort_key {
+	SORT_COMM,
+	SORT_PID,
+	SORT_DSO,
+	SORT_SYM,
+	SORT_SYMOFF,
+	SORT_CPU,
+	SORT_SOCKET,
+	SORT_KEYS
+};
+
+struct report_options {
+	size_t key_count;
+	enum sort_key keys[SORT_KEYS]; /* the columns, in order */
+	bool by_socket;
+	bool show_samples;
+	bool wants_stacks;
+	bool prefers_synthesised; /* as the main event */
+	uint64_t interval_ns; /* or 0 */
+	const char *event; /* the name of the main event, or NULL */
+};
+
+struct report_event {
+	const char *name;
+	const char *unit; /* of a counter, or NULL */
+	double scale;
+	uint32_t leader; /* the index of its group's first event */
+	bool synthesised;
+	uint64_t samples, period;
+	row_list rows; /* once finished: by descending period */
+	struct calltree stacks;
+};
+
+/* The samples of the main event in one interval; under by_socket, on one socket. */
+struct report_interval {
+	uint64_t index;
+	int32_t socket;
+	uint64_t samples, period;
+	const struct row *top[INTERVAL_TOP]; /* NULL past the last */
+};
+
+/* A sampled binary whose symbols are not shown. */
+struct report_binary {
+	const char *path, *problem;
+	bool changed;
+};
+
+struct report_figure {
+	const char *name;
+	uint64_t value;
+};
+
+/* Zeroed but for the options is empty. Names are not copied. */
+struct report {
+	struct report_options options;
+	VEC(struct report_event) events;
+	struct overhead table;
+	struct overhead timeline; /* by interval and symbol */
+	struct counter_sums counters;
+
+	/* Set by whoever reads the recording. */
+	const char *source, *kernel; /* kernel may be NULL */
+	uint64_t lost;
+	const char *damage; /* or NULL */
+	uint64_t damage_position;
+	bool unfinished;
+	VEC(struct report_binary) unresolved;
+	VEC(struct report_figure) trace_figures; /* of an instruction trace */
+	VEC(const char *) trace_missing;
+
+	/* Set by report_finish. */
+	const struct report_event *main; /* that folded stacks and intervals show; or NULL */
+	const struct report_event *cycles, *instructions; /* synthesised; both or neither */
+	VEC(int32_t) sockets; /* with samples or readings, ascending; without by_socket just 0 */
+	VEC(struct report_interval) intervals; /* with none left out */
+};
+
+/* Parses "comm,dso,sym". */
+int report_parse_sort(const char *text, struct report_options *options);
+const char *sort_key_name(enum sort_key key);
+bool report_sorts_by(const struct report_options *options, enum sort_key key);
+
+/* Makes sure that events up to this index exist. They may move. */
+int report_reach_event(struct report *report, uint32_t index);
+
+/* Counts samples whose key is filled in whole. */
+int report_add(struct report *report, const struct row *samples);
+
+/* Once the events have their names: sorts, and derives the rest. */
+int report_finish(struct report *report);
+void report_clear(struct report *report);
+
+/* The row with the same key in another event, or NULL. */
+const struct row *report_row_in(const struct report *report, const struct row *row,
+				const struct report_event *event);
+
+/* Whether the event's rows have instructions per cycle, and a row's; negative with no cycles. */
+bool report_has_ipc(const struct report *report, const struct report_event *event);
+double report_ipc(const struct report *report, const struct row *row);
+
+/* Whether a counter's rate belongs in an interval's row. */
+static inline bool report_interval_has(const struct report *report,
+				       const struct report_interval *interval,
+				       const struct counter_total *total)
+{
+	return !report->options.by_socket || total->socket == interval->socket;
+}

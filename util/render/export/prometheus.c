@@ -1,0 +1,165 @@
+/* Prometheus's text format, for node_exporter's textfile collector. */
+#include <inttypes.h>
+#include <string.h>
+
+#include "util/base/clock.h"
+#include "util/base/error.h"
+#include "util/base/scope.h"
+#include "util/base/text.h"
+#include "util/render/common/writers.h"
+
+/*
+ * Every machine must use the same bounds, or a fleet's buckets cannot be added up. There are two
+ * per power of two, from 125 ns to 67 s, and each is an edge of the fine buckets.
+ */
+#define BOUNDS 59
+
+static uint64_t bound_ns(unsigned int index)
+{
+	return (uint64_t)(index % 2 ? 176 : 125) << index / 2;
+}
+
+struct seconds {
+	char text[32];
+};
+
+/* Exact, and without trailing zeros, which would make another label of the same bound. */
+static struct seconds seconds(uint64_t ns)
+{
+	struct seconds out;
+	int length = snprintf(out.text, sizeof(out.text), "%" PRIu64 ".%09" PRIu64, ns / NS_PER_SEC,
+			      ns % NS_PER_SEC);
+
+	while (out.text[length - 1] == '0')
+		length--;
+	if (out.text[length - 1] == '.')
+		length--;
+	out.text[length] = '\0';
+	return out;
+}
+
+/* Unprintable bytes are spelled out: two series with the same labels would spoil the whole file. */
+static int write_label(FILE *out, const char *key, const char *value)
+{
+	autofree char *printable = strdup(value);
+
+	if (!printable)
+		return fail_nomem();
+	text_make_printable(printable);
+	fprintf(out, "%s=\"", key);
+	for (size_t i = 0; value[i]; i++) {
+		if (printable[i] != value[i] || (value[i] == '\\' && value[i + 1] == 'x'))
+			fprintf(out, "\\\\x%02x", (unsigned char)value[i]);
+		else
+			fprintf(out, strchr("\\\"", value[i]) ? "\\%c" : "%c", value[i]);
+	}
+	fputc('"', out);
+	return 0;
+}
+
+static int write_group_labels(FILE *out, const struct group *group)
+{
+	group_for_each(term, group) {
+		const char *key = group_key_name(term->key);
+
+		fputc(',', out);
+		if (group->overflow)
+			fprintf(out, "%s=\"" GROUP_OVERFLOW_TEXT "\"", key);
+		else if (!group_key_is_text(term->key))
+			fprintf(out, "%s=\"%" PRIu64 "\"", key, term->id);
+		else if (write_label(out, key, term->text ?: ""))
+			return -ENOMEM;
+	}
+	if (group->overflow)
+		fputs(",overflow=\"true\"", out);
+	return 0;
+}
+
+static int write_labels(FILE *out, const struct series *series)
+{
+	if (write_label(out, "function", series->name))
+		return -ENOMEM;
+	if (series->program_id)
+		fprintf(out, ",id=\"%u\"", series->program_id);
+	return write_group_labels(out, &series->group);
+}
+
+static int make_labels(const struct series *series, char **labels)
+{
+	size_t size;
+	FILE *text = open_memstream(labels, &size);
+	int err;
+
+	if (!text)
+		return fail_nomem();
+	err = write_labels(text, series);
+	if (fclose(text))
+		return fail_nomem();
+	return err;
+}
+
+static void write_histogram(FILE *out, const char *name, const char *labels,
+			    const struct series *series)
+{
+	unsigned int bucket = histogram_next(&series->buckets, 0);
+	uint64_t below = 0;
+
+	for (unsigned int i = 0; i < BOUNDS && figure_known(FIGURE_P50, series); i++) {
+		for (; bucket < bucket_of(bound_ns(i));
+		     bucket = histogram_next(&series->buckets, bucket + 1))
+			below += histogram_get(&series->buckets, bucket);
+		fprintf(out, "%s_bucket{%s,le=\"%s\"} %" PRIu64 "\n", name, labels,
+			seconds(bound_ns(i)).text, below);
+	}
+	fprintf(out, "%s_bucket{%s,le=\"+Inf\"} %" PRIu64 "\n", name, labels, series->count);
+	fprintf(out, "%s_sum{%s} %s\n", name, labels, seconds(series->total_ns).text);
+	fprintf(out, "%s_count{%s} %" PRIu64 "\n", name, labels, series->count);
+}
+
+enum family {
+	DURATIONS,
+	MISSED,
+	UNFINISHED,
+	LOST,
+};
+
+static const struct {
+	const char *name;
+	const char *type;
+	const char *help;
+} families[] = {
+	[DURATIONS] = { "ptool_latency_seconds", "histogram", "Durations of the timed calls." },
+	[MISSED] = { "ptool_latency_missed_total", "counter",
+		     "Calls that began but could not be timed." },
+	[UNFINISHED] = { "ptool_latency_unfinished", "gauge",
+			 "Calls that had not returned when the run ended." },
+	/* Per series too, so that the files of two runs can share a folder. */
+	[LOST] = { "ptool_latency_lost_events_total", "counter",
+		   "Events that the ring buffer dropped in the run that timed this series." },
+};
+
+int prometheus_write(FILE *out, const struct document *document)
+{
+	const struct result *totals = document->result;
+
+	for (enum family family = 0; family < ARRAY_SIZE(families); family++) {
+		const char *name = families[family].name;
+
+		fprintf(out, "# HELP %s %s\n# TYPE %s %s\n", name, families[family].help, name,
+			families[family].type);
+		vec_for_each(series, &totals->series) {
+			const uint64_t values[] = { [MISSED] = series->missed,
+						    [UNFINISHED] = series->unfinished,
+						    [LOST] = totals->lost_events };
+			autofree char *labels = NULL;
+
+			if (make_labels(series, &labels))
+				return -ENOMEM;
+			if (family == DURATIONS)
+				write_histogram(out, name, labels, series);
+			else
+				fprintf(out, "%s{%s} %" PRIu64 "\n", name, labels, values[family]);
+		}
+	}
+	return 0;
+}

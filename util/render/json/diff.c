@@ -1,0 +1,90 @@
+/* The JSON of "diff". */
+#include <math.h>
+
+#include "util/model/result_json.h"
+#include "util/render/common/labels.h"
+#include "util/render/common/writers.h"
+
+static json_t *make_percent(const struct change *change, double difference, bool known)
+{
+	double percent = diff_percent(change, difference);
+
+	return known && isfinite(percent) ? json_real(percent) : json_null();
+}
+
+static json_t *make_changes(const struct series_pair *pair)
+{
+	json_t *object = json_object();
+
+	for (enum figure figure = 0; pair_is_whole(pair) && figure < FIGURE_END; figure++) {
+		const struct change *change = &pair->changes[figure];
+
+		if (!change->known)
+			continue;
+		json_put(&object, figures[figure].key,
+			 json_pack("{sf sf so so so ss}", "old", change->before, "new",
+				   change->after, "change_percent",
+				   make_percent(change, change->after - change->before, true),
+				   "low_percent", make_percent(change, change->low, change->judged),
+				   "high_percent",
+				   make_percent(change, change->high, change->judged), "verdict",
+				   diff_verdict(figure, change)));
+	}
+	return object;
+}
+
+static json_t *make_pair(const struct series_pair *pair)
+{
+	json_t *object = json_pack("{so}", "name", json_text(pair->series->name));
+
+	if (pair->series->group.count)
+		json_put(&object, "group", group_to_json(&pair->series->group));
+	for (enum side side = OLD; side < SIDES; side++)
+		json_put(&object, diff_side_name(side),
+			 json_pack("{so so so}", "runs", json_count(pair->runs[side]), "missed",
+				   json_count(pair->missed[side]), "unfinished",
+				   json_count(pair->unfinished[side])));
+	json_put(&object, "figures", make_changes(pair));
+	return object;
+}
+
+static json_t *make_side(const char *name, const struct result *result)
+{
+	return json_pack("{so so so so so}", "file", json_text(name), "engine",
+			 json_text(result->engine), "kernel", json_text(result->kernel), "runs",
+			 json_count(result_run_count(result)), "lost_events",
+			 json_count(result->lost_events));
+}
+
+static json_t *make_gate(const struct gate *gate)
+{
+	json_t *rules = json_array(), *failures = json_array();
+
+	vec_for_each(rule, &gate->rules)
+		json_push(&rules, json_text(rule->text));
+	vec_for_each(failure, &gate->failures) {
+		autofree char *text = diff_describe_failure(failure);
+
+		json_push(&failures, text ? json_text(text) : NULL);
+	}
+	return json_pack("{so sb so}", "rules", rules, "passed", !gate->failures.count, "failures",
+			 failures);
+}
+
+int diff_json_write(FILE *out, const struct document *document)
+{
+	const struct comparison *comparison = document->comparison;
+	const struct gate *gate = document->gate;
+	json_t *object = json_head(RESULT_DIFF), *pairs = json_array();
+
+	for (enum side side = OLD; side < SIDES; side++)
+		json_put(&object, diff_side_name(side),
+			 make_side(comparison->names[side], &comparison->results[side]));
+	json_put(&object, "noise_judged", json_boolean(comparison_judges_noise(comparison)));
+	vec_for_each(pair, &comparison->pairs)
+		json_push(&pairs, make_pair(pair));
+	json_put(&object, "series", pairs);
+	if (gate->rules.count)
+		json_put(&object, "gate", make_gate(gate));
+	return json_write_line(out, object);
+}

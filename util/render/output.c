@@ -1,0 +1,151 @@
+#include "util/render/output.h"
+
+#include <inttypes.h>
+
+#include "util/base/error.h"
+#include "util/base/log.h"
+#include "util/base/text.h"
+#include "util/stats/heatmap.h"
+#include "util/stats/stats.h"
+
+struct output {
+	struct output_config config;
+	const struct renderer *renderer;
+	struct outfile *file;
+	/* Over the intervals so far. */
+	struct result totals;
+	struct heatmaps heat;
+	struct function_counts counts;
+};
+
+static enum outfile_mode file_mode(const struct output *output)
+{
+	if (output->renderer->create_sink)
+		return OUTFILE_STREAM;
+	if (output->config.intervals && output->renderer->intervals == INTERVALS_APPENDED)
+		return OUTFILE_GROWING;
+	return OUTFILE_WHOLE;
+}
+
+int output_open(const struct output_config *config, struct output **opened)
+{
+	guarded(output_close) struct output *output = calloc(1, sizeof(*output));
+	int err;
+
+	if (!output)
+		return fail_nomem();
+	output->config = *config;
+	output->renderer = renderer_find(config->kind, config->format);
+	err = outfile_open(config->path, file_mode(output), &output->file);
+	if (err)
+		return err;
+	output->config.style.colour = outfile_wants_colour(output->file);
+	*opened = take_ptr(output);
+	return 0;
+}
+
+static int render(struct output *output, struct document document)
+{
+	document.style = output->config.style;
+	return output->renderer->write(outfile_stream(output->file), &document);
+}
+
+int output_write(struct output *output, struct document document)
+{
+	int err = render(output, document);
+
+	if (err)
+		return err;
+	return outfile_commit(output->file);
+}
+
+/* Adds a result to the sums that the output needs, and gives the document that would show it. */
+static int accumulate(struct output *output, const struct result *result, struct document *document)
+{
+	enum interval_mode mode = output->renderer->intervals;
+	bool mapped = mode == INTERVALS_MAPPED && output->config.intervals;
+
+	*document = (struct document){ .result = result };
+	if (mode == INTERVALS_SUMMED || mapped) {
+		if (totals_add(&output->totals, result))
+			return -ENOMEM;
+		document->result = &output->totals;
+	}
+	if (mapped) {
+		if (latency_page_add_heat(&output->heat, result))
+			return -ENOMEM;
+		document->heat = &output->heat;
+	}
+	if (output->config.kind != RESULT_LATENCY)
+		return 0;
+	return function_counts_add(&output->counts, result);
+}
+
+/* Text has the line in itself. It is a note too, unless a terminal would then show it twice. */
+static int say_never_returned(struct output *output, const char *name, uint64_t unfinished)
+{
+	bool in_text = output->config.format == FORMAT_TEXT;
+	autofree char *line = text_format("%s never returned: %" PRIu64 " %s unfinished", name,
+					  unfinished, unfinished == 1 ? "call is" : "calls are");
+
+	if (!line)
+		return fail_nomem();
+	if (in_text)
+		fprintf(outfile_stream(output->file), "\n# %s\n", text_make_printable(line));
+	if (!in_text || output->config.path)
+		log_note("%s", line);
+	return 0;
+}
+
+/* Names each function whose calls, in all its groups and intervals, are all unfinished. */
+static int list_never_returned(struct output *output, const struct result *last)
+{
+	vec_for_each(series, &last->series) {
+		struct function_count *count = function_counts_find(&output->counts, series->name);
+
+		if (!count || count->timed || !count->unfinished)
+			continue;
+		if (say_never_returned(output, series->name, count->unfinished))
+			return -ENOMEM;
+		count->unfinished = 0; /* so that the function's other groups do not repeat it */
+	}
+	return 0;
+}
+
+int output_write_result(struct output *output, const struct result *result, bool last)
+{
+	struct document document;
+	int err = accumulate(output, result, &document);
+
+	if (err)
+		return err;
+	if (output->renderer->intervals == INTERVALS_MAPPED && !last)
+		return 0;
+	err = render(output, document);
+	if (err)
+		return err;
+	if (last && list_never_returned(output, result))
+		return -ENOMEM;
+	return outfile_commit(output->file);
+}
+
+int output_create_sink(struct output *output, const struct trace_style *style, struct sink **sink)
+{
+	return output->renderer->create_sink(output->file, style, sink);
+}
+
+struct outfile *output_file(struct output *output)
+{
+	return output->file;
+}
+
+void output_close(struct output *output)
+{
+	if (!output)
+		return;
+	outfile_close(output->file);
+	result_clear(&output->totals);
+	heatmaps_clear(&output->heat);
+	function_counts_clear(&output->counts);
+	free(output);
+}

@@ -1,0 +1,35 @@
+/* A subcommand's output: a file, and the renderer that writes to it. */
+#pragma once
+
+#include "util/base/scope.h"
+#include "util/render/renderers.h"
+
+struct output_config {
+	enum result_kind kind;
+	enum format format; /* one of renderer_formats(kind) */
+	const char *path; /* NULL for stdout; outlives the output */
+	bool intervals; /* there will be a result for each */
+	struct text_style style; /* but for its colour, which depends on the file */
+};
+
+struct output;
+
+/* Checks that the file can be written, and changes nothing yet. */
+int output_open(const struct output_config *config, struct output **output);
+
+/* Writes a document, in the configured style, and commits the file. */
+int output_write(struct output *output, struct document document);
+
+/* The same for the result of a run; or of an interval, as the renderer's interval_mode says. */
+int output_write_result(struct output *output, const struct result *result, bool last);
+
+/* The sink of a format that streams. The output must outlive it. */
+int output_create_sink(struct output *output, const struct trace_style *style, struct sink **sink);
+
+/* For the caller that commits a stream at its end, or writes to the file by itself. */
+struct outfile *output_file(struct output *output);
+
+/* Drops what was not committed. */
+void output_close(struct output *output);
+
+DEFINE_GUARD(output_close, struct output *)

@@ -1,0 +1,18 @@
+/* Parts of the text formats that are large enough for files of their own. */
+#pragma once
+
+#include "util/render/common/writers.h"
+
+/* perf's 22 rows in 80 columns, or the linear rows of --bucket-range. The series has timed calls.
+ */
+void rows_write(FILE *out, const struct series *series, const struct linear_scale *linear,
+		const struct text_style *style);
+
+/* perf's overhead table, for each event or group of events. */
+int report_write_tables(FILE *out, const struct report *report);
+
+/* The table of -I, in place of those. */
+int report_write_intervals(FILE *out, const struct report *report);
+
+/* The totals of the counters that were read alongside. */
+int report_write_counters(FILE *out, const struct report *report);
