@@ -1,20 +1,17 @@
 /* "ptool check": what this kernel and this user can do, and the remedy for each gap. */
+#include <string.h>
 #include <sys/utsname.h>
 
 #include "cmd/commands.h"
 #include "cmd/options.h"
 #include "util/base/error.h"
-#include "util/base/text.h"
 #include "util/bpf/latency.h"
 #include "util/bpf/prog.h"
-#include "util/perf/counters/open.h"
 #include "util/ftrace/engine.h"
+#include "util/model/check.h"
+#include "util/perf/counters/open.h"
 #include "util/perf/intel_pt/intel_pt.h"
-#include "util/model/result_json.h"
-#include "util/sys/outfile.h"
 #include "util/state/state.h"
-
-#define NAME_WIDTH 16
 
 static int check_fentry(void)
 {
@@ -41,12 +38,12 @@ static int check_decoder(void)
 	return itrace_parse("y", &(struct itrace_options){});
 }
 
-static const struct ability {
+static const struct ability_test {
 	const char *name;
 	int (*check)(void);
 	const char *use;
 	const char *heading; /* of the section that it opens */
-} abilities[] = {
+} tests[] = {
 	{ "ftrace", ftrace_check, "trace, profile and latency", "Engines" },
 	{ "fentry", check_fentry, "latency -b" },
 	{ "kprobe", check_kprobe, "latency -b, for the functions that fentry refuses" },
@@ -63,68 +60,47 @@ static const struct ability {
 	{ "intel-pt-decode", check_decoder, "report --itrace" },
 };
 
-static void print_ability(FILE *out, const struct ability *ability)
+static void check_result_clear(struct check_result *result)
 {
-	bool works = ability->check() == 0;
-
-	if (ability->heading)
-		fprintf(out, "\n%s\n", ability->heading);
-	fprintf(out, "  %-*s %-4s ", NAME_WIDTH, ability->name, works ? "yes" : "no");
-	text_print(out, 0, works ? ability->use : error_message());
-	fputc('\n', out);
+	vec_for_each(ability, &result->abilities)
+		free(ability->problem);
+	vec_free(&result->abilities);
 }
 
-static void write_text(FILE *out, const char *kernel, int cleared)
+static int add_ability(struct check_result *result, const struct ability_test *test)
 {
-	fprintf(out, "Linux %s, user id %u\n", kernel, geteuid());
-	for (size_t i = 0; i < ARRAY_SIZE(abilities); i++)
-		print_ability(out, &abilities[i]);
-	fputs("\nLeftovers of killed runs: ", out);
-	if (geteuid())
-		fputs("not looked for; \"sudo ptool check\" clears them\n", out);
-	else if (cleared)
-		fprintf(out, "cleared those of %d\n", cleared);
-	else
-		fputs("none cleared\n", out);
+	struct ability *ability = vec_add(&result->abilities);
+
+	if (!ability)
+		return -ENOMEM;
+	*ability = (struct ability){ test->name, test->use, test->heading };
+	if (test->check() == 0)
+		return 0;
+	ability->problem = strdup(error_message());
+	return ability->problem ? 0 : fail_nomem();
 }
 
-static int write_json(FILE *out, const char *kernel, int cleared)
+static int check(const struct output_options *options)
 {
-	json_t *result = json_head(RESULT_CHECK), *all = json_object();
-
-	for (size_t i = 0; i < ARRAY_SIZE(abilities); i++) {
-		json_t *one = json_object();
-		int err = abilities[i].check();
-
-		json_put(&one, "works", json_boolean(!err));
-		if (err)
-			json_put(&one, "reason", json_text(error_message()));
-		json_put(&all, abilities[i].name, one);
-	}
-	json_put(&result, "kernel", json_text(kernel));
-	json_put(&result, "features", all);
-	json_put(&result, "cleared_runs", json_count(cleared));
-	return json_write_line(out, result);
-}
-
-static int check(const struct output_options *output)
-{
-	guarded(outfile_close) struct outfile *file = NULL;
-	int err = outfile_open(output->path, OUTFILE_WHOLE, &file), cleared;
+	const struct output_config config = { RESULT_CHECK, options->format, options->path };
+	scoped(check_result_clear) struct check_result result = { .user = geteuid() };
+	guarded(output_close) struct output *output = NULL;
+	int err = output_open(&config, &output);
 	struct utsname system;
 
 	if (err)
 		return err;
 	/* First, or a dead run's tracer would look like someone else's. */
-	cleared = state_recover();
-	if (cleared < 0)
-		return cleared;
+	result.cleared_runs = state_recover();
+	if (result.cleared_runs < 0)
+		return result.cleared_runs;
 	uname(&system);
-	if (output->format == FORMAT_JSON)
-		err = write_json(outfile_stream(file), system.release, cleared);
-	else
-		write_text(outfile_stream(file), system.release, cleared);
-	return err ?: outfile_commit(file);
+	result.kernel = system.release;
+	for (size_t i = 0; i < ARRAY_SIZE(tests); i++) {
+		if (add_ability(&result, &tests[i]))
+			return -ENOMEM;
+	}
+	return output_write(output, (struct document){ .check = &result });
 }
 
 static error_t parse_option(int key, char *arg, struct argp_state *state)
@@ -144,9 +120,10 @@ int cmd_check(int argc, char **argv)
 		.doc = "Say what this kernel and this user can do, and clear what killed runs left.",
 		.children = (const struct argp_child[]){ { &output_argp }, {} },
 	};
-	struct output_options output = {
-		.allowed = FORMAT_BIT(FORMAT_TEXT) | FORMAT_BIT(FORMAT_JSON),
-	};
+	struct output_options output = { .kind = RESULT_CHECK };
+	int err = options_parse(&argp, argc, argv, &output);
 
-	return exit_status(options_parse(&argp, argc, argv, &output) ?: check(&output));
+	if (!err)
+		err = check(&output);
+	return exit_status(err);
 }

@@ -114,7 +114,7 @@ static int write_comparison(const struct diff *diff)
 
 int cmd_diff(int argc, char **argv)
 {
-	scoped(diff_clear) struct diff diff = { .output.allowed = renderer_formats(RESULT_DIFF) };
+	scoped(diff_clear) struct diff diff = { .output.kind = RESULT_DIFF };
 	int err = options_parse(&diff_argp, argc, argv, &diff);
 
 	if (!err)

@@ -257,7 +257,7 @@ int latency_options_parse(int argc, char **argv, struct latency_options *options
 	int err;
 
 	options->run.kind = RESULT_LATENCY;
-	options->output.allowed = renderer_formats(RESULT_LATENCY);
+	options->output.kind = RESULT_LATENCY;
 	err = options_parse(&argp, argc, argv, options);
 	if (err)
 		return err;

@@ -44,6 +44,12 @@ const struct argp buffer_argp = {
 	.parser = parse_buffer,
 };
 
+int output_options_choose(struct output_options *output)
+{
+	return format_choose(output->format_name, output->path, renderer_formats(output->kind),
+			     &output->format);
+}
+
 static error_t parse_output(int key, char *arg, struct argp_state *state)
 {
 	struct output_options *output = state->input;
@@ -56,8 +62,7 @@ static error_t parse_output(int key, char *arg, struct argp_state *state)
 		output->format_name = text_trim(arg);
 		return 0;
 	case ARGP_KEY_END:
-		return format_choose(output->format_name, output->path, output->allowed,
-				     &output->format);
+		return output_options_choose(output);
 	default:
 		return ARGP_ERR_UNKNOWN;
 	}

@@ -17,11 +17,14 @@ extern const struct argp target_argp;
 extern const struct argp buffer_argp;
 
 struct output_options {
-	unsigned int allowed; /* set by the subcommand, from renderer_formats() */
+	enum result_kind kind; /* set by the subcommand; it decides which formats there are */
 	const char *path;
 	const char *format_name;
 	enum format format; /* the outcome */
 };
+
+/* Sets the format from the other members. output_argp does this when the options end. */
+int output_options_choose(struct output_options *output);
 
 /* -o and --format. Its input: struct output_options. */
 extern const struct argp output_argp;

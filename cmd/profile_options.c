@@ -96,7 +96,6 @@ static const struct argp profile_argp = {
 static int switch_to_programs(struct profile_options *options)
 {
 	const struct function_options *functions = &options->functions;
-	struct output_options *output = &options->output;
 	bool mixed =
 		options->has_order || functions->has_graph_opts || functions->engine.buffer_bytes;
 
@@ -106,8 +105,8 @@ static int switch_to_programs(struct profile_options *options)
 		return fail(EINVAL, "-T, -N, -G, -g, -s, -m and --graph-opts are for kernel "
 				    "functions; leave them out with --prog");
 	options->run.kind = RESULT_PROG_PROFILE;
-	output->allowed = renderer_formats(RESULT_PROG_PROFILE);
-	return format_choose(output->format_name, output->path, output->allowed, &output->format);
+	options->output.kind = RESULT_PROG_PROFILE;
+	return output_options_choose(&options->output);
 }
 
 int profile_options_parse(int argc, char **argv, struct profile_options *options)
@@ -116,7 +115,7 @@ int profile_options_parse(int argc, char **argv, struct profile_options *options
 
 	options->run.kind = RESULT_PROFILE;
 	options->order = FIGURE_TOTAL;
-	options->output.allowed = renderer_formats(RESULT_PROFILE);
+	options->output.kind = RESULT_PROFILE;
 	err = options_parse(&profile_argp, argc, argv, options);
 	if (err)
 		return err;

@@ -128,7 +128,7 @@ int report_request_parse(int argc, char **argv, struct report_request *request)
 	int err;
 
 	*request = (struct report_request){
-		.output.allowed = renderer_formats(RESULT_REPORT),
+		.output.kind = RESULT_REPORT,
 		.report = { .keys = { SORT_COMM, SORT_DSO, SORT_SYM }, .key_count = 3 },
 	};
 	err = options_parse(&argp, argc, argv, request);

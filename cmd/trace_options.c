@@ -124,7 +124,7 @@ int trace_options_parse(int argc, char **argv, struct trace_options *options)
 	int err;
 
 	options->run.kind = RESULT_TRACE;
-	options->output.allowed = renderer_formats(RESULT_TRACE);
+	options->output.kind = RESULT_TRACE;
 	err = options_parse(&trace_argp, argc, argv, options);
 	if (err || options->list)
 		return err;

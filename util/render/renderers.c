@@ -42,6 +42,9 @@ static const struct renderer renderers[] = {
 
 	{ RESULT_DIFF, FORMAT_TEXT, diff_text_write },
 	{ RESULT_DIFF, FORMAT_JSON, diff_json_write },
+
+	{ RESULT_CHECK, FORMAT_TEXT, check_text_write },
+	{ RESULT_CHECK, FORMAT_JSON, check_json_write },
 };
 
 unsigned int renderer_formats(enum result_kind kind)

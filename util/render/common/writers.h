@@ -9,6 +9,7 @@
 #include "util/model/figure.h"
 #include "util/model/result.h"
 
+struct check_result;
 struct comparison;
 struct gate;
 struct heatmaps;
@@ -29,6 +30,7 @@ struct document {
 	const struct report *report;
 	const struct comparison *comparison; /* diff */
 	const struct gate *gate; /* diff */
+	const struct check_result *check;
 	struct text_style style;
 };
 
@@ -38,11 +40,13 @@ int profile_text_write(FILE *out, const struct document *document);
 int prog_text_write(FILE *out, const struct document *document);
 int report_text_write(FILE *out, const struct document *document);
 int diff_text_write(FILE *out, const struct document *document);
+int check_text_write(FILE *out, const struct document *document);
 
 /* json/: as Documentation/json.md describes it. */
 int result_json_write(FILE *out, const struct document *document);
 int report_json_write(FILE *out, const struct document *document);
 int diff_json_write(FILE *out, const struct document *document);
+int check_json_write(FILE *out, const struct document *document);
 
 /* html/: self-contained pages. */
 int latency_page_write(FILE *out, const struct document *document);
