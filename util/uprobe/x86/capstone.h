@@ -6,6 +6,10 @@
 
 #include <capstone/capstone.h>
 
+#if CS_API_MAJOR < 5
+#define X86_INS_UD1 X86_INS_UD2B
+#endif
+
 #define CAPSTONE_FUNCTIONS(each)                                                      \
 	each(cs_open) each(cs_option) each(cs_strerror) each(cs_malloc) each(cs_free) \
 		each(cs_close) each(cs_insn_group) each(cs_regs_access) each(cs_disasm_iter)

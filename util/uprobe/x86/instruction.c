@@ -138,7 +138,7 @@ static enum flow flow_of(const struct x86_decoder *decoder, bool direct)
 		return FLOW_BRANCH;
 	case X86_INS_UD0:
 	case X86_INS_UD2:
-	case X86_INS_UD2B:
+	case X86_INS_UD1:
 	case X86_INS_HLT:
 	case X86_INS_INT3:
 		return FLOW_TRAP;
