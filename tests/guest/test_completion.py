@@ -1,6 +1,8 @@
 """Completion of what only root can list."""
 from harness import equal, shells
 
+NEEDS = "x86"  # native_sched_clock is one of its functions
+
 
 def test_kernel_functions_and_tracepoints():
     with shells.completer("bash") as complete:

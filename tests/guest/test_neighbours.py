@@ -16,6 +16,7 @@ def moved_to_bpf(found, cause):
     assert re.fullmatch(f"ptool: .*{cause}.*BPF.*\n", found["stderr"]), found["stderr"]
 
 
+@case(needs="bpf", also=["6.1"])
 def test_someone_elses_graph_is_live():
     with settings(("set_ftrace_filter", GETPGID, ""), ("current_tracer", "function_graph", "nop")):
         before = kernel_state.snapshot()
@@ -45,6 +46,7 @@ def test_top_level_in_use():
         refused("trace", "-m", "64K", "true", says=["in use", "trace_pipe"])
 
 
+@case(needs="bpf")
 def test_kernel_without_function_graph():
     tracers = TRACEFS / "available_tracers"
     Path("tracers").write_text("function nop\n")
@@ -58,7 +60,7 @@ def test_kernel_without_function_graph():
     equal(calls(found["series"][0]), (10, 0, 0))
 
 
-@case(each=ENGINES)
+@case(each=ENGINES, needs="bpf", also=["6.1"])
 def test_two_runs_at_once(engine):
     target = waiting(CALLS, "await", "loop", 300)
     flags = ENGINES[engine] + ["-p", target.pid, "-T", GETPGID]
@@ -74,6 +76,7 @@ def test_two_runs_at_once(engine):
         equal(second["engine"], engine)
 
 
+@case(needs="bpf", also=["6.1"])
 def test_leftover_settings():
     leftovers = [("set_graph_function", "vfs_write", ""), ("set_graph_notrace", NANOSLEEP, ""),
                  ("max_graph_depth", 1, 0), ("tracing_thresh", 900_000, 0),
@@ -98,7 +101,9 @@ def test_setting_that_changes_during_the_run():
     assert "max_graph_depth during the run" in said and not live.output.exists(), said
 
 
+@case(kernels=["6.1", "6.12"])
 def test_ftrace_is_switched_off():
+    """The newest kernels no longer let it be."""
     sysctl = Path("/proc/sys/kernel/ftrace_enabled")
     sysctl.write_text("0")
     try:

@@ -7,6 +7,8 @@ from harness import between, case, equal, ptool, wait_for
 from harness.latency import CALLS, GETPGID, NANOSLEEP, Live, release, waiting
 from harness.prometheus import samples
 
+NEEDS = "bpf"
+
 
 @case(machine="icount")
 def test_gate_passes_the_same_work_and_trips_on_slower():

@@ -5,9 +5,9 @@ import select
 import signal
 from pathlib import Path
 
-from harness import (BUILD, ENGINES, PTOOL, TIMEOUT, case, equal, kernel_state, ptool,
-                     refused, run, start, wait_for)
-from harness.latency import CALLS, GETPGID, calls, latency, release, waiting
+from harness import (BUILD, ENGINES, HAS_BPF, PTOOL, TIMEOUT, TRACEFS, case, equal, kernel_state,
+                     ptool, refused, run, start, wait_for)
+from harness.latency import CALLS, GETPGID, NANOSLEEP, calls, latency, release, waiting
 from harness.tracefs import RUNDIR, guardian_of, journals, open_files, put, settings
 
 EVERYWHERE = True
@@ -124,13 +124,14 @@ def test_each_step_can_fail(engine):
 
 def test_unusual_settings_are_overridden_and_put_back():
     """An instance inherits the options, and on 6.1 the run takes the top level itself."""
-    with settings(("trace_clock", "counter", "local"), ("tracing_cpumask", "1", "3"),
+    all_cpus = (TRACEFS / "tracing_cpumask").read_text().strip()
+    with settings(("trace_clock", "counter", "local"), ("tracing_cpumask", "1", all_cpus),
                   ("tracing_on", 0, 1), ("buffer_percent", 0, 50), ("options/overwrite", 0, 1),
                   ("options/block", 1, 0), ("options/stacktrace", 1, 0),
                   ("options/funcgraph-duration", 0, 1)):
         put("trace", "")
         before = kernel_state.snapshot()
-        found = latency("ftrace", "-T", "__x64_sys_nanosleep", "taskset", "-c", 1, CALLS,
+        found = latency("ftrace", "-T", NANOSLEEP, "taskset", "-c", 1, CALLS,
                         "sleeps", 3, 20)["series"][0]
         equal(calls(found), (3, 0, 0))
         assert found["min_ns"] >= 20_000_000
@@ -146,14 +147,14 @@ def test_closed_pipe_ends_the_run_and_the_command():
     assert not Path(f"/proc/{int(Path('pid').read_text())}").exists()
 
 
-@case(each=ENGINES)
+@case(each=ENGINES, everywhere=False)
 def test_exit_status_is_the_commands(engine):
     latency(engine, "-T", GETPGID, "sh", "-c", "exit 7", status=7)
     said = ptool("latency", *ENGINES[engine], "-T", GETPGID, "no-such-command", status=127).stderr
     assert "not found" in said, said
 
 
-@case(each=ENGINES)
+@case(each=ENGINES, everywhere=False)
 def test_target_exits_and_the_disk_is_full(engine):
     """The run ends with its target. Its result does not fit, and the older file stays."""
     os.mkdir("disk")
@@ -172,25 +173,27 @@ def test_target_exits_and_the_disk_is_full(engine):
         run("umount", "-l", "disk")
 
 
-@case(needs="bpf")
-def test_full_stdout():
+@case(each=("latency,-b", "trace"), everywhere=False)
+def test_full_stdout(command):
+    arguments = ["trace", *ONE_GRAPH] if command == "trace" else ["latency", "-b", "-T", GETPGID]
     with open("/dev/full", "w") as full:
-        for arguments in (["latency", "-b", "-T", GETPGID], ["trace", *ONE_GRAPH]):
-            said = ptool(*arguments, CALLS, "loop", 5, stdout=full, status=125).stderr
-            assert "No space left" in said, said
+        said = ptool(*arguments, CALLS, "loop", 5, stdout=full, status=125).stderr
+    assert "No space left" in said, said
 
 
-@case(live_lists=True)
+@case(live_lists=True, everywhere=False)
 def test_not_root():
     program = os.open(PTOOL, os.O_RDONLY)  # the way to it may be closed to other users
+    engines = ENGINES.values() if HAS_BPF else [ENGINES["ftrace"]]
     for arguments in [["trace"], ["profile"], *(["latency", *flags, "-T", GETPGID]
-                                                for flags in ENGINES.values())]:
+                                                for flags in engines)]:
         done = run(f"/proc/self/fd/{program}", *arguments, "true", user=65534, group=65534,
                    pass_fds=[program], status=125)
         assert "sudo" in done.stderr and done.stderr.count("\n") == 1, done.stderr
     os.close(program)
 
 
+@case(everywhere=False)
 def test_links_under_run_are_not_followed():
     Path("precious").write_text("precious")
     run("rm", "-rf", RUNDIR)

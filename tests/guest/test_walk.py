@@ -6,6 +6,7 @@ import shlex
 from harness import ROOT, case, equal, ptool, workload
 
 LIVE_LISTS = True
+NEEDS = "bpf"
 
 
 @case(machine="icount")

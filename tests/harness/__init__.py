@@ -32,6 +32,7 @@ def case(machine="duo", **declared):
     machine     one or more of matrix.MACHINES
     each        values: the case runs once for each, and is passed it
     everywhere  it is about counting or the kernel's state, so it runs on every kernel
+    also        kernels that it runs on besides those of the whole suite, since it differs there
     needs       features that the kernel must have: see matrix.KERNELS
     kernels     for a case about certain kernels, their names; it runs on no other
     live_lists  it reads the kernel's lists of symbols, and not the copies of kernel_lists
@@ -39,7 +40,8 @@ def case(machine="duo", **declared):
 
     A module sets EVERYWHERE, NEEDS or LIVE_LISTS for all its cases.
     """
-    unknown = set(declared) - {"each", "everywhere", "needs", "kernels", "live_lists", "seconds"}
+    unknown = set(declared) - {"each", "everywhere", "also", "needs", "kernels", "live_lists",
+                               "seconds"}
     assert not unknown, f"case() takes no {unknown}"
 
     def declare(function):

@@ -17,6 +17,7 @@ class Case(NamedTuple):
     call: Callable
     machines: tuple
     kernels: tuple
+    also: tuple
     needs: frozenset
     everywhere: bool
     live_lists: bool
@@ -40,12 +41,13 @@ def cases_of(module, function_name):
 
     name = f"{module.__name__.partition('.test_')[2]}.{function_name.removeprefix('test_')}"
     machines, kernels = words(declared.get("machine", "duo")), words(declared.get("kernels", ()))
+    also = words(declared.get("also", ()))
     needs = frozenset(words(declared.get("needs", ())) + words(getattr(module, "NEEDS", ())))
     features = {feature for kernel in KERNELS.values() for feature in kernel.features.split()}
-    unknown = {*machines} - {*MACHINES} | {*kernels} - {*KERNELS} | needs - features
+    unknown = {*machines} - {*MACHINES} | {*kernels, *also} - {*KERNELS} | needs - features
     assert not unknown, f"{name} asks for {unknown}, which harness/matrix.py does not have"
 
-    case = Case(name, function, machines, kernels, needs, setting("everywhere", False),
+    case = Case(name, function, machines, kernels, also, needs, setting("everywhere", False),
                 setting("live_lists", False), declared.get("seconds", SECONDS))
     if "each" not in declared:
         yield case

@@ -1,28 +1,21 @@
-"""Fails a case during which the kernel complains of a bug."""
-import contextlib
-import os
+"""Finds the kernel's complaints of bugs in its log."""
+import ctypes
 import re
 
-COMPLAINT = re.compile(r"(WARNING|BUG|UBSAN): |-+\[ cut here")
+SYSLOG_ACTION_READ_CLEAR = 4
+COMPLAINT = re.compile(r"^.*?\] ((WARNING|BUG|UBSAN): |-+\[ cut here)", re.MULTILINE)
 
 
-def unread_messages(log):
-    while True:
-        try:
-            yield os.read(log, 8192).decode(errors="replace").partition(";")[2].partition("\n")[0]
-        except BlockingIOError:
-            return
+def take():
+    """What the kernel has logged since the last call."""
+    text = ctypes.create_string_buffer(1 << 18)
+    size = ctypes.CDLL(None).klogctl(SYSLOG_ACTION_READ_CLEAR, text, len(text))
+    assert size >= 0, "cannot read the kernel's log"
+    return text.raw[:size].decode(errors="replace")
 
 
-@contextlib.contextmanager
-def no_warnings():
-    log = os.open("/dev/kmsg", os.O_RDONLY | os.O_NONBLOCK)
-    os.lseek(log, 0, os.SEEK_END)
-    try:
-        yield
-    finally:
-        messages = list(unread_messages(log))
-        os.close(log)
-        for index, message in enumerate(messages):
-            assert not COMPLAINT.match(message), (
-                "the kernel warned:\n" + "\n".join(messages[index:index + 45]))
+def assert_no_warning():
+    log = take()
+    if complaint := COMPLAINT.search(log):
+        lines = log[complaint.start():].splitlines()
+        raise AssertionError("\n".join(["the kernel warned:", *lines[:45]]))

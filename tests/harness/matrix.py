@@ -41,7 +41,7 @@ def can_run(case, kernel):
 
 
 def runs_by_default(case, kernel):
-    return bool(case.kernels) or case.everywhere or KERNELS[kernel].runs == "all"
+    return kernel in case.kernels + case.also or case.everywhere or KERNELS[kernel].runs == "all"
 
 
 def machines_of(case, raced):

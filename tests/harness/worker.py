@@ -14,12 +14,26 @@ from harness import ROOT, Skip, cases, kernel_lists, kernel_log, kernel_state, p
 STARTED = "started "
 
 
-def call_and_check_kernel(case):
-    with kernel_log.no_warnings():
-        before = kernel_state.snapshot()
-        with contextlib.nullcontext() if case.live_lists else kernel_lists.copies_in_place():
-            case.call()
-        kernel_state.assert_restored(before)
+def call_natively(case):
+    with processes.none_left():
+        case.call()
+
+
+def call_in_guest(case):
+    """The state is compared before leftover processes are killed, which could hide a leak."""
+    before = kernel_state.snapshot()
+    try:
+        with processes.none_left():
+            with contextlib.nullcontext() if case.live_lists else kernel_lists.copies_in_place():
+                case.call()
+            kernel_state.assert_restored(before)
+    except Exception:
+        # What the killed processes held takes a moment to go, and must not reach the next case.
+        with contextlib.suppress(AssertionError):
+            kernel_state.assert_restored(before, seconds=2)
+        raise
+    finally:
+        kernel_log.assert_no_warning()
 
 
 def outcome(case, in_guest):
@@ -29,11 +43,10 @@ def outcome(case, in_guest):
         os.chmod(folder, 0o755)
         os.chdir(folder)
         try:
-            with processes.none_left():
-                if in_guest:
-                    call_and_check_kernel(case)
-                else:
-                    case.call()
+            if in_guest:
+                call_in_guest(case)
+            else:
+                call_natively(case)
             return f"ok {case.name}"
         except Skip as reason:
             return f"skip {case.name}: {reason}"
@@ -62,9 +75,12 @@ def main(tier, *names):
 def run_all(tier, names):
     stems = dict.fromkeys(name.partition(".")[0] for name in names)
     known = {case.name: case for stem in stems for case in cases.in_module(tier, stem)}
+    in_guest = tier != "native"
+    if in_guest:
+        kernel_log.take()
     for name in names:
         print(STARTED + name, flush=True)
-        print(outcome(known[name], in_guest=tier != "native"), flush=True)
+        print(outcome(known[name], in_guest), flush=True)
 
 
 if __name__ == "__main__":
