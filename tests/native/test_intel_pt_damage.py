@@ -101,13 +101,27 @@ def test_file_cut_short():
 
 
 def test_overlapping_snapshots():
-    program, cpu, _ = traced()
-    file = perfdata.PerfData(snapshot=True)
+    """The overlap counts once. What ran after the first snapshot's last branch is unknown."""
+    program = steps.nameless(steps.stepped("static"))
+    kinds = [step.kind for step in program.steps]
+    unknown = 3
+    last_branch = next(i for i in range(20000, len(kinds))
+                       if kinds[i:i + 1 + unknown] == ["conditional"] + ["other"] * unknown)
+    cuts = 0, 10000, 15000, last_branch + 1 + unknown, len(kinds)
+    features = Features(mtc=False, psb_bytes=1 << 20, interrupt_every=10 ** 9)
+    cpu = Processor(features)
+    cpu.enable(program.steps[0].ip)
+    for first, end in zip(cuts, cuts[1:]):
+        cpu.spend(50)
+        cpu.synchronise(program.steps[first].ip)
+        cpu.execute(program.steps, first, end)
+    file = perfdata.PerfData(features, snapshot=True)
     file.execute(PID, program)
-    file.trace(cpu.data[:cpu.psb_offsets[9]])
-    file.trace(cpu.data[cpu.psb_offsets[4] - 9:])
+    file.trace(cpu.data[:cpu.psb_offsets[-1]])
+    file.trace(cpu.data[cpu.psb_offsets[-3] - 9:])
     file.write()
-    equal(salvaged(program, 0.85)["stderr"], "")
+    got = salvaged(program, 0.85)
+    equal((got["itrace"]["instructions"], got["stderr"]), (len(kinds) - unknown, ""))
 
 
 def test_packets_span_chunks_and_windows():
