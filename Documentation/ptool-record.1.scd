@@ -105,12 +105,15 @@ Samples, call chains and counters need Linux 5.1; the oldest that is tested is
   *ptool report* then goes by each file's inode and time of change.
 - *--no-inherit* and the *cgroup-switches* event need 5.13.
 - Before 6.0 the kernel does not count the records lost in a ring that stays
-  full until the end. A note says when that may have happened.
+  full until the end, though Debian's 5.10 does. Without that count, a note says
+  when records may have been lost.
 
 # LIMITS
 
-- No hardware, hybrid or uncore event has been read on hardware. Such PMUs are
-  tested on sysfs fixtures, where the TSC stands in for a memory controller.
+- *cycles* and *instructions* are tested against known counts on QEMU's emulated
+  arm64 PMU, and on no real one. No cache, TLB, hybrid or uncore event has been
+  counted. Such PMUs are tested on sysfs fixtures, where the TSC stands in for a
+  memory controller.
 - *-p* takes a descriptor per event, thread and CPU. If the process starts
   threads during set-up, its samples are complete, but its counters can miss
   those threads and their descendants; a note says so.

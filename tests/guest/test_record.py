@@ -1,9 +1,10 @@
-"""ptool record on whole machines, with two sockets."""
+"""ptool record on whole machines, and on kernels that lack something."""
 import os
+import re
 import shlex
 from pathlib import Path
 
-from harness import PTOOL, between, case, equal, ptool, recorded, result, run
+from harness import PTOOL, between, case, equal, ptool, recorded, refused, result, run
 from harness.recorded import EACH_FAULT, FAULTS, attach, running, touches
 
 LIVE_LISTS = True
@@ -109,3 +110,51 @@ def test_code_in_modules_is_named():
           "import os\nfor _ in range(10000): os.stat('/usr')")
     assert any(dso == "[overlay]" and symbol.startswith("ovl_")
                for dso, symbol in recorded.rows("dso,sym"))
+
+
+@case(everywhere=True)
+def test_samples_counts_and_names():
+    done = ptool("record", "-e", "page-faults:u,page-faults:uN", "-c", "1", "-g",
+                 FAULTS, "touch=1000", "threads=100", "children=10")
+    equal(len(done.stderr.splitlines()), 1)
+    equal(touches(), 1440)
+    report = result("report")
+    equal(sum(counter["value"] for counter in report["counters"]), report["events"][0]["samples"])
+
+
+@case(kernels=["5.10"])
+def test_an_old_kernel_refuses_by_name():
+    refused("record", "--no-inherit", "touch", "ran", says=["--no-inherit", "Linux 5.13"])
+    refused("record", "-e", "cgroup-switches", "touch", "ran",
+            says=["cgroup-switches", "Linux 5.13"])
+    equal(os.listdir(), [])
+
+
+@case(kernels=["5.10"])
+def test_an_old_kernel_counts_the_last_losses():
+    """The count came with Linux 6.0, but Debian's 5.10 has it too."""
+    # ptool goes on only once the workload has gone, so no record follows the loss in its ring.
+    script = f"kill -STOP $PPID; taskset -c 1 {FAULTS} touch=5000; kill -CONT $PPID"
+    done = run("taskset", "-c", "0", PTOOL, "record", *EACH_FAULT, "-m", "1", "sh", "-c", script)
+    between(int(re.search(r"lost (\d+) records", done.stderr)[1]), 4900, 5300)
+
+
+@case(kernels=["6.1-arm64"])
+def test_a_kernel_that_lists_no_text_symbol_has_names():
+    assert " _text\n" not in Path("/proc/kallsyms").read_text()
+    done = ptool("record", "-e", "cpu-clock:k", FAULTS, *["touch=5000"] * 4)
+    symbols = [symbol for dso, symbol in recorded.rows("dso,sym") if dso == "[kernel.kallsyms]"]
+    assert any("fault" in symbol for symbol in symbols), symbols
+    equal([symbol for symbol in symbols if symbol.startswith("0x")], [])
+    assert "no names" not in done.stderr, done.stderr
+
+
+def test_root_is_told_what_hides_the_kernel():
+    restriction = Path("/proc/sys/kernel/kptr_restrict")
+    before = restriction.read_text()
+    restriction.write_text("2")
+    try:
+        done = ptool("record", "-e", "cpu-clock", "true")
+    finally:
+        restriction.write_text(before)
+    assert "no names" in done.stderr and "kptr_restrict=1" in done.stderr, done.stderr

@@ -49,6 +49,24 @@ TEST(records_leave_a_ring_whole_and_in_order)
 	free(ring.control);
 }
 
+TEST(a_ring_ends_full_until_another_record_comes)
+{
+	struct numbered_record empty = { .header.size = sizeof(empty.header) };
+	struct ring ring = memory_ring(512, 0);
+	uint64_t read = 0;
+
+	assert_false(ring_ended_full(&ring));
+	while (memory_ring_put(&ring, &empty.header))
+		continue;
+	ring_drain(&ring, expect_next_words, &read);
+	ring_drain(&ring, expect_next_words, &read);
+	assert_true(ring_ended_full(&ring));
+	assert_true(memory_ring_put(&ring, &empty.header));
+	ring_drain(&ring, expect_next_words, &read);
+	assert_false(ring_ended_full(&ring));
+	free(ring.control);
+}
+
 static void share(struct cpu_counter counters[2], uint64_t enabled, uint64_t first, uint64_t second,
 		  bool takes_turns)
 {
@@ -152,6 +170,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(records_leave_a_ring_whole_and_in_order),
+		cmocka_unit_test(a_ring_ends_full_until_another_record_comes),
 		cmocka_unit_test(a_task_that_moves_is_not_taken_for_multiplexed),
 		cmocka_unit_test(multiplexed_time_is_shared_out_and_none_is_lost),
 		cmocka_unit_test(one_copy_is_kept_per_thread_event_and_cpu),

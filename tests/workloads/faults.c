@@ -12,6 +12,7 @@
  *   cpu=N       move to CPU N
  *   spin=MS     use that much CPU time
  *   work=N      do N million rounds of arithmetic; print their CPU time and elapsed time, in ns
+ *   retire=N    run a loop of exactly N instructions; N is even
  *   say, hear   print a line; read one
  */
 #include <pthread.h>
@@ -122,6 +123,15 @@ static __attribute__((noinline, used)) void compute(long rounds)
 		continue;
 }
 
+static __attribute__((noinline, used)) void retire(long instructions)
+{
+#ifdef __aarch64__
+	__asm__ volatile("1: subs %0, %0, 2; b.gt 1b" : "+r"(instructions) : : "cc");
+#else
+	__asm__ volatile("1: sub $2, %0; jg 1b" : "+r"(instructions) : : "cc");
+#endif
+}
+
 static void spin(long ms)
 {
 	uint64_t end = clock_read_ns(CLOCK_THREAD_CPUTIME_ID) + ms * NS_PER_MS;
@@ -161,6 +171,8 @@ static void take_step(const char *step, long *count)
 		spin(*count);
 	} else if (strcmp(step, "work") == 0) {
 		work(*count);
+	} else if (strcmp(step, "retire") == 0) {
+		retire(*count);
 	} else if (strcmp(step, "say") == 0) {
 		puts("");
 		fflush(stdout);
