@@ -34,7 +34,8 @@ bool build_id_equal(const struct build_id *a, const struct build_id *b)
 	return size == significant_size(b) && memcmp(a->bytes, b->bytes, size) == 0;
 }
 
-bool build_id_from_notes(const void *notes, size_t size, struct build_id *id)
+/* sysfs gives bare notes, with no ELF file around them for libdw to read. */
+static bool build_id_from_notes(const void *notes, size_t size, struct build_id *id)
 {
 	const char *bytes = notes;
 	Elf32_Nhdr note;

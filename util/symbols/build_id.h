@@ -24,6 +24,3 @@ bool build_id_equal(const struct build_id *a, const struct build_id *b);
 
 /* Of the running kernel if module is NULL, else of that loaded module. */
 int build_id_of_kernel(const char *module, struct build_id *id);
-
-/* Looks through a run of ELF notes in this machine's byte order; false if none is a build id. */
-bool build_id_from_notes(const void *notes, size_t size, struct build_id *id);

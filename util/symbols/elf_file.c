@@ -1,4 +1,5 @@
 /* Opening an ELF file, and finding one's way in it. */
+#include <elfutils/libdwelf.h>
 #include <fcntl.h>
 #include <string.h>
 #include <sys/param.h>
@@ -49,26 +50,15 @@ Elf_Scn *elf_section_of_type(const struct elf_file *file, Elf_Scn *previous, uin
 	return NULL;
 }
 
-/* A debug file or a module has its notes in sections only, a file without sections in segments. */
 static void read_build_id(struct elf_file *file)
 {
-	Elf_Scn *section = NULL;
-	GElf_Shdr header;
-	Elf_Data *data;
+	const void *bytes;
+	ssize_t size = dwelf_elf_gnu_build_id(file->elf, &bytes);
 
-	while ((section = elf_section_of_type(file, section, SHT_NOTE, &header))) {
-		data = elf_getdata(section, NULL);
-		if (data && build_id_from_notes(data->d_buf, data->d_size, &file->build_id))
-			return;
-	}
-	vec_for_each(segment, &file->segments) {
-		if (segment->p_type != PT_NOTE)
-			continue;
-		data = elf_getdata_rawchunk(file->elf, segment->p_offset, segment->p_filesz,
-					    ELF_T_NHDR);
-		if (data && build_id_from_notes(data->d_buf, data->d_size, &file->build_id))
-			return;
-	}
+	if (size <= 0)
+		return;
+	file->build_id.size = MIN(size, BUILD_ID_MAX);
+	memcpy(file->build_id.bytes, bytes, file->build_id.size);
 }
 
 static int read_headers(struct elf_file *file)
@@ -207,15 +197,6 @@ bool elf_file_has_section(const struct elf_file *file, const char *name)
 	GElf_Shdr header;
 
 	return elf_section_named(file, name, &header);
-}
-
-uint64_t elf_file_unwind_index(const struct elf_file *file)
-{
-	vec_for_each(segment, &file->segments) {
-		if (segment->p_type == PT_GNU_EH_FRAME)
-			return segment->p_vaddr;
-	}
-	return 0;
 }
 
 bool elf_file_is_linked_for(const struct elf_file *file, uint16_t machine, uint8_t class)

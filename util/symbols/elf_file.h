@@ -43,9 +43,6 @@ const uint8_t *elf_file_section_bytes(const struct elf_file *file, const char *n
 				      uint64_t *address, size_t *size);
 bool elf_file_has_section(const struct elf_file *file, const char *name);
 
-/* The address of .eh_frame_hdr, or 0. */
-uint64_t elf_file_unwind_index(const struct elf_file *file);
-
 /* Whether it is a program or a library for that EM_* machine and ELFCLASS*. */
 bool elf_file_is_linked_for(const struct elf_file *file, uint16_t machine, uint8_t class);
 

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include "util/symbols/elf_link.h"
+#include "util/symbols/elf_unwind.h"
 #include "util/uprobe/x86/instruction.h"
 
 struct image {
@@ -15,6 +16,7 @@ struct image {
 	struct elf_file *elf;
 	elf_imports imports; /* once image_load has run */
 	const struct symtab *symbols; /* the same */
+	unwind_entries unwind; /* the same */
 };
 
 typedef VEC(struct image *) image_list;
@@ -33,7 +35,7 @@ int images_open(image_list *images, const char *root, const char *path, const ch
 		struct image **image);
 void images_clear(image_list *images);
 
-/* Reads the symbols and imports, if that has not been done. What follows needs them. */
+/* Reads the symbols, imports and unwind entries, once. What follows needs them. */
 int image_load(struct image *image);
 
 /* False if there is no instruction at that address. */
