@@ -46,7 +46,7 @@ def test_interval_is_welchs():
     equal(line.split(), "avg 1.30 us 1.00 us -23.1% -40.5% to -5.6% faster".split())
 
 
-def test_neighbouring_buckets_are_no_change():
+def test_a_percentile_in_the_next_bucket_is_inconclusive():
     def at(ns):
         return [measured(series("f", [1, ns, ns, 9000]))] * 3
     equal(diff(at(1039), at(1040))["series"][0]["figures"]["p50_ns"]["verdict"], "inconclusive")

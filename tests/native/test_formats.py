@@ -93,7 +93,7 @@ def test_no_distribution_is_made_up_from_sums():
     equal(re.findall('le="(.*)"', render("out.prom", [measured(sums)])), ["+Inf"])
 
 
-def test_json_is_a_line_per_interval_and_keeps_everything():
+def test_json_is_a_line_per_interval_and_keeps_groups_and_slow_calls():
     results = intervals([measured(
         series("f", [5, 1003], group=group, slowest=[slow_call(1003, '<b>"\\é', ["g"])]),
         skipped=[{"name": "g", "reason": "why"}])

@@ -79,6 +79,7 @@ def test_report_page_has_a_view_per_event():
     with browser() as page:
         page.open("report.html")
         equal(page.texts("option"), ["cache-references", "branch-misses"])
+        equal(len(events), 2)
         for index, event in enumerate(events):
             page.each("#view", f"(e.selectedIndex = {index}, e.dispatchEvent(new Event('change')))")
             equal(len(page.rows("#table")), len(event["rows"]))

@@ -15,17 +15,20 @@ TEST(steady_counters_give_steady_rates)
 {
 	for (uint64_t round = 0; round < 200; round++) {
 		uint64_t seed = round, time = 0, longest = 1 + random_next(&seed) % 5000;
-		scoped(counter_sums_clear) struct counter_sums sums = { 1 +
-									random_next(&seed) % 1000 };
+		scoped(counter_sums_clear) struct counter_sums sums = {};
 
+		sums.interval_ns = 1 + random_next(&seed) % 1000;
 		for (int i = 0; i < 50; i++) {
 			uint64_t step = 1 + random_next(&seed) % longest;
 
 			time += step;
 			for (uint64_t stream = 0; stream < STREAMS; stream++) {
-				struct reading reading = { 0,	 1 - stream % 2, stream,
-							   time, PER_NS * step,	 step,
-							   step };
+				struct reading reading = { .socket = 1 - stream % 2,
+							   .stream = stream,
+							   .time = time,
+							   .value = PER_NS * step,
+							   .enabled_ns = step,
+							   .running_ns = step };
 
 				assert_int_equal(counter_sums_add(&sums, &reading), 0);
 			}

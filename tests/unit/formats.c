@@ -43,6 +43,7 @@ TEST(a_stored_version_1_result_opens_whole)
 	scoped(result_clear) struct result result = {};
 	scoped(capture_clear) struct capture out = {};
 
+	assert_non_null(stored);
 	assert_int_equal(json_read_file(STORED, &result), 0);
 	assert_int_equal(result.runs.count, 2);
 	assert_int_equal(json_write_result(capture_open(&out), &result), 0);
@@ -50,7 +51,7 @@ TEST(a_stored_version_1_result_opens_whole)
 	assert_true(is_kept(stored, written));
 }
 
-TEST(names_of_any_bytes_stay_valid_and_apart)
+TEST(names_of_any_bytes_are_valid_in_json_and_stay_apart_in_prometheus)
 {
 	static const char *const names[] = { "a\xff", "a\xfe", "a\\xff" };
 	scoped(capture_clear) struct capture json = {}, metrics = {};
@@ -136,7 +137,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_stored_version_1_result_opens_whole),
-		cmocka_unit_test(names_of_any_bytes_stay_valid_and_apart),
+		cmocka_unit_test(names_of_any_bytes_are_valid_in_json_and_stay_apart_in_prometheus),
 		cmocka_unit_test(a_group_of_several_keys_is_merged_written_and_read_back),
 		cmocka_unit_test(linear_rows_have_exact_edges),
 		cmocka_unit_test(long_numbers_keep_to_80_columns),

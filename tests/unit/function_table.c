@@ -99,7 +99,7 @@ TEST(recursion_counts_once_and_another_task_is_no_recursion)
 						  "swapper;walk 1000\n");
 }
 
-TEST(calls_without_a_time_are_counted_and_hide_nothing)
+TEST(untimed_calls_are_counted_and_the_calls_inside_them_keep_their_time)
 {
 	STAGE s;
 	struct player *task = stage_open(&s, (struct function_table_config){});
@@ -238,7 +238,8 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(recursion_counts_once_and_another_task_is_no_recursion),
-		cmocka_unit_test(calls_without_a_time_are_counted_and_hide_nothing),
+		cmocka_unit_test(
+			untimed_calls_are_counted_and_the_calls_inside_them_keep_their_time),
 		cmocka_unit_test(sleep_and_short_calls_can_be_left_out),
 		cmocka_unit_test(self_times_add_up_to_the_roots),
 		cmocka_unit_test(the_table_has_perfs_widths),

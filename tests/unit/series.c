@@ -104,7 +104,7 @@ TEST(merged_parts_equal_the_whole)
 		assert_int_equal(a->min_ns, b->min_ns);
 		assert_int_equal(a->max_ns, b->max_ns);
 		assert_memory_equal(a->linear_rows, b->linear_rows, 12 * sizeof(uint64_t));
-		histogram_for_each(bucket, &a->buckets)
+		for (unsigned int bucket = 0; bucket < BUCKET_COUNT; bucket++)
 			assert_int_equal(histogram_get(&a->buckets, bucket),
 					 histogram_get(&b->buckets, bucket));
 	}

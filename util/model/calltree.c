@@ -27,7 +27,9 @@ static int make_room(struct calltree *tree)
 
 	if (tree->nodes.count * 2 < tree->slot_mask)
 		return 0;
-	slots = size <= UINT32_MAX ? calloc(size, sizeof(*slots)) : NULL;
+	if (size > UINT32_MAX)
+		return fail_nomem();
+	slots = calloc(size, sizeof(*slots));
 	if (!slots)
 		return fail_nomem();
 	free(tree->slots);
@@ -42,8 +44,10 @@ uint32_t calltree_add_child(struct calltree *tree, uint32_t parent, const char *
 {
 	struct call_node child = { .name = name, .parent = parent };
 
-	if ((!tree->nodes.count && !vec_add(&tree->nodes)) || make_room(tree) ||
-	    vec_push(&tree->nodes, child))
+	/* The root comes with the first child. */
+	if (!tree->nodes.count && !vec_add(&tree->nodes))
+		return 0;
+	if (make_room(tree) || vec_push(&tree->nodes, child))
 		return 0;
 	hash_node(tree, tree->nodes.count - 1);
 	return tree->nodes.count - 1;
@@ -101,6 +105,7 @@ static int last_name_first(const void *a, const void *b, void *context)
 	return strcmp(nodes[*(const uint32_t *)b].name, nodes[*(const uint32_t *)a].name);
 }
 
+/* Each child goes to the front of its parent's list, so the lists end up in ascending order. */
 static int link_by_name(const struct calltree *tree, struct links *links)
 {
 	size_t count = tree->nodes.count - 1;
@@ -120,6 +125,21 @@ static int link_by_name(const struct calltree *tree, struct links *links)
 	return 0;
 }
 
+/* The node after at, depth first; or 0 after the last. Updates the depth. */
+static uint32_t next_node(const struct calltree *tree, const struct links *links, uint32_t at,
+			  size_t *depth)
+{
+	if (links[at].first_child) {
+		++*depth;
+		return links[at].first_child;
+	}
+	while (at != CALLTREE_ROOT && !links[at].next_sibling) {
+		at = tree->nodes.items[at].parent;
+		--*depth;
+	}
+	return links[at].next_sibling;
+}
+
 /* Without recursion, since a recorded call chain can be any depth. */
 static int walk_merged(const struct calltree *tree,
 		       int (*visit)(void *context, const struct call_path *path), void *context)
@@ -128,25 +148,21 @@ static int walk_merged(const struct calltree *tree,
 	autofree const char **names = calloc(tree->nodes.count, sizeof(*names));
 	struct call_path path = { .names = names };
 	uint32_t at = CALLTREE_ROOT;
-	int err;
 
 	if (!links || !names)
 		return fail_nomem();
-	for (err = link_by_name(tree, links); !err; err = visit(context, &path)) {
-		if (links[at].first_child) {
-			at = links[at].first_child;
-			path.depth++;
-		} else {
-			for (; at && !links[at].next_sibling; path.depth--)
-				at = tree->nodes.items[at].parent;
-			if (!at)
-				break;
-			at = links[at].next_sibling;
-		}
+	if (link_by_name(tree, links))
+		return -ENOMEM;
+	while ((at = next_node(tree, links, at, &path.depth))) {
+		int err;
+
 		names[path.depth - 1] = tree->nodes.items[at].name;
 		path.self = tree->nodes.items[at].self;
+		err = visit(context, &path);
+		if (err)
+			return err;
 	}
-	return err;
+	return 0;
 }
 
 int calltree_walk(const struct calltree *tree,

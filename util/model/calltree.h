@@ -30,7 +30,7 @@ static inline size_t calltree_first_slot(const struct calltree *tree, uint32_t p
 	       tree->slot_mask;
 }
 
-/* The slow half of calltree_child(). */
+/* For calltree_child(), when there is no such child yet. */
 uint32_t calltree_add_child(struct calltree *tree, uint32_t parent, const char *name);
 
 /*

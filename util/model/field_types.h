@@ -20,7 +20,7 @@ struct field_merge {
 	size_t linear_rows;
 };
 
-/* An operation is NULL where there is nothing to do. The only failure in memory is -ENOMEM. */
+/* An operation is NULL where there is nothing to do. copy and merge can only lack memory. */
 struct field_type {
 	void (*clear)(void *member);
 	/* A field that says what the series is of has copy. One that counts calls has merge. */

@@ -3,11 +3,16 @@
 #include <string.h>
 
 const struct figure_names figures[FIGURE_END] = {
-	[FIGURE_COUNT] = { "count", "count" },	     [FIGURE_TOTAL] = { "total", "total_ns" },
-	[FIGURE_SELF] = { "self", "self_ns" },	     [FIGURE_AVG] = { "avg", "avg_ns" },
-	[FIGURE_MIN] = { "min", "min_ns" },	     [FIGURE_P50] = { "p50", "p50_ns", 500 },
-	[FIGURE_P90] = { "p90", "p90_ns", 900 },     [FIGURE_P99] = { "p99", "p99_ns", 990 },
-	[FIGURE_P999] = { "p99.9", "p999_ns", 999 }, [FIGURE_MAX] = { "max", "max_ns" },
+	[FIGURE_COUNT] = { .name = "count", .key = "count" },
+	[FIGURE_TOTAL] = { .name = "total", .key = "total_ns" },
+	[FIGURE_SELF] = { .name = "self", .key = "self_ns" },
+	[FIGURE_AVG] = { .name = "avg", .key = "avg_ns" },
+	[FIGURE_MIN] = { .name = "min", .key = "min_ns" },
+	[FIGURE_P50] = { .name = "p50", .key = "p50_ns", .per_mille = 500 },
+	[FIGURE_P90] = { .name = "p90", .key = "p90_ns", .per_mille = 900 },
+	[FIGURE_P99] = { .name = "p99", .key = "p99_ns", .per_mille = 990 },
+	[FIGURE_P999] = { .name = "p99.9", .key = "p999_ns", .per_mille = 999 },
+	[FIGURE_MAX] = { .name = "max", .key = "max_ns" },
 };
 
 enum figure figure_find(const char *name)
@@ -34,10 +39,14 @@ bool figure_applies(enum figure figure, const struct result *result)
 
 bool figure_known(enum figure figure, const struct series *series)
 {
+	bool needs_distribution = figure >= FIGURE_MIN;
+	bool has_buckets = histogram_next(&series->buckets, 0) < BUCKET_COUNT;
+
+	/* "profile --prog" has a total only if it counted time. */
 	if (series->counters.count)
 		return figure == FIGURE_COUNT || (figure == FIGURE_TOTAL && series->total_ns);
-	return figure < FIGURE_MIN || !series->count ||
-	       histogram_next(&series->buckets, 0) < BUCKET_COUNT;
+	/* Without calls, every figure is known to be 0. */
+	return !needs_distribution || has_buckets || !series->count;
 }
 
 uint64_t figure_of(enum figure figure, const struct series *series)

@@ -3,7 +3,7 @@
 
 #include "util/model/result.h"
 
-/* All but the count are times. */
+/* All but the count are times. Those from FIGURE_MIN on come from the distribution. */
 enum figure {
 	FIGURE_COUNT,
 	FIGURE_TOTAL,

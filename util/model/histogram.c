@@ -27,7 +27,7 @@ unsigned int histogram_next(const struct histogram *histogram, unsigned int from
 {
 	for (; from < BUCKET_COUNT; from++) {
 		if (!histogram->octaves[from / BUCKETS_PER_OCTAVE])
-			from |= BUCKETS_PER_OCTAVE - 1;
+			from |= BUCKETS_PER_OCTAVE - 1; /* skip the rest of an empty octave */
 		else if (histogram_get(histogram, from))
 			return from;
 	}

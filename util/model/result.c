@@ -20,13 +20,15 @@ const char *result_command(enum result_kind kind)
 struct series *result_add_series(struct result *result, const char *name)
 {
 	autofree char *copy = strdup(name);
-	struct series *series = copy ? vec_add(&result->series) : NULL;
+	struct series *series;
 
-	if (!series) {
+	if (!copy) {
 		fail_nomem();
 		return NULL;
 	}
-	series->name = take_ptr(copy);
+	series = vec_add(&result->series);
+	if (series)
+		series->name = take_ptr(copy);
 	return series;
 }
 

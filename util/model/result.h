@@ -11,7 +11,7 @@
 #include "util/model/calltree.h"
 #include "util/model/series.h"
 
-/* What a command gives its user. A struct result holds the kinds that have series. */
+/* What a subcommand gives its user. A struct result holds the kinds that have series. */
 enum result_kind {
 	RESULT_NONE,
 	RESULT_LATENCY, /* durations, in series */

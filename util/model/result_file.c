@@ -156,7 +156,9 @@ static int read_each_value(struct reader *reader)
 		if (err)
 			return err;
 	}
-	return byte == EOF ? 0 : fail(EBADMSG, "text follows the result");
+	if (byte != EOF)
+		return fail(EBADMSG, "text follows the result");
+	return 0;
 }
 
 static int read_values(struct reader *reader)

@@ -4,13 +4,13 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* As a time: after everything that the recording says. It stands in where time is unknown. */
+/* Later than every record. A sample whose time is unknown has this. */
 #define TIME_LATEST UINT64_MAX
 
 struct sample {
 	uint64_t time;
 	uint64_t ip;
-	uint64_t count; /* of like samples that this one stands for */
+	uint64_t count; /* of the identical samples that this one stands for */
 	uint64_t period; /* of them all */
 	/* As the kernel gives it: ip first, then its callers; PERF_CONTEXT_* marks are allowed. */
 	const uint64_t *chain;
@@ -20,11 +20,11 @@ struct sample {
 	uint8_t mode; /* PERF_RECORD_MISC_KERNEL, PERF_RECORD_MISC_USER, ... */
 };
 
-/* Not thread-safe: callers take turns. */
+/* Not thread-safe: callers on several threads hold a lock around add. */
 struct sample_sink {
 	int (*add)(struct sample_sink *sink, const struct sample *sample);
 	/* What the sink tells apart, so that a source knows which samples it may merge. */
 	bool wants_chains;
-	uint64_t interval_ns; /* or 0: (time - origin_ns) / interval_ns matters */
-	uint64_t origin_ns;
+	uint64_t interval_ns; /* unless 0, samples in different intervals must stay apart */
+	uint64_t origin_ns; /* where the first interval begins */
 };

@@ -10,33 +10,35 @@
 #include "util/base/map.h"
 #include "util/sinks/sinks.h"
 
-struct row {
+/* A function name, and its calls since the last snapshot. */
+struct entry {
 	const char *name;
 	const char *module; /* of the first copy that was called; or NULL */
-	uint32_t open; /* calls in flight, in all tasks */
+	uint32_t open; /* calls that are open now, in all tasks */
 	struct series series;
 };
 
-struct frame {
-	struct row *row;
+struct open_call {
+	struct entry *entry;
 	uint64_t start_ns;
 	uint64_t callees_ns; /* of the timed calls directly inside */
 	uint64_t recursive_ns; /* of the outermost timed calls of the same function inside */
-	uint32_t node;
+	uint32_t node; /* in the call tree */
 };
 
+/* A task's sink_data. */
 struct task_stack {
-	VEC(struct frame) frames;
-	uint64_t now_ns;
-	uint64_t asleep_ns;
+	VEC(struct open_call) calls;
+	uint64_t now_ns; /* its latest time, less asleep_ns */
+	uint64_t asleep_ns; /* so far, under no_sleep_time */
 };
 
 struct function_table {
 	struct sink sink;
 	struct function_table_config config;
 	struct intern_pool names;
-	struct map rows; /* by interned name */
-	VEC(struct row *) row_of_index;
+	struct map entries; /* by interned name */
+	VEC(struct entry *) entry_of_index;
 	struct calltree stacks;
 };
 
@@ -45,36 +47,41 @@ static struct function_table *table_of(struct sink *sink)
 	return container_of(sink, struct function_table, sink);
 }
 
-static struct row *find_or_add_row(struct function_table *table, const struct function *function)
+static struct entry *find_or_add_entry(struct function_table *table,
+				       const struct function *function)
 {
 	const char *name = intern(&table->names, function->name);
-	struct row *row = name ? map_get(&table->rows, (uintptr_t)name) : NULL;
+	struct entry *entry;
 
-	if (row || !name)
-		return row;
-	row = calloc(1, sizeof(*row));
-	if (!row || map_put(&table->rows, (uintptr_t)name, row)) {
-		free(row);
+	if (!name)
+		return NULL;
+	entry = map_get(&table->entries, (uintptr_t)name);
+	if (entry)
+		return entry;
+	entry = calloc(1, sizeof(*entry));
+	if (!entry || map_put(&table->entries, (uintptr_t)name, entry)) {
+		free(entry);
 		return NULL;
 	}
-	row->name = name;
-	row->module = function->module ? intern(&table->names, function->module) : NULL;
-	return row;
+	entry->name = name;
+	if (function->module)
+		entry->module = intern(&table->names, function->module);
+	return entry;
 }
 
 /* NULL if memory ran out. */
-static struct row *row_of(struct function_table *table, const struct function *function)
+static struct entry *entry_of(struct function_table *table, const struct function *function)
 {
-	struct row **row;
+	struct entry **entry;
 
-	while (function->index >= table->row_of_index.count) {
-		if (!vec_add(&table->row_of_index))
+	while (function->index >= table->entry_of_index.count) {
+		if (!vec_add(&table->entry_of_index))
 			return NULL;
 	}
-	row = &table->row_of_index.items[function->index];
-	if (!*row)
-		*row = find_or_add_row(table, function);
-	return *row;
+	entry = &table->entry_of_index.items[function->index];
+	if (!*entry)
+		*entry = find_or_add_entry(table, function);
+	return *entry;
 }
 
 /* The task's own clock never runs backwards, even when the clocks of two CPUs disagree. */
@@ -85,8 +92,8 @@ static uint64_t task_time(struct task_stack *stack, const struct event *event)
 	return stack->now_ns;
 }
 
-static int place_in_tree(struct function_table *table, const struct task *task, struct frame *frame,
-			 const struct frame *caller)
+static int place_in_tree(struct function_table *table, const struct task *task,
+			 struct open_call *call, const struct open_call *caller)
 {
 	uint32_t parent;
 
@@ -95,76 +102,85 @@ static int place_in_tree(struct function_table *table, const struct task *task, 
 	} else {
 		const char *comm = intern(&table->names, task->tid ? task->comm : "swapper");
 
-		parent = comm ? calltree_child(&table->stacks, CALLTREE_ROOT, comm) : 0;
+		if (!comm)
+			return -ENOMEM;
+		parent = calltree_child(&table->stacks, CALLTREE_ROOT, comm);
+		if (!parent)
+			return -ENOMEM;
 	}
-	frame->node = parent ? calltree_child(&table->stacks, parent, frame->row->name) : 0;
-	return frame->node ? 0 : -ENOMEM;
+	call->node = calltree_child(&table->stacks, parent, call->entry->name);
+	return call->node ? 0 : -ENOMEM;
 }
 
-static int open_call(struct function_table *table, const struct event *event)
+static int begin_call(struct function_table *table, const struct event *event)
 {
-	struct row *row = row_of(table, event->call.function);
+	struct entry *entry = entry_of(table, event->call.function);
 	struct task_stack *stack = event->task->sink_data;
-	struct frame *frame;
+	struct open_call *call;
 
 	if (!stack)
 		stack = event->task->sink_data = calloc(1, sizeof(*stack));
-	frame = row && stack ? vec_add(&stack->frames) : NULL;
-	if (!frame)
+	if (!entry || !stack)
 		return fail_nomem();
-	frame->row = row;
-	frame->start_ns = task_time(stack, event);
-	row->open++;
+	call = vec_add(&stack->calls);
+	if (!call)
+		return -ENOMEM;
+	call->entry = entry;
+	call->start_ns = task_time(stack, event);
+	entry->open++;
 	if (!table->config.stacks)
 		return 0;
-	return place_in_tree(table, event->task, frame, stack->frames.count > 1 ? frame - 1 : NULL);
+	return place_in_tree(table, event->task, call, stack->calls.count > 1 ? call - 1 : NULL);
 }
 
-/* Charges the calls that are still open for one that has just been popped. */
-static void charge_callers(struct task_stack *stack, struct row *row, uint64_t callee_ns,
+/*
+ * For a call that has just been popped: adds callee_ns to its caller, and recursive_ns to the
+ * innermost open call of the same function.
+ */
+static void add_to_callers(struct task_stack *stack, struct entry *entry, uint64_t callee_ns,
 			   uint64_t recursive_ns)
 {
-	size_t depth = stack->frames.count;
+	size_t depth = stack->calls.count;
 
 	if (depth)
-		stack->frames.items[depth - 1].callees_ns += callee_ns;
-	if (--row->open == 0)
+		stack->calls.items[depth - 1].callees_ns += callee_ns;
+	if (--entry->open == 0)
 		return;
-	while (depth && stack->frames.items[depth - 1].row != row)
+	while (depth && stack->calls.items[depth - 1].entry != entry)
 		depth--;
 	if (depth)
-		stack->frames.items[depth - 1].recursive_ns += recursive_ns;
+		stack->calls.items[depth - 1].recursive_ns += recursive_ns;
 }
 
-static int count_call(struct function_table *table, const struct frame *frame, uint64_t ns)
+static int count_call(struct function_table *table, const struct open_call *call, uint64_t ns)
 {
-	struct series *series = &frame->row->series;
-	uint64_t self_ns = ns - frame->callees_ns;
+	struct series *series = &call->entry->series;
+	uint64_t self_ns = ns - call->callees_ns;
 
 	if (series_add_call(series, NULL, ns))
 		return -ENOMEM;
-	series->total_ns -= frame->recursive_ns;
-	series->recursive_ns += frame->recursive_ns;
+	series->total_ns -= call->recursive_ns;
+	series->recursive_ns += call->recursive_ns;
 	series->self_ns += self_ns;
 	if (table->config.stacks)
-		calltree_add_weight(&table->stacks, frame->node, self_ns);
+		calltree_add_weight(&table->stacks, call->node, self_ns);
 	return 0;
 }
 
-static int close_call(struct function_table *table, const struct event *event)
+static int end_call(struct function_table *table, const struct event *event)
 {
 	struct task_stack *stack = event->task->sink_data;
-	const struct frame *frame = &stack->frames.items[--stack->frames.count];
-	uint64_t ns = task_time(stack, event) - frame->start_ns;
+	const struct open_call *call = &stack->calls.items[--stack->calls.count];
+	uint64_t ns = task_time(stack, event) - call->start_ns;
 
 	if (event->type == EVENT_RETURN && ns >= table->config.threshold_ns) {
-		charge_callers(stack, frame->row, ns, ns);
-		return count_call(table, frame, ns);
+		add_to_callers(stack, call->entry, ns, ns);
+		return count_call(table, call, ns);
 	}
 	/* What was timed inside this call must not count again in its callers. */
-	charge_callers(stack, frame->row, frame->callees_ns, frame->recursive_ns);
-	frame->row->series.missed += event->type == EVENT_MISSED;
-	frame->row->series.unfinished += event->type == EVENT_UNFINISHED;
+	add_to_callers(stack, call->entry, call->callees_ns, call->recursive_ns);
+	call->entry->series.missed += event->type == EVENT_MISSED;
+	call->entry->series.unfinished += event->type == EVENT_UNFINISHED;
 	return 0;
 }
 
@@ -175,18 +191,18 @@ static int take_event(struct sink *sink, const struct event *event)
 
 	switch (event->type) {
 	case EVENT_ENTER:
-		return open_call(table, event);
+		return begin_call(table, event);
 	case EVENT_RETURN:
 	case EVENT_MISSED:
 	case EVENT_UNFINISHED:
-		return close_call(table, event);
+		return end_call(table, event);
 	case EVENT_OFF_CPU:
 		if (stack && table->config.no_sleep_time)
 			stack->asleep_ns += event->call.duration_ns;
 		return 0;
 	case EVENT_TASK_END:
 		if (stack)
-			vec_free(&stack->frames);
+			vec_free(&stack->calls);
 		free(stack);
 		return 0;
 	default:
@@ -194,27 +210,29 @@ static int take_event(struct sink *sink, const struct event *event)
 	}
 }
 
-static int move_row(struct row *row, struct result *result)
+static int move_entry(struct entry *entry, struct result *result)
 {
-	struct series *series = result_add_series(result, row->name);
+	struct series *series = result_add_series(result, entry->name);
 
 	if (!series)
 		return -ENOMEM;
-	row->series.name = series->name;
-	*series = row->series;
-	row->series = (struct series){};
-	series->module = row->module ? strdup(row->module) : NULL;
-	return row->module && !series->module ? fail_nomem() : 0;
+	entry->series.name = series->name;
+	*series = entry->series;
+	entry->series = (struct series){};
+	if (!entry->module)
+		return 0;
+	series->module = strdup(entry->module);
+	return series->module ? 0 : fail_nomem();
 }
 
 static int snapshot(struct sink *sink, struct result *result, bool last __attribute__((unused)))
 {
 	struct function_table *table = table_of(sink);
 
-	map_for_each(entry, &table->rows) {
-		struct row *row = entry->value;
+	map_for_each(item, &table->entries) {
+		struct entry *entry = item->value;
 
-		if (series_calls_begun(&row->series) && move_row(row, result))
+		if (series_calls_begun(&entry->series) && move_entry(entry, result))
 			return -ENOMEM;
 	}
 	if (calltree_merge(&result->stacks, &table->stacks))
@@ -225,12 +243,12 @@ static int snapshot(struct sink *sink, struct result *result, bool last __attrib
 	return 0;
 }
 
-static void free_row(void *value)
+static void free_entry(void *value)
 {
-	struct row *row = value;
+	struct entry *entry = value;
 
-	series_clear(&row->series);
-	free(row);
+	series_clear(&entry->series);
+	free(entry);
 }
 
 static void destroy(struct sink *sink)
@@ -238,8 +256,8 @@ static void destroy(struct sink *sink)
 	struct function_table *table = table_of(sink);
 
 	calltree_clear(&table->stacks);
-	vec_free(&table->row_of_index);
-	map_clear(&table->rows, free_row);
+	vec_free(&table->entry_of_index);
+	map_clear(&table->entries, free_entry);
 	intern_pool_clear(&table->names);
 	free(table);
 }

@@ -6,14 +6,14 @@
 /* What a function's calls count towards. */
 struct target {
 	struct series *series; /* NULL if it belongs to no probe */
-	bool split;
-	bool known;
+	bool split; /* it is a part that the compiler split off, such as foo.part.0 */
+	bool known; /* it has been looked up */
 };
 
 struct open_call {
 	const struct function *function;
 	bool in_irq;
-	bool continues; /* the call around it is the same call */
+	bool continues; /* a split-off part, called by its own function: not counted again */
 };
 
 /* A task's sink_data, kept only if some probe has a split-off part. */
@@ -63,13 +63,14 @@ static const struct target *target_of(struct latency_sink *latency, const struct
 	return &latency->targets.items[function->index];
 }
 
-static int open_call(struct latency_sink *latency, const struct event *event)
+static int begin_call(struct latency_sink *latency, const struct event *event)
 {
 	struct open_call call = { event->call.function, event->call.in_irq };
 	const struct target *target = target_of(latency, call.function);
-	struct open_calls *open = event->task->sink_data ?: calloc(1, sizeof(*open));
+	struct open_calls *open = event->task->sink_data;
 
-	event->task->sink_data = open;
+	if (!open)
+		open = event->task->sink_data = calloc(1, sizeof(*open));
 	if (!target || !open)
 		return fail_nomem();
 	if (target->split && open->calls.count) {
@@ -82,14 +83,16 @@ static int open_call(struct latency_sink *latency, const struct event *event)
 	return vec_push(&open->calls, call);
 }
 
-static int close_call(struct latency_sink *latency, const struct event *event)
+static int end_call(struct latency_sink *latency, const struct event *event)
 {
 	const struct target *target = target_of(latency, event->call.function);
 	struct open_calls *open = event->task->sink_data;
 
 	if (!target)
 		return -ENOMEM;
-	if ((open && open->calls.items[--open->calls.count].continues) || !target->series)
+	if (open && open->calls.items[--open->calls.count].continues)
+		return 0;
+	if (!target->series)
 		return 0;
 	if (event->type == EVENT_RETURN)
 		return series_add_call(target->series, &latency->linear, event->call.duration_ns);
@@ -114,11 +117,11 @@ static __attribute__((noinline)) int take_event(struct latency_sink *latency,
 {
 	switch (event->type) {
 	case EVENT_ENTER:
-		return open_call(latency, event);
+		return begin_call(latency, event);
 	case EVENT_RETURN:
 	case EVENT_MISSED:
 	case EVENT_UNFINISHED:
-		return close_call(latency, event);
+		return end_call(latency, event);
 	case EVENT_TASK_END:
 		end_task(event->task);
 		return 0;
@@ -127,7 +130,8 @@ static __attribute__((noinline)) int take_event(struct latency_sink *latency,
 	}
 }
 
-/* The usual events take a short cut, which needs no stack frame. */
+/* Handles the common events here, and keeps the rest out of line, since this runs for every call.
+ */
 static int latency_event(struct sink *sink, const struct event *event)
 {
 	struct latency_sink *latency = container_of(sink, struct latency_sink, sink);
@@ -139,8 +143,9 @@ static int latency_event(struct sink *sink, const struct event *event)
 		return 0;
 	if (event->type == EVENT_RETURN && event->call.function->index < latency->targets.count)
 		series = latency->targets.items[event->call.function->index].series;
-	return series ? series_add_call(series, &latency->linear, event->call.duration_ns)
-		      : take_event(latency, event);
+	if (!series)
+		return take_event(latency, event);
+	return series_add_call(series, &latency->linear, event->call.duration_ns);
 }
 
 static int latency_snapshot(struct sink *sink, struct result *result, bool last)
@@ -183,9 +188,9 @@ int latency_sink_create(const struct probe_set *probes, const struct linear_scal
 			struct sink **sink)
 {
 	autofree struct series *series = calloc(probes->probes.count + 1, sizeof(*series));
-	struct latency_sink *latency = series ? calloc(1, sizeof(*latency)) : NULL;
+	autofree struct latency_sink *latency = calloc(1, sizeof(*latency));
 
-	if (!latency)
+	if (!series || !latency)
 		return fail_nomem();
 	latency->sink.ops = &latency_ops;
 	latency->probes = probes;
@@ -196,6 +201,6 @@ int latency_sink_create(const struct probe_set *probes, const struct linear_scal
 		vec_for_each(site, &probe->kernel_sites)
 			latency->any_split |= site->split;
 	}
-	*sink = &latency->sink;
+	*sink = &take_ptr(latency)->sink;
 	return 0;
 }

@@ -18,12 +18,12 @@ struct slower {
 	struct sink *next;
 };
 
-/* A task's outermost call, while it is in flight. It owns the arguments of its events. */
-struct flight {
+/* The events of a task's outermost call, until that ends. It owns their arguments. */
+struct held_tree {
 	VEC(struct event) events;
 	uint64_t off_cpu_ns;
-	uint64_t left_out;
-	uint64_t floor_ns;
+	uint64_t left_out; /* calls */
+	uint64_t floor_ns; /* shorter calls are left out */
 };
 
 static struct slower *slower_of(struct sink *sink)
@@ -31,90 +31,89 @@ static struct slower *slower_of(struct sink *sink)
 	return container_of(sink, struct slower, sink);
 }
 
-static void flight_reset(struct flight *flight)
+static void held_tree_reset(struct held_tree *held)
 {
-	vec_for_each(event, &flight->events)
+	vec_for_each(event, &held->events)
 		free((char *)event->call.arguments);
-	if (flight->events.capacity > EVENTS_SPARE)
-		vec_free(&flight->events);
-	flight->events.count = 0;
+	if (held->events.capacity > EVENTS_SPARE)
+		vec_free(&held->events);
+	held->events.count = 0;
 }
 
-static void flight_destroy(struct flight *flight)
+static void held_tree_destroy(struct held_tree *held)
 {
-	if (!flight)
+	if (!held)
 		return;
-	flight_reset(flight);
-	vec_free(&flight->events);
-	free(flight);
+	held_tree_reset(held);
+	vec_free(&held->events);
+	free(held);
 }
 
 /*
- * If the event closes a call that is under the floor, takes that call's entry back. It is the last
- * event held, since the calls inside were shorter still.
+ * If the event closes a call that is under the floor, drops that call's entry, and returns true.
+ * The entry is the last event held, since the calls inside were shorter and are gone already.
  */
-static bool shed(struct flight *flight, const struct event *event)
+static bool drop_if_short(struct held_tree *held, const struct event *event)
 {
 	struct event *last;
 
-	if (event->type == EVENT_ENTER || !event->call.depth || !flight->events.count)
+	if (event->type == EVENT_ENTER || !event->call.depth || !held->events.count)
 		return false;
-	last = &flight->events.items[flight->events.count - 1];
-	if (last->type != EVENT_ENTER || event->time_ns >= last->time_ns + flight->floor_ns)
+	last = &held->events.items[held->events.count - 1];
+	if (last->type != EVENT_ENTER || event->time_ns >= last->time_ns + held->floor_ns)
 		return false;
 	free((char *)last->call.arguments);
-	flight->events.count--;
-	flight->left_out++;
+	held->events.count--;
+	held->left_out++;
 	return true;
 }
 
-/* Raises the floor until half of the room is free, so what took the time is what stays. */
-static void make_room(struct flight *flight)
+/* Raises the floor until the tree is at most half full, so that the longest calls stay. */
+static void make_room(struct held_tree *held)
 {
-	while (flight->events.count > EVENTS_MAX / 2) {
-		size_t count = flight->events.count;
+	while (held->events.count > EVENTS_MAX / 2) {
+		size_t count = held->events.count;
 
-		flight->floor_ns = MAX(flight->floor_ns * 2, NS_PER_US / 4);
-		flight->events.count = 0;
+		held->floor_ns = MAX(held->floor_ns * 2, NS_PER_US / 4);
+		held->events.count = 0;
 		for (size_t i = 0; i < count; i++) {
-			if (!shed(flight, &flight->events.items[i]))
-				flight->events.items[flight->events.count++] =
-					flight->events.items[i];
+			if (!drop_if_short(held, &held->events.items[i]))
+				held->events.items[held->events.count++] = held->events.items[i];
 		}
 	}
 }
 
-static int hold(struct flight *flight, const struct event *event)
+static int hold(struct held_tree *held, const struct event *event)
 {
 	struct event copy = *event;
 
-	if (event->type == EVENT_ENTER && flight->events.count >= EVENTS_MAX)
-		make_room(flight);
-	if (shed(flight, event))
+	if (event->type == EVENT_ENTER && held->events.count >= EVENTS_MAX)
+		make_room(held);
+	if (drop_if_short(held, event))
 		return 0;
 	copy.call.arguments = NULL;
-	if (vec_push(&flight->events, copy))
+	if (vec_push(&held->events, copy))
 		return -ENOMEM;
 	if (event->type == EVENT_ENTER && event->call.arguments) {
-		const char **held = &flight->events.items[flight->events.count - 1].call.arguments;
+		const char **arguments = &held->events.items[held->events.count - 1].call.arguments;
 
-		*held = strdup(event->call.arguments);
-		if (!*held)
+		*arguments = strdup(event->call.arguments);
+		if (!*arguments)
 			return fail_nomem();
 	}
 	return 0;
 }
 
-static int pass_on_if_slow(const struct slower *slower, const struct flight *flight,
+static int pass_on_if_slow(const struct slower *slower, const struct held_tree *held,
 			   const struct event *end)
 {
 	struct slow_tree tree = {
-		.root = flight->events.items,
+		.root = held->events.items,
 		.duration_ns = end->call.duration_ns,
-		.off_cpu_ns = flight->off_cpu_ns,
+		.off_cpu_ns = held->off_cpu_ns,
 		.unfinished = end->type == EVENT_UNFINISHED,
-		.left_out = flight->left_out,
-		.floor_ns = flight->floor_ns,
+		.left_out = held->left_out,
+		.floor_ns = held->floor_ns,
 	};
 	int err = 0;
 
@@ -128,36 +127,36 @@ static int pass_on_if_slow(const struct slower *slower, const struct flight *fli
 		return 0;
 	if (slower->config.announce)
 		slower->config.announce(slower->next, &tree);
-	for (size_t i = 0; !err && i < flight->events.count; i++)
-		err = slower->next->ops->event(slower->next, &flight->events.items[i]);
+	for (size_t i = 0; !err && i < held->events.count; i++)
+		err = slower->next->ops->event(slower->next, &held->events.items[i]);
 	return err;
 }
 
 static int take_call(const struct slower *slower, const struct event *event)
 {
-	struct flight *flight = event->task->sink_data;
+	struct held_tree *held = event->task->sink_data;
 	int err;
 
-	if (!flight)
-		flight = event->task->sink_data = calloc(1, sizeof(*flight));
-	if (!flight)
+	if (!held)
+		held = event->task->sink_data = calloc(1, sizeof(*held));
+	if (!held)
 		return fail_nomem();
-	if (!flight->events.count) {
-		flight->off_cpu_ns = flight->left_out = 0;
-		flight->floor_ns = slower->config.floor_ns;
+	if (!held->events.count) {
+		held->off_cpu_ns = held->left_out = 0;
+		held->floor_ns = slower->config.floor_ns;
 	}
-	err = hold(flight, event);
+	err = hold(held, event);
 	if (err || event->type == EVENT_ENTER || event->call.depth)
 		return err;
-	err = pass_on_if_slow(slower, flight, event);
-	flight_reset(flight);
+	err = pass_on_if_slow(slower, held, event);
+	held_tree_reset(held);
 	return err;
 }
 
 static int take_event(struct sink *sink, const struct event *event)
 {
 	const struct slower *slower = slower_of(sink);
-	struct flight *flight = event->type == EVENT_LOSS ? NULL : event->task->sink_data;
+	struct held_tree *held = event->type == EVENT_LOSS ? NULL : event->task->sink_data;
 
 	switch (event->type) {
 	case EVENT_ENTER:
@@ -166,11 +165,11 @@ static int take_event(struct sink *sink, const struct event *event)
 	case EVENT_UNFINISHED:
 		return take_call(slower, event);
 	case EVENT_OFF_CPU:
-		if (flight)
-			flight->off_cpu_ns += event->call.duration_ns;
+		if (held)
+			held->off_cpu_ns += event->call.duration_ns;
 		return 0;
 	case EVENT_TASK_END:
-		flight_destroy(flight);
+		held_tree_destroy(held);
 		break;
 	default:
 		break;
@@ -182,21 +181,27 @@ static int begin(struct sink *sink)
 {
 	struct sink *next = slower_of(sink)->next;
 
-	return next->ops->begin ? next->ops->begin(next) : 0;
+	if (!next->ops->begin)
+		return 0;
+	return next->ops->begin(next);
 }
 
 static int flush(struct sink *sink)
 {
 	struct sink *next = slower_of(sink)->next;
 
-	return next->ops->flush ? next->ops->flush(next) : 0;
+	if (!next->ops->flush)
+		return 0;
+	return next->ops->flush(next);
 }
 
 static int snapshot(struct sink *sink, struct result *result, bool last)
 {
 	struct sink *next = slower_of(sink)->next;
 
-	return next->ops->snapshot ? next->ops->snapshot(next, result, last) : 0;
+	if (!next->ops->snapshot)
+		return 0;
+	return next->ops->snapshot(next, result, last);
 }
 
 static void destroy(struct sink *sink)

@@ -23,14 +23,21 @@ struct change {
 	double high;
 };
 
-/* Welch's interval, widened on each side by resolution, the error that repeating cannot show. */
+/*
+ * Welch's interval, widened on each side by resolution. That is an error which all runs share, such
+ * as the width of a bucket, so their spread does not show it.
+ */
 struct change change_between(const struct spread *before, const struct spread *after,
 			     double resolution);
 
 /* 1 or -1 if the figure rose or fell beyond noise; else 0. */
 static inline int change_direction(const struct change *change)
 {
-	return change->judged ? (change->low > 0) - (change->high < 0) : 0;
+	if (change->judged && change->low > 0)
+		return 1;
+	if (change->judged && change->high < 0)
+		return -1;
+	return 0;
 }
 
 /* The value that Student's t stays within 95% of the time. freedom is at least 1. */

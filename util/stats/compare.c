@@ -5,22 +5,19 @@
 
 #include "util/base/error.h"
 #include "util/base/scope.h"
-#include "util/model/series.h"
 
-/* A series in one run. */
-struct sighting {
+/* A series in one run of one side. */
+struct run_series {
 	const struct series *series;
 	enum side side;
 	const char *name; /* the part of the series' name by which it is paired */
 };
 
-struct sightings {
-	VEC(struct sighting) list;
-};
+typedef VEC(struct run_series) run_series_list;
 
-static void sightings_clear(struct sightings *sightings)
+static void run_series_list_clear(run_series_list *list)
 {
-	vec_free(&sightings->list);
+	vec_free(list);
 }
 
 /* All the series of a result have the same keys. */
@@ -31,8 +28,8 @@ static const struct group *first_group(const struct result *result)
 	return result->series.count ? &result->series.items->group : &none;
 }
 
-/* Leaves one series per identity. */
-static int normalise(struct result *run, bool keep_groups)
+/* Drops what cannot be paired with the other side, and merges the series that become equal. */
+static int keep_comparable(struct result *run, bool keep_groups)
 {
 	scoped(result_clear) struct result merged = {};
 	struct result before = *run;
@@ -44,6 +41,7 @@ static int normalise(struct result *run, bool keep_groups)
 	}
 	if (result_merge(&merged, run))
 		return -ENOMEM;
+	/* Swap, so that the old series are freed with merged. */
 	run->series = merged.series;
 	merged.series = before.series;
 	return 0;
@@ -62,7 +60,7 @@ static size_t binary_length(const struct result *result)
 	return first[length - 1] ? length : 0;
 }
 
-static int collect(struct comparison *comparison, struct sightings *sightings)
+static int collect(struct comparison *comparison, run_series_list *list)
 {
 	bool keep_groups = group_same_keys(first_group(&comparison->results[OLD]),
 					   first_group(&comparison->results[NEW]));
@@ -76,12 +74,12 @@ static int collect(struct comparison *comparison, struct sightings *sightings)
 		for (size_t i = 0; i < result_run_count(result); i++) {
 			struct result *run = result->runs.count ? &result->runs.items[i] : result;
 
-			if (normalise(run, keep_groups))
+			if (keep_comparable(run, keep_groups))
 				return -ENOMEM;
 			vec_for_each(series, &run->series) {
-				struct sighting seen = { series, side, series->name + skip };
+				struct run_series seen = { series, side, series->name + skip };
 
-				if (series_calls_begun(series) && vec_push(&sightings->list, seen))
+				if (series_calls_begun(series) && vec_push(list, seen))
 					return -ENOMEM;
 			}
 		}
@@ -89,14 +87,14 @@ static int collect(struct comparison *comparison, struct sightings *sightings)
 	return 0;
 }
 
-static int by_identity(const struct sighting *a, const struct sighting *b)
+static int by_identity(const struct run_series *a, const struct run_series *b)
 {
 	return strcmp(a->name, b->name) ?: group_compare(&a->series->group, &b->series->group);
 }
 
 static int by_identity_then_side(const void *left, const void *right)
 {
-	const struct sighting *a = left, *b = right;
+	const struct run_series *a = left, *b = right;
 
 	return by_identity(a, b) ?: COMPARE(a->side, b->side);
 }
@@ -110,7 +108,7 @@ static double half_a_bucket(double ns)
 }
 
 static struct change change_of(const struct comparison *comparison, enum figure figure,
-			       const struct sighting *first, const struct sighting *end)
+			       const struct run_series *first, const struct run_series *end)
 {
 	bool is_sum = figure == FIGURE_COUNT || figure == FIGURE_TOTAL || figure == FIGURE_SELF;
 	struct spread spreads[SIDES] = {};
@@ -123,7 +121,7 @@ static struct change change_of(const struct comparison *comparison, enum figure 
 			spread_add(&spreads[first->side], figure_of(figure, first->series));
 	}
 	for (enum side side = OLD; side < SIDES; side++) {
-		/* A run without calls has sums of 0, and no other figures. */
+		/* A run without calls adds a 0 to a sum, and nothing to the other figures. */
 		while (is_sum && spreads[side].runs < result_run_count(&comparison->results[side]))
 			spread_add(&spreads[side], 0);
 		if (figures[figure].per_mille)
@@ -132,8 +130,8 @@ static struct change change_of(const struct comparison *comparison, enum figure 
 	return change_between(&spreads[OLD], &spreads[NEW], resolution);
 }
 
-static int add_pair(struct comparison *comparison, const struct sighting *first,
-		    const struct sighting *end)
+static int add_pair(struct comparison *comparison, const struct run_series *first,
+		    const struct run_series *end)
 {
 	struct series_pair *pair = vec_add(&comparison->pairs);
 
@@ -157,33 +155,36 @@ static int longest_first(const void *a, const void *b)
 	const struct change *other = &second->changes[FIGURE_TOTAL];
 	int order = COMPARE(other->before + other->after, one->before + one->after);
 
-	order = order ?: strcmp(first->series->name, second->series->name);
+	if (!order)
+		order = strcmp(first->series->name, second->series->name);
 	return order ?: group_compare(&first->series->group, &second->series->group);
 }
 
 int comparison_make(struct comparison *comparison)
 {
-	scoped(sightings_clear) struct sightings all = {};
+	scoped(run_series_list_clear) run_series_list all = {};
 	enum result_kind old_kind = comparison->results[OLD].kind;
 	enum result_kind new_kind = comparison->results[NEW].kind;
-	const struct sighting *list;
-	int err;
+	const struct run_series *list;
 
 	if (old_kind != new_kind)
 		return fail(EINVAL, "%s is a result of '%s' and %s of '%s'; compare two of a kind",
 			    comparison->names[OLD], result_command(old_kind),
 			    comparison->names[NEW], result_command(new_kind));
-	err = collect(comparison, &all);
-	vec_sort(&all.list, by_identity_then_side);
-	list = all.list.items;
-	for (size_t first = 0, end = 1; !err && end <= all.list.count; end++) {
-		if (end < all.list.count && by_identity(&list[first], &list[end]) == 0)
+	if (collect(comparison, &all))
+		return -ENOMEM;
+	vec_sort(&all, by_identity_then_side);
+	list = all.items;
+	/* Each stretch of equal identity makes a pair. */
+	for (size_t first = 0, end = 1; end <= all.count; end++) {
+		if (end < all.count && by_identity(&list[first], &list[end]) == 0)
 			continue;
-		err = add_pair(comparison, &list[first], &list[end]);
+		if (add_pair(comparison, &list[first], &list[end]))
+			return -ENOMEM;
 		first = end;
 	}
 	vec_sort(&comparison->pairs, longest_first);
-	return err;
+	return 0;
 }
 
 void comparison_clear(struct comparison *comparison)

@@ -18,6 +18,7 @@ struct series_pair {
 	struct change changes[FIGURE_END];
 };
 
+/* Whether both results have timed calls of it. */
 static inline bool pair_is_whole(const struct series_pair *pair)
 {
 	return pair->runs[OLD] && pair->runs[NEW];

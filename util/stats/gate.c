@@ -16,15 +16,19 @@ static int parse_amount(const char *text, struct gate_rule *rule)
 	size_t length = strspn(text, "0123456789.");
 	uint64_t amount;
 	char *end;
+	int err;
 
 	if (strcmp(text + length + strspn(text + length, SPACES), "%") == 0) {
 		rule->relative = true;
 		rule->bound = strtod(text, &end) / 100;
 		return length && end == text + length ? 0 : -EINVAL;
 	}
-	if (rule->figure == FIGURE_COUNT ? parse_number(text, 0, INT64_MAX, &amount)
-					 : parse_duration(text, 0, &amount))
-		return -EINVAL;
+	if (rule->figure == FIGURE_COUNT)
+		err = parse_number(text, 0, INT64_MAX, &amount);
+	else
+		err = parse_duration(text, 0, &amount);
+	if (err)
+		return err;
 	rule->bound = amount;
 	return 0;
 }
@@ -49,34 +53,42 @@ static int parse_rule(char *text, struct gate_rule *rule)
 	if (parse_amount(text_trim(amount + abs(sign)), rule))
 		return fail(EINVAL, "expected a change such as +10%% or %s",
 			    rule->figure == FIGURE_COUNT ? "+100" : "+5us");
-	/* "p99>5ms" and "p99<10%" read as limits on the figure itself. */
+	/* Without a sign, "p99>5ms" and "p99<10%" would be taken for limits on the figure itself.
+	 */
 	if (!sign && rule->bound && !(rule->relative && rule->direction > 0))
 		return fail(EINVAL,
 			    "a rule bounds the change, not the figure; put + or - before %s",
 			    amount);
-	rule->bound *= sign ?: 1;
+	if (sign < 0)
+		rule->bound = -rule->bound;
 	return 0;
 }
 
 int gate_add_rules(struct gate *gate, const char *text)
 {
 	autofree char *copy = strdup(text);
-	char *rest = copy;
-	int err = copy ? 0 : fail_nomem();
 
-	while (!err && rest) {
+	if (!copy)
+		return fail_nomem();
+	for (char *rest = copy; rest;) {
 		char *word = text_trim(strsep(&rest, ","));
 		struct gate_rule *rule = vec_add(&gate->rules);
+		int err;
 
-		if (rule)
-			rule->text = strdup(word);
-		err = rule && rule->text ? parse_rule(word, rule) : fail_nomem();
+		if (!rule)
+			return -ENOMEM;
+		rule->text = strdup(word);
+		if (!rule->text)
+			return fail_nomem();
+		err = parse_rule(word, rule);
+		if (err)
+			return err;
 	}
-	return err;
+	return 0;
 }
 
 /* Takes over reason. */
-static int trip(struct gate *gate, const struct series_pair *pair, char *reason)
+static int add_failure(struct gate *gate, const struct series_pair *pair, char *reason)
 {
 	if (reason && !vec_push(&gate->failures, ((struct gate_failure){ pair, reason })))
 		return 0;
@@ -84,7 +96,7 @@ static int trip(struct gate *gate, const struct series_pair *pair, char *reason)
 	return fail_nomem();
 }
 
-/* The calls that were lost may well be the slow ones. */
+/* A result without calls cannot pass. Nor can one that lost some: they may be the slow ones. */
 static int check_result(struct gate *gate, const char *name, const struct result *result)
 {
 	uint64_t missed = 0;
@@ -97,16 +109,16 @@ static int check_result(struct gate *gate, const char *name, const struct result
 			missed += series->missed;
 		}
 		if (!timed && result->runs.count)
-			return trip(gate, NULL,
-				    text_format("%s has no calls in run %zu", name, i + 1));
+			return add_failure(gate, NULL,
+					   text_format("%s has no calls in run %zu", name, i + 1));
 		if (!timed)
-			return trip(gate, NULL, text_format("%s has no calls", name));
+			return add_failure(gate, NULL, text_format("%s has no calls", name));
 	}
 	if (!result->lost_events && !missed)
 		return 0;
-	return trip(gate, NULL,
-		    text_format("%s lost calls: %" PRIu64 " missed, %" PRIu64 " lost events", name,
-				missed, result->lost_events));
+	return add_failure(gate, NULL,
+			   text_format("%s lost calls: %" PRIu64 " missed, %" PRIu64 " lost events",
+				       name, missed, result->lost_events));
 }
 
 static bool breaks(const struct gate_rule *rule, const struct change *change, bool judge_noise)
@@ -115,11 +127,12 @@ static bool breaks(const struct gate_rule *rule, const struct change *change, bo
 	double bound = rule->direction * rule->bound * (rule->relative ? change->before : 1);
 	double seen = rule->direction * (change->after - change->before);
 	double least = rule->direction > 0 ? change->low : -change->high;
-	/* 10% of 1000 is not quite 100 in binary. */
+	/* For rounding: in floating point, 10% of 1000 is not exactly 100. */
 	double slack = fabs(bound) * 1e-12;
 
 	if (rule->inclusive ? seen < bound - slack : seen <= bound + slack)
 		return false;
+	/* Past the bound. With several runs, the change must also be more than noise. */
 	return !judge_noise || (change->judged && least > fmin(bound, 0));
 }
 
@@ -136,14 +149,14 @@ static int check_rule(struct gate *gate, const struct series_pair *pair,
 	if (!breaks(rule, change, judge_noise))
 		return 0;
 	if (!change->before)
-		return trip(gate, pair,
-			    text_format("%s went from 0 to %s, which trips %s", name,
-					format_duration(fmin(change->after, 0x1p63)).text,
-					rule->text));
-	return trip(gate, pair,
-		    text_format("%s changed by %+.1f%%, which trips %s", name,
-				100 * (change->after - change->before) / change->before,
-				rule->text));
+		return add_failure(gate, pair,
+				   text_format("%s went from 0 to %s, which trips %s", name,
+					       format_duration(fmin(change->after, 0x1p63)).text,
+					       rule->text));
+	return add_failure(gate, pair,
+			   text_format("%s changed by %+.1f%%, which trips %s", name,
+				       100 * (change->after - change->before) / change->before,
+				       rule->text));
 }
 
 /* Groups and a profile's functions come and go, but a function that was asked for should stay. */
@@ -155,37 +168,44 @@ static bool has_vanished(const struct comparison *comparison, const struct serie
 	       pair->runs[OLD] == result_run_count(old) && !pair->runs[NEW];
 }
 
-static int check_pairs(struct gate *gate, const struct comparison *comparison)
+static int check_pair(struct gate *gate, const struct comparison *comparison,
+		      const struct series_pair *pair)
 {
-	bool any_whole = false;
-	int err = 0;
-
-	vec_for_each(pair, &comparison->pairs) {
-		if (!err && has_vanished(comparison, pair))
-			err = trip(gate, pair,
+	if (has_vanished(comparison, pair))
+		return add_failure(gate, pair,
 				   text_format("no calls in %s", comparison->names[NEW]));
-		if (!pair_is_whole(pair))
-			continue;
-		any_whole = true;
-		vec_for_each(rule, &gate->rules)
-			err = err
-				      ?: check_rule(gate, pair, rule,
-						    comparison_judges_noise(comparison));
+	if (!pair_is_whole(pair))
+		return 0;
+	vec_for_each(rule, &gate->rules) {
+		int err = check_rule(gate, pair, rule, comparison_judges_noise(comparison));
+
+		if (err)
+			return err;
 	}
-	if (err || any_whole || gate->failures.count)
-		return err;
-	return trip(gate, NULL, strdup("no series has calls in both results"));
+	return 0;
 }
 
 int gate_apply(struct gate *gate, const struct comparison *comparison)
 {
-	int err = 0;
+	bool any_whole = false;
+	int err;
 
 	if (!gate->rules.count)
 		return 0;
-	for (enum side side = OLD; !err && side < SIDES; side++)
+	for (enum side side = OLD; side < SIDES; side++) {
 		err = check_result(gate, comparison->names[side], &comparison->results[side]);
-	return err ?: check_pairs(gate, comparison);
+		if (err)
+			return err;
+	}
+	vec_for_each(pair, &comparison->pairs) {
+		err = check_pair(gate, comparison, pair);
+		if (err)
+			return err;
+		any_whole |= pair_is_whole(pair);
+	}
+	if (!any_whole && !gate->failures.count)
+		return add_failure(gate, NULL, strdup("no series has calls in both results"));
+	return 0;
 }
 
 void gate_clear(struct gate *gate)

@@ -62,7 +62,8 @@ int heatmaps_add(struct heatmaps *maps, const char *label, const struct histogra
 
 	if (!map && maps->maps.count == HEAT_MAPS_MAX)
 		return 0;
-	map = map ?: add_map(maps, label);
+	if (!map)
+		map = add_map(maps, label);
 	if (!map)
 		return fail_nomem();
 	histogram_for_each(bucket, histogram)

@@ -1,5 +1,4 @@
-/* Calls by time and duration. Columns are merged in pairs as a run goes on, so the size is fixed.
- */
+/* Calls by time and duration, in a fixed size: as a run goes on, columns are merged in pairs. */
 #pragma once
 
 #include "util/model/result.h"

@@ -8,8 +8,9 @@
 
 static double quotient(const struct series_counter *counter, uint64_t divisor)
 {
-	return divisor && counter->counted_share > 0 ? (double)counter->value / (double)divisor
-						     : NAN;
+	if (!divisor || counter->counted_share <= 0)
+		return NAN;
+	return (double)counter->value / (double)divisor;
 }
 
 struct ratios ratios_of(const struct series *series, const struct series_counter *counter,
@@ -19,7 +20,7 @@ struct ratios ratios_of(const struct series *series, const struct series_counter
 	struct ratios ratios = { .cpu_share = NAN, .relative = NAN };
 	uint64_t runs = series->count;
 
-	/* A run that was switched out is missed, but its switches are known. */
+	/* A run that was switched out counts as missed, but its switches are in this counter. */
 	if (metric == metric_counting(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CONTEXT_SWITCHES))
 		runs += series->missed;
 	ratios.per_run = quotient(counter, runs);

@@ -9,7 +9,10 @@
 
 #define SLICES_MAX (8 << 20)
 
-/* A counter is scaled as a whole, since a turn on the hardware can outlast a reading. */
+/*
+ * The readings of one counter. It is scaled for multiplexing once, at the end, since it may not
+ * have run at all between two readings.
+ */
 struct stream_sum {
 	struct counter_total *total;
 	uint64_t value, enabled_ns, running_ns;
@@ -18,8 +21,8 @@ struct stream_sum {
 
 static struct counter_total *get_total(struct counter_sums *sums, const struct reading *reading)
 {
-	uint64_t place = (uint64_t)reading->event << 32 | (uint32_t)reading->socket;
-	struct counter_total *total = map_get(&sums->by_place, place);
+	uint64_t key = (uint64_t)reading->event << 32 | (uint32_t)reading->socket;
+	struct counter_total *total = map_get(&sums->by_event_and_socket, key);
 
 	if (total)
 		return total;
@@ -29,7 +32,9 @@ static struct counter_total *get_total(struct counter_sums *sums, const struct r
 		return NULL;
 	}
 	*total = (struct counter_total){ reading->event, reading->socket, .from = UINT64_MAX };
-	return map_put(&sums->by_place, place, total) ? NULL : total;
+	if (map_put(&sums->by_event_and_socket, key, total))
+		return NULL;
+	return total;
 }
 
 static struct stream_sum *get_stream(struct counter_sums *sums, const struct reading *reading)
@@ -66,9 +71,9 @@ static int add_slices(struct counter_sums *sums, struct counter_total *total, ui
 	return 0;
 }
 
-/* Shares a value out evenly over the time from from until before until. */
-static int spread(struct counter_sums *sums, struct counter_total *total, double value,
-		  uint64_t from, uint64_t until)
+/* Shares a value out among the intervals, evenly over the time [from, until). */
+static int share_out(struct counter_sums *sums, struct counter_total *total, double value,
+		     uint64_t from, uint64_t until)
 {
 	uint64_t length = sums->interval_ns;
 	uint64_t first = from / length, last = (until - 1) / length;
@@ -91,9 +96,9 @@ static int spread(struct counter_sums *sums, struct counter_total *total, double
 
 static uint64_t estimate(uint64_t value, uint64_t enabled_ns, uint64_t running_ns)
 {
-	return running_ns && running_ns < enabled_ns
-		       ? multiplex_scale(value, enabled_ns, running_ns)
-		       : value;
+	if (!running_ns)
+		return value;
+	return multiplex_scale(value, enabled_ns, running_ns);
 }
 
 int counter_sums_add(struct counter_sums *sums, const struct reading *reading)
@@ -115,9 +120,9 @@ int counter_sums_add(struct counter_sums *sums, const struct reading *reading)
 	total->until = MAX(total->until, until);
 	if (!sums->interval_ns)
 		return 0;
-	return spread(sums, total,
-		      estimate(reading->value, reading->enabled_ns, reading->running_ns), from,
-		      until);
+	return share_out(sums, total,
+			 estimate(reading->value, reading->enabled_ns, reading->running_ns), from,
+			 until);
 }
 
 static int compare_totals(const void *left, const void *right)
@@ -168,6 +173,6 @@ void counter_sums_clear(struct counter_sums *sums)
 		free(*total);
 	}
 	vec_free(&sums->totals);
-	map_clear(&sums->by_place, NULL);
+	map_clear(&sums->by_event_and_socket, NULL);
 	map_clear(&sums->streams, free);
 }

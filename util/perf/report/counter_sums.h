@@ -13,7 +13,10 @@ struct reading {
 	uint64_t value, enabled_ns, running_ns;
 };
 
-/* Until the end, a reading that spans intervals only marks where its rate starts and stops. */
+/*
+ * A counter's share of one interval. A reading that spans many intervals only sets a step where its
+ * rate starts and where it stops; counter_sums_finish() adds the steps into the values.
+ */
 struct counter_slice {
 	double value;
 	double step; /* what each interval from this one on gets more than the one before */
@@ -33,7 +36,7 @@ struct counter_total {
 struct counter_sums {
 	uint64_t interval_ns; /* or 0 */
 	struct map streams;
-	struct map by_place;
+	struct map by_event_and_socket;
 	size_t slices; /* of all totals */
 	VEC(struct counter_total *) totals; /* once finished: by socket, then by event */
 };

@@ -72,11 +72,19 @@ int row_compare(const void *left, const void *right)
 	const struct row_key *a = &x->key, *b = &y->key;
 	int order = COMPARE(y->period, x->period);
 
-	order = order ?: compare_names(a->comm, b->comm);
-	order = order ?: COMPARE(a->tid, b->tid);
-	order = order ?: compare_names(a->dso, b->dso);
-	order = order ?: compare_names(a->sym, b->sym);
-	order = order ?: COMPARE(a->address, b->address);
-	order = order ?: COMPARE(a->within, b->within);
-	return order ?: COMPARE(a->socket, b->socket) ?: COMPARE(a->cpu, b->cpu);
+	if (!order)
+		order = compare_names(a->comm, b->comm);
+	if (!order)
+		order = COMPARE(a->tid, b->tid);
+	if (!order)
+		order = compare_names(a->dso, b->dso);
+	if (!order)
+		order = compare_names(a->sym, b->sym);
+	if (!order)
+		order = COMPARE(a->address, b->address);
+	if (!order)
+		order = COMPARE(a->within, b->within);
+	if (order)
+		return order;
+	return COMPARE(a->socket, b->socket) ?: COMPARE(a->cpu, b->cpu);
 }

@@ -7,8 +7,8 @@
 /* Names are compared as pointers. What does not tell rows apart is left 0. */
 struct row_key {
 	const char *comm, *dso, *sym;
-	uint64_t address; /* of sym, or the one that has no symbol */
-	uint64_t within; /* sym */
+	uint64_t address; /* where sym starts; without a symbol, the sampled address */
+	uint64_t within; /* the offset from the start of sym */
 	int32_t tid, cpu, socket;
 	uint32_t event;
 	uint64_t interval;

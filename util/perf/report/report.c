@@ -4,58 +4,7 @@
 #include <sys/param.h>
 
 #include "util/base/error.h"
-#include "util/base/scope.h"
 #include "util/base/text.h"
-
-static const char *const key_names[SORT_KEYS] = { "comm",   "pid", "dso",   "sym",
-						  "symoff", "cpu", "socket" };
-
-const char *sort_key_name(enum sort_key key)
-{
-	return key_names[key];
-}
-
-bool report_sorts_by(const struct report_options *options, enum sort_key key)
-{
-	for (size_t i = 0; i < options->key_count; i++) {
-		if (options->keys[i] == key)
-			return true;
-	}
-	return false;
-}
-
-static enum sort_key find_key(const char *word)
-{
-	enum sort_key key = 0;
-
-	if (strcasecmp(word, "symbol") == 0)
-		return SORT_SYM;
-	while (key < SORT_KEYS && strcasecmp(word, key_names[key]) != 0)
-		key++;
-	return key;
-}
-
-int report_parse_sort(const char *text, struct report_options *options)
-{
-	autofree char *copy = strdup(text);
-	char *rest = copy, *word;
-
-	if (!copy)
-		return fail_nomem();
-	options->key_count = 0;
-	while ((word = strsep(&rest, ", \t\r\n"))) {
-		enum sort_key key = find_key(word);
-
-		if (key == SORT_KEYS && *word)
-			break;
-		if (*word && !report_sorts_by(options, key))
-			options->keys[options->key_count++] = key;
-	}
-	if (word || !options->key_count)
-		return fail(EINVAL,
-			    "expected a list of comm, pid, dso, sym, symoff, cpu and socket");
-	return 0;
-}
 
 int report_reach_event(struct report *report, uint32_t index)
 {
@@ -66,7 +15,7 @@ int report_reach_event(struct report *report, uint32_t index)
 	return 0;
 }
 
-/* A symbol belongs to its binary, even where that has no column. */
+/* Symbols of the same name in two binaries stay apart, even without the dso column. */
 static void copy_field(struct row_key *to, const struct row_key *from, enum sort_key key)
 {
 	switch (key) {
@@ -126,7 +75,10 @@ int report_add(struct report *report, const struct row *samples)
 	row.key = base;
 	row.key.interval = whole->interval;
 	copy_field(&row.key, whole, SORT_SYM);
-	return check_interval(whole->interval) ?: overhead_add(&report->timeline, &row);
+	err = check_interval(whole->interval);
+	if (err)
+		return err;
+	return overhead_add(&report->timeline, &row);
 }
 
 static int list_rows(struct report *report)
@@ -181,20 +133,21 @@ static int compare_sockets(const void *left, const void *right)
 	return COMPARE(*(const int32_t *)left, *(const int32_t *)right);
 }
 
-static size_t socket_place(const struct report *report, int32_t socket)
+/* The number of sockets, if it is not among them. */
+static size_t socket_index(const struct report *report, int32_t socket)
 {
-	size_t place = 0;
+	size_t index = 0;
 
-	while (place < report->sockets.count && report->sockets.items[place] != socket)
-		place++;
-	return place;
+	while (index < report->sockets.count && report->sockets.items[index] != socket)
+		index++;
+	return index;
 }
 
 static int add_socket(struct report *report, int32_t socket)
 {
-	return socket_place(report, socket) < report->sockets.count
-		       ? 0
-		       : vec_push(&report->sockets, socket);
+	if (socket_index(report, socket) < report->sockets.count)
+		return 0;
+	return vec_push(&report->sockets, socket);
 }
 
 static int list_sockets(struct report *report)
@@ -241,8 +194,10 @@ static uint64_t count_intervals(const struct report *report)
 static int list_intervals(struct report *report)
 {
 	size_t sockets = report->sockets.count, count = count_intervals(report) * sockets;
-	int err = count ? check_interval(count - 1) : 0;
+	int err = 0;
 
+	if (count)
+		err = check_interval(count - 1);
 	for (size_t i = 0; !err && i < count; i++) {
 		struct report_interval empty = { i / sockets, report->sockets.items[i % sockets] };
 
@@ -252,19 +207,29 @@ static int list_intervals(struct report *report)
 		return err;
 	map_for_each(entry, &report->timeline.rows) {
 		const struct row *row = entry->value;
-		size_t place = row->key.interval * sockets + socket_place(report, row->key.socket);
+		size_t index = row->key.interval * sockets + socket_index(report, row->key.socket);
 
 		if (&report->events.items[row->key.event] == report->main)
-			add_to_interval(&report->intervals.items[place], row);
+			add_to_interval(&report->intervals.items[index], row);
 	}
 	return 0;
 }
 
 int report_finish(struct report *report)
 {
+	int err;
+
 	counter_sums_finish(&report->counters);
-	return list_rows(report) ?:
-		       choose_events(report) ?: list_sockets(report) ?: list_intervals(report);
+	err = list_rows(report);
+	if (err)
+		return err;
+	err = choose_events(report);
+	if (err)
+		return err;
+	err = list_sockets(report);
+	if (err)
+		return err;
+	return list_intervals(report);
 }
 
 void report_clear(struct report *report)

@@ -63,7 +63,7 @@ struct report_figure {
 	uint64_t value;
 };
 
-/* Zeroed but for the options is empty. Names are not copied. */
+/* It starts zeroed, with only its options set. Names are not copied. */
 struct report {
 	struct report_options options;
 	VEC(struct report_event) events;
@@ -85,7 +85,7 @@ struct report {
 	const struct report_event *main; /* that folded stacks and intervals show; or NULL */
 	const struct report_event *cycles, *instructions; /* synthesised; both or neither */
 	VEC(int32_t) sockets; /* with samples or readings, ascending; without by_socket just 0 */
-	VEC(struct report_interval) intervals; /* with none left out */
+	VEC(struct report_interval) intervals; /* the empty ones too */
 };
 
 /* Parses "comm,dso,sym". */
@@ -96,7 +96,7 @@ bool report_sorts_by(const struct report_options *options, enum sort_key key);
 /* Makes sure that events up to this index exist. They may move. */
 int report_reach_event(struct report *report, uint32_t index);
 
-/* Counts samples whose key is filled in whole. */
+/* Counts samples. Every member of their key is set; the report keeps those that it sorts by. */
 int report_add(struct report *report, const struct row *samples);
 
 /* Once the events have their names: sorts, and derives the rest. */
@@ -107,8 +107,10 @@ void report_clear(struct report *report);
 const struct row *report_row_in(const struct report *report, const struct row *row,
 				const struct report_event *event);
 
-/* Whether the event's rows have instructions per cycle, and a row's; negative with no cycles. */
+/* Whether the event's rows have instructions per cycle. */
 bool report_has_ipc(const struct report *report, const struct report_event *event);
+
+/* A row's instructions per cycle; negative if it has no cycles. */
 double report_ipc(const struct report *report, const struct row *row);
 
 /* Whether a counter's rate belongs in an interval's row. */

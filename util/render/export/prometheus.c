@@ -23,7 +23,7 @@ struct seconds {
 	char text[32];
 };
 
-/* Exact, and without trailing zeros, which would make another label of the same bound. */
+/* Exact, and without trailing zeros: to Prometheus, "1.0" and "1" are different labels. */
 static struct seconds seconds(uint64_t ns)
 {
 	struct seconds out;

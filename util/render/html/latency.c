@@ -8,7 +8,7 @@
 
 PAGE_ASSET(latency_script, "latency.js");
 
-/* Without the task name of a pid or tid, which can change between intervals. */
+/* What finds a series' heat map: its label without the task's name, which can change over time. */
 static char *heat_label(const struct series *series)
 {
 	struct series plain = *series;

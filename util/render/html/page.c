@@ -5,7 +5,8 @@
 PAGE_ASSET(page_style, "page.css");
 PAGE_ASSET(page_script, "page.js");
 
-/* Names reach the page only as JSON strings, in which an escaped '<' cannot end the element. */
+/* Names are in the page only as JSON strings. With '<' escaped, none can close the script element.
+ */
 static int write_escaped(const char *text, size_t size, void *out)
 {
 	for (size_t i = 0; i < size; i++) {

@@ -11,7 +11,7 @@
 
 #define RATE_WIDTH 16
 
-/* One per event; that of an event with no readings has no title, and is not shown. */
+/* One per event. An event without readings gets no title, and its column is not shown. */
 struct column {
 	const struct report_event *event;
 	char *title;
