@@ -5,6 +5,7 @@
 
 #include "util/base/clock.h"
 #include "util/render/stream/sinks.h"
+#include "util/render/stream/trace_fields.h"
 
 static const struct function outer = { .name = "outer" }, inner = { .name = "inner" },
 			     getattr = { .name = "getattr", .module = "overlay" };
@@ -208,6 +209,18 @@ TEST(function_lines_round_their_time_and_disarm_names)
 	sink_destroy(player.sink);
 }
 
+TEST(each_mix_of_requests_to_reschedule_has_the_kernels_letter)
+{
+	static const uint8_t flags[] = { 0x00, 0x04, 0x20, 0x24, 0x02, 0x06, 0x22, 0x26 };
+	char text[64] = "";
+	FILE *out = fmemopen(text, sizeof(text), "w");
+
+	for (size_t i = 0; i < sizeof(flags); i++)
+		trace_put_flags(out, &(struct event){ .flags = flags[i] });
+	fclose(out);
+	assert_string_equal(text, "......n....p....N....l....b....L....B...");
+}
+
 TEST(slow_trees_come_whole_and_fast_ones_not_at_all)
 {
 	STAGE s;
@@ -282,6 +295,7 @@ int main(void)
 		cmocka_unit_test(a_lost_entry_is_not_made_up),
 		cmocka_unit_test(a_threshold_leaves_closing_lines),
 		cmocka_unit_test(function_lines_round_their_time_and_disarm_names),
+		cmocka_unit_test(each_mix_of_requests_to_reschedule_has_the_kernels_letter),
 		cmocka_unit_test(slow_trees_come_whole_and_fast_ones_not_at_all),
 		cmocka_unit_test(a_tree_past_the_cap_keeps_what_took_the_time),
 		cmocka_unit_test(a_tree_at_the_cap_is_complete),

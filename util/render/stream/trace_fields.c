@@ -8,6 +8,7 @@
 /* The bits of a record's common_flags. */
 enum {
 	FLAG_IRQS_OFF = 0x01,
+	FLAG_LAZY_RESCHED = 0x02, /* from Linux 6.13 */
 	FLAG_NEED_RESCHED = 0x04,
 	FLAG_HARDIRQ = 0x08,
 	FLAG_SOFTIRQ = 0x10,
@@ -35,7 +36,8 @@ void trace_put_flags(FILE *out, const struct event *event)
 	uint8_t flags = event->flags;
 
 	put_char(out, letter(flags, FLAG_IRQS_OFF, FLAG_BH_OFF, ".dbD"));
-	put_char(out, letter(flags, FLAG_NEED_RESCHED, FLAG_PREEMPT_RESCHED, ".npN"));
+	put_char(out, letter(flags, FLAG_NEED_RESCHED, FLAG_PREEMPT_RESCHED,
+			     flags & FLAG_LAZY_RESCHED ? "lbLB" : ".npN"));
 	put_char(out,
 		 letter(flags, FLAG_HARDIRQ, FLAG_SOFTIRQ, flags & FLAG_NMI ? "zZzZ" : ".hsH"));
 	put_char(out, depths[event->preempt_count & 0xf]);
