@@ -20,7 +20,8 @@ describes how to choose tasks, CPUs, the time, the buffer and the output file.
 
 The *function_graph* tracer, the default, prints each call with its duration and
 the calls inside it. The *function* tracer prints one line per call, with its
-caller, and costs less.
+caller, and costs less. Both need Linux 5.7, and print the layout of current kernels
+on older ones too.
 
 # OPTIONS
 
@@ -79,13 +80,21 @@ kfree inside vfs_read.
 	*retval*, *retval-hex*
 		Show return values. *retval* prints error numbers in decimal.
 
-	*args*, *retaddr*
-		Show each call's arguments, or its caller.
+	*args*
+		Show each call's parameters, named by BTF, as the kernel prints them:
+		*ksys_write(fd=0x1, buf=0x7f3a00, count=0x200)*. Signed values and enums
+		are decimal and the rest hexadecimal. The whole register is shown, so
+		an *int* of -100 can read 4294967196. *...* stands for parameters that
+		the kernel did not record. A function without BTF, such as a compiler's
+		clone, shows none. Needs Linux 6.15 and CONFIG_FUNCTION_TRACE_ARGS.
 
-	The last four need a kernel built with CONFIG_FUNCTION_GRAPH_RETVAL,
-	CONFIG_FUNCTION_TRACE_ARGS or CONFIG_FUNCTION_GRAPH_RETADDR, and are refused
-	on any other. The kernels that ptool is tested on have none of these, so the
-	four are tested on made-up events only.
+	*retaddr*
+		Show each call's caller.
+
+	*retval* and *retval-hex* need Linux 6.5 and CONFIG_FUNCTION_GRAPH_RETVAL, and
+	*retaddr* needs Linux 6.13 and CONFIG_FUNCTION_GRAPH_RETADDR. A kernel that
+	lacks an option refuses it. Debian's kernels lack these three, so they are tested
+	on made-up events only.
 
 *--func-opts*=_LIST_
 	Options of the function tracer, separated by commas:

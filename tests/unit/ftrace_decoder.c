@@ -1,6 +1,7 @@
 /* The page walker and the decoder, on records made up here in a layout that no kernel has. */
 #include "tests/unit/unit.h"
 
+#include <linux/btf.h>
 #include <sched.h>
 #include <stdio.h>
 
@@ -52,6 +53,7 @@ static struct fixture {
 	struct ftrace_config config;
 	struct ftrace_layout layout;
 	struct probe_set all, roots, pruned;
+	struct prototypes prototypes;
 	struct sink sink;
 	struct decoder *decoder;
 	uint64_t now;
@@ -97,6 +99,7 @@ static void reset(void)
 	static const struct sink_ops ops = { .event = take_event };
 
 	decoder_destroy(f.decoder);
+	prototypes_clear(&f.prototypes);
 	probe_set_clear(&f.all);
 	probe_set_clear(&f.roots);
 	probe_set_clear(&f.pruned);
@@ -112,7 +115,8 @@ static void reset(void)
 
 static void begin(struct sink *sink)
 {
-	const struct decoder_config config = { &f.config, &f.layout, NULL, sink, OWN_TID };
+	const struct decoder_config config = { &f.config, &f.layout, NULL,	   sink,
+					       OWN_TID,	  NULL,	     &f.prototypes };
 
 	assert_int_equal(decoder_create(&config, &f.decoder), 0);
 	decoder_start(f.decoder, f.now);
@@ -221,7 +225,6 @@ TEST(roots_pruning_and_depth)
 	add_function(&f.roots, 'a');
 	add_function(&f.pruned, 'b');
 	f.config.max_depth = 2;
-	f.config.args = true;
 	begin(&f.sink);
 	call(1, 'c', 0);
 	enter(1, 'a', 3);
@@ -230,7 +233,63 @@ TEST(roots_pruning_and_depth)
 	leave(1, 'b', 4, f.now - 21);
 	enter(1, 'c', 4);
 	call(1, 'd', 5);
-	expect("1+a0x7, 0xff 1+c0x7, 0xff 1!c 1!a ");
+	expect("1+a 1+c 1!c 1!a ");
+}
+
+/* Offsets into the strings of the made-up BTF below. */
+#define STRINGS "\0a\0b\0c\0x\0y\0z\0ON"
+enum {
+	NAME_A = 1,
+	NAME_B = 3,
+	NAME_C = 5,
+	NAME_X = 7,
+	NAME_Y = 9,
+	NAME_Z = 11,
+	NAME_ON = 13
+};
+#define KIND(kind, members) (BTF_KIND_##kind << 24 | (members))
+
+static void add_made_up_btf(struct prototypes *prototypes)
+{
+	/* clang-format off */
+	static const uint32_t types[] = {
+		/* 1 */ 0, KIND(INT, 0), 4, BTF_INT_SIGNED << 24 | 32,
+		/* 2 */ 0, KIND(CONST, 0), 1,
+		/* 3 */ 0, KIND(PTR, 0), 1,
+		/* 4 */ 0, KIND(ENUM, 1), 4, NAME_ON, 7,
+		/* 5 */ 0, KIND(STRUCT, 0), 16,
+		/* 6 */ 0, KIND(FUNC_PROTO, 3), 0, NAME_X, 2, NAME_Y, 3, NAME_Z, 1,
+		/* 7 */ 0, KIND(FUNC_PROTO, 2), 0, NAME_X, 4, NAME_Y, 5,
+		/* 8 */ 0, KIND(FUNC_PROTO, 1), 0, NAME_Z, 5,
+		NAME_C, KIND(FUNC, 0), 8,
+		NAME_A, KIND(FUNC, 0), 6,
+		NAME_B, KIND(FUNC, 0), 7,
+	};
+	/* clang-format on */
+	const struct btf_header header = { .magic = BTF_MAGIC,
+					   .hdr_len = sizeof(header),
+					   .type_len = sizeof(types),
+					   .str_off = sizeof(types),
+					   .str_len = sizeof(STRINGS) };
+	size_t size = sizeof(header) + sizeof(types) + sizeof(STRINGS);
+	char *data = malloc(size);
+
+	memcpy(mempcpy(mempcpy(data, &header, sizeof(header)), types, sizeof(types)), STRINGS,
+	       sizeof(STRINGS));
+	assert_int_equal(prototypes_add(prototypes, "vmlinux", data, size), 0);
+}
+
+/* Each record holds two registers, 7 and 255. BTF does not describe d. */
+TEST(arguments_are_named_and_printed_by_their_types)
+{
+	reset();
+	f.config.args = true;
+	add_made_up_btf(&f.prototypes);
+	begin(&f.sink);
+	for (char function = 'a'; function <= 'd'; function++)
+		call(1, function, 0);
+	expect("1+ax=7, y=0xff, ... 1-a 1+bx=7 [ON], y=(STRUCT)[0xff:...] 1-b "
+	       "1+cz=(STRUCT)[0x7:0xff] 1-c 1+d 1-d ");
 }
 
 TEST(threads_are_followed_and_children_are_not)
@@ -452,6 +511,7 @@ int main(void)
 		cmocka_unit_test(a_call_belongs_to_the_cpu_where_it_began),
 		cmocka_unit_test(idle_tasks_are_apart_and_ptool_is_left_out),
 		cmocka_unit_test(roots_pruning_and_depth),
+		cmocka_unit_test(arguments_are_named_and_printed_by_their_types),
 		cmocka_unit_test(threads_are_followed_and_children_are_not),
 		cmocka_unit_test(exec_in_a_thread_changes_its_id),
 		cmocka_unit_test(a_leader_that_dies_of_an_exec_misses_nothing),

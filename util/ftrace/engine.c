@@ -28,6 +28,7 @@ struct ftrace_engine {
 	struct watched_settings watched;
 	struct buffers *buffers; /* from prepare to stop */
 	struct decoder *decoder;
+	struct prototypes prototypes;
 	bool boosted;
 	int usual_nice;
 	uint64_t lost, lost_reported;
@@ -65,6 +66,12 @@ static int create_decoder(struct ftrace_engine *ftrace)
 		err = kallsyms_shared(&decoding.symbols);
 	if (err)
 		return err;
+	if (config->args) {
+		err = prototypes_load(&ftrace->prototypes);
+		if (err)
+			return err;
+		decoding.prototypes = &ftrace->prototypes;
+	}
 	return decoder_create(&decoding, &ftrace->decoder);
 }
 
@@ -238,6 +245,7 @@ static void ftrace_destroy(struct engine *engine)
 
 	detach(ftrace);
 	decoder_destroy(ftrace->decoder);
+	prototypes_clear(&ftrace->prototypes);
 	watched_settings_clear(&ftrace->watched);
 	free(ftrace);
 }

@@ -47,7 +47,7 @@ struct call_event {
 	bool in_irq; /* the call began in a hard interrupt or an NMI */
 	bool has_value;
 	uint64_t value; /* the return value */
-	const char *arguments; /* "0x1, 0x2" with args; else NULL */
+	const char *arguments; /* "fd=0x1, flags=0" with args; else NULL */
 };
 
 struct stack_event {

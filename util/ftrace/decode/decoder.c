@@ -1,12 +1,10 @@
 #include "util/ftrace/decode/decoder.h"
 
-#include <inttypes.h>
 #include <sys/param.h>
 
 #include "util/base/error.h"
 #include "util/ftrace/decode/threads.h"
 
-#define ARGUMENTS_MAX 8
 #define STACK_MAX 256
 /*
  * Every kernel's return stack holds at least this many calls. So a task's overrun count that
@@ -39,7 +37,8 @@ int decoder_create(const struct decoder_config *config, struct decoder **created
 	decoder->threads = (struct threads){ .calls = &decoder->calls,
 					     .own_tid = config->own_tid,
 					     .describe = config->describe };
-	if (functions_init(&decoder->functions, config->ftrace, config->symbols))
+	if (functions_init(&decoder->functions, config->ftrace, config->symbols,
+			   config->prototypes))
 		return -ENOMEM;
 	*created = take_ptr(decoder);
 	return 0;
@@ -78,13 +77,6 @@ static int find_caller(struct decoder *decoder, uint64_t address, struct event *
 	return caller ? 0 : -ENOMEM;
 }
 
-/* The registers that hold arguments. The record does not say how many of them the function has. */
-static void format_arguments(const struct page_cursor *at, unsigned int offset, char *text)
-{
-	for (int i = 0; i < ARGUMENTS_MAX && offset + 8 <= at->size; i++, offset += 8)
-		text += sprintf(text, "%s0x%" PRIx64, i ? ", " : "", field64(at->record, offset));
-}
-
 static hot_inline int decode_entry(struct decoder *decoder, struct thread *thread,
 				   const struct entry_layout *fields, const struct page_cursor *at,
 				   struct event *event)
@@ -103,13 +95,19 @@ static int decode_rich_entry(struct decoder *decoder, struct thread *thread,
 			     struct event *event)
 {
 	const struct ftrace_config *config = decoder->calls.config;
-	char arguments[ARGUMENTS_MAX * sizeof(", 0xffffffffffffffff")] = "";
+	char arguments[ARGUMENTS_SIZE];
 
 	if (config->retaddr && fields->caller &&
 	    find_caller(decoder, field64(at->record, fields->caller), event))
 		return -ENOMEM;
-	if (config->args && fields->args) {
-		format_arguments(at, fields->args, arguments);
+	if (config->args && fields->args && at->size > fields->args) {
+		const struct traced_function *traced =
+			functions_find(&decoder->functions, field64(at->record, fields->func));
+
+		if (!traced)
+			return -ENOMEM;
+		arguments_format(&traced->prototype, at->record + fields->args,
+				 at->size - fields->args, arguments);
 		event->call.arguments = arguments;
 	}
 	return decode_entry(decoder, thread, fields, at, event);

@@ -8,6 +8,7 @@
 #include "util/ftrace/decode/config.h"
 #include "util/ftrace/decode/page.h"
 #include "util/model/sink.h"
+#include "util/probe/prototypes.h"
 #include "util/symbols/symtab.h"
 
 struct decoder;
@@ -21,6 +22,7 @@ struct decoder_config {
 	uint32_t own_tid;
 	/* Optional. Fills in the pid and the name of a task that was there before the run. */
 	void (*describe)(struct task *task);
+	const struct prototypes *prototypes; /* with args; else NULL */
 };
 
 int decoder_create(const struct decoder_config *config, struct decoder **decoder);

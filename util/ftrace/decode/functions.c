@@ -40,11 +40,13 @@ static int by_address(const void *a, const void *b)
 }
 
 int functions_init(struct functions *functions, const struct ftrace_config *config,
-		   const struct symtab *symbols)
+		   const struct symtab *symbols, const struct prototypes *prototypes)
 {
 	size_t kept = 0;
 
-	*functions = (struct functions){ .config = config, .symbols = symbols };
+	*functions = (struct functions){ .config = config,
+					 .symbols = symbols,
+					 .prototypes = prototypes };
 	if (add_sites(functions, config->trace, FILTER_TRACE) ||
 	    add_sites(functions, config->graph, FILTER_GRAPH) ||
 	    add_sites(functions, config->nograph, FILTER_NOGRAPH))
@@ -129,6 +131,9 @@ static struct traced_function *create(struct functions *functions, const struct 
 	snprintf(traced->address_text, sizeof(traced->address_text), "0x%08" PRIx64,
 		 function->address);
 	traced->function.name = function->name ?: traced->address_text;
+	if (functions->prototypes)
+		traced->prototype = prototypes_find(functions->prototypes, function->module,
+						    traced->function.name);
 	traced->function.index = functions->by_start.count;
 	return map_put(&functions->by_start, function->address, traced) ? NULL : take_ptr(traced);
 }

@@ -4,6 +4,7 @@
 #include "util/base/map.h"
 #include "util/ftrace/decode/config.h"
 #include "util/model/event.h"
+#include "util/probe/prototypes.h"
 #include "util/symbols/symtab.h"
 
 struct traced_function {
@@ -13,6 +14,7 @@ struct traced_function {
 	bool pruned; /* -g names it */
 	bool execve;
 	bool ends_task; /* so neither it nor the calls around it return */
+	struct prototype prototype; /* with args */
 	char address_text[20]; /* its name if it has no other */
 };
 
@@ -21,14 +23,15 @@ struct filter_site;
 struct functions {
 	const struct ftrace_config *config;
 	const struct symtab *symbols; /* or NULL */
+	const struct prototypes *prototypes; /* or NULL */
 	VEC(struct filter_site) sites; /* of -T, -G and -g, by address */
 	struct map by_start; /* owns them */
 	struct map by_address;
 };
 
-/* symbols names what the filters don't; it may be NULL. */
+/* symbols names what the filters don't. It and prototypes may be NULL. */
 int functions_init(struct functions *functions, const struct ftrace_config *config,
-		   const struct symtab *symbols);
+		   const struct symtab *symbols, const struct prototypes *prototypes);
 void functions_clear(struct functions *functions);
 
 /* Whether the name is that of the entry point of the execve system call. */
@@ -46,3 +49,9 @@ static inline const struct traced_function *functions_find(struct functions *fun
 		return known;
 	return functions_add(functions, address);
 }
+
+#define ARGUMENTS_SIZE 1024
+
+/* Writes "file=0xffff8880, count=0x10" from an entry record's size bytes of registers. */
+void arguments_format(const struct prototype *prototype, const char *registers, size_t size,
+		      char text[ARGUMENTS_SIZE]);
