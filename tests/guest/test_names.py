@@ -5,7 +5,8 @@ import random
 import re
 from pathlib import Path
 
-from harness import ENGINES, PTOOL, TRACEFS, between, case, equal, ptool, refused, run, workload
+from harness import (ENGINES, KERNEL, PTOOL, TRACEFS, between, case, equal, ptool, refused, run,
+                     syscall_function, workload)
 from harness.latency import CALLS, GETPGID, by_name, calls, latency, timing
 
 LIVE_LISTS = True
@@ -27,9 +28,11 @@ def test_clones_duplicates_aliases_and_modules(engine):
     measured = json.loads(Path("out.json").read_text())
     series = by_name(measured)
     equal(measured["engine"], "mixed" if engine == "fentry" else engine)
-    # The guest has three mounts outside its root, for which m_show() prints no line.
+    # m_show() also runs, but prints no line, for the guest's mounts outside its root: rootfs, /sys
+    # and the overlay's two layers, and from Linux 7.0 nullfs.
+    hidden = 5 if KERNEL >= (7, 0) else 4
     assert mounts > 3 and modules > 3
-    between(series.pop("m_show")["count"], mounts + modules, mounts + modules + 3)
+    between(series.pop("m_show")["count"], mounts + modules, mounts + modules + hidden)
     assert series.pop("seq_printf")["count"] >= modules
     equal({name: calls(one) for name, one in series.items()},
           {"ep_item_poll": (ROUNDS, 0, 0), "vfs_statfs": (3 * ROUNDS, 0, 0),
@@ -88,12 +91,13 @@ def test_bad_values_name_the_option():
         refused("latency", "-T", "vfs_read", option, value, says=[option, f"'{value}'", accepted])
 
 
+@case(everywhere=True)
 def test_list():
     lines = ptool("list").stdout.splitlines()
     kernel = (TRACEFS / "available_filter_functions").read_text().splitlines()
     equal({line for line in kernel if "invalid_address" not in line} - set(lines), set())
     equal(lines, sorted(set(lines)))
-    assert "__x64_sys_getppid" in lines and "ovl_getattr [overlay]" in lines
+    assert syscall_function("getppid") in lines and "ovl_getattr [overlay]" in lines
     assert "native_sched_clock" not in lines
     equal(ptool("list", "-e", "sys_e[nx]??", "raw_*:*er").stdout.split(),
           ["raw_syscalls:sys_enter", "raw_syscalls:sys_exit"])

@@ -3,13 +3,14 @@ import os
 import re
 from pathlib import Path
 
-from harness import between, case, equal, ptool, result, run, workload
+from harness import between, case, equal, ptool, result, run, syscall_function, workload
+from harness.kernel_names import file_opener
 
 STEPS = workload("steps")
-GETPGID = "__x64_sys_getpgid"
-OPENAT = "__x64_sys_openat"
-NANOSLEEP = "__x64_sys_nanosleep"
-EPOLL_CTL = "__x64_sys_epoll_ctl"
+GETPGID = syscall_function("getpgid")
+OPENAT = syscall_function("openat")
+NANOSLEEP = syscall_function("nanosleep")
+EPOLL_CTL = syscall_function("epoll_ctl")
 
 
 def profile(*arguments):
@@ -29,7 +30,7 @@ def profile_roots(counts, *steps):
 
 
 def test_tight_loop_and_migration_on_two_cpus():
-    profile_roots({GETPGID: 20000, "__x64_sys_sched_setaffinity": 20},
+    profile_roots({GETPGID: 20000, syscall_function("sched_setaffinity"): 20},
                   "timed-calls", 20000, "migrations", 20)
 
 
@@ -37,7 +38,7 @@ def test_tight_loop_and_migration_on_two_cpus():
 def test_tight_loops_and_recursion_on_one_cpu():
     functions = profile_roots({GETPGID: 20000, OPENAT: 5000, EPOLL_CTL: 103},
                               "timed-calls", 20000, "opens", 5000, "recursions", 100)
-    for child in ("do_sys_openat2", "do_filp_open", "path_openat"):
+    for child in ("do_sys_openat2", file_opener(), "path_openat"):
         equal(functions[child]["count"], 5000)
     nested = functions["ep_loop_check_proc"]
     equal(nested["count"], 406)
@@ -52,8 +53,9 @@ def test_every_function_of_a_large_ls():
             os.makedirs(f"tree/{top}/{folder}")
     done, functions = profile("ls", "-R", "tree")
     # Each folder is read until a call gives no more entries.
-    equal(functions["__x64_sys_getdents64"]["count"], 2 * 211)
-    equal((functions["__x64_sys_execve"]["count"], functions["do_exit"]["unfinished"]), (1, 1))
+    equal(functions[syscall_function("getdents64")]["count"], 2 * 211)
+    equal(functions[syscall_function("execve")]["count"], 1)
+    equal(functions["do_exit"]["unfinished"], 1)
     assert len(functions) > 500 and "never returned" in done["stderr"], done["stderr"]
 
 
@@ -82,8 +84,8 @@ def test_folded_stacks_without_sleep_time():
 
 
 @case("icount")
-def test_page():
-    ptool("profile", "-T", OPENAT, "-T", "do_filp_open", "-o", "x.html",
+def test_page_has_the_functions_and_escapes_the_task_name():
+    ptool("profile", "-T", OPENAT, "-T", file_opener(), "-o", "x.html",
           STEPS, "name", '<b>"', "opens", 7)
     page = Path("x.html").read_text()
-    assert OPENAT in page and "do_filp_open" in page and "<b>\"" not in page
+    assert OPENAT in page and file_opener() in page and "<b>\"" not in page

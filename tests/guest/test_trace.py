@@ -7,13 +7,14 @@ import re
 import signal
 from pathlib import Path
 
-from harness import (PTOOL, TIMEOUT, TRACEFS, between, case, equal, ptool, refused, start,
-                     wait_for, workload)
+from harness import (KERNEL, PTOOL, TIMEOUT, TRACEFS, Skip, between, case, equal, ptool, refused,
+                     run, start, syscall_function, wait_for, workload)
+from harness.kernel_names import file_opener, first_traceable
 
 STEPS = workload("steps")
-OPENAT = "__x64_sys_openat"
-NANOSLEEP = "__x64_sys_nanosleep"
-SETAFFINITY = "__x64_sys_sched_setaffinity"
+OPENAT = syscall_function("openat")
+NANOSLEEP = syscall_function("nanosleep")
+SETAFFINITY = syscall_function("sched_setaffinity")
 
 
 @contextlib.contextmanager
@@ -74,13 +75,27 @@ def both_texts(arguments, steps, options):
     return Path("trace.txt").read_text(), kernel
 
 
-def with_flat_interrupts(text):
-    """The kernel indents an interrupt one step too far if it falls within the tracer's own hook."""
-    def flatten(match):
-        return match[0].replace(f"|  {match[1]}", "|  ")
+def indented_by_braces(text):
+    """The kernel indents one step too far what runs within the tracer's own hook, such as an
+    interrupt. This takes the text of one CPU."""
+    lines, depths, depth = [], {}, 0
+    for line in text.splitlines(keepends=True):
+        columns, bar, call = line.partition("|  ")
+        if switch := re.match(r" \d+\) +(\S+) +=> +(\S+)", line):
+            depths[switch[1]] = depth
+            depth = depths.get(switch[2], 0)
+        elif bar and not line.startswith("#"):
+            call = call.lstrip()
+            depth -= call.startswith("}")
+            line = columns + bar + "  " * depth + call
+            depth += call.endswith("{\n")
+        lines.append(line)
+    return "".join(lines)
 
-    interrupt = r"(?s)\|  ( *)irq_enter_rcu\(.*?\|  \1irq_exit_rcu\(\)(;|.*?\|  \1})"
-    return re.sub(interrupt, flatten, text)
+
+def need_five_flags():
+    if KERNEL < (5, 18):
+        raise Skip("this kernel's own text has an older column of flags than ptool's")
 
 
 def assert_same(ours, kernels):
@@ -93,7 +108,7 @@ def assert_same(ours, kernels):
 def test_graph_text_is_the_kernels():
     """Without the word "trace", too."""
     ours, kernels = both_texts(["-G", OPENAT], ["opens", 3, "thread-opens", 3, "opens", 1], {})
-    assert_same(with_flat_interrupts(ours), with_flat_interrupts(kernels))
+    assert_same(ours, indented_by_braces(kernels))
     equal((ours.count(f"|  {OPENAT}() {{"), ours.count(" => ")), (7, 2))
 
 
@@ -101,6 +116,8 @@ def test_graph_text_is_the_kernels():
 def test_graph_text_of_two_cpus_is_the_kernels(layout):
     """One migration only: on the way back, the kernel would pair halves of two calls as a leaf."""
     verbose = layout == "verbose"
+    if verbose:
+        need_five_flags()
     options = ("funcgraph-proc", "funcgraph-abstime", "funcgraph-tail", "latency-format")
     ours, kernels = both_texts(
         ["trace", "-t", "function_graph", "-T", OPENAT, "-T", "do_sys_open*", "-T", "fd_install",
@@ -115,6 +132,8 @@ def test_graph_text_of_two_cpus_is_the_kernels(layout):
 @case(each=("plain", "call-graph,irq-info"))
 def test_function_text_is_the_kernels(options):
     plain = options == "plain"
+    if not plain:
+        need_five_flags()
     ours, kernels = both_texts(
         ["trace", "-T", OPENAT, "-T", "do_sys_openat?", "-T", "fd_install", "-N", "fd_inst*",
          *([] if plain else ["--func-opts", options])],
@@ -127,7 +146,8 @@ def test_function_text_is_the_kernels(options):
 @case("icount")
 def test_closed_pipe_ends_the_run_and_the_command():
     """Lines come while the command still runs; here they are cut by -g and depth as well."""
-    with start(PTOOL, "trace", "-G", OPENAT, "-g", "getname", "--graph-opts", "depth=3,noirqs",
+    getname = first_traceable("getname", "getname_flags")
+    with start(PTOOL, "trace", "-G", OPENAT, "-g", getname, "--graph-opts", "depth=3,noirqs",
                STEPS, "opens", 1, "await", "waiting") as tool:
         lines = [tool.stdout.readline()]
         while not lines[-1].endswith("|  }\n"):
@@ -140,8 +160,8 @@ def test_closed_pipe_ends_the_run_and_the_command():
     equal([os.path.exists(f"/proc/{pid}") for pid in commands], [False])
     calls = {name: len(indent) // 2
              for indent, name in re.findall(r"\|  ( *)([\w.]+)\(\)", "".join(lines))}
-    equal((calls[OPENAT], calls["do_filp_open"], max(calls.values())), (0, 2, 2))
-    assert not any(name.startswith("getname") for name in calls), calls
+    equal((calls[OPENAT], calls[file_opener()], max(calls.values())), (0, 2, 2))
+    assert not any("getname" in name for name in calls), calls
 
 
 @case("icount")
@@ -171,7 +191,7 @@ def test_threshold_without_sleep_time():
 
 
 def test_timeline_has_a_track_per_thread():
-    ptool("trace", "-t", "function_graph", "-T", OPENAT, "-T", "do_filp_open", "-T", NANOSLEEP,
+    ptool("trace", "-t", "function_graph", "-T", OPENAT, "-T", file_opener(), "-T", NANOSLEEP,
           "-o", "timeline.json", STEPS, "name", '<b>"', "opens", 3, "thread-opens", 2, "sleep", 40)
     events = json.loads(Path("timeline.json").read_text())["traceEvents"]
     tracks = {event["args"]["name"]: (event["pid"], event["tid"])
@@ -184,21 +204,53 @@ def test_timeline_has_a_track_per_thread():
     equal(sorted(tracks), ['<b>"', "opener"])
     equal(tracks["opener"][0], tracks['<b>"'][1])
     equal((len(slices('<b>"', OPENAT)), len(slices("opener", OPENAT))), (3, 2))
-    for outer, inner in zip(slices("opener", OPENAT), slices("opener", "do_filp_open"),
+    for outer, inner in zip(slices("opener", OPENAT), slices("opener", file_opener()),
                             strict=True):
         assert outer[0] <= inner[0] < inner[1] <= outer[1], (outer, inner)
     (began, ended), = slices('<b>"', NANOSLEEP)
     assert ended - began >= 40000
 
 
-def test_options_that_the_kernel_lacks_are_refused():
-    for word in ("args", "retval", "retval-hex", "retaddr"):
-        name = word.removesuffix("-hex")
-        assert not (TRACEFS / "options" / f"funcgraph-{name}").exists()
-        refused("trace", "--graph-opts", word, "touch", "ran", says=[name, "CONFIG_"])
+@case("icount", kernels=["newest"])
+def test_arguments_are_named_and_have_the_values_that_were_passed():
+    text = ptool("trace", "-t", "function_graph", "--graph-opts", "args", "-T", "ksys_write",
+                 "-T", "hrtimer_nanosleep", "-T", "ovl_getattr", "sh", "-c",
+                 f"{STEPS} sleep 7; dd if=/dev/zero of=/dev/null bs=4660 count=1 status=none;"
+                 "test -e /etc").stdout
+    calls = {re.sub(r"=0x[0-9a-f]{9,}", "=ADDRESS", call)
+             for call in re.findall(r"\|  (\w.*\));", text)}
+    expected = {"hrtimer_nanosleep(rqtp=7000000, mode=1 [HRTIMER_MODE_REL], clockid=1)",
+                "ksys_write(fd=0x1, buf=ADDRESS, count=0x1234)",
+                "ovl_getattr [overlay](idmap=ADDRESS, path=ADDRESS, stat=ADDRESS, "
+                "request_mask=0x7ff, flags=0x0)"}
+    assert expected <= calls, calls
+
+
+@case("icount", kernels=["newest"])
+def test_arguments_are_the_kernels_text():
+    """A thread's start has structs by value, and more parameters than registers."""
+    ours, kernels = both_texts(["-G", OPENAT, "-G", syscall_function("mprotect"), "--graph-opts",
+                                "args,noirqs"], ["thread-opens", 1], {})
+    assert_same(ours, indented_by_braces(kernels))
+    for sample in ("(STRUCT)[0x", ", ...)", " [overlay](dentry=0x"):
+        assert sample in ours, sample
+
+
+@case("icount", each=("args", "retval", "retval-hex", "retaddr"), kernels=["6.12"])
+def test_option_that_the_kernel_lacks_is_refused(word):
+    name = word.removesuffix("-hex")
+    assert not (TRACEFS / "options" / f"funcgraph-{name}").exists()
+    refused("trace", "--graph-opts", word, "touch", "ran", says=[name, "CONFIG_"])
     assert not Path("ran").exists()
 
 
 @case("icount")
-def test_listing():
+def test_kernel_without_the_options_of_linux_5_7_is_refused():
+    done = run("unshare", "--mount", "sh", "-c",
+               f"mount -t tmpfs none {TRACEFS}/options && exec {PTOOL} trace touch ran", status=125)
+    assert "Linux 5.7" in done.stderr and not Path("ran").exists(), done.stderr
+
+
+@case("icount")
+def test_funcs_option_lists_the_functions_that_match():
     equal(ptool("trace", "-F", "vfs_read*").stdout.split()[:2], ["vfs_read", "vfs_readlink"])

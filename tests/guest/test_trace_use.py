@@ -1,10 +1,12 @@
 """ptool trace as people use it: behind a pager, and with several kinds of filter at once."""
 import re
 
-from harness import PTOOL, TIMEOUT, case, equal, kernel_state, start, wait_for, workload
+from harness import (PTOOL, TIMEOUT, case, equal, kernel_state, start, syscall_function, wait_for,
+                     workload)
+from harness.kernel_names import file_opener
 from harness.tracefs import journals
 
-OPENAT = "__x64_sys_openat"
+OPENAT = syscall_function("openat")
 OPENS = 4000
 
 
@@ -12,8 +14,8 @@ OPENS = 4000
 def test_combined_filters_behind_a_paused_pager():
     """The kernel is given back before anything is read. -G and -g act though -T omits them."""
     before = kernel_state.snapshot()
-    with start(PTOOL, "trace", "-m", "1M", "-G", OPENAT, "-g", "do_filp_open",
-               "-T", "fd_install", "-T", "path_openat", "-T", "__x64_sys_close",
+    with start(PTOOL, "trace", "-m", "1M", "-G", OPENAT, "-g", file_opener(),
+               "-T", "fd_install", "-T", "path_openat", "-T", syscall_function("close"),
                workload("steps"), "await", "waiting", "opens", OPENS) as tool:
         wait_for(journals, "the run to begin")
         print(file=tool.stdin, flush=True)
