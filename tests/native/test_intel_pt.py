@@ -40,9 +40,13 @@ def test_same_as_perf(processor):
     equal(got["stderr"], "")
     for interval in ("0nsA", "7i", "100iA"):
         assert agrees_with_perf(program, interval)["cycles"]
-    if processor != "timeless":
-        for interval in ("20t", "100ns", "1usA"):
-            assert agrees_with_perf(program, interval)["instructions"]
+
+
+@case(each=[name for name, features in PROCESSORS.items() if features.tsc])
+def test_same_as_perf_with_intervals_of_time(processor):
+    program = trace_of("static", PROCESSORS[processor])
+    for interval in ("20t", "100ns", "1usA"):
+        assert agrees_with_perf(program, interval)["instructions"]
 
 
 def test_pie_and_shared_libraries():

@@ -34,15 +34,15 @@ def test_missing_library():
     whole = ours.profile("y0ns")
     Path("libshapes.so").unlink()
     got = salvaged(program, 0.8)
-    account, path = got["itrace"], str(Path("libshapes.so").resolve())
-    equal(account["missing"], [path])
-    equal(account["cycles"] + account["skipped_cycles"], whole["itrace"]["cycles"])
-    equal(got["stderr"].count(f"no code for {path}"), account["errors"])
-    assert account["errors"] >= steps.ROUNDS and account["skipped_bytes"]
+    totals, path = got["itrace"], str(Path("libshapes.so").resolve())
+    equal(totals["missing"], [path])
+    equal(totals["cycles"] + totals["skipped_cycles"], whole["itrace"]["cycles"])
+    equal(got["stderr"].count(f"no code for {path}"), totals["errors"])
+    assert totals["errors"] >= steps.ROUNDS and totals["skipped_bytes"]
 
     notes = ours.profile("y0ns")["stderr"].splitlines()
     equal(len(notes), 2)
-    assert f"skipped {account['skipped_bytes']} of {account['trace_bytes']} bytes" in notes[0]
+    assert f"skipped {totals['skipped_bytes']} of {totals['trace_bytes']} bytes" in notes[0]
     assert path in notes[1]
 
 

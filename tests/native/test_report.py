@@ -7,7 +7,7 @@ import struct
 import subprocess
 from pathlib import Path
 
-from harness import PTOOL, ROOT, SANITIZED, case, equal, ptool, refused, run, start, workload
+from harness import PTOOL, ROOT, SANITIZED, Skip, case, equal, ptool, refused, run, start, workload
 from harness import made_up
 from harness.made_up import CONTEXT_KERNEL, CONTEXT_USER, MS, MadeUp, two_sockets
 from harness.reports import folded, report, table
@@ -206,7 +206,9 @@ def test_memory_does_not_follow_the_number_of_processes():
         peak, event = peak_kb(file.write())
         equal(table(event, "comm", "dso"), {("make", "parent"): (count, count)})
         peaks.append(peak)
-    assert SANITIZED or peaks[1] < peaks[0] + 2000, peaks
+    if SANITIZED:
+        raise Skip("AddressSanitizer holds on to freed memory")
+    assert peaks[1] < peaks[0] + 2000, peaks
 
 
 def test_group_has_a_column_per_member():

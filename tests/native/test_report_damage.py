@@ -30,13 +30,18 @@ def test_cut_anywhere(form):
     data = file.as_file() if form == "file" else file.as_pipe()
     first = data.index(b"".join(file.records))
     ends = list(itertools.accumulate(map(len, file.records), initial=first))
-    for size in range(0, len(data), 29):
-        found, whole = read(data[:size]), sum(end <= size for end in ends[1:])
+    cuts = [(size, read(data[:size]), sum(end <= size for end in ends[1:]))
+            for size in range(0, len(data), 29)]
+    for _, found, whole in cuts:
         equal(samples(found), sum(r[0] == made_up.SAMPLE for r in file.records[:whole]))
-        if samples(found) and size < ends[-1] and (form == "file" or size not in ends):
-            equal(found["damage"]["offset"], ends[whole])
-            assert f"damaged at byte {ends[whole]}" in found["stderr"]
         assert not found or form == "pipe" or "damage" in found
+    # A pipe that ends between two records is whole.
+    among_records = [(found, ends[whole]) for size, found, whole in cuts
+                     if samples(found) and size < ends[-1] and (form == "file" or size not in ends)]
+    assert len(among_records) > 20
+    for found, offset in among_records:
+        equal(found["damage"]["offset"], offset)
+        assert f"damaged at byte {offset}" in found["stderr"]
 
 
 def test_writer_was_killed():
@@ -87,7 +92,7 @@ def test_bad_record(kind):
     refused("report", "-i", file.write(), says=[f"damaged at byte {file.data_offset}"])
 
 
-def test_strangers_are_passed_over():
+def test_unknown_records_are_passed_over():
     file = two_sockets()
     file.sample(1, 1, 1, event=999)
     file.records[8:8] = [record(60, bytes(40)), record(99), file.records.pop()]

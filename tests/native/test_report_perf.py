@@ -32,8 +32,9 @@ def test_rows_equal_perfs(way):
                 ("hot thread", "hotspots", "shapes::polygon<3>"),
                 ("hotspots", "hotspots", "shapes::polygon<4>")):
         assert row in rows, (row, rows)
-    note = {"chains": "", "stack_dumps": "not unwound"}.get(way, "no call chains")
-    assert note in ptool("report", "--format", "folded").stderr
+    notes = ptool("report", "--format", "folded").stderr
+    equal([note for note in ("not unwound", "no call chains") if note in notes],
+          {"chains": [], "stack_dumps": ["not unwound"]}.get(way, ["no call chains"]))
 
 
 def test_leader_samples_for_its_group():
