@@ -44,7 +44,6 @@ struct file_header {
 #define PERFDATA_PIPE_HEADER_SIZE 16
 
 enum feature {
-	FEATURE_TRACING_DATA = 1,
 	FEATURE_BUILD_ID = 2, /* record_build_id, repeated */
 	FEATURE_HOSTNAME = 3, /* a string, as are the next three */
 	FEATURE_OSRELEASE = 4,
@@ -62,14 +61,10 @@ enum feature {
 	 * u32 core and u32 socket per available CPU, and then with the same for dies.
 	 */
 	FEATURE_CPU_TOPOLOGY = 13,
-	FEATURE_NUMA_TOPOLOGY = 14,
 	FEATURE_PMU_MAPPINGS = 16, /* u32 count; each: u32 type, name */
 	FEATURE_GROUP_DESC = 17, /* u32 count; each: name, u32 leader's index, u32 members */
 	FEATURE_AUXTRACE = 18, /* u64 count; each: the file_section of a record_auxtrace */
-	FEATURE_STAT = 19,
-	FEATURE_SAMPLE_TIME = 21, /* u64 first, u64 last */
 	FEATURE_DIR_FORMAT = 24,
-	FEATURE_COMPRESSED = 27,
 };
 
 /* The types that the recording tool adds to the kernel's. They have no trailer. */
