@@ -51,7 +51,7 @@ TEST(records_leave_a_ring_whole_and_in_order)
 
 TEST(a_ring_ends_full_until_another_record_comes)
 {
-	struct numbered_record empty = { .header.size = sizeof(empty.header) };
+	static const struct numbered_record empty = { .header.size = sizeof(empty.header) };
 	struct ring ring = memory_ring(512, 0);
 	uint64_t read = 0;
 
