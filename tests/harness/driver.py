@@ -5,6 +5,7 @@ A case that hangs or crashes its worker fails, and a new worker takes the cases 
 """
 import os
 import shlex
+import signal
 import subprocess
 import threading
 import time
@@ -34,39 +35,44 @@ def command(tier, cases, variables, guest_options):
             shlex.join(worker)]
 
 
-def run_worker(argv, waiting, report):
-    """Takes cases off waiting as they start. Returns whether a case cut the worker short."""
+def follow(worker, waiting, report):
+    """Takes cases off waiting as they start. Returns whether one of them cut the worker short."""
     running, timer, began = None, None, None
-    with subprocess.Popen(argv, cwd=ROOT, errors="replace", stdin=subprocess.DEVNULL,
-                          stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as worker:
-        for line in worker.stdout:
-            line = line.rstrip("\n")
-            verdict = line.partition(" ")[0]
-            if waiting and line == STARTED + waiting[0].name:
-                running, began = waiting.pop(0), time.monotonic()
-                timer = threading.Timer(running.seconds, worker.terminate)
-                timer.daemon = True
-                timer.start()
-            elif running and verdict in VERDICTS:
-                timer.cancel()
-                running = None
-                report(f"{line} ({time.monotonic() - began:.1f} s)")
-            else:
-                report(line)
-    if running:
-        timer.cancel()
-        if time.monotonic() - began >= running.seconds:
-            report(f"FAIL {running.name} ran past its limit of {running.seconds} s")
+    for line in worker.stdout:
+        line = line.rstrip("\n")
+        if waiting and line == STARTED + waiting[0].name:
+            running, began = waiting.pop(0), time.monotonic()
+            timer = threading.Timer(running.seconds, os.kill, (worker.pid, signal.SIGTERM))
+            timer.daemon = True
+            timer.start()
+        elif running and line.partition(" ")[0] in VERDICTS:
+            timer.cancel()
+            running = None
+            report(f"{line} ({time.monotonic() - began:.1f} s)")
         else:
-            report(f"FAIL {running.name} ended its worker, with status {worker.returncode}")
-    elif worker.returncode or waiting:
-        report(f"FAIL the worker ended with status {worker.returncode}, "
-               f"and {len(waiting)} cases to go")
-    return running is not None
+            report(line)
+    if not running:
+        return False
+    timer.cancel()
+    if time.monotonic() - began >= running.seconds:
+        report(f"FAIL {running.name} ran past its limit of {running.seconds} s")
+    else:
+        report(f"FAIL {running.name} crashed its worker or the guest")
+    return True
 
 
 def run(tier, cases, variables, report, guest_options=None):
-    """Passes each line of the cases' reports to report()."""
-    waiting = list(cases)
-    while waiting and run_worker(command(tier, waiting, variables, guest_options), waiting, report):
-        pass
+    """Passes each line of the cases' reports to report(). Returns the CPU seconds that it took."""
+    waiting, cpu_seconds = list(cases), 0
+    while waiting:
+        with subprocess.Popen(command(tier, waiting, variables, guest_options), cwd=ROOT,
+                              errors="replace", stdin=subprocess.DEVNULL, stdout=subprocess.PIPE,
+                              stderr=subprocess.STDOUT) as worker:
+            cut_short = follow(worker, waiting, report)
+            _, status, usage = os.wait4(worker.pid, 0)
+        cpu_seconds += usage.ru_utime + usage.ru_stime
+        if not cut_short and (status or waiting):
+            report(f"FAIL the worker ended with status {os.waitstatus_to_exitcode(status)}, "
+                   f"and {len(waiting)} cases to go")
+            break
+    return cpu_seconds
