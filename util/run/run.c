@@ -9,7 +9,6 @@
 #include "util/base/log.h"
 #include "util/run/signals.h"
 #include "util/run/watch.h"
-#include "util/run/workload.h"
 
 #define NEVER UINT64_MAX
 

@@ -5,11 +5,8 @@
 #include <stdint.h>
 
 #include "util/model/engine.h"
+#include "util/run/workload.h"
 #include "util/sys/tasks.h"
-
-#define STATUS_FAILURE 125
-#define STATUS_CANNOT_RUN 126
-#define STATUS_NOT_FOUND 127
 
 struct run {
 	enum result_kind kind; /* of the results that it delivers */

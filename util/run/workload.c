@@ -12,7 +12,6 @@
 #include "util/base/error.h"
 #include "util/base/log.h"
 #include "util/base/scope.h"
-#include "util/run/run.h"
 #include "util/run/signals.h"
 #include "util/sys/tasks.h"
 

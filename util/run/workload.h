@@ -5,6 +5,11 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
+/* ptool's exit status when it fails itself, and a shell's when the command cannot start. */
+#define STATUS_FAILURE 125
+#define STATUS_CANNOT_RUN 126
+#define STATUS_NOT_FOUND 127
+
 struct workload {
 	pid_t pid; /* 0 if there is none, or once it is reaped */
 	int status; /* once it is reaped, as a shell would give it */

@@ -57,7 +57,7 @@ static int remove_events(const char *group)
 	return err == -ENOENT ? 0 : err;
 }
 
-static int restore_setting(const struct change *change, const char *written)
+static int restore_setting(const struct tracefs_change *change, const char *written)
 {
 	autofree char *now = NULL;
 	int err = tracefs_read_setting(change->name, &now);
@@ -71,7 +71,7 @@ static int restore_setting(const struct change *change, const char *written)
 	return change_write(change->name, O_TRUNC, change->value);
 }
 
-int change_undo(const struct change *change, const char *written)
+int change_undo(const struct tracefs_change *change, const char *written)
 {
 	switch (change->kind) {
 	case CHANGE_INSTANCE:

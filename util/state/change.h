@@ -8,7 +8,7 @@ enum change_kind {
 	CHANGE_WRITTEN = 'o', /* follows a CHANGE_SETTING; value is what the file held after */
 };
 
-struct change {
+struct tracefs_change {
 	enum change_kind kind;
 	const char *name;
 	const char *value;
@@ -21,4 +21,4 @@ int change_write(const char *file, int mode, const char *value);
  * Reverses a change, also one that was never made. written is what ptool left in a setting, or
  * NULL if that is not known. A setting that holds something else is another user's now, and stays.
  */
-int change_undo(const struct change *change, const char *written);
+int change_undo(const struct tracefs_change *change, const char *written);

@@ -14,7 +14,7 @@
 
 struct journal {
 	char *data;
-	VEC(struct change) changes; /* they point into data */
+	VEC(struct tracefs_change) changes; /* they point into data */
 };
 
 static void journal_clear(struct journal *journal)
@@ -51,7 +51,7 @@ static int load(int fd, struct journal *journal)
 		return fail(EIO, "cannot read a journal to its end");
 	end = journal->data + file.st_size;
 	for (const char *at = journal->data; at < end;) {
-		struct change change = { .kind = *at, .name = at + 1 };
+		struct tracefs_change change = { .kind = *at, .name = at + 1 };
 
 		change.value = change.name + strlen(change.name) + 1;
 		at = change.value + strlen(change.value) + 1;
@@ -63,7 +63,7 @@ static int load(int fd, struct journal *journal)
 	return 0;
 }
 
-static int add_to_summary(char **summary, const struct change *change)
+static int add_to_summary(char **summary, const struct tracefs_change *change)
 {
 	char *longer;
 
@@ -84,7 +84,7 @@ int journal_undo(int fd, unsigned int busy_wait_ms, char **summary)
 	int err = load(fd, &journal);
 
 	for (size_t i = journal.changes.count; !err && i-- > 0;) {
-		const struct change *change = &journal.changes.items[i];
+		const struct tracefs_change *change = &journal.changes.items[i];
 
 		if (change->kind == CHANGE_WRITTEN) {
 			written = change->value;

@@ -123,7 +123,7 @@ static int decode_stray_exit(struct decoder *decoder, struct thread *thread,
 	const struct traced_function *traced;
 	int err;
 
-	/* An earlier tracer hooked this call's return, and it has slept ever since. */
+	/* The call began before the run: an earlier tracer hooked its return. */
 	if (exit->call_ns < decoder->start_ns)
 		return 0;
 	if (exit->call_ns > decoder->calls.lost_until_ns) {

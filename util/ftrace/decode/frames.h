@@ -18,7 +18,8 @@ struct graph_frame {
 	const struct traced_function *traced;
 	uint64_t address; /* as in the record */
 	uint64_t start_ns;
-	int32_t kernel_depth; /* has gaps, where other tracers have frames or records were lost */
+	int32_t kernel_depth; /* it skips levels where other tracers have frames, or records were
+				 lost */
 	uint32_t depth; /* the shown calls around it */
 	bool shown;
 	bool rooted; /* it is a -G function, or inside one */
@@ -34,12 +35,13 @@ struct thread {
 	uint64_t off_cpu_ns; /* when it left its CPU; or 0 */
 	uint64_t ended_ns; /* or 0 */
 	uint32_t overrun; /* the kernel's count of its calls that were too deep to trace */
-	bool announced; /* the sink has had an event of it */
+	bool announced; /* the sink has had an event of this thread */
 	bool stack_due; /* its last hit was sent, so the stack that follows is wanted */
 	bool alone; /* what it starts is not followed */
 	bool before_exec; /* it is the command, and still runs ptool's code */
 };
 
+/* What pairing a call needs besides its thread: the run's filters and its sink. */
 struct calls {
 	const struct ftrace_config *config;
 	struct sink *sink;
@@ -85,8 +87,8 @@ int frames_abandon(const struct calls *calls, struct thread *thread, int32_t ker
 bool frames_expects(const struct thread *thread, const struct call_exit *exit);
 
 /*
- * From here on, event comes with what its record says, and the functions fill in the rest. Those
- * that every call passes through are inline.
+ * The functions below take an event that has its record's CPU, time and flags, and fill in the
+ * rest. Those that every call passes through are inline.
  */
 
 /* A call that the function tracer saw. Returns 1 if it was sent, 0 if it is filtered out. */

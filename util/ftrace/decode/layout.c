@@ -16,7 +16,7 @@ enum field_type {
 	WORD, /* of 64 bits */
 };
 
-struct field {
+struct format_field {
 	const char *name;
 	size_t member; /* of struct ftrace_layout */
 	enum field_type type;
@@ -27,7 +27,7 @@ struct field {
 #define OPTIONAL true
 #define FIELDS_MAX 6
 
-static const struct field common_fields[FIELDS_MAX] = {
+static const struct format_field common_fields[FIELDS_MAX] = {
 	{ "common_flags", AT(flags), BYTES },
 	{ "common_preempt_count", AT(preempt_count), BYTES },
 	{ "common_pid", AT(tid), INTEGER },
@@ -36,7 +36,7 @@ static const struct field common_fields[FIELDS_MAX] = {
 /* clang-format off */
 static const struct {
 	const char *event;
-	struct field fields[FIELDS_MAX];
+	struct format_field fields[FIELDS_MAX];
 } records[RECORD_KINDS] = {
 	[RECORD_ENTRY] = { "ftrace/funcgraph_entry", {
 		{ "func", AT(entry.func), WORD },
@@ -91,9 +91,9 @@ static bool fits(const struct tep_format_field *found, enum field_type type)
 }
 
 static int find_fields(struct ftrace_layout *layout, struct tep_event *event,
-		       const struct field *fields)
+		       const struct format_field *fields)
 {
-	for (const struct field *field = fields; field < fields + FIELDS_MAX && field->name;
+	for (const struct format_field *field = fields; field < fields + FIELDS_MAX && field->name;
 	     field++) {
 		const struct tep_format_field *found = tep_find_any_field(event, field->name);
 		uint16_t offset;

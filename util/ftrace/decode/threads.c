@@ -5,6 +5,7 @@
 #include "util/base/clock.h"
 #include "util/base/error.h"
 
+/* How long a task that has ended is kept, in case only its id went, as in an exec. */
 #define LINGER_NS NS_PER_SEC
 
 static struct thread *create(struct threads *threads, const struct task *task, uint32_t cpu)
@@ -122,7 +123,7 @@ static void swap_ids(struct thread *caller, struct thread *leader, struct map_en
 	leader_slot->value = caller;
 	caller->task.tid = leader->task.tid;
 	leader->task.tid = tid;
-	/* The rename, and the end of the old id, came under the ids that they have now. */
+	/* The records of the rename and the end had the new ids, so each hit the other thread. */
 	memcpy(caller->task.comm, leader->task.comm, sizeof(caller->task.comm));
 	caller->ended_ns = 0;
 	leader->ended_ns = ended ? leader->last_ns : 0;

@@ -31,7 +31,10 @@ static const struct default_setting function_settings[] = {
 	{},
 };
 
-/* These lists can hold triggers, and names that several functions share: no restoring them. */
+/*
+ * The top level must have these defaults, since ptool could not restore other values: the lists can
+ * hold triggers, and names that several functions share.
+ */
 static const struct default_setting top_level_settings[] = {
 	{ "current_tracer", "nop" },
 	{ "set_event", "" },

@@ -22,7 +22,7 @@
 /* The reader wakes early, to leave it most of the buffer as slack. */
 #define WAKE_PERCENT 12
 
-/* An instance inherits these from the top level. */
+/* An instance inherits these from the top level, so each run sets them. */
 static const char *const options[][2] = {
 	/* Only when it overwrites does the kernel mark the place where records were lost. */
 	{ "options/overwrite", "1" },
@@ -54,8 +54,8 @@ static bool offers_tracer(const char *folder, const struct ftrace_config *config
 }
 
 /*
- * Only an instance can say whether it offers function_graph, and making one is slow. That came in
- * Linux 6.11, so a kernel without this file of 6.8 is spared the question.
+ * Instances have function_graph from Linux 6.11. Only an instance can tell, and making one is slow,
+ * so a kernel that lacks this file of Linux 6.8 goes to the top level at once.
  */
 static bool needs_top_level(const struct ftrace_config *config)
 {
@@ -303,7 +303,7 @@ static int select_tracer(const struct session *session)
 		tracer_name(session->config));
 }
 
-/* Events follow the tracer, so that its undoing empties the buffer after their last record. */
+/* Events are enabled last, so they are disabled before undoing the tracer empties the buffer. */
 int session_attach(struct session *session)
 {
 	const struct ftrace_config *config = session->config;
