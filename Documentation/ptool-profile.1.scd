@@ -16,7 +16,7 @@ Times every call of every kernel function that the chosen tasks run, with the
 function_graph tracer, and prints a row per function. Nothing is sampled. It takes
 the options of *perf ftrace profile*, and prints the same five columns in the same
 widths. *ptool*(1) describes how to choose tasks, CPUs, the time, the buffer and the
-output file.
+output file. It needs Linux 5.7.
 
 With *--prog* it reads counters around BPF programs instead; see
 *ptool-profile-prog*(1).
@@ -71,7 +71,9 @@ a call counts if it passes them all.
 
 Functions that share a name share a row. A call that had not returned when its task
 or the run ended is *unfinished*, and one that lost an event to a full buffer is
-*missed*. Neither has a time; stderr and the JSON result count them.
+*missed*. Neither has a time; stderr and the JSON result count them. On PREEMPT_RT
+a rare call of *irq_exit_rcu* is missed with no event counted as lost: its
+interrupt came while the kernel was writing other records.
 
 Tracing makes every call longer, which inflates small functions and, once for each
 call beneath them, their callers. Each run ends by timing a system call of its own

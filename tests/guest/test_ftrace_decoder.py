@@ -3,7 +3,7 @@ import collections
 import re
 from pathlib import Path
 
-from harness import case, equal, ptool, result, syscall_function
+from harness import between, case, equal, ptool, result, syscall_function
 from harness.latency import CALLS, KERNEL_CALLS, by_name, calls, latency
 
 EVERYWHERE = True
@@ -22,11 +22,22 @@ def test_latency_times_every_call_of_eight_threads():
     equal(calls(found["series"][0]), (THREADS * 50000, 0, 0))
 
 
+def test_each_record_that_a_small_buffer_drops_is_counted():
+    """A timed call has two records and a missed one has one. Records of new tasks are lost too."""
+    found = result("latency", "-m", "8K", "-T", GETPGID, CALLS, "threads", THREADS, 10000)
+    timed, missed, unfinished = calls(found["series"][0])
+    records = 2 * THREADS * 10000
+    between(2 * timed + missed + unfinished + found["lost_events"], records, records + 100)
+    equal("give -m more" in found["stderr"], found["lost_events"] > 0)
+
+
 def test_profile_of_eight_threads_accounts_for_every_nanosecond():
     found = result("profile", "-G", GETPGID, CALLS, "threads", THREADS, 3000)
     root = by_name(found)[GETPGID]
     equal((calls(root), found["lost_events"]), ((THREADS * 3000, 0, 0), 0))
-    equal({series["name"]: series["missed"] for series in found["series"] if series["missed"]}, {})
+    # The kernel drops this return if its interrupt came while two records were being written.
+    equal({series["name"] for series in found["series"] if series["missed"]} - {"irq_exit_rcu"},
+          set())
     equal(sum(series["self_ns"] for series in found["series"]), root["total_ns"])
 
 
