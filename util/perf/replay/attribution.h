@@ -1,6 +1,11 @@
-/* Gives each sample its task, binary and symbol, and adds it to a report. */
+/*
+ * Fills in a report: with each sample's task, binary and symbol (attribution.c), and with what the
+ * recording says of itself (describe.c). Names in the report last as long as their sources.
+ */
 #pragma once
 
+#include "util/perf/data/reader.h"
+#include "util/perf/intel_pt/intel_pt.h"
 #include "util/perf/machine/machine.h"
 #include "util/perf/report/report.h"
 
@@ -21,3 +26,10 @@ struct attribution {
 /* Sets up the sink, but for its origin_ns. */
 int attribution_begin(struct attribution *attribution);
 void attribution_clear(struct attribution *attribution);
+
+/* The recording's kernel, events and damage, and the sampled binaries that had no symbols. */
+int describe_recording(struct report *report, const struct reader *reader,
+		       const struct binaries *binaries);
+
+/* What the decoding of an Intel PT trace met. */
+int describe_trace(struct report *report, const struct intel_pt_totals *totals);

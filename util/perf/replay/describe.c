@@ -1,4 +1,5 @@
-#include "util/perf/replay/describe.h"
+/* What a report says besides its sums. */
+#include "util/perf/replay/attribution.h"
 
 #include <string.h>
 

@@ -6,7 +6,6 @@
 #include "util/base/log.h"
 #include "util/perf/data/parse.h"
 #include "util/perf/replay/attribution.h"
-#include "util/perf/replay/describe.h"
 #include "util/perf/replay/order.h"
 
 /* On PERF_RECORD_LOST_SAMPLES: a filter dropped them, as it was meant to. */

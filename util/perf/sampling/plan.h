@@ -1,8 +1,7 @@
 /* Which perf events a recording opens, with which attributes and on which CPUs. */
 #pragma once
 
-#include "util/perf/sampling/options.h"
-#include "util/sys/tasks.h"
+#include "util/perf/sampling/sampling.h"
 
 enum event_role {
 	ROLE_SAMPLES,

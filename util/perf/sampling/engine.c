@@ -1,3 +1,4 @@
+/* Drives a recording: set-up, start, draining and stop. */
 #include "util/perf/sampling/sampling.h"
 
 #include <sys/epoll.h>
