@@ -286,8 +286,8 @@ TEST(arguments_are_named_and_printed_by_their_types)
 	f.config.args = true;
 	add_made_up_btf(&f.prototypes);
 	begin(&f.sink);
-	for (char function = 'a'; function <= 'd'; function++)
-		call(1, function, 0);
+	for (const char *function = "abcd"; *function; function++)
+		call(1, *function, 0);
 	expect("1+ax=7, y=0xff, ... 1-a 1+bx=7 [ON], y=(STRUCT)[0xff:...] 1-b "
 	       "1+cz=(STRUCT)[0x7:0xff] 1-c 1+d 1-d ");
 }
