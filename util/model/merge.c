@@ -1,11 +1,9 @@
 /* Adds one result to another. */
-#include <inttypes.h>
 #include <string.h>
 
 #include "util/base/error.h"
 #include "util/base/map.h"
 #include "util/base/scope.h"
-#include "util/base/text.h"
 #include "util/model/result.h"
 
 struct ranked_call {
@@ -54,51 +52,60 @@ static int trim_slowest(struct result *result)
 
 /* Finds a result's series by name, program and group. A result can have thousands. */
 struct series_index {
-	struct intern_pool identities;
-	struct map positions; /* interned identity -> position + 1 */
+	const struct result *result;
+	struct map positions; /* hash -> position + 1. Series with one hash take consecutive keys */
 };
 
 static void series_index_clear(struct series_index *index)
 {
-	intern_pool_clear(&index->identities);
 	map_clear(&index->positions, NULL);
 }
 
-/* A malloc'ed text that only series of the same name, program and group share; or NULL. */
-static char *identity_of(const struct series *series)
+static uint64_t hash_number(uint64_t hash, uint64_t number)
 {
-	char *identity = text_format("%u %d %zu %s", series->program_id, series->group.overflow,
-				     strlen(series->name), series->name);
+	return (hash ^ number) * 0x100000001b3ULL;
+}
+
+static uint64_t hash_text(uint64_t hash, const char *text)
+{
+	for (; *text; text++)
+		hash = hash_number(hash, (unsigned char)*text);
+	return hash;
+}
+
+static uint64_t hash_identity(const struct series *series)
+{
+	uint64_t hash = hash_number(hash_text(0, series->name), series->program_id);
 
 	group_for_each(term, &series->group) {
-		autofree char *so_far = identity;
-		const char *text = term->text ?: "";
-
-		if (!so_far)
-			return NULL;
-		identity = text_format("%s %d %" PRIu64 " %zu %s", so_far, term->key, term->id,
-				       strlen(text), text);
+		if (group_key_is_text(term->key))
+			hash = hash_text(hash, term->text ?: "");
+		else
+			hash = hash_number(hash, term->id);
 	}
-	return identity;
+	return hash;
+}
+
+static bool same_identity(const struct series *a, const struct series *b)
+{
+	return strcmp(a->name, b->name) == 0 && a->program_id == b->program_id &&
+	       group_compare(&a->group, &b->group) == 0;
 }
 
 /* Sets *position to that of the same series, if the index has one. Else adds it at *position. */
 static int series_index_find_or_add(struct series_index *index, const struct series *series,
 				    size_t *position)
 {
-	autofree char *identity = identity_of(series);
-	uintptr_t key, known;
+	for (uint64_t key = hash_identity(series);; key++) {
+		uintptr_t known = (uintptr_t)map_get(&index->positions, key);
 
-	if (!identity)
-		return fail_nomem();
-	key = (uintptr_t)intern(&index->identities, identity);
-	if (!key)
-		return -ENOMEM;
-	known = (uintptr_t)map_get(&index->positions, key);
-	if (!known)
-		return map_put(&index->positions, key, (void *)(*position + 1));
-	*position = known - 1;
-	return 0;
+		if (!known)
+			return map_put(&index->positions, key, (void *)(*position + 1));
+		if (same_identity(series, &index->result->series.items[known - 1])) {
+			*position = known - 1;
+			return 0;
+		}
+	}
 }
 
 static int merge_one_series(struct result *into, struct series_index *index,
@@ -119,7 +126,7 @@ static int merge_one_series(struct result *into, struct series_index *index,
 
 static int merge_all_series(struct result *into, const struct result *from)
 {
-	scoped(series_index_clear) struct series_index index = {};
+	scoped(series_index_clear) struct series_index index = { into };
 
 	for (size_t i = 0; i < into->series.count; i++) {
 		size_t position = i;
