@@ -12,7 +12,7 @@ CXX := $(CROSS_COMPILE)g++
 AR := $(CROSS_COMPILE)ar
 endif
 # clang's -dumpmachine has a vendor in it, which the folder of Debian's headers lacks.
-MACHINE := $(or $(shell $(CC) -print-multiarch 2>/dev/null),$(shell $(CC) -dumpmachine))
+MACHINE := $(subst -pc-,-,$(subst -unknown-,-,$(shell $(CC) -dumpmachine)))
 ifdef SYSROOT
 override CC += --sysroot=$(SYSROOT)
 override CXX += --sysroot=$(SYSROOT)
