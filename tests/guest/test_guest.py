@@ -27,6 +27,11 @@ def test_counted_clock_is_exact():
         between(int(line), 40_000_000, 40_400_000)
 
 
+@case(machine="parallel", kernels=["6.12"])
+def test_parallel_machine_has_all_its_cpus():
+    equal(os.sched_getaffinity(0), {0, 1, 2, 3})
+
+
 @case(machine="wide", kernels=["6.12"])
 def test_wide_machine_has_offline_cpus():
     equal((Path("/sys/devices/system/cpu/possible").read_text(), os.cpu_count()), ("0-39\n", 1))
