@@ -25,10 +25,11 @@ struct series {
 	char *module; /* profile; or NULL */
 	uint32_t program_id; /* --prog; else 0 */
 	struct group group;
-	/* These three add up to the calls that began. */
+	/* These four add up to the calls that began. */
 	uint64_t count;
 	uint64_t missed;
 	uint64_t unfinished;
+	uint64_t filtered; /* a filter left them out */
 	uint64_t total_ns;
 	uint64_t self_ns; /* profile */
 	uint64_t min_ns;
@@ -43,7 +44,7 @@ struct series {
 /* Timed or not. */
 static inline uint64_t series_calls_begun(const struct series *series)
 {
-	return series->count + series->missed + series->unfinished;
+	return series->count + series->missed + series->unfinished + series->filtered;
 }
 
 /* Counts one timed call. linear is the result's scale, or NULL. */

@@ -27,6 +27,7 @@ static const struct field fields[] = {
 	{ &field_sum, MEMBER(count), .figure = FIGURE_COUNT },
 	{ &field_sum, MEMBER(missed), "missed" },
 	{ &field_sum, MEMBER(unfinished), "unfinished" },
+	{ &field_sum, MEMBER(filtered), "filtered", .optional = true },
 	{ &field_sum, MEMBER(total_ns), .figure = FIGURE_TOTAL },
 	{ &field_sum, MEMBER(self_ns), .figure = FIGURE_SELF, .optional = true },
 	{ &field_derived, .figure = FIGURE_AVG },
