@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0
 /* Searches the kernel's symbols and ftrace's table in place, so that neither is printed whole. */
-#include "bpf_skel/kernel_types.h"
+#include "bpf_skel/core/kernel_types.h"
 #include "bpf_skel/lookup.h"
 
 char LICENSE[] SEC("license") = "Dual BSD/GPL";

@@ -45,8 +45,8 @@ static const struct ability_test {
 	const char *heading; /* of the section that it opens */
 } tests[] = {
 	{ "ftrace", ftrace_check, "trace, profile and latency", "Engines" },
-	{ "fentry", check_fentry, "latency -b" },
-	{ "kprobe", check_kprobe, "latency -b, for the functions that fentry refuses" },
+	{ "fentry", check_fentry, "latency -b, where the kernel does not preempt" },
+	{ "kprobe", check_kprobe, "latency -b, where it does, and for what fentry refuses" },
 	{ "uprobe", check_uprobe, "latency of user functions" },
 	{ "tracepoint", check_tracepoint, "latency between two events" },
 	{ "bpf-programs", prog_check, "profile --prog and latency --prog" },
@@ -100,6 +100,7 @@ static int check(const struct output_options *options)
 		if (add_ability(&result, &tests[i]))
 			return -ENOMEM;
 	}
+	latency_default_probe(&result.default_probe, &result.default_probe_reason);
 	return output_write(output, (struct document){ .check = &result });
 }
 

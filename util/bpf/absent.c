@@ -32,6 +32,11 @@ int latency_feature_check(enum latency_feature feature)
 	return refuse();
 }
 
+int latency_default_probe(const char **probe, const char **reason)
+{
+	return refuse();
+}
+
 int prog_profile_create(const prog_selectors *programs, const counter_list *metrics,
 			const struct tasks *tasks, struct engine **engine)
 {

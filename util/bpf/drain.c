@@ -1,146 +1,174 @@
 #include "util/bpf/drain.h"
 
 #include <string.h>
+#include <sys/param.h>
 
 #include "util/base/error.h"
-#include "util/bpf/support.h"
-#include "util/model/series.h"
 
-#define BATCH_SIZE 512
+/* Some consecutive cells of one site on one CPU, and the sums of the calls in their buckets. */
+struct cells {
+	struct site *site;
+	uint32_t cpu;
+	uint32_t first;
+	size_t count;
+	const __u64 *values;
+	const struct call_sums *sums;
+};
 
-/* Returns how many calls were in the buckets, or a negative errno. */
-static int64_t add_buckets(struct series *series, uint32_t first, const __u64 *counts, size_t size)
+static void add_outcome(struct series_row *row, const struct cells *cells, enum cell outcome,
+			uint64_t count)
 {
-	int64_t calls = 0;
-
-	for (size_t i = 0; i < size; i++) {
-		if (counts[i] && histogram_add(&series->buckets, first + i, counts[i]))
-			return -ENOMEM;
-		calls += counts[i];
+	if (outcome == CELL_TASK_ENDED)
+		outcome = cells->site->always_returns ? CELL_HALF_SEEN : CELL_UNFINISHED;
+	switch (outcome) {
+	case CELL_HALF_SEEN:
+		cells->site->half_seen += count;
+		row->series.missed += count;
+		break;
+	case CELL_MISSED:
+		row->series.missed += count;
+		break;
+	case CELL_UNFINISHED:
+		row->series.unfinished += count;
+		break;
+	case CELL_FILTERED:
+		row->series.filtered += count;
+		break;
+	case CELL_SWITCHES:
+		row->cpus[cells->cpu].switches += count;
+		break;
+	default:
+		break;
 	}
-	return calls;
 }
 
-static int add_rows(const struct ledger *ledger, struct series *series, uint32_t first,
-		    const __u64 *counts, size_t size)
+static void add_sums(struct series_row *row, const struct cells *cells, uint64_t timed)
 {
-	const struct linear_scale *linear = &ledger->object->settings.linear;
+	const struct call_sums *sums = cells->sums;
+	struct series *series = &row->series;
 
-	for (size_t i = 0; i < size && first + i < linear->rows; i++) {
-		if (counts[i] && series_add_to_row(series, linear, first + i, counts[i]))
-			return -ENOMEM;
-	}
-	return 0;
+	if (!series->count || ~sums->inverted_min_ns < series->min_ns)
+		series->min_ns = ~sums->inverted_min_ns;
+	series->max_ns = MAX(series->max_ns, sums->max_ns);
+	series->count += timed;
+	series->total_ns += sums->total_ns;
+	if (!row->cpus)
+		return;
+	row->cpus[cells->cpu].runs += timed;
+	row->cpus[cells->cpu].total_ns += sums->total_ns;
+	for (size_t i = 0; i < PROG_METRICS_MAX; i++)
+		row->cpus[cells->cpu].counters[i] += sums->counters[i];
 }
 
-static int add_dense(struct ledger *ledger, uint32_t site, const struct dense_tally *tally)
+static int add_cells(const struct object *object, struct series_row *row, const struct cells *cells)
 {
-	struct account *account = ledger_find(ledger, site_probe_index(ledger->object, site), NULL);
-	int64_t timed =
-		account ? add_buckets(&account->series, 0, tally->buckets, DENSE_BUCKETS) : -ENOMEM;
+	uint64_t timed = 0;
 
-	if (timed < 0)
-		return timed;
-	account_add(account, &tally->counts, timed);
-	return add_rows(ledger, &account->series, 0, tally->rows, LINEAR_ROWS_MAX);
-}
+	for (size_t i = 0; i < cells->count; i++) {
+		uint32_t cell = cells->first + i;
+		uint64_t count = cells->values[i];
+		int err = 0;
 
-static int drain_dense(struct ledger *ledger, uint32_t generation, bool reuse)
-{
-	const struct latency_object *object = ledger->object;
-	autofree struct dense_tally *tallies = calloc(object->cpus, sizeof(*tallies));
-	int map = bpf_map__fd(object->skeleton->maps.dense);
-
-	if (!tallies)
-		return fail_nomem();
-	for (uint32_t site = 0; site < object->settings.sites; site++) {
-		int err =
-			support_take_element(map, generation * object->settings.sites + site,
-					     tallies, reuse ? object->cpus * sizeof(*tallies) : 0);
-
-		for (uint32_t cpu = 0; !err && cpu < object->cpus; cpu++)
-			err = add_dense(ledger, site, &tallies[cpu]);
+		if (!count)
+			continue;
+		if (cell >= CELL_FIRST_ROW) {
+			err = series_add_to_row(&row->series, &object->settings.linear,
+						cell - CELL_FIRST_ROW, count);
+		} else if (cell >= CELL_FIRST_BUCKET) {
+			err = histogram_add(&row->series.buckets, cell - CELL_FIRST_BUCKET, count);
+			timed += count;
+		} else {
+			add_outcome(row, cells, cell, count);
+		}
 		if (err)
 			return err;
 	}
+	if (timed)
+		add_sums(row, cells, timed);
 	return 0;
 }
 
-static int add_sparse(struct ledger *ledger, const struct sparse_key *key,
-		      const struct sparse_tally *tally)
+/* A timed call always shows in the sums, so the buckets need no look. */
+static bool is_empty(const struct object *object, const struct dense_tally *tally)
 {
-	struct account *account =
-		ledger_find(ledger, site_probe_index(ledger->object, key->site), &key->group);
-	int64_t timed = 0;
+	static const __u64 zeros[LINEAR_ROWS_MAX];
 
-	if (!account || account_name(account, tally->comm, tally->named_ns))
-		return -ENOMEM;
-	if (key->chunk < CHUNK_FIRST_ROWS)
-		timed = add_buckets(&account->series, key->chunk * CHUNK_SIZE, tally->values,
-				    CHUNK_SIZE);
-	else if (key->chunk < CHUNK_COUNTS)
-		timed = add_rows(ledger, &account->series,
-				 (key->chunk - CHUNK_FIRST_ROWS) * CHUNK_SIZE, tally->values,
-				 CHUNK_SIZE);
-	if (timed < 0)
-		return timed;
-	account_add(account, &tally->counts, timed);
-	return 0;
+	return !tally->sums.inverted_min_ns &&
+	       memcmp(tally->cells, zeros, CELL_FIRST_BUCKET * sizeof(*zeros)) == 0 &&
+	       memcmp(&tally->cells[CELL_FIRST_ROW], zeros,
+		      object->settings.linear.rows * sizeof(*zeros)) == 0;
 }
 
-static int drain_unfiled(struct ledger *ledger)
+static int drain_dense(struct object *object, uint32_t generation, struct site *site,
+		       struct series_table *table)
 {
-	const struct latency_object *object = ledger->object;
+	for (uint32_t cpu = 0; cpu < object->dense_copies; cpu++) {
+		size_t index = (size_t)cpu * object->settings.sites + site_number(site);
+		struct dense_tally *tally =
+			mapped_item(&object->dense, index * GENERATIONS + generation);
+		const struct cells cells = { .site = site,
+					     .cpu = cpu,
+					     .count = CELL_FIRST_ROW + object->settings.linear.rows,
+					     .values = tally->cells,
+					     .sums = &tally->sums };
+		struct series_row *row;
 
-	for (uint32_t site = 0; site < object->settings.sites; site++) {
-		uint64_t calls = __atomic_exchange_n(&object->skeleton->bss->unfiled_calls[site], 0,
-						     __ATOMIC_RELAXED);
-		struct account *account;
-
-		if (!calls)
+		if (is_empty(object, tally))
 			continue;
-		account = ledger_find(ledger, site_probe_index(object, site), NULL);
-		if (!account)
+		row = series_table_find(table, site->probe, NULL);
+		if (!row || add_cells(object, row, &cells))
 			return -ENOMEM;
-		account->series.missed += calls;
+		memset(tally, 0, object->dense.item_size);
 	}
 	return 0;
 }
 
-static int drain_sparse(struct ledger *ledger, uint32_t generation)
+static int drain_entry(struct object *object, struct sparse_tally *entry,
+		       struct series_table *table)
 {
-	const struct latency_bpf *skeleton = ledger->object->skeleton;
-	int map = bpf_map__fd(generation ? skeleton->maps.sparse_1 : skeleton->maps.sparse_0),
-	    end = 0;
-	autofree struct sparse_key *keys = calloc(BATCH_SIZE, sizeof(*keys));
-	autofree struct sparse_tally *tallies = calloc(BATCH_SIZE, sizeof(*tallies));
-	uint32_t position = 0;
+	const struct cells cells = { .site = &object->sites.items[entry->key.site],
+				     .cpu = entry->key.cpu,
+				     .first = entry->key.chunk * CHUNK_CELLS,
+				     .count = CHUNK_CELLS,
+				     .values = entry->cells,
+				     .sums = &entry->sums };
+	struct series_row *row = series_table_find(table, cells.site->probe, &entry->key.group);
 
-	if (!keys || !tallies)
-		return fail_nomem();
-	while (!end) {
-		uint32_t count = BATCH_SIZE;
+	if (!row || series_row_name(row, entry->comm, entry->named_ns) ||
+	    add_cells(object, row, &cells))
+		return -ENOMEM;
+	memset(entry, 0, sizeof(*entry));
+	return 0;
+}
 
-		end = bpf_map_lookup_and_delete_batch(map, &position, &position, keys, tallies,
-						      &count, NULL);
-		if (end && end != -ENOENT)
-			return support_fail(end, "read the histograms");
-		for (uint32_t i = 0; i < count; i++) {
-			if (add_sparse(ledger, &keys[i], &tallies[i]))
-				return -ENOMEM;
-		}
+static int drain_sparse(struct object *object, uint32_t generation, struct series_table *table)
+{
+	size_t size = (size_t)1 << object->settings.sparse_bits;
+	struct sparse_tally *entries = mapped_item(&object->sparse, generation * size);
+
+	if (!object->skeleton->bss->sparse_entries[generation])
+		return 0;
+	object->skeleton->bss->sparse_entries[generation] = 0;
+	for (size_t i = 0; i < size; i++) {
+		if (entries[i].key.place && drain_entry(object, &entries[i], table))
+			return -ENOMEM;
 	}
-	return drain_unfiled(ledger);
+	return 0;
 }
 
-int drain_tallies(struct ledger *ledger, uint32_t generation, bool reuse)
+int drain_tallies(struct object *object, uint32_t generation, struct series_table *table)
 {
-	return ledger->object->settings.sparse ? drain_sparse(ledger, generation)
-					       : drain_dense(ledger, generation, reuse);
+	vec_for_each(site, &object->sites) {
+		if (drain_dense(object, generation, site, table))
+			return -ENOMEM;
+	}
+	return object->settings.sparse_bits ? drain_sparse(object, generation, table) : 0;
 }
 
-bool drain_is_due(const struct latency_object *object)
+bool drain_is_due(const struct object *object, uint32_t generation)
 {
-	return __atomic_load_n(&object->skeleton->bss->sparse_entries, __ATOMIC_RELAXED) >
-	       bpf_map__max_entries(object->skeleton->maps.sparse_0) / 8;
+	uint64_t used = __atomic_load_n(&object->skeleton->bss->sparse_entries[generation],
+					__ATOMIC_RELAXED);
+
+	return used > (UINT64_C(1) << object->settings.sparse_bits) / 8;
 }

@@ -1,10 +1,10 @@
-/* Empties the kernel's tallies into the ledger. */
+/* Empties the kernel's tallies into the table of series. */
 #pragma once
 
-#include "util/bpf/ledger.h"
+#include "util/bpf/series_table.h"
 
-/* No program may be writing to the generation. With reuse, it is left ready for them again. */
-int drain_tallies(struct ledger *ledger, uint32_t generation, bool reuse);
+/* No program may be writing to the generation. It is left ready for them again. */
+int drain_tallies(struct object *object, uint32_t generation, struct series_table *table);
 
-/* Whether the sparse map in use is filling up. */
-bool drain_is_due(const struct latency_object *object);
+/* Whether the generation's sparse table is filling up. */
+bool drain_is_due(const struct object *object, uint32_t generation);

@@ -3,6 +3,7 @@
 
 #include "util/base/error.h"
 #include "util/base/text.h"
+#include "util/bpf/kernel.h"
 #include "util/bpf/latency.h"
 #include "util/bpf/support.h"
 #include "util/probe/resolve.h"
@@ -24,6 +25,21 @@ static int add_unused_function(int *file, struct probe_set *probes)
 	return vec_push(&probe->user_sites, (struct user_site){ .role = USER_ENTRY });
 }
 
+static int add_test_probe(enum latency_feature feature, int *file, struct probe_set *probes)
+{
+	int err;
+
+	if (feature == FEATURE_TRACEPOINT)
+		return resolve_event_pair("sched:sched_process_exec,sched:sched_process_exit",
+					  probes);
+	if (feature != FEATURE_UPROBE)
+		return latency_resolve((char *[]){ "ksys_sync" }, 1, probes);
+	err = capstone_load();
+	if (err)
+		return err;
+	return add_unused_function(file, probes);
+}
+
 int latency_feature_check(enum latency_feature feature)
 {
 	scoped(probe_set_clear) struct probe_set probes = {};
@@ -39,12 +55,24 @@ int latency_feature_check(enum latency_feature feature)
 
 	if (err)
 		return err;
-	if (feature == FEATURE_UPROBE)
-		err = capstone_load() ?: add_unused_function(&code, &probes);
-	else if (feature == FEATURE_TRACEPOINT)
-		err = resolve_event_pair("sched:sched_process_exec,sched:sched_process_exit",
-					 &probes);
-	else
-		err = latency_resolve((char *[]){ "ksys_sync" }, 1, &probes);
-	return err ?: latency_engine_create(&config, &engine) ?: engine->ops->prepare(engine);
+	err = add_test_probe(feature, &code, &probes);
+	if (err)
+		return err;
+	err = latency_engine_create(&config, &engine);
+	if (err)
+		return err;
+	return engine->ops->prepare(engine);
+}
+
+int latency_default_probe(const char **probe, const char **reason)
+{
+	struct kernel_traits kernel;
+	int err = support_begin();
+
+	if (err)
+		return err;
+	kernel = kernel_traits_read();
+	*probe = kernel_probe_name(kernel_default_probe(&kernel));
+	*reason = kernel_default_reason(&kernel);
+	return 0;
 }

@@ -99,12 +99,10 @@ static bool find_addresses(struct search *search)
 static bool find_in_list(const struct search *search, struct name *name)
 {
 	const struct lookup_bpf *skeleton = search->skeleton;
-	LIBBPF_OPTS(bpf_test_run_opts, once);
 
 	skeleton->bss->table_address = search->names[search->count - 1].address;
 	skeleton->bss->function_address = name->address;
-	if (!name->address ||
-	    bpf_prog_test_run_opts(bpf_program__fd(skeleton->progs.find_line), &once))
+	if (!name->address || support_run(skeleton->progs.find_line, NULL, 0))
 		return false;
 	memcpy(name->line, skeleton->bss->line, sizeof(name->line));
 	filter_list_parse(name->line, &name->listed);

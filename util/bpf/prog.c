@@ -1,6 +1,7 @@
 #include "util/bpf/prog.h"
 
 #include <string.h>
+#include <sys/param.h>
 
 #include "util/base/clock.h"
 #include "util/base/error.h"
@@ -15,13 +16,13 @@
 /* How often to look for new programs and CPUs. */
 #define POLL_MS 10
 
-/* Each takes about 1 MB of kernel memory, and keeps its program loaded. */
+/* A probe keeps its program loaded. */
 #define PROBED_MAX 256
 
 struct program {
 	struct loaded_prog loaded;
 	bool named;
-	struct prog_probe *probe; /* or NULL: it has the kernel's statistics, or is skipped */
+	bool probed; /* if not, it has the kernel's statistics, or is skipped */
 	char *skip_reason;
 	struct prog_stats latest;
 	struct prog_stats reported;
@@ -34,12 +35,10 @@ struct prog_engine {
 	counter_list default_metrics;
 	struct prog_selection selection;
 	struct prog_events events;
-	struct prog_probe_config config;
-	bool needs_probes; /* the statistics are no substitute: they have no histogram and no CPUs
-			    */
+	struct prog_probes probes;
+	bool needs_probes; /* the statistics have no histogram and no CPUs */
 	bool prefers_stats;
 	VEC(struct program) programs;
-	size_t probed;
 	uint32_t last_id;
 	int stats_fd;
 	bool started;
@@ -53,7 +52,7 @@ static struct prog_engine *self_of(struct engine *engine)
 
 static bool has_stats(const struct program *program)
 {
-	return !program->probe && !program->skip_reason;
+	return !program->probed && !program->skip_reason;
 }
 
 /* For a program that cannot be attached to. The recorded error says why. */
@@ -85,14 +84,11 @@ static int attach(struct prog_engine *self, struct program *program)
 	if (self->prefers_stats)
 		return 0;
 	err = support_begin();
-	if (!err && self->probed == PROBED_MAX)
-		err = fail(EOPNOTSUPP, "ptool attaches to at most %d programs", PROBED_MAX);
 	if (!err)
-		err = prog_probe_attach(&self->config, &program->loaded, self->programs.count - 1,
-					&program->probe);
+		err = prog_probes_attach(&self->probes, &program->loaded);
 	if (err)
 		return err == -EOPNOTSUPP ? do_without_probes(self, program) : err;
-	self->probed++;
+	program->probed = true;
 	log_verbose("attached to %s (id %u)", program->loaded.name, program->loaded.id);
 	return 0;
 }
@@ -109,7 +105,7 @@ static int add_if_wanted(struct prog_engine *self, uint32_t id)
 	program.named = match == PROG_NAMED;
 	/* Probing all programs must not go on to the probes. */
 	if (!program.named && !self->prefers_stats &&
-	    text_starts_with(program.loaded.name, PROG_PROBE_PREFIX))
+	    text_starts_with(program.loaded.name, TRACKER_PROGRAM_PREFIX))
 		match = PROG_UNWANTED;
 	err = match ? vec_push(&self->programs, program) : 0;
 	if (err || !match)
@@ -142,7 +138,7 @@ static int choose_metrics(struct prog_engine *self)
 {
 	bool pmu;
 
-	if (self->metrics->count || self->prefers_stats || !self->config.on_cpu_only)
+	if (self->metrics->count || self->prefers_stats || !self->probes.config.on_cpu_only)
 		return 0;
 	pmu = counters_have_pmu();
 	log_note("measuring %s",
@@ -154,44 +150,73 @@ static int choose_metrics(struct prog_engine *self)
 
 static int follow_cpus(struct prog_engine *self)
 {
+	const struct tasks *tasks = self->probes.config.tasks;
 	int changed;
 
 	if (!prog_metrics_event_mask(self->metrics))
 		return 0;
-	changed = prog_events_follow_cpus(&self->events, self->config.cpus);
-	vec_for_each(program, &self->programs) {
-		if (changed > 0 && program->probe)
-			changed = prog_probe_set_events(program->probe) ?: changed;
-	}
-	return changed < 0 ? changed : 0;
+	changed = prog_events_follow_cpus(&self->events, tasks->has_cpus ? &tasks->cpus : NULL);
+	return changed > 0 ? prog_probes_set_events(&self->probes) : changed;
+}
+
+static int choose_programs(struct prog_engine *self)
+{
+	int err = prog_selection_parse(self->values->items, self->values->count, &self->selection);
+
+	if (err)
+		return err;
+	self->prefers_stats =
+		self->selection.all && !self->needs_probes && only_time_is_asked_for(self->metrics);
+	err = find_programs(self);
+	if (err)
+		return err;
+	self->probes.config.programs_max =
+		self->selection.open_ended ? PROBED_MAX : MIN(PROBED_MAX, self->programs.count);
+	return prog_selection_check(&self->selection);
+}
+
+static int open_events(struct prog_engine *self)
+{
+	int err = choose_metrics(self);
+
+	if (err)
+		return err;
+	err = prog_events_init(&self->events, self->metrics);
+	if (err)
+		return err;
+	return follow_cpus(self);
 }
 
 static int prog_prepare(struct engine *engine)
 {
 	struct prog_engine *self = self_of(engine);
-	int err = prog_metrics_check(self->metrics) ?: support_begin();
+	int err = prog_metrics_check(self->metrics);
 
-	/* The statistics need no BTF in the kernel. */
+	if (!err)
+		err = support_begin();
+	/* The statistics work without BTF, and on older kernels. */
 	if (err && err != -EOPNOTSUPP)
 		return err;
 	state_recover();
 	descriptors_raise_limit();
-	err = prog_selection_parse(self->values, &self->selection);
-	self->prefers_stats =
-		self->selection.all && !self->needs_probes && only_time_is_asked_for(self->metrics);
-	err = err ?: find_programs(self) ?: prog_selection_check(&self->selection) ?: choose_metrics(self);
-	err = err ?: prog_events_init(&self->events, self->metrics) ?: follow_cpus(self);
-	vec_for_each(program, &self->programs)
-		err = err ?: attach(self, program);
+	err = choose_programs(self);
+	if (err)
+		return err;
+	err = open_events(self);
+	if (err)
+		return err;
+	vec_for_each(program, &self->programs) {
+		err = attach(self, program);
+		if (err)
+			return err;
+	}
 	if (self->selection.open_ended || prog_metrics_event_mask(self->metrics))
 		engine->poll_ms = POLL_MS;
-	return err;
+	return 0;
 }
 
-static int start_program(struct prog_engine *self, struct program *program)
+static int start_stats(struct prog_engine *self, const struct program *program)
 {
-	if (program->probe)
-		prog_probe_start(program->probe);
 	return has_stats(program) ? prog_stats_enable(&self->stats_fd) : 0;
 }
 
@@ -204,39 +229,60 @@ static int follow_programs(struct prog_engine *self)
 		struct program *program = &self->programs.items[next];
 
 		err = attach(self, program);
-		if (!err && self->started)
-			err = start_program(self, program);
-		if (!err && self->started && !self->prefers_stats && !program->skip_reason)
+		if (err || !self->started)
+			continue;
+		err = start_stats(self, program);
+		if (!err && !self->prefers_stats && !program->skip_reason)
 			log_note("%s (id %u) is new, and is measured from now on",
 				 program->loaded.name, program->loaded.id);
 	}
 	return err;
 }
 
+static int follow_machine(struct prog_engine *self)
+{
+	int err = follow_cpus(self);
+
+	if (err)
+		return err;
+	return follow_programs(self);
+}
+
 static int prog_start(struct engine *engine)
 {
 	struct prog_engine *self = self_of(engine);
-	int err = follow_programs(self) ?: follow_cpus(self) ?: prog_events_advance(&self->events);
+	int err = follow_machine(self);
 
+	if (err)
+		return err;
+	err = prog_events_advance(&self->events);
+	if (err)
+		return err;
 	/* Even while there is no program, so that the first runs of a new one are counted. */
-	if (!err && self->prefers_stats)
-		err = prog_stats_enable(&self->stats_fd);
+	err = self->prefers_stats ? prog_stats_enable(&self->stats_fd) : 0;
+	if (err)
+		return err;
 	vec_for_each(program, &self->programs) {
-		err = err ?: start_program(self, program);
-		err = err ?: prog_stats_read(&program->loaded, &program->reported);
+		err = start_stats(self, program);
+		if (!err)
+			err = prog_stats_read(&program->loaded, &program->reported);
+		if (err)
+			return err;
 		program->latest = program->reported;
 	}
 	self->started = true;
 	self->release_ns = clock_now_ns() + NS_PER_SEC;
-	return err;
+	return prog_probes_start(&self->probes);
 }
 
 static int prog_poll(struct engine *engine)
 {
 	struct prog_engine *self = self_of(engine);
-	int err = follow_cpus(self) ?: follow_programs(self);
+	int err = follow_machine(self);
 
-	if (clock_now_ns() < self->release_ns)
+	if (!err)
+		err = prog_probes_poll(&self->probes);
+	if (err || clock_now_ns() < self->release_ns)
 		return err;
 	self->release_ns = clock_now_ns() + NS_PER_SEC;
 	vec_for_each(program, &self->programs) {
@@ -249,18 +295,20 @@ static int prog_poll(struct engine *engine)
 static int prog_stop(struct engine *engine)
 {
 	struct prog_engine *self = self_of(engine);
+	int err;
 
-	vec_for_each(program, &self->programs) {
-		if (program->probe)
-			prog_probe_stop(program->probe);
-	}
 	close_fd(&self->stats_fd);
+	err = prog_probes_stop(&self->probes);
+	if (err)
+		return err;
 	return self->prefers_stats ? find_programs(self) : 0;
 }
 
+/* For a program that has no probes. */
 static int add_series(struct program *program, struct result *result)
 {
 	struct series *series;
+	int err;
 
 	if (program->skip_reason)
 		return skipped_add(&result->skipped, program->loaded.name, program->skip_reason);
@@ -268,8 +316,9 @@ static int add_series(struct program *program, struct result *result)
 	if (!series)
 		return -ENOMEM;
 	series->program_id = program->loaded.id;
-	if (program->probe)
-		return prog_probe_collect(program->probe, series);
+	err = prog_stats_read(&program->loaded, &program->latest);
+	if (err)
+		return err;
 	series->count = program->latest.runs - program->reported.runs;
 	series->total_ns = program->latest.time_ns - program->reported.time_ns;
 	program->reported = program->latest;
@@ -283,29 +332,28 @@ static int costliest_first(const void *left, const void *right)
 	return COMPARE(b->total_ns, a->total_ns) ?: COMPARE(a->program_id, b->program_id);
 }
 
-static int prog_snapshot(struct engine *engine, struct result *result,
-			 bool last __attribute__((unused)))
+static int prog_snapshot(struct engine *engine, struct result *result, bool last)
 {
 	struct prog_engine *self = self_of(engine);
 	const char *method = self->prefers_stats ? "bpf-stats" : "fentry";
-	int err = 0;
+	int err = prog_events_advance(&self->events);
 
+	if (err)
+		return err;
+	err = prog_probes_take(&self->probes, last, result);
+	if (err)
+		return err;
 	vec_for_each(program, &self->programs) {
-		if (program->probe)
-			prog_probe_turn(program->probe);
-		if (err || !has_stats(program))
-			continue;
-		err = prog_stats_read(&program->loaded, &program->latest);
-		method = self->probed ? "mixed" : "bpf-stats";
+		if (has_stats(program))
+			method = self->probes.attached ? "mixed" : "bpf-stats";
+		err = program->probed ? 0 : add_series(program, result);
+		if (err)
+			return err;
 	}
-	if (!err && self->probed)
-		err = prog_events_advance(&self->events) ?: support_wait_for_programs();
-	vec_for_each(program, &self->programs)
-		err = err ?: add_series(program, result);
 	vec_sort(&result->series, costliest_first);
 	result_set_engine(result, method);
-	result->linear = self->config.linear;
-	return err;
+	result->linear = self->probes.config.linear;
+	return 0;
 }
 
 static void prog_destroy(struct engine *engine)
@@ -313,8 +361,8 @@ static void prog_destroy(struct engine *engine)
 	struct prog_engine *self = self_of(engine);
 
 	close_fd(&self->stats_fd);
+	prog_probes_clear(&self->probes);
 	vec_for_each(program, &self->programs) {
-		prog_probe_destroy(program->probe);
 		close_fd(&program->loaded.fd);
 		free(program->skip_reason);
 	}
@@ -352,10 +400,11 @@ static int create(const prog_selectors *programs, const counter_list *metrics,
 		.engine = { .ops = &prog_ops, .wake_fd = -1, .poll_ms = -1 },
 		.values = programs,
 		.metrics = metrics ?: &self->default_metrics,
-		.config.events = &self->events,
-		.config.cpus = tasks->has_cpus ? &tasks->cpus : NULL,
-		.config.linear = linear ? *linear : (struct linear_scale){},
-		.config.on_cpu_only = metrics,
+		.probes.events = &self->events,
+		.probes.config = { .tasks = tasks,
+				   .linear = linear ? *linear : (struct linear_scale){},
+				   .intervals = !metrics,
+				   .on_cpu_only = metrics },
 		.needs_probes = !metrics || tasks->has_cpus,
 		.stats_fd = -1,
 	};
@@ -377,5 +426,9 @@ int prog_latency_create(const prog_selectors *programs, const struct linear_scal
 
 int prog_check(void)
 {
-	return support_begin() ?: loaded_prog_next(0, &(uint32_t){ 0 });
+	int err = support_begin();
+
+	if (err)
+		return err;
+	return loaded_prog_next(0, &(uint32_t){ 0 });
 }

@@ -1,41 +1,37 @@
-/* The fentry and fexit probes on one BPF program, and what they measured. */
+/* The call tracker, with fentry and fexit on BPF programs, and counters read around their runs. */
 #pragma once
 
 #include "util/bpf/prog_select.h"
+#include "util/bpf/tracker.h"
 #include "util/perf/counters/prog_metrics.h"
 
-/* What it points to must outlive the probes. */
-struct prog_probe_config {
+/* Zeroed, with config and events filled in, it has no programs. Nothing is loaded until the first.
+ */
+struct prog_probes {
+	struct latency_config config; /* but for its probes */
 	const struct prog_events *events;
-	const struct cpuset *cpus; /* or NULL for all */
-	struct linear_scale linear;
-	bool on_cpu_only; /* a run that sleeps or is preempted is missed */
+	struct probe_set programs;
+	struct tracker tracker;
+	VEC(int) errors; /* for each of programs, 0 if it is attached */
+	size_t attached;
+	bool loaded;
+	bool started;
 };
 
-/* How the probes' own names begin. */
-#define PROG_PROBE_PREFIX "ptool_prog_"
-
-struct prog_probe;
-
-/*
- * The probes share their memory limit with those of peers other programs. -EOPNOTSUPP if this
- * program cannot be attached to; the message is then just the reason.
- */
-int prog_probe_attach(const struct prog_probe_config *config, const struct loaded_prog *prog,
-		      size_t peers, struct prog_probe **probe);
-void prog_probe_destroy(struct prog_probe *probe);
+/* -EOPNOTSUPP if this program cannot be attached to; the message is then just the reason. */
+int prog_probes_attach(struct prog_probes *probes, const struct loaded_prog *prog);
 
 /* Hands the probes the perf events that are open now. */
-int prog_probe_set_events(struct prog_probe *probe);
+int prog_probes_set_events(struct prog_probes *probes);
 
-void prog_probe_start(struct prog_probe *probe);
-void prog_probe_stop(struct prog_probe *probe);
+int prog_probes_start(struct prog_probes *probes);
+int prog_probes_poll(struct prog_probes *probes);
+int prog_probes_stop(struct prog_probes *probes);
 
-/* Ends an interval. Call support_wait_for_programs() between this and prog_probe_collect(). */
-void prog_probe_turn(struct prog_probe *probe);
+/* Moves a series for each attached program to the result. The events must have been advanced. */
+int prog_probes_take(struct prog_probes *probes, bool last, struct result *result);
 
-/* Moves the interval's runs into an empty series; after prog_probe_stop(), unfinished ones too. */
-int prog_probe_collect(struct prog_probe *probe, struct series *series);
+void prog_probes_clear(struct prog_probes *probes);
 
 /* Appends one of a series' counters. */
 int prog_add_counter(struct series *series, const char *name, uint64_t value, double share);

@@ -9,6 +9,7 @@
 #include "util/base/error.h"
 #include "util/base/file.h"
 #include "util/base/number.h"
+#include "util/base/scope.h"
 #include "util/base/text.h"
 #include "util/bpf/support.h"
 
@@ -49,6 +50,7 @@ static void read_function_name(uint32_t btf_id, uint32_t type_id, struct loaded_
 	guarded(btf__free) struct btf *btf = btf__load_from_kernel_by_id(btf_id);
 	const struct btf_type *type = btf ? btf__type_by_id(btf, type_id) : NULL;
 
+	prog->function_id = type_id;
 	if (type)
 		snprintf(prog->function, sizeof(prog->function), "%s",
 			 btf__name_by_offset(btf, type->name_off));
@@ -159,20 +161,22 @@ static int parse_value(const char *value, struct prog_selection *selection)
 			selection->all = selection->open_ended = true;
 			continue;
 		}
-		err = parse_choice(text, &choice) ?: vec_push(&selection->choices, choice);
+		err = parse_choice(text, &choice);
 		if (err)
 			return fail_context(err, "--prog '%s'", *text ? text : value);
+		if (vec_push(&selection->choices, choice))
+			return -ENOMEM;
 		selection->open_ended |= choice.kind != BY_ID;
 	}
 	return 0;
 }
 
-int prog_selection_parse(const prog_selectors *values, struct prog_selection *selection)
+int prog_selection_parse(const char *const *values, size_t count, struct prog_selection *selection)
 {
 	int err = 0;
 
-	for (size_t i = 0; !err && i < values->count; i++)
-		err = parse_value(values->items[i], selection);
+	for (size_t i = 0; !err && i < count; i++)
+		err = parse_value(values[i], selection);
 	return err;
 }
 

@@ -2,8 +2,10 @@
 #pragma once
 
 #include <linux/bpf.h>
+#include <stdbool.h>
+#include <stdint.h>
 
-#include "util/bpf/prog.h"
+#include "util/base/vec.h"
 
 #define PROG_NAME_SIZE 128
 
@@ -12,6 +14,7 @@ struct loaded_prog {
 	uint32_t id;
 	char name[PROG_NAME_SIZE]; /* in full where BTF has it; "tag:HEX" if it has none */
 	char function[PROG_NAME_SIZE]; /* its main function in BTF; empty without BTF */
+	uint32_t function_id; /* of that function in the program's BTF */
 	char tag[2 * BPF_TAG_SIZE + 1];
 	enum bpf_prog_type type;
 	bool jited;
@@ -32,7 +35,8 @@ struct prog_selection {
 	bool open_ended; /* a program that is loaded later can match too */
 };
 
-int prog_selection_parse(const prog_selectors *values, struct prog_selection *selection);
+/* Each value is one of --prog. */
+int prog_selection_parse(const char *const *values, size_t count, struct prog_selection *selection);
 
 enum prog_match {
 	PROG_UNWANTED,

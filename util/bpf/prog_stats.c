@@ -1,6 +1,7 @@
 #include "util/bpf/prog_stats.h"
 
 #include <bpf/bpf.h>
+#include <unistd.h>
 
 #include "util/base/error.h"
 #include "util/bpf/support.h"

@@ -5,7 +5,6 @@
 
 #include "util/base/error.h"
 #include "util/base/text.h"
-#include "util/bpf/support.h"
 #include "util/symbols/kallsyms.h"
 #include "util/sys/tasks.h"
 #include "util/uprobe/mapped_files.h"
@@ -13,12 +12,12 @@
 /* A function's call of its trampoline lies within so many bytes of its start. */
 #define PATCH_SITE_END 9
 
-int slowest_prepare(const struct latency_object *object)
+int slowest_prepare(const struct object *object)
 {
 	const struct symtab *kernel;
 
-	vec_for_each(site, &object->sites) {
-		if (site->probe->kind != PROBE_USER)
+	vec_for_each(probe, &object->config->probes->probes) {
+		if (probe->kind != PROBE_USER)
 			return kallsyms_shared(&kernel);
 	}
 	return 0;
@@ -43,50 +42,37 @@ static void keep_slowest(struct slowest *slowest, size_t limit)
 	slowest->calls.count = kept;
 }
 
-static int drain_site(struct slowest *slowest, const struct latency_object *object,
-		      uint32_t ranking, bool reuse)
+static int drain_list(struct slowest *slowest, const struct object *object, size_t list)
 {
-	autofree struct slow_record *records = calloc(object->cpus, sizeof(*records));
-	autofree struct slow_ranking *rankings = calloc(object->cpus, sizeof(*rankings));
-	const struct latency_bpf *skeleton = object->skeleton;
-	uint32_t site = ranking % object->settings.sites;
-	bool used = true;
-	int err;
+	uint32_t site = list % object->settings.sites, count = object->settings.slow_records;
+	struct slow_record *records = mapped_item(&object->slow_records, list * count);
+	__u64 *floor_ns = mapped_item(&object->slow_floors, list);
 
-	if (!records || !rankings)
-		return fail_nomem();
-	err = support_take_element(bpf_map__fd(skeleton->maps.slow_rankings), ranking, rankings,
-				   reuse ? object->cpus * sizeof(*rankings) : 0);
-	/* A CPU fills its records in order, and the ranking says which of them hold a call. */
-	for (uint32_t i = 0; !err && used && i < object->settings.slowest; i++) {
-		err = support_take_element(bpf_map__fd(skeleton->maps.slow_records),
-					   ranking * object->settings.slowest + i, records, 0);
-		used = false;
-		for (uint32_t cpu = 0; !err && cpu < object->cpus; cpu++) {
-			struct slow_candidate call = { site, site_probe_index(object, site),
-						       records[cpu] };
+	for (uint32_t i = 0; i < count; i++) {
+		struct slow_candidate call;
 
-			if (!rankings[cpu].durations[i])
-				continue;
-			used = true;
-			err = vec_push(&slowest->calls, call);
-		}
+		if (!records[i].duration_ns)
+			continue;
+		call = (struct slow_candidate){ site, object->sites.items[site].probe, records[i] };
+		if (vec_push(&slowest->calls, call))
+			return -ENOMEM;
+		records[i].duration_ns = 0;
 	}
-	return err;
+	*floor_ns = 0;
+	return 0;
 }
 
-int slowest_drain(struct slowest *slowest, const struct latency_object *object, uint32_t generation,
-		  bool reuse)
+int slowest_drain(struct slowest *slowest, const struct object *object, uint32_t generation)
 {
-	const struct latency_settings *settings = &object->settings;
+	size_t lists = (size_t)object->settings.cpus * object->settings.sites;
 
-	for (uint32_t site = 0; settings->slowest && site < settings->sites; site++) {
-		int err = drain_site(slowest, object, generation * settings->sites + site, reuse);
-
-		if (err)
-			return err;
+	if (!object->config->slowest)
+		return 0;
+	for (size_t i = 0; i < lists; i++) {
+		if (drain_list(slowest, object, generation * lists + i))
+			return -ENOMEM;
 	}
-	keep_slowest(slowest, settings->slowest);
+	keep_slowest(slowest, object->config->slowest);
 	return 0;
 }
 
@@ -127,43 +113,51 @@ static int name_kernel_stack(const struct site *site, const struct slow_record *
 	return err;
 }
 
-static int name_user_stack(struct mapped_files *files, const struct site *site,
+static int name_user_stack(struct mapped_files *files, const struct probe *probe,
 			   const struct slow_record *record, struct slow_call *call)
 {
-	int err = mapped_files_add(files, site->probe->path)
-			  ?: mapped_files_add_process(files, record->pid);
+	int err = mapped_files_add(files, probe->path);
 
+	if (err)
+		return err;
+	err = mapped_files_add_process(files, record->pid);
 	for (uint32_t i = 0; !err && i < MIN(record->frames, ARRAY_SIZE(record->user)); i++)
 		err = add_frame(call, mapped_files_name(files, record->user[i].inode,
 							record->user[i].offset - 1));
 	return err;
 }
 
-int slowest_take(struct slowest *slowest, struct ledger *ledger)
+static int add_call(struct series_table *table, struct mapped_files *files,
+		    const struct slow_candidate *candidate)
+{
+	const struct slow_record *record = &candidate->record;
+	const struct site *site = &table->object->sites.items[candidate->site];
+	const struct probe *probe = site_probe(table->object, site);
+	struct series_row *row = series_table_find(table, candidate->probe, &record->group);
+	struct slow_call *call = row ? vec_add(&row->series.slowest) : NULL;
+
+	if (!call)
+		return -ENOMEM;
+	*call = (struct slow_call){ record->duration_ns, record->time_ns, record->pid, record->tid,
+				    record->cpu };
+	memcpy(call->comm, record->comm, COMM_SIZE - 1);
+	if (probe->kind == PROBE_USER)
+		return name_user_stack(files, probe, record, call);
+	return name_kernel_stack(site, record, call);
+}
+
+int slowest_take(struct slowest *slowest, struct series_table *table)
 {
 	scoped(mapped_files_clear) struct mapped_files files = {};
-	const struct latency_object *object = ledger->object;
-	char **command = object->config->tasks->command;
+	char **command = table->object->config->tasks->command;
 	autofree char *program = NULL;
 	int err = 0;
 
+	/* The command may have exited, and taken the list of its files with it. */
 	if (slowest->calls.count && command && program_find(command[0], &program) == 0)
 		err = mapped_files_add(&files, program);
-	vec_for_each(candidate, &slowest->calls) {
-		const struct slow_record *record = &candidate->record;
-		const struct site *site = &object->sites.items[candidate->site];
-		struct account *account =
-			err ? NULL : ledger_find(ledger, candidate->probe, &record->group);
-		struct slow_call *call = account ? vec_add(&account->series.slowest) : NULL;
-
-		if (!call)
-			return err ?: -ENOMEM;
-		*call = (struct slow_call){ record->duration_ns, record->time_ns, record->pid,
-					    record->tid, record->cpu };
-		memcpy(call->comm, record->comm, COMM_SIZE - 1);
-		err = site->probe->kind == PROBE_USER ? name_user_stack(&files, site, record, call)
-						      : name_kernel_stack(site, record, call);
-	}
+	for (size_t i = 0; !err && i < slowest->calls.count; i++)
+		err = add_call(table, &files, &slowest->calls.items[i]);
 	slowest_clear(slowest);
 	return err;
 }

@@ -1,7 +1,7 @@
 /* The slowest calls of each probe: gathered from every CPU's own, and given their stacks' names. */
 #pragma once
 
-#include "util/bpf/ledger.h"
+#include "util/bpf/series_table.h"
 
 struct slow_candidate {
 	uint32_t site;
@@ -15,12 +15,11 @@ struct slowest {
 };
 
 /* Reads the kernel's symbols, if stacks will need them. */
-int slowest_prepare(const struct latency_object *object);
+int slowest_prepare(const struct object *object);
 
 /* As drain_tallies. */
-int slowest_drain(struct slowest *slowest, const struct latency_object *object, uint32_t generation,
-		  bool reuse);
+int slowest_drain(struct slowest *slowest, const struct object *object, uint32_t generation);
 
 /* Moves the calls to the series of their groups. */
-int slowest_take(struct slowest *slowest, struct ledger *ledger);
+int slowest_take(struct slowest *slowest, struct series_table *table);
 void slowest_clear(struct slowest *slowest);

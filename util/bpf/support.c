@@ -1,9 +1,11 @@
 #include "util/bpf/support.h"
 
 #include <bpf/bpf.h>
+#include <bpf/btf.h>
 #include <bpf/libbpf.h>
 #include <linux/capability.h>
 #include <sys/syscall.h>
+#include <sys/utsname.h>
 
 #include "util/base/error.h"
 #include "util/base/log.h"
@@ -11,9 +13,13 @@
 
 #define KERNEL_BTF "/sys/kernel/btf/vmlinux"
 
+static struct btf *kernel_btf;
+
 static int printf_like(2, 0) print_log(enum libbpf_print_level level, const char *fmt, va_list args)
 {
-	return log_is_verbose() && level != LIBBPF_DEBUG ? vfprintf(stderr, fmt, args) : 0;
+	if (log_is_verbose() && level != LIBBPF_DEBUG)
+		log_verbatim_args(fmt, args);
+	return 0;
 }
 
 static bool may_trace(void)
@@ -27,6 +33,24 @@ static bool may_trace(void)
 	return (held >> CAP_SYS_ADMIN & 1) || (held & pair) == pair;
 }
 
+/*
+ * Linux 6.1 is the first on which a tracing program can add to a map that is not preallocated, and
+ * earlier ones WARN when such a program is loaded. Its allocator is the sign, since distributions
+ * bring newer BPF to older kernels.
+ */
+static int check_kernel_age(void)
+{
+	struct utsname system;
+
+	if (btf__find_by_name_kind(kernel_btf, "bpf_mem_alloc", BTF_KIND_STRUCT) > 0)
+		return 0;
+	uname(&system);
+	return fail(
+		EOPNOTSUPP,
+		"timing with BPF needs Linux 6.1 or later, and this is %s; latency without -b, trace and profile use ftrace instead",
+		system.release);
+}
+
 int support_begin(void)
 {
 	libbpf_set_print(print_log);
@@ -34,11 +58,18 @@ int support_begin(void)
 		return fail(
 			EPERM,
 			"cannot load BPF programs without CAP_BPF and CAP_PERFMON; run ptool with sudo");
-	if (access(KERNEL_BTF, R_OK))
+	if (!kernel_btf && access(KERNEL_BTF, R_OK) == 0)
+		kernel_btf = btf__parse_raw(KERNEL_BTF);
+	if (!kernel_btf)
 		return fail(EOPNOTSUPP,
 			    "cannot read " KERNEL_BTF
 			    ": %m; BPF tracing needs a kernel built with CONFIG_DEBUG_INFO_BTF");
-	return 0;
+	return check_kernel_age();
+}
+
+struct btf *support_kernel_btf(void)
+{
+	return kernel_btf;
 }
 
 int support_fail(int err, const char *what)
@@ -71,12 +102,11 @@ int support_wait_for_programs(void)
 	return 0;
 }
 
-int support_take_element(int map, uint32_t key, void *value, size_t clear_size)
+int support_run(const struct bpf_program *program, const uint64_t *arguments, size_t count)
 {
-	autofree void *zeros = clear_size ? calloc(1, clear_size) : NULL;
-	int err = bpf_map_lookup_elem(map, &key, value);
+	LIBBPF_OPTS(bpf_test_run_opts, once, .ctx_in = arguments,
+		    .ctx_size_in = count * sizeof(*arguments));
+	int err = bpf_prog_test_run_opts(bpf_program__fd(program), &once);
 
-	if (!err && clear_size)
-		err = zeros ? bpf_map_update_elem(map, &key, zeros, BPF_ANY) : -ENOMEM;
-	return err ? support_fail(err, "read the results from the kernel") : 0;
+	return err ? err : (int)once.retval;
 }

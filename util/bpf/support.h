@@ -1,11 +1,22 @@
-/* What the BPF engines share: libbpf's log, the errors of loading, and a barrier. */
+/* What all BPF work shares: the kernel's BTF, libbpf's log, the errors of loading, and a barrier.
+ */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
-/* Fails unless this user may load tracing programs and the kernel has BTF. Routes libbpf's log. */
+struct bpf_program;
+struct btf;
+
+/*
+ * Fails unless this user may load tracing programs, and with -EOPNOTSUPP unless the kernel has BTF
+ * and is new enough. It loads nothing. Routes libbpf's log.
+ */
 int support_begin(void);
+
+/* Once support_begin() has succeeded. */
+struct btf *support_kernel_btf(void);
 
 /* Records why "cannot WHAT" for an error of libbpf's, with the remedy, and returns the error. */
 int support_fail(int err, const char *what);
@@ -13,5 +24,5 @@ int support_fail(int err, const char *what);
 /* Returns once every non-sleepable BPF program that was running has ended. */
 int support_wait_for_programs(void);
 
-/* Reads an element of an array map. If clear_size, its size, is not 0, zeroes it in the map. */
-int support_take_element(int map, uint32_t key, void *value, size_t clear_size);
+/* Runs a raw_tp program once, in this task. Returns its result, or a negative errno. */
+int support_run(const struct bpf_program *program, const uint64_t *arguments, size_t count);

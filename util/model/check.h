@@ -17,5 +17,7 @@ struct check_result {
 	const char *kernel;
 	uid_t user;
 	int cleared_runs; /* killed runs whose changes to the kernel were undone */
+	const char *default_probe; /* of latency -b, for kernel functions; NULL without BPF */
+	const char *default_probe_reason;
 	VEC(struct ability) abilities;
 };

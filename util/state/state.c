@@ -200,21 +200,45 @@ int state_extend(const char *file, const char *value)
 	return change_write(file, O_APPEND, value);
 }
 
-int state_add_event(struct state *state, const char *kind, const char *target, uint32_t *id)
+int state_add_event(struct state *state, const char *kind, const char *target,
+		    struct dynamic_event *event)
 {
 	autofree char *command = NULL;
-	char name[16];
+	char name[sizeof(state->name) + 16];
 	int err =
 		state->events ? 0 : journal_append(state->journal, CHANGE_EVENTS, state->name, "");
 
 	if (err)
 		return err;
-	snprintf(name, sizeof(name), "probe%u", state->events++);
+	/* kprobe_profile shows no groups, so the name says whose it is. */
+	event->number = state->events++;
+	snprintf(name, sizeof(name), "%s_%u", state->name, event->number);
 	command = text_format("%s:%s/%s %s", kind, state->name, name, target);
 	if (!command)
 		return fail_nomem();
 	err = change_write("dynamic_events", O_APPEND, command);
 	if (err)
 		return err;
-	return tracefs_event_id(state->name, name, id);
+	return tracefs_event_id(state->name, name, &event->id);
+}
+
+int state_read_event_misses(const struct state *state, uint64_t **misses)
+{
+	autofree uint64_t *counts = calloc(state->events + 1, sizeof(*counts));
+	autofree char *profile = NULL;
+	int err = counts ? tracefs_read("kprobe_profile", &profile) : fail_nomem();
+
+	if (err)
+		return err;
+	/* A line is "NAME HITS MISSES". */
+	for (char *rest = profile; (rest = strstr(rest, state->name));) {
+		unsigned long number = strtoul(rest + strlen(state->name) + 1, &rest, 10);
+
+		rest += strspn(rest, " ");
+		rest += strcspn(rest, " ");
+		if (number < state->events)
+			counts[number] = strtoull(rest, &rest, 10);
+	}
+	*misses = take_ptr(counts);
+	return 0;
 }

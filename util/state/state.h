@@ -56,9 +56,18 @@ int state_set(struct state *state, const char *file, const char *value);
 /* Adds to a list of pids that state_set() has filled, whose entry in the journal covers it. */
 int state_extend(const char *file, const char *value);
 
+struct dynamic_event {
+	uint32_t id; /* for perf_event_open() */
+	uint32_t number; /* among the run's events, from 0 */
+};
+
 /*
- * Adds a dynamic event in a group of the run's own, and gives its id for perf_event_open(). kind is
- * such as "p" or "r4096", and target such as "0xffffffff81234560". If the kernel refuses it, its
- * errno is returned and the state stays usable.
+ * Adds a dynamic event in a group of the run's own. kind is such as "p" or "r4096", and target such
+ * as "0xffffffff81234560". If the kernel refuses it, its errno is returned and the state stays
+ * usable.
  */
-int state_add_event(struct state *state, const char *kind, const char *target, uint32_t *id);
+int state_add_event(struct state *state, const char *kind, const char *target,
+		    struct dynamic_event *event);
+
+/* How often the kernel has skipped each of those events: a malloc'ed array, by their numbers. */
+int state_read_event_misses(const struct state *state, uint64_t **misses);

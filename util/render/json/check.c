@@ -18,6 +18,10 @@ int check_json_write(FILE *out, const struct document *document)
 	}
 	json_put(&object, "kernel", json_text(check->kernel));
 	json_put(&object, "features", features);
+	if (check->default_probe)
+		json_put(&object, "default_probe",
+			 json_pack("{ss ss}", "kind", check->default_probe, "reason",
+				   check->default_probe_reason));
 	json_put(&object, "cleared_runs", json_count(check->cleared_runs));
 	return json_write_line(out, object);
 }

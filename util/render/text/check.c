@@ -21,6 +21,9 @@ int check_text_write(FILE *out, const struct document *document)
 	fprintf(out, "Linux %s, user id %u\n", check->kernel, check->user);
 	vec_for_each(ability, &check->abilities)
 		write_ability(out, ability);
+	if (check->default_probe)
+		fprintf(out, "\nProbe for latency -b: %s, since %s\n", check->default_probe,
+			check->default_probe_reason);
 	fputs("\nLeftovers of killed runs: ", out);
 	if (check->user)
 		fputs("not looked for; \"sudo ptool check\" clears them\n", out);

@@ -1,13 +1,13 @@
 /* Which tasks and calls a run counts, and the group that a call belongs to. */
 #pragma once
 
-#include "bpf_skel/kernel_types.h"
-#include "bpf_skel/latency_shared.h"
+#include "bpf_skel/core/shared.h"
+#include "bpf_skel/core/kernel_types.h"
 
-const volatile struct latency_settings settings = {};
-const volatile __u64 counted_cpus[8192 / 64] = {};
+const volatile struct tracker_settings settings = {};
+const volatile __u64 counted_cpus[CPUS_MAX / 64] = {};
 
-/* Set by learn_namespace. */
+/* Set by ptool_pid_ns. */
 __u32 namespace_level;
 __u64 namespace_address;
 
@@ -20,14 +20,6 @@ struct {
 	__type(key, __u32);
 	__type(value, __u32);
 } counted_cgroup SEC(".maps");
-
-/* The paths of the cgroups that were removed during the run, by id. */
-struct {
-	__uint(type, BPF_MAP_TYPE_LRU_HASH);
-	__uint(max_entries, REMOVED_CGROUPS_MAX);
-	__type(key, __u64);
-	__type(value, char[CGROUP_PATH_SIZE]);
-} removed_cgroups SEC(".maps");
 
 shared_inline struct upid *id_at_level(struct pid *pid, __u32 level)
 {
@@ -48,15 +40,16 @@ shared_inline __u32 id_in_namespace(struct pid *pid)
 
 shared_inline __u32 pid_of(struct task_struct *task)
 {
-	return settings.in_namespace
-		       ? id_in_namespace(BPF_CORE_READ(task, signal, pids[PIDTYPE_TGID]))
-		       : (__u32)task->tgid;
+	if (settings.in_namespace)
+		return id_in_namespace(BPF_CORE_READ(task, signal, pids[PIDTYPE_TGID]));
+	return task->tgid;
 }
 
 shared_inline __u32 tid_of(struct task_struct *task)
 {
-	return settings.in_namespace ? id_in_namespace(BPF_CORE_READ(task, thread_pid))
-				     : (__u32)task->pid;
+	if (settings.in_namespace)
+		return id_in_namespace(BPF_CORE_READ(task, thread_pid));
+	return task->pid;
 }
 
 shared_inline __u64 *member_word(enum member_kind kind, __u32 id)
@@ -86,7 +79,7 @@ shared_inline bool task_is_watched(struct task_struct *task)
 	/* The usual case, in which every other task on the machine pays for each instruction. */
 	if (likely(settings.processes_only))
 		return is_member(MEMBER_PROCESS, task->tgid);
-	if (settings.scope == FILTER_ALL_BUT_SELF)
+	if (settings.all_tasks)
 		return pid_of(task) != settings.self;
 	return is_member(MEMBER_PROCESS, pid_of(task)) ||
 	       (settings.has_threads && is_member(MEMBER_THREAD, tid_of(task)));
@@ -96,7 +89,7 @@ shared_inline bool task_is_watched(struct task_struct *task)
 shared_inline bool place_is_counted(void)
 {
 	if (settings.has_cpus) {
-		__u32 cpu = bpf_get_smp_processor_id() % 8192;
+		__u32 cpu = bpf_get_smp_processor_id() % CPUS_MAX;
 
 		if (!(counted_cpus[cpu / 64] >> cpu % 64 & 1))
 			return false;
@@ -104,54 +97,28 @@ shared_inline bool place_is_counted(void)
 	return !settings.has_cgroup || bpf_current_task_under_cgroup(&counted_cgroup, 0) == 1;
 }
 
-shared_inline void read_group(struct group_id *group)
+shared_inline void read_group(struct task_struct *current, struct group_id *group)
 {
 	*group = (struct group_id){};
-	if (settings.grouping == BY_PID)
-		group->words[0] = pid_of(bpf_get_current_task_btf());
-	else if (settings.grouping == BY_TID)
-		group->words[0] = tid_of(bpf_get_current_task_btf());
-	else if (settings.grouping == BY_COMM)
+	if (settings.grouping == GROUP_PID)
+		group->words[0] = pid_of(current);
+	else if (settings.grouping == GROUP_TID)
+		group->words[0] = tid_of(current);
+	else if (settings.grouping == GROUP_COMM)
 		bpf_get_current_comm(group, sizeof(*group));
-	else if (settings.grouping == BY_CPU)
+	else if (settings.grouping == GROUP_CPU)
 		group->words[0] = bpf_get_smp_processor_id();
-	else if (settings.grouping == BY_CGROUP)
+	else if (settings.grouping == GROUP_CGROUP)
 		group->words[0] = bpf_get_current_cgroup_id();
 }
 
 /* Run once by ptool itself: user space can't see how deep its own namespace is. */
 SEC("?raw_tp")
-int learn_namespace(void *ctx)
+int ptool_pid_ns(void *ctx)
 {
 	struct pid *pid = BPF_CORE_READ(bpf_get_current_task_btf(), thread_pid);
 
 	namespace_level = BPF_CORE_READ(pid, level);
 	namespace_address = (__u64)BPF_CORE_READ(id_at_level(pid, namespace_level), ns);
-	return 0;
-}
-
-/* Every new task's bits are written, so an id that is reused does not stay a member. */
-SEC("?tp_btf/sched_process_fork")
-int BPF_PROG(on_fork, struct task_struct *parent, struct task_struct *child)
-{
-	if (settings.has_threads)
-		set_member(MEMBER_THREAD, tid_of(child), false);
-	if (child->pid == child->tgid)
-		set_member(MEMBER_PROCESS, pid_of(child),
-			   settings.inherit && is_member(MEMBER_PROCESS, pid_of(parent)));
-	return 0;
-}
-
-SEC("?tp_btf/cgroup_rmdir")
-int BPF_PROG(on_cgroup_removed, struct cgroup *cgroup, const char *path)
-{
-	static const char empty[CGROUP_PATH_SIZE];
-	__u64 id = cgroup->kn->id;
-	char *kept;
-
-	bpf_map_update_elem(&removed_cgroups, &id, empty, BPF_ANY);
-	kept = bpf_map_lookup_elem(&removed_cgroups, &id);
-	if (kept)
-		bpf_probe_read_kernel_str(kept, CGROUP_PATH_SIZE, path);
 	return 0;
 }

@@ -11,8 +11,15 @@
 
 #include "util/model/shared.h"
 
+/* libbpf has these from 1.6 on. */
+#ifndef likely
 #define likely(x) __builtin_expect(!!(x), 1)
 #define unlikely(x) __builtin_expect(!!(x), 0)
+#endif
+
+/* For what an interrupt, another task or user space can change meanwhile. */
+#define READ_ONCE(x) (*(const volatile __typeof__(x) *)&(x))
+#define WRITE_ONCE(x, value) (*(volatile __typeof__(x) *)&(x) = (value))
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 
@@ -35,14 +42,43 @@ struct signal_struct {
 	struct pid *pids[PIDTYPE_TGID + 1];
 };
 
+struct thread_info {
+	unsigned long flags;
+	__u32 status; /* x86 */
+};
+
+struct sched_entity {
+	__u64 nr_migrations;
+};
+
 struct task_struct {
+	struct thread_info thread_info;
 	void *stack;
+	struct sched_entity se;
+	int exit_state;
 	int pid;
 	int tgid;
 	struct task_struct *group_leader;
 	struct pid *thread_pid;
-	struct signal_struct *signal;
+	unsigned long nvcsw;
+	unsigned long nivcsw;
 	char comm[COMM_SIZE];
+	struct files_struct *files;
+	struct signal_struct *signal;
+	__u64 self_exec_id;
+	int curr_ret_depth;
+	struct {
+		int counter;
+	} trace_overrun;
+	struct bpf_run_ctx *bpf_ctx;
+};
+
+struct fdtable {
+	struct file **fd;
+};
+
+struct files_struct {
+	struct fdtable *fdt;
 };
 
 struct inode {
@@ -51,6 +87,7 @@ struct inode {
 
 struct file {
 	struct inode *f_inode;
+	void *private_data;
 };
 
 struct vm_area_struct {
@@ -65,6 +102,36 @@ struct kernfs_node {
 
 struct cgroup {
 	struct kernfs_node *kn;
+};
+
+struct bpf_session_run_ctx {
+	bool is_return;
+};
+
+struct bpf_prog_stats {
+	struct {
+		long counter;
+	} misses;
+};
+
+struct bpf_prog {
+	struct bpf_prog_stats *stats;
+};
+
+struct bpf_array {
+	void *pptrs[1];
+};
+
+struct syscall_metadata {
+	int syscall_nr;
+};
+
+struct trace_event_call {
+	void *data;
+};
+
+struct perf_event {
+	struct trace_event_call *tp_event;
 };
 
 struct bpf_iter_meta {

@@ -1,0 +1,210 @@
+/*
+ * The life of a call, whatever its kind. A kind of probe only recognises a call's two ends and
+ * pairs them. It then calls these, which apply the filters, the groups, the tallies and --slowest.
+ *
+ * A call ends in one of four ways, and is counted then: timed, filtered, missed or unfinished.
+ */
+#pragma once
+
+#include "bpf_skel/core/callers.h"
+#include "bpf_skel/core/skips.h"
+#include "bpf_skel/core/slowest.h"
+#include "bpf_skel/core/stack.h"
+#include "bpf_skel/core/tally.h"
+
+/* No stack of calls is deeper. */
+#define CALL_DEPTH_MAX (1 << 20)
+
+/* One firing of a probe. */
+struct hit {
+	/* Known when the program is compiled or loaded. */
+	bool plain; /* settings.plain; the code for options is then left out */
+	bool in_user_code; /* its callers are on the user's stack, and it can run twice on a CPU */
+	bool checks_skips; /* see skips.h */
+
+	void *ctx;
+	struct task_struct *current;
+	struct task_state *state;
+	bool has_no_room; /* the task is watched, and could not be given a state */
+	__u32 generation;
+	__u32 site;
+	bool is_early; /* the site is not measured yet, though the run has started */
+	__u64 now_ns; /* at a return */
+};
+
+/*
+ * What a probe does first. False if it has nothing to do, or no room. At a return the clock is read
+ * as soon as the task is known to be watched, since all that comes before is part of the duration.
+ */
+shared_inline bool hit_open(struct hit *hit, bool returning)
+{
+	__u32 slot = home_slot(hit->current);
+
+	if (likely(slot_owners[slot] == (__u64)hit->current)) {
+		if (returning)
+			hit->now_ns = bpf_ktime_get_ns();
+		hit->state = slot_state(slot);
+	} else {
+		if (!find_slot(hit->current, &slot) && !task_is_watched(hit->current))
+			return false;
+		if (returning)
+			hit->now_ns = bpf_ktime_get_ns();
+		hit->state = current_state();
+		if (!hit->state) {
+			hit->has_no_room = true;
+			return false;
+		}
+	}
+	hit->generation = READ_ONCE(generation);
+	return likely(hit->generation != GENERATION_STOPPED);
+}
+
+shared_inline bool counts_calls(const struct hit *hit)
+{
+	if (unlikely(hit->generation >= GENERATIONS || hit->is_early))
+		return false;
+	return hit->plain || place_is_counted();
+}
+
+/* Fills in a call that begins. If this returns true it is counted, and needs call_start(). */
+shared_inline bool call_begin(const struct hit *hit, struct call *call)
+{
+	call->site = hit->site;
+	if (unlikely(!counts_calls(hit))) {
+		call->start_ns = 0;
+		return false;
+	}
+	if (hit->checks_skips)
+		skips_note_start(hit->current, call);
+	if (!hit->plain) {
+		read_group(hit->current, &call->group);
+		call->cpu = bpf_get_smp_processor_id();
+	}
+	return true;
+}
+
+/* The last thing that an entry does, since all that comes after is part of the duration. */
+shared_inline void call_start(struct call *call)
+{
+	call->start_ns = bpf_ktime_get_ns();
+}
+
+/* Ends an open call without a duration. */
+shared_inline void call_drop(const struct task_state *state, const struct call *call, __u32 now,
+			     enum cell outcome)
+{
+	if (call->start_ns)
+		tally_add(call, state->address, now, outcome, 1);
+}
+
+/* Counts a call of the current task that was never open. */
+__noinline int count_unopened(__u32 site, __u32 now, __u32 outcome)
+{
+	struct call call = { .site = site };
+
+	if (!place_is_counted())
+		return 0;
+	read_group(bpf_get_current_task_btf(), &call.group);
+	return tally_add(&call, bpf_get_current_task(), now, outcome, 1);
+}
+
+shared_inline void call_miss(const struct hit *hit, enum cell outcome)
+{
+	if (!hit->is_early)
+		count_unopened(hit->site, hit->generation, outcome);
+}
+
+/* After hit_open() has failed, at one of a call's two ends. */
+shared_inline void call_miss_if_no_room(const struct hit *hit)
+{
+	if (unlikely(hit->has_no_room) && !hit->is_early)
+		count_unopened(hit->site, READ_ONCE(generation), CELL_MISSED);
+}
+
+shared_inline void keep_if_slow(const struct hit *hit, const struct call *call, __u64 ns)
+{
+	struct slow_record *record = slow_record_open(hit->current, hit->generation, call, ns);
+
+	if (likely(!record))
+		return;
+	if (hit->in_user_code)
+		record_user_callers(call->user.return_address,
+				    PT_REGS_FP((struct pt_regs *)hit->ctx), record);
+	else
+		record_kernel_callers(hit->ctx, record);
+	slow_record_close(record, ns);
+}
+
+/*
+ * Ends an open call at its return. If it was timed, this returns true and tally is where it was
+ * counted. in_interrupt matters only to a probe that checks skips.
+ */
+shared_inline bool call_finish(const struct hit *hit, const struct call *call, bool in_interrupt,
+			       struct tally *tally)
+{
+	__s64 ns = hit->now_ns - call->start_ns;
+	__u64 task = hit->state->address;
+
+	if (unlikely(!call->start_ns))
+		return false;
+	if (hit->checks_skips && unlikely(may_be_two_calls(hit->current, call, in_interrupt))) {
+		call_drop(hit->state, call, hit->generation, CELL_MISSED);
+		return false;
+	}
+	/* The clocks of two CPUs can differ by a little, and a call can move between them. */
+	if (unlikely(ns < 0))
+		ns = 0;
+	barrier_var(ns);
+	if (!hit->plain && settings.shortest_ns && (__u64)ns < settings.shortest_ns) {
+		call_drop(hit->state, call, hit->generation, CELL_FILTERED);
+		return false;
+	}
+	tally->shared = hit->in_user_code;
+	if (unlikely(!tally_find(hit->plain, call, task, hit->generation,
+				 CELL_FIRST_BUCKET + bucket_of(ns), tally)))
+		return false;
+	tally_duration(tally, ns);
+	if (!hit->plain && settings.linear.rows)
+		tally_add(call, task, hit->generation,
+			  CELL_FIRST_ROW + linear_row_of(&settings.linear, ns), 1);
+	if (!hit->plain && settings.slow_records)
+		keep_if_slow(hit, call, ns);
+	return true;
+}
+
+struct unwinding {
+	struct task_state *state;
+	__u32 stack;
+	__u32 generation;
+	__u32 outcome;
+};
+
+shared_inline void drop_top(struct task_state *state, enum call_stack stack, __u32 now,
+			    enum cell outcome)
+{
+	const struct call *top = stack_top(state, stack);
+
+	if (top)
+		call_drop(state, top, now, outcome);
+	stack_pop(state, stack);
+}
+
+static long drop_next(__u32 index, struct unwinding *how)
+{
+	if (how->stack == KERNEL_CALLS)
+		drop_top(how->state, KERNEL_CALLS, how->generation, how->outcome);
+	else
+		drop_top(how->state, USER_CALLS, how->generation, how->outcome);
+	return 0;
+}
+
+/* Ends the innermost calls of a stack without a duration. The stack has at least count calls. */
+__noinline int calls_drop(struct task_state *state, __u32 stack, __u32 count, __u32 now,
+			  __u32 outcome)
+{
+	struct unwinding how = { state, stack, now, outcome };
+
+	if (state)
+		bpf_loop(count, drop_next, &how, 0);
+	return 0;
+}

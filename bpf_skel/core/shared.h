@@ -1,0 +1,154 @@
+/* What the call tracker's programs and the code that loads them agree on. */
+#pragma once
+
+#include "util/model/group_key.h"
+#include "util/model/shared.h"
+
+/*
+ * A site is a place that calls are counted for: each copy of a kernel function, a user function, an
+ * event pair or a BPF program. The sites of one function are consecutive.
+ */
+#define SITES_MAX 4096
+#define TASKS_MAX 131072
+#define TASK_IDS_MAX (1 << 22) /* the kernel's PID_MAX_LIMIT */
+#define CPUS_MAX 8192
+
+/* The programs write to generation 0 or 1, while user space reads and clears the other. */
+#define GENERATIONS 2
+#define GENERATION_WAITING \
+	2 /* calls are followed, so that their returns are known, but not counted */
+#define GENERATION_STOPPED 3 /* the programs change nothing */
+
+enum member_kind {
+	MEMBER_PROCESS,
+	MEMBER_THREAD,
+	MEMBER_KINDS
+};
+
+/* Fixed before loading, so that the verifier removes what a run does not use. */
+struct tracker_settings {
+	struct linear_scale linear;
+	__u64 shortest_ns; /* a faster call is filtered out at its return */
+	__u32 plain; /* one site, a dense tally for each CPU, and none of the options below */
+	__u32 all_tasks; /* but for self; otherwise the members */
+	__u32 self; /* ptool's pid, or an id that no task has */
+	__u32 inherit;
+	__u32 has_threads; /* some members are single threads */
+	__u32 in_namespace; /* ids are those of ptool's pid namespace, not the global ones */
+	__u32 processes_only; /* the members are processes, by their global ids */
+	__u32 has_cpus;
+	__u32 has_cgroup;
+	__u32 grouping; /* an enum group_key */
+	__u32 sites;
+	__u32 cpus; /* one past the last possible CPU */
+	__u32 sparse_bits; /* the sparse table has 2 to this power entries; 0 if there is none */
+	__u32 slow_records; /* for each site and CPU */
+	__u32 preempts; /* the kernel can preempt its own code */
+	__u32 page_shift;
+	/* Event pairs */
+	__u32 pair_site;
+	/* BPF programs */
+	__u32 counter_mask; /* the metrics that have perf events */
+	__u32 on_cpu_only; /* a run that leaves the CPU is missed */
+};
+
+/*
+ * The attach cookie of a site. A split site is a part that the compiler took out of a function, and
+ * its calls continue those of the function's other sites.
+ */
+shared_inline __u64 site_cookie(__u64 site, __u64 first_sibling, __u64 siblings_if_split)
+{
+	return site | first_sibling << 16 | siblings_if_split << 32;
+}
+
+/* The roles of a uprobe, in its cookie beside the site. */
+#define COOKIE_USER_ENTRY (1ULL << 48)
+#define COOKIE_USER_RETURN (1ULL << 49)
+#define COOKIE_USER_JUMP (1ULL << 50)
+#define COOKIE_USER_CALL (1ULL << 51)
+#define COOKIE_USER_RESUME (1ULL << 52)
+
+struct group_id {
+	__u64 words[2]; /* a number, or a task name */
+};
+
+/* A tally is a row of cells that count: first the outcomes, then the buckets, then linear rows. */
+#define CHUNK_CELLS 16
+
+enum cell {
+	CELL_MISSED,
+	CELL_HALF_SEEN, /* missed too: the kernel skipped its entry or its return */
+	CELL_TASK_ENDED, /* the task exited or called execve, with no return seen */
+	CELL_UNFINISHED, /* it was open when the run stopped */
+	CELL_FILTERED,
+	CELL_SWITCHES, /* not calls: how often BPF programs left the CPU */
+	CELL_FIRST_BUCKET = CHUNK_CELLS,
+	CELL_FIRST_ROW = CELL_FIRST_BUCKET + BUCKET_COUNT,
+};
+
+/* Over the timed calls, whose number is the sum of the buckets. Zeroed is empty. */
+struct call_sums {
+	__u64 total_ns;
+	__u64 max_ns;
+	__u64 inverted_min_ns;
+	__u64 counters[PROG_METRICS_MAX];
+	__u64 unused; /* fills the cache line */
+};
+
+/* All the cells of a site. Its map leaves out the rows that a run does not have. */
+struct dense_tally {
+	struct call_sums sums;
+	__u64 cells[CELL_FIRST_ROW + LINEAR_ROWS_MAX];
+};
+
+struct sparse_key {
+	struct group_id group;
+	union {
+		struct {
+			__u16 site;
+			__u16 chunk;
+			__u16 cpu;
+			__u16 used; /* 1, so that place is not 0 */
+		};
+		__u64 place; /* 0 while the entry is free */
+	};
+};
+
+/* One chunk of the cells of a site, for one group and CPU. */
+struct sparse_tally {
+	struct sparse_key key;
+	__u64 named_ns; /* when comm was read */
+	char comm[COMM_SIZE];
+	struct call_sums sums __attribute__((aligned(64)));
+	__u64 cells[CHUNK_CELLS];
+};
+
+#define SLOWEST_MAX 100
+#define SLOW_STACK_MAX 32
+
+/* Records beyond --slowest, for the tasks that are preempted while they write one. */
+#define SLOW_SPARE_RECORDS 4
+
+/* A process can be gone when its stack is read, so a user frame is a place in a file. */
+struct file_place {
+	__u64 inode;
+	__u64 offset;
+};
+
+struct slow_record {
+	__u64 duration_ns; /* 0 while unused */
+	__u64 time_ns;
+	struct group_id group;
+	char comm[COMM_SIZE];
+	__u32 pid;
+	__u32 tid;
+	__u32 cpu;
+	__u32 frames;
+	union {
+		__u64 kernel[SLOW_STACK_MAX];
+		struct file_place user[SLOW_STACK_MAX / 2];
+	};
+};
+
+#define REMOVED_CGROUPS_MAX 8192
+#define CGROUP_PATH_SIZE 512

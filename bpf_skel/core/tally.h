@@ -1,0 +1,195 @@
+/*
+ * Where calls are counted, each once, when it ends.
+ *
+ * Without groups, each site has a dense tally for each CPU. With groups, or where those would take
+ * too much memory, the chunks that are in use lie in a sparse table, and what finds no room there
+ * goes to one dense tally per site that all CPUs share.
+ *
+ * All are arrays that user space maps. While a task is inside a system call on a map, even if it
+ * is preempted there, the kernel skips every kprobe and tracepoint program on its CPU.
+ */
+#pragma once
+
+#include "bpf_skel/core/task.h"
+
+#define SPARSE_TRIES 16
+#define PLACE_CLAIMED (~0ULL)
+
+/* A writer retries only after another has raised the value, so this is never reached. */
+#define RAISE_TRIES 64
+
+__u32 generation = GENERATION_WAITING;
+__u64 sparse_entries[GENERATIONS];
+
+/* By CPU unless they are shared, then site, then generation. Its size is set for each run. */
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(map_flags, BPF_F_MMAPABLE);
+	__uint(key_size, sizeof(__u32));
+	__uint(value_size, sizeof(struct dense_tally));
+} dense SEC(".maps");
+
+/* A table for each generation, with open addressing. */
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(map_flags, BPF_F_MMAPABLE);
+	__type(key, __u32);
+	__type(value, struct sparse_tally);
+} sparse SEC(".maps");
+
+/* A cell, and the sums that go with it. */
+struct tally {
+	__u64 *cell;
+	struct call_sums *sums;
+	bool shared; /* others can write to it meanwhile */
+};
+
+/* The entry of a key in the sparse table, which is made if need be; -1 if there is no room. */
+__noinline int sparse_index(const struct sparse_key *key, __u32 now)
+{
+	__u32 bits = settings.sparse_bits % 32;
+	__u64 hash;
+
+	if (!key || !bits)
+		return -1;
+	hash = (key->group.words[0] ^ key->group.words[1] >> 1) * 0x9e3779b97f4a7c15ULL;
+	hash = (hash ^ hash >> 32 ^ key->place) * 0x9e3779b97f4a7c15ULL >> (64 - bits);
+#pragma nounroll
+	for (int i = 0; i < SPARSE_TRIES; i++) {
+		__u32 index = now << bits | ((hash + i) & ((1 << bits) - 1));
+		struct sparse_tally *entry = bpf_map_lookup_elem(&sparse, &(__u32){ index });
+		__u64 place;
+
+		if (!entry)
+			break;
+		place = READ_ONCE(entry->key.place);
+		if (likely(place == key->place &&
+			   entry->key.group.words[0] == key->group.words[0] &&
+			   entry->key.group.words[1] == key->group.words[1]))
+			return index;
+		if (place || __sync_val_compare_and_swap(&entry->key.place, 0, PLACE_CLAIMED))
+			continue;
+		/* Whoever interrupts this makes a second entry, and user space adds the two. */
+		entry->key.group = key->group;
+		barrier();
+		entry->key.place = key->place;
+		__sync_fetch_and_add(&sparse_entries[now % GENERATIONS], 1);
+		return index;
+	}
+	return -1;
+}
+
+/* A process or thread goes by the name that it had at the start of its last call. */
+shared_inline void name_group(struct sparse_tally *entry, const struct call *call, __u64 address)
+{
+	struct task_struct *task = (struct task_struct *)address;
+
+	if (settings.grouping != GROUP_PID && settings.grouping != GROUP_TID)
+		return;
+	if (settings.grouping == GROUP_PID)
+		task = BPF_CORE_READ(task, group_leader);
+	bpf_core_read(entry->comm, COMM_SIZE, &task->comm);
+	entry->named_ns = call->start_ns;
+}
+
+shared_inline bool find_sparse(const struct call *call, __u64 task, __u32 now, __u64 cell,
+			       struct tally *tally)
+{
+	struct sparse_key key = { .group = call->group,
+				  .site = call->site,
+				  .chunk = cell / CHUNK_CELLS,
+				  .cpu = bpf_get_smp_processor_id(),
+				  .used = 1 };
+	int index = sparse_index(&key, now);
+	struct sparse_tally *entry = bpf_map_lookup_elem(&sparse, &index);
+
+	if (unlikely(!entry))
+		return false;
+	name_group(entry, call, task);
+	tally->cell = &entry->cells[cell % CHUNK_CELLS];
+	tally->sums = &entry->sums;
+	return true;
+}
+
+shared_inline bool find_dense(__u32 index, __u64 cell, __u64 cells, struct tally *tally)
+{
+	struct dense_tally *entry = bpf_map_lookup_elem(&dense, &index);
+
+	barrier_var(cell);
+	if (unlikely(!entry || cell >= cells))
+		return false;
+	tally->cell = &entry->cells[cell];
+	tally->sums = &entry->sums;
+	return true;
+}
+
+/* Finds a cell of the call's site and group, in generation now, which is 0 or 1. */
+shared_inline bool tally_find(bool plain, const struct call *call, __u64 task, __u32 now,
+			      __u64 cell, struct tally *tally)
+{
+	__u32 index = call->site;
+
+	if (plain)
+		return find_dense(bpf_get_smp_processor_id() * GENERATIONS + now, cell,
+				  CELL_FIRST_ROW, tally);
+	if (settings.sparse_bits && likely(find_sparse(call, task, now, cell, tally)))
+		return true;
+	if (settings.sparse_bits)
+		tally->shared = true;
+	else
+		index += bpf_get_smp_processor_id() * settings.sites;
+	index = index * GENERATIONS + now;
+	return find_dense(index, cell, CELL_FIRST_ROW + settings.linear.rows, tally);
+}
+
+/* Adds to one cell, from any probe and for any task. */
+__noinline int tally_add(const struct call *call, __u64 task, __u32 now, __u32 cell, __u64 amount)
+{
+	struct tally tally = {};
+
+	if (call && now < GENERATIONS && tally_find(false, call, task, now, cell, &tally))
+		__sync_fetch_and_add(tally.cell, amount);
+	return 0;
+}
+
+__noinline int raise_atomically(__u64 *highest, __u64 value)
+{
+#pragma nounroll
+	for (int i = 0; highest && i < RAISE_TRIES; i++) {
+		__u64 seen = READ_ONCE(*highest);
+
+		if (seen >= value || __sync_val_compare_and_swap(highest, seen, value) == seen)
+			break;
+	}
+	return 0;
+}
+
+shared_inline void tally_raise(const struct tally *tally, __u64 *highest, __u64 value)
+{
+	if (likely(value <= *highest))
+		return;
+	if (tally->shared)
+		raise_atomically(highest, value);
+	else
+		*highest = value;
+}
+
+shared_inline void tally_sum(const struct tally *tally, __u64 *sum, __u64 amount)
+{
+	if (tally->shared)
+		__sync_fetch_and_add(sum, amount);
+	else
+		*sum += amount;
+}
+
+/*
+ * Counts a timed call in the cell of its bucket. One program does that for each site, and a CPU's
+ * own tally is shared only if the kernel lets that program run twice at once on one CPU.
+ */
+shared_inline void tally_duration(const struct tally *tally, __u64 ns)
+{
+	tally_sum(tally, tally->cell, 1);
+	tally_sum(tally, &tally->sums->total_ns, ns);
+	tally_raise(tally, &tally->sums->max_ns, ns);
+	tally_raise(tally, &tally->sums->inverted_min_ns, ~ns);
+}

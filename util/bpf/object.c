@@ -1,0 +1,340 @@
+#include "util/bpf/object.h"
+
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/param.h>
+
+#include "util/base/error.h"
+#include "util/base/number.h"
+#include "util/bpf/support.h"
+
+#define DENSE_BYTES_MAX (UINT64_C(32) << 20)
+#define SLOWEST_BYTES_MAX (UINT64_C(256) << 20)
+#define SPARSE_BITS_MIN 15
+#define SPARSE_ENTRIES_PER_CPU 512
+
+/* Open calls that all tasks together can have, beyond those that fit in their own states. */
+#define DEEP_KERNEL_CALLS 8192
+#define DEEP_USER_CALLS 65536
+
+#define NO_TASK UINT32_MAX
+
+_Static_assert(sizeof(((struct tracker_bpf *)0)->rodata->counted_cpus) == sizeof(struct cpuset),
+	       "the programs and struct cpuset hold the same CPUs");
+_Static_assert(LATENCY_SLOWEST_MAX == SLOWEST_MAX, "the option's limit is that of the programs");
+
+int object_add_sites(struct object *object, size_t probe_index)
+{
+	const struct probe *probe = &object->config->probes->probes.items[probe_index];
+	size_t first = object->sites.count, copies = probe->kernel_sites.count;
+	struct site site = { .probe = probe_index,
+			     .cookie = site_cookie(first, first, 0),
+			     .always_returns = probe->kind == PROBE_PROGRAM };
+
+	if (probe->kind == PROBE_EVENTS)
+		object->settings.pair_site = first;
+	if (probe->kind != PROBE_KERNEL)
+		return vec_push(&object->sites, site);
+	vec_for_each(kernel, &probe->kernel_sites) {
+		site.kernel = kernel;
+		site.cookie = site_cookie(object->sites.count, first, kernel->split ? copies : 0);
+		site.always_returns = !kernel->never_returns && !kernel->no_fentry;
+		if (vec_push(&object->sites, site))
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+static int number_sites(struct object *object)
+{
+	for (size_t i = 0; i < object->config->probes->probes.count; i++) {
+		if (object_add_sites(object, i))
+			return -ENOMEM;
+	}
+	if (object->sites.count > SITES_MAX)
+		return fail(E2BIG,
+			    "these functions have %zu copies, and BPF times at most %d; name fewer",
+			    object->sites.count, SITES_MAX);
+	return 0;
+}
+
+static bool has_probe(const struct object *object, enum probe_kind kind)
+{
+	vec_for_each(probe, &object->config->probes->probes) {
+		if (probe->kind == kind)
+			return true;
+	}
+	return false;
+}
+
+static size_t dense_tally_size(const struct object *object)
+{
+	size_t rows = roundup(object->config->linear.rows, CHUNK_CELLS);
+
+	return offsetof(struct dense_tally, cells) + (CELL_FIRST_ROW + rows) * sizeof(__u64);
+}
+
+static void choose_scope(struct object *object)
+{
+	const struct latency_config *config = object->config;
+	struct tracker_settings *settings = &object->settings;
+	const struct tasks *tasks = config->tasks;
+
+	/* A BPF program runs on behalf of the whole machine, and that includes ptool. */
+	settings->all_tasks = tasks->scope == TASKS_ALL || config->programs_max;
+	settings->self = config->programs_max ? NO_TASK : (uint32_t)getpid();
+	settings->inherit = !tasks->no_inherit;
+	settings->has_threads = tasks->tids.count > 0;
+	settings->in_namespace = tasks_in_pid_namespace();
+	settings->processes_only =
+		!settings->all_tasks && !settings->has_threads && !settings->in_namespace;
+	settings->has_cpus = tasks->has_cpus;
+	settings->has_cgroup = config->cgroup != NULL;
+}
+
+static void choose_tallies(struct object *object)
+{
+	const struct latency_config *config = object->config;
+	struct tracker_settings *settings = &object->settings;
+	uint64_t dense_bytes =
+		(uint64_t)settings->sites * settings->cpus * dense_tally_size(object);
+	bool too_large = dense_bytes * GENERATIONS > DENSE_BYTES_MAX;
+	bool sparse = config->by != GROUP_NONE || (too_large && settings->sites > 1);
+
+	object->slow_generations = config->intervals || sparse ? GENERATIONS : 1;
+	object->dense_copies = sparse ? 1 : settings->cpus;
+	if (sparse) {
+		settings->sparse_bits = SPARSE_BITS_MIN;
+		while (1U << settings->sparse_bits < SPARSE_ENTRIES_PER_CPU * settings->cpus)
+			settings->sparse_bits++;
+	}
+	settings->slow_records = config->slowest;
+	if (config->slowest && has_probe(object, PROBE_USER))
+		settings->slow_records += SLOW_SPARE_RECORDS;
+}
+
+static void choose_settings(struct object *object)
+{
+	const struct latency_config *config = object->config;
+	struct tracker_settings *settings = &object->settings;
+
+	settings->sites = object->sites.count + config->programs_max;
+	settings->linear = config->linear;
+	settings->shortest_ns = config->shortest_ns;
+	settings->grouping = config->by;
+	settings->preempts = object->kernel.preempts;
+	settings->page_shift = __builtin_ctzl(sysconf(_SC_PAGESIZE));
+	settings->counter_mask = config->counter_mask;
+	settings->on_cpu_only = config->on_cpu_only;
+	choose_scope(object);
+	choose_tallies(object);
+	settings->plain = settings->sites == 1 && !settings->sparse_bits &&
+			  !settings->linear.rows && !settings->has_cpus && !settings->has_cgroup &&
+			  !settings->slow_records && !settings->shortest_ns;
+}
+
+/* A map that the run does not use has one entry. */
+static void size_map(struct bpf_map *map, bool used, uint32_t entries)
+{
+	bpf_map__set_max_entries(map, used ? entries : 1);
+}
+
+static int size_maps(const struct object *object)
+{
+	const struct tracker_settings *settings = &object->settings;
+	const struct latency_config *config = object->config;
+	uint32_t lists = object->slow_generations * settings->sites * settings->cpus;
+	struct tracker_bpf *skeleton = object->skeleton;
+	bool user = has_probe(object, PROBE_USER);
+
+	if ((uint64_t)lists * config->slowest * sizeof(struct slow_record) > SLOWEST_BYTES_MAX)
+		return fail(
+			E2BIG,
+			"--slowest %u would take more than %s of kernel memory; ask for fewer calls or functions",
+			config->slowest, format_size(SLOWEST_BYTES_MAX).text);
+	bpf_map__set_value_size(skeleton->maps.dense, dense_tally_size(object));
+	size_map(skeleton->maps.dense, true, GENERATIONS * settings->sites * object->dense_copies);
+	size_map(skeleton->maps.sparse, settings->sparse_bits,
+		 GENERATIONS << settings->sparse_bits);
+	size_map(skeleton->maps.slow_floors, config->slowest, lists);
+	size_map(skeleton->maps.slow_records, config->slowest, lists * settings->slow_records);
+	size_map(skeleton->maps.deep_calls, true, user ? DEEP_USER_CALLS : DEEP_KERNEL_CALLS);
+	size_map(skeleton->maps.skip_counters, true, settings->sites);
+	size_map(skeleton->maps.removed_cgroups, config->by == GROUP_CGROUP, REMOVED_CGROUPS_MAX);
+	size_map(skeleton->maps.counters, config->counter_mask, PROG_METRICS_MAX * settings->cpus);
+	return 0;
+}
+
+static void choose_programs(const struct object *object)
+{
+	const struct tracker_settings *settings = &object->settings;
+	bool kernel = has_probe(object, PROBE_KERNEL), user = has_probe(object, PROBE_USER);
+	bool pair = has_probe(object, PROBE_EVENTS), programs = object->config->programs_max;
+	const struct tracker_bpf *skeleton = object->skeleton;
+
+#define LOAD_IF(name, wanted) bpf_program__set_autoload(skeleton->progs.ptool_##name, wanted)
+	LOAD_IF(pid_ns, settings->in_namespace);
+	LOAD_IF(task_new, !settings->all_tasks || settings->preempts);
+	LOAD_IF(task_exec, settings->has_threads);
+	LOAD_IF(cgroup_rm, settings->grouping == GROUP_CGROUP);
+	LOAD_IF(skips, kernel || pair || programs);
+	LOAD_IF(raw_begin, pair);
+	LOAD_IF(raw_end, pair);
+	LOAD_IF(begin, pair);
+	LOAD_IF(end, pair);
+	LOAD_IF(sys_begin, pair);
+	LOAD_IF(sys_end, pair);
+	LOAD_IF(syscall, pair);
+	LOAD_IF(uprobe, user);
+	LOAD_IF(user_exit, user);
+	LOAD_IF(prog_in, programs);
+	LOAD_IF(prog_out, programs);
+#undef LOAD_IF
+	bpf_program__set_autoload(FUNCTION_PROGRAM(object, fentry), kernel);
+	bpf_program__set_autoload(FUNCTION_PROGRAM(object, fexit), kernel);
+	bpf_program__set_autoload(FUNCTION_PROGRAM(object, kprobe), kernel);
+	bpf_program__set_autoload(FUNCTION_PROGRAM(object, kretprobe), kernel);
+	bpf_program__set_autoload(FUNCTION_PROGRAM(object, session),
+				  kernel && object->kernel.has_sessions);
+	/* It goes with the uprobes. The skeleton leaves alone the programs that name no target. */
+	bpf_program__set_autoattach(skeleton->progs.ptool_user_exit, false);
+}
+
+static int map_array(const struct bpf_map *map, struct mapped_array *array)
+{
+	size_t item_size = bpf_map__value_size(map), count = bpf_map__max_entries(map);
+	void *items = mmap(NULL, item_size * count, PROT_READ | PROT_WRITE, MAP_SHARED,
+			   bpf_map__fd(map), 0);
+
+	if (items == MAP_FAILED)
+		return -errno;
+	*array = (struct mapped_array){ items, item_size, count };
+	return 0;
+}
+
+static void unmap_array(struct mapped_array *array)
+{
+	if (array->items)
+		munmap(take_ptr(array->items), array->item_size * array->count);
+}
+
+static int map_results(struct object *object)
+{
+	const struct tracker_bpf *skeleton = object->skeleton;
+
+	if (map_array(skeleton->maps.dense, &object->dense) ||
+	    map_array(skeleton->maps.sparse, &object->sparse) ||
+	    map_array(skeleton->maps.slow_floors, &object->slow_floors) ||
+	    map_array(skeleton->maps.slow_records, &object->slow_records))
+		return support_fail(-errno, "map the tallies");
+	return 0;
+}
+
+static void add_member(const struct object *object, enum member_kind kind, pid_t id)
+{
+	object->skeleton->bss->members[kind][id / 64] |= UINT64_C(1) << id % 64;
+}
+
+static int set_cgroup(const struct object *object, const char *path)
+{
+	autoclose int cgroup = cgroup_open(path);
+	uint32_t key = 0;
+	int err;
+
+	if (cgroup < 0)
+		return fail_context(cgroup, "--cgroup '%s'", path);
+	err = bpf_map_update_elem(bpf_map__fd(object->skeleton->maps.counted_cgroup), &key, &cgroup,
+				  BPF_ANY);
+	return err ? support_fail(err, "set the task filter") : 0;
+}
+
+static int set_filters(const struct object *object)
+{
+	const struct latency_config *config = object->config;
+
+	if (object->settings.in_namespace) {
+		int err = support_run(object->skeleton->progs.ptool_pid_ns, NULL, 0);
+
+		if (err)
+			return support_fail(err, "set the task filter");
+	}
+	if (config->tasks->scope == TASKS_COMMAND)
+		add_member(object, MEMBER_PROCESS, config->tasks->command_pid);
+	vec_for_each(pid, &config->tasks->pids)
+		add_member(object, MEMBER_PROCESS, *pid);
+	vec_for_each(tid, &config->tasks->tids)
+		add_member(object, MEMBER_THREAD, *tid);
+	return config->cgroup ? set_cgroup(object, config->cgroup) : 0;
+}
+
+/* A new map is all zeros. libbpf would copy megabytes of zeros into a .bss that it made itself. */
+static int make_variables(const struct object *object)
+{
+	const struct tracker_bpf *skeleton = object->skeleton;
+	uint32_t size = bpf_map__value_size(skeleton->maps.bss);
+	LIBBPF_OPTS(bpf_map_create_opts, options, .map_flags = BPF_F_MMAPABLE);
+	autoclose int fd = bpf_map_create(BPF_MAP_TYPE_ARRAY, "tracker.bss", sizeof(uint32_t), size,
+					  1, &options);
+
+	if (fd < 0 || bpf_map__reuse_fd(skeleton->maps.bss, fd) ||
+	    mmap(skeleton->bss, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, fd, 0) ==
+		    MAP_FAILED)
+		return support_fail(-errno, "make the BPF programs' variables");
+	return 0;
+}
+
+static int open_object(struct object *object)
+{
+	int cpus = libbpf_num_possible_cpus(), err;
+
+	if (cpus < 0)
+		return support_fail(cpus, "count the CPUs");
+	object->settings.cpus = cpus;
+	object->kernel = kernel_traits_read();
+	err = number_sites(object);
+	if (err)
+		return err;
+	if (deferred_register() == 0)
+		object->skeleton = tracker_bpf__open();
+	if (!object->skeleton)
+		return support_fail(-errno, "open the BPF programs");
+	choose_settings(object);
+	choose_programs(object);
+	object->skeleton->rodata->settings = object->settings;
+	memcpy(object->skeleton->rodata->counted_cpus, &object->config->tasks->cpus,
+	       sizeof(struct cpuset));
+	err = size_maps(object);
+	if (err)
+		return err;
+	return make_variables(object);
+}
+
+int object_load(struct object *object)
+{
+	int err = open_object(object);
+
+	if (err)
+		return err;
+	err = deferred_load_object(object->skeleton->skeleton, &object->deferred);
+	if (err)
+		return support_fail(err, "load the BPF programs");
+	err = map_results(object);
+	if (err)
+		return err;
+	err = set_filters(object);
+	if (err)
+		return err;
+	err = tracker_bpf__attach(object->skeleton);
+	return err ? support_fail(err, "follow the tasks") : 0;
+}
+
+void object_clear(struct object *object)
+{
+	unmap_array(&object->dense);
+	unmap_array(&object->sparse);
+	unmap_array(&object->slow_floors);
+	unmap_array(&object->slow_records);
+	deferred_clear(&object->deferred);
+	tracker_bpf__destroy(take_ptr(object->skeleton));
+	vec_free(&object->sites);
+}

@@ -1,0 +1,78 @@
+/* The call tracker's programs and maps, sized and loaded for one run. */
+#pragma once
+
+#include "bpf_skel/core/shared.h"
+#include "util/bpf/config.h"
+#include "util/bpf/deferred.h"
+#include "util/bpf/kernel.h"
+
+#include "bpf_skel/tracker.skel.h"
+
+/* How the names of the tracker's programs begin. */
+#define TRACKER_PROGRAM_PREFIX "ptool_"
+
+/* A place that calls are counted for. Its position is its number in the maps. */
+struct site {
+	size_t probe; /* the position in the config's probes */
+	const struct kernel_site *kernel; /* or NULL */
+	uint64_t cookie;
+	bool always_returns; /* so a call that is open when its task ends has lost its return */
+	uint64_t half_seen; /* calls so far of which the kernel skipped one half */
+};
+
+/* An array map, in this process's memory. */
+struct mapped_array {
+	char *items;
+	size_t item_size;
+	size_t count;
+};
+
+struct object {
+	const struct latency_config *config;
+	struct kernel_traits kernel;
+	struct tracker_bpf *skeleton;
+	deferred_list deferred;
+	struct tracker_settings settings;
+	VEC(struct site) sites;
+	uint32_t slow_generations; /* of the slow calls: 2 if they are read while it runs */
+	uint32_t dense_copies; /* of a site's dense tally: one for each CPU, or one for all */
+	struct mapped_array dense;
+	struct mapped_array sparse;
+	struct mapped_array slow_floors;
+	struct mapped_array slow_records;
+};
+
+/* The run's variant of a program for kernel functions: fentry, fexit, kprobe and so on. */
+#define FUNCTION_PROGRAM(object, name)                                         \
+	((object)->settings.plain ? (object)->skeleton->progs.ptool_##name##_1 \
+				  : (object)->skeleton->progs.ptool_##name)
+
+/* Loads, and from then on keeps track of which tasks are watched. config must be set. */
+int object_load(struct object *object);
+void object_clear(struct object *object);
+
+/* Gives sites to a probe that was added to the config's since then. */
+int object_add_sites(struct object *object, size_t probe);
+
+/* A deferred program's descriptor, or a negative errno with no message recorded. */
+static inline int object_load_program(const struct object *object,
+				      const struct bpf_program *program,
+				      struct program_target target)
+{
+	return deferred_load(&object->deferred, program, &target);
+}
+
+static inline const struct probe *site_probe(const struct object *object, const struct site *site)
+{
+	return &object->config->probes->probes.items[site->probe];
+}
+
+static inline uint32_t site_number(const struct site *site)
+{
+	return (uint16_t)site->cookie;
+}
+
+static inline void *mapped_item(const struct mapped_array *array, size_t index)
+{
+	return array->items + index * array->item_size;
+}

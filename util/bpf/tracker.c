@@ -1,0 +1,140 @@
+#include "util/bpf/tracker.h"
+
+#include <inttypes.h>
+
+#include "util/base/error.h"
+#include "util/base/file.h"
+#include "util/base/log.h"
+#include "util/bpf/drain.h"
+#include "util/bpf/support.h"
+
+int tracker_load(struct tracker *tracker, const struct latency_config *config)
+{
+	int err;
+
+	descriptors_raise_limit();
+	tracker->object.config = config;
+	tracker->generation = GENERATION_WAITING;
+	err = object_load(&tracker->object);
+	if (err)
+		return err;
+	return series_table_open(&tracker->table, &tracker->object);
+}
+
+void tracker_clear(struct tracker *tracker)
+{
+	vec_for_each(link, &tracker->links)
+		bpf_link__destroy(*link);
+	while (tracker->fds.count)
+		close(tracker->fds.items[--tracker->fds.count]);
+	vec_free(&tracker->links);
+	vec_free(&tracker->fds);
+	state_close(take_ptr(tracker->state));
+	skips_clear(&tracker->skips);
+	slowest_clear(&tracker->slowest);
+	series_table_clear(&tracker->table);
+	object_clear(&tracker->object);
+}
+
+int tracker_keep(struct tracker *tracker, int fd)
+{
+	if (fd < 0 || vec_push(&tracker->fds, fd) == 0)
+		return fd;
+	close(fd);
+	return -ENOMEM;
+}
+
+int tracker_keep_link(struct tracker *tracker, struct bpf_link *link)
+{
+	if (!link)
+		return -errno;
+	if (vec_push(&tracker->links, link) == 0)
+		return 0;
+	bpf_link__destroy(link);
+	return -ENOMEM;
+}
+
+static void set_generation(struct tracker *tracker, uint32_t generation)
+{
+	tracker->generation = generation;
+	__atomic_store_n(&tracker->object.skeleton->data->generation, generation, __ATOMIC_SEQ_CST);
+}
+
+int tracker_start(struct tracker *tracker)
+{
+	int err = skips_read(&tracker->skips);
+
+	if (!err)
+		set_generation(tracker, 0);
+	return err;
+}
+
+/* Each call is counted in just one generation, and none is read while it can still change. */
+static int end_generation(struct tracker *tracker, uint32_t next)
+{
+	struct object *object = &tracker->object;
+	const uint64_t ended = tracker->generation;
+	int err;
+
+	set_generation(tracker, next);
+	err = skips_read(&tracker->skips);
+	if (err)
+		return err;
+	err = support_wait_for_programs();
+	if (err)
+		return err;
+	if (next == GENERATION_STOPPED) {
+		err = support_run(object->skeleton->progs.ptool_sweep, &ended, 1);
+		if (err)
+			return support_fail(err, "count the unfinished calls");
+	}
+	err = drain_tallies(object, ended, &tracker->table);
+	if (err)
+		return err;
+	err = skips_count(&tracker->skips, &tracker->table, &tracker->lost_events);
+	if (err)
+		return err;
+	return slowest_drain(&tracker->slowest, object, ended);
+}
+
+int tracker_collect(struct tracker *tracker)
+{
+	return end_generation(tracker, !tracker->generation);
+}
+
+int tracker_stop(struct tracker *tracker)
+{
+	return end_generation(tracker, GENERATION_STOPPED);
+}
+
+bool tracker_needs_polls(const struct tracker *tracker)
+{
+	return tracker->object.settings.sparse_bits;
+}
+
+int tracker_poll(struct tracker *tracker)
+{
+	if (tracker->generation >= GENERATIONS ||
+	    !drain_is_due(&tracker->object, tracker->generation))
+		return 0;
+	return tracker_collect(tracker);
+}
+
+int tracker_take(struct tracker *tracker, const int *skipped, bool last, struct result *result)
+{
+	int err = slowest_take(&tracker->slowest, &tracker->table);
+
+	if (err)
+		return err;
+	result->linear = tracker->object.config->linear;
+	result->slowest_limit = tracker->object.config->slowest;
+	result->lost_events = tracker->lost_events;
+	tracker->all_lost_events += tracker->lost_events;
+	tracker->lost_events = 0;
+	if (last && tracker->all_lost_events)
+		log_note(
+			"lost %" PRIu64
+			" events: the kernel skipped the probes of that many calls, and does not say whose they were",
+			tracker->all_lost_events);
+	return series_table_take(&tracker->table, skipped, last, result);
+}

@@ -1,0 +1,49 @@
+/*
+ * The call tracker, from user space. Every BPF measurement loads one, attaches its own kind of
+ * probes to it, and takes its series.
+ */
+#pragma once
+
+#include "util/bpf/skips.h"
+#include "util/bpf/slowest.h"
+
+/* How often tracker_poll() wants to be called, if the tracker has a sparse table. */
+#define TRACKER_POLL_MS 100
+
+/* Zeroed is empty. */
+struct tracker {
+	struct object object;
+	struct series_table table;
+	struct slowest slowest;
+	struct skips skips;
+	VEC(int) fds; /* the probes' programs and links, in the order in which they were made */
+	VEC(struct bpf_link *) links; /* those that libbpf made */
+	struct state *state; /* opened for the first kprobe event */
+	uint32_t generation; /* that the programs write to */
+	uint64_t lost_events; /* since the last tracker_take() */
+	uint64_t all_lost_events;
+};
+
+/* support_begin() has succeeded. The config must outlive the tracker. */
+int tracker_load(struct tracker *tracker, const struct latency_config *config);
+
+/* Detaches the probes too. */
+void tracker_clear(struct tracker *tracker);
+
+/* Takes a new descriptor, to close it at the end, and returns it. A negative errno passes through.
+ */
+int tracker_keep(struct tracker *tracker, int fd);
+
+/* Takes a new link, or NULL with errno set. Returns 0 or a negative errno. */
+int tracker_keep_link(struct tracker *tracker, struct bpf_link *link);
+
+int tracker_start(struct tracker *tracker);
+bool tracker_needs_polls(const struct tracker *tracker);
+int tracker_poll(struct tracker *tracker);
+
+/* Each moves the calls that have ended into the table. After a stop the open ones are there too. */
+int tracker_collect(struct tracker *tracker);
+int tracker_stop(struct tracker *tracker);
+
+/* Moves the table to a result. skipped is as for series_table_take(). */
+int tracker_take(struct tracker *tracker, const int *skipped, bool last, struct result *result);
