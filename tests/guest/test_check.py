@@ -1,9 +1,10 @@
 """ptool check, as root and as another user."""
 import json
+import re
 import shutil
 from pathlib import Path
 
-from harness import PTOOL, equal, ptool, refused, run
+from harness import PTOOL, case, equal, preempts, ptool, refused, run
 
 LIVE_LISTS = True
 ENGINES = {"ftrace", "fentry", "kprobe", "uprobe", "tracepoint", "bpf-programs"}
@@ -39,6 +40,39 @@ def test_root():
     refused("check", "everything", says=["everything"])
 
 
+@case(everywhere=True, needs="bpf")
+def test_default_probe_is_the_one_that_a_run_uses():
+    default = json.loads(ptool("check", "--format", "json").stdout)["default_probe"]
+    equal(default["kind"] == "fentry", not preempts())
+    said = ptool("latency", "-v", "-b", "-T", "vfs_read", "true").stderr
+    assert f"{default['kind']}, since {default['reason']}" in said, said
+
+
+@case(kernels=["6.12"])
+def test_preemption_is_learned_as_it_is_now_and_without_debugfs():
+    def probe():
+        hidden = f"umount /sys/kernel/debug; {PTOOL} latency -v -b -T vfs_read true"
+        return re.search(r"attached (.*) to", run("unshare", "-m", "sh", "-c", hidden).stderr)[1]
+
+    mode = Path("/sys/kernel/debug/sched/preempt")
+    equal(probe(), "fentry")
+    mode.write_text("full")
+    try:
+        equal(probe(), "kprobe")
+    finally:
+        mode.write_text("voluntary")
+
+
+@case(kernels=["5.10"])
+def test_kernel_that_is_too_old_for_bpf():
+    reasons = gaps()
+    for engine in ENGINES - {"ftrace"}:
+        assert "Linux 6.1" in reasons[engine], reasons
+    refused("latency", "-b", "-T", "vfs_read", "touch", "ran", says=["Linux 6.1", "5.10"])
+    assert not Path("ran").exists()
+
+
+@case(kernels=["6.1", "6.12"])
 def test_ftrace_switched_off():
     reasons = with_sysctl("ftrace_enabled", 0, gaps)
     for engine in "ftrace", "fentry", "kprobe":

@@ -4,11 +4,13 @@ import re
 import signal
 from pathlib import Path
 
-from harness import ENGINES, PTOOL, SANITIZED, between, case, equal, ptool, run, start, wait_for
-from harness.latency import (CALLS, GETPGID, KERNEL_CALLS, NANOSLEEP, Live, by_name, calls,
+from harness import (ENGINES, PTOOL, SANITIZED, between, case, equal, ptool, run, start,
+                     syscall_function, wait_for)
+from harness.latency import (CALLS, GETPGID, KERNEL_CALLS, NANOSLEEP, READV, Live, by_name, calls,
                              latency, release, timing, waiting)
 
 EVERYWHERE = True
+SETAFFINITY = syscall_function("sched_setaffinity")
 
 # With the sanitizers the reader can't keep up, so that build gets what its buffer holds.
 TIGHT_LOOP = 100_000 if SANITIZED else 1_000_000
@@ -21,23 +23,23 @@ def test_command_with_threads_children_and_exec(engine):
               f"{KERNEL_CALLS} reads 300")
     with start("sh", "-c", f"while :; do {CALLS} loop 10; sleep 0.2; done") as stranger:
         try:
-            found = by_name(latency(engine, *timing(GETPGID, "__x64_sys_readv", "ksys_read",
+            found = by_name(latency(engine, *timing(GETPGID, READV, "ksys_read",
                                                     "vfs_read"), "sh", "-c", script))
         finally:
             stranger.kill()
     equal(calls(found[GETPGID]), (1000 + 4000 + 4000 + 100, 0, 0))
-    equal(calls(found["__x64_sys_readv"]), (200, 0, 0))
+    equal(calls(found[READV]), (200, 0, 0))
     equal(found["vfs_read"]["missed"], 0)
     between(found["ksys_read"]["count"], 300, found["vfs_read"]["count"])
 
 
-@case(each=ENGINES)
+@case(each=ENGINES, everywhere=False)
 def test_tight_loop_on_two_cpus(engine):
     found = latency(engine, "-T", GETPGID, CALLS, "threads", 2, TIGHT_LOOP // 2)
     equal(calls(found["series"][0]), (TIGHT_LOOP, 0, 0))
 
 
-@case(machine="icount", each=ENGINES)
+@case(machine="icount", each=ENGINES, everywhere=False)
 def test_tight_loop_on_one_cpu(engine):
     found = latency(engine, "-T", GETPGID, CALLS, "loop", TIGHT_LOOP)
     equal(calls(found["series"][0]), (TIGHT_LOOP, 0, 0))
@@ -79,11 +81,11 @@ def test_call_belongs_to_the_cpu_where_it_began(choice):
     engine, cpu = choice.split(",")
     movers = waiting("taskset", "-c", "0", KERNEL_CALLS, "await", "migrate", 50)
     loops = [waiting("taskset", "-c", n, CALLS, "await", "loop", 100 + n) for n in (0, 1)]
-    live = Live(engine, "-C", cpu, *timing("__x64_sys_sched_setaffinity", GETPGID))
+    live = Live(engine, "-C", cpu, *timing(SETAFFINITY, GETPGID))
     for process in [movers, *loops]:
         release(process)
     found = by_name(live.finish())
-    equal(calls(found["__x64_sys_sched_setaffinity"]), (50 if cpu == "0" else 0, 0, 0))
+    equal(calls(found[SETAFFINITY]), (50 if cpu == "0" else 0, 0, 0))
     equal(calls(found[GETPGID]), (100 + int(cpu), 0, 0))
 
 
@@ -126,7 +128,7 @@ def test_idle_tasks_are_apart(engine):
     between(series["unfinished"], 0, 3)
 
 
-@case(machine="icount", each=ENGINES)
+@case(machine="icount", each=ENGINES, needs="x86")
 def test_spin_lock_does_not_see_the_probe(engine):
     target = waiting(KERNEL_CALLS, "fcntls", 1000)
     live = Live(engine, "-p", target.pid, "-T", "_raw_spin_lock")

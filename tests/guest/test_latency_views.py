@@ -5,8 +5,8 @@ from pathlib import Path
 
 from harness import (ENGINES, KERNEL, PTOOL, between, case, equal, ptool, refused, result, start,
                      wait_for)
-from harness.latency import (CALLS, GETPGID, KERNEL_CALLS, NANOSLEEP, Live, by_name, calls,
-                             latency, release, timing, waiting)
+from harness.latency import (CALLS, GETPGID, KERNEL_CALLS, NANOSLEEP, READV, Live, by_name,
+                             calls, latency, release, timing, waiting)
 
 CGROUPS = Path("/sys/fs/cgroup")
 GROUPS_MAX = 4096
@@ -22,7 +22,8 @@ def test_wide_glob():
     assert len(series) > 50 and all(name.startswith("vfs_") for name in series), list(series)
     between(series["vfs_read"]["count"], 300, 310)
     equal({(one["missed"], one["unfinished"]) for one in series.values()}, {(0, 0)})
-    equal("kprobe.multi" in found["stderr"], KERNEL > (6, 1))
+    equal("kprobe.multi" in found["stderr"], (6, 1) < KERNEL < (6, 14))
+    equal("attached kprobe session" in found["stderr"], KERNEL >= (6, 14))
     refused("latency", "-b", "-T", "*", "touch", "ran", says=["1024"])
     assert not Path("ran").exists()
 
@@ -48,7 +49,7 @@ def test_all_system_calls_and_their_slowest():
 
 
 @case(machine="icount", each=("fentry", "kprobe"), live_lists=True)
-def test_slowest_calls_and_linear_rows(engine):
+def test_slowest_calls_with_task_and_stack(engine):
     found = latency(engine, "-T", "hrtimer_nanosleep", "--slowest", 4, KERNEL_CALLS, "tail", 500, 5)
     series = found["series"][0]
     equal([call["duration_ns"] // 10_000_000 for call in series["slowest"]], [5, 4, 3, 2])
@@ -104,7 +105,7 @@ def test_processes_past_the_limit_share_one_series():
 
 
 def test_more_threads_than_slots():
-    found = latency("fentry", "-T", "__x64_sys_readv", KERNEL_CALLS, "sleepers", 4500)
+    found = latency("fentry", "-T", READV, KERNEL_CALLS, "sleepers", 4500)
     equal(calls(found["series"][0]), (4500, 0, 0))
 
 
@@ -112,7 +113,7 @@ def test_more_threads_than_slots():
 def test_intervals_add_up(option):
     """The loop runs across many boundaries, and the sleepers are open across all of them."""
     loop = waiting(CALLS, "await", "threads", 2, 100_000)
-    live = Live(None, *option.split(), "-a", "-i", "50ms", *timing(GETPGID, "__x64_sys_readv"))
+    live = Live(None, *option.split(), "-a", "-i", "50ms", *timing(GETPGID, READV))
     sleepers = waiting(KERNEL_CALLS, "sleepers", 3, 1)
     release(loop)
     live.finish()
@@ -124,7 +125,7 @@ def test_intervals_add_up(option):
                                                         calls(series))))
             assert interval is live.intervals[-1] or not series["unfinished"]
             assert series["min_ns"] * series["count"] <= series["total_ns"], series
-    equal(totals, {GETPGID: (200_000, 0, 0), "__x64_sys_readv": (0, 0, 3)})
+    equal(totals, {GETPGID: (200_000, 0, 0), READV: (0, 0, 3)})
     assert len(live.intervals) > 1
 
 
@@ -137,9 +138,9 @@ def test_repeat_keeps_each_run():
 
 def test_second_bpf_run_spares_the_calls_in_flight():
     """A second fexit program would make the first lose them."""
-    first = Live("fentry", "-a", "-T", "__x64_sys_readv")
+    first = Live("fentry", "-a", "-T", READV)
     sleepers = waiting(KERNEL_CALLS, "sleepers", 5, 1)
-    second = latency(None, "-b", "-T", "__x64_sys_readv", KERNEL_CALLS, "sleepers", 2)
+    second = latency(None, "-b", "-T", READV, KERNEL_CALLS, "sleepers", 2)
     release(sleepers)
     equal((second["engine"], calls(second["series"][0])), ("kprobe", (2, 0, 0)))
     equal(calls(first.finish()["series"][0]), (7, 0, 0))
@@ -159,10 +160,10 @@ def test_calls_in_interrupts_add_up():
 
 @case(each=("ftrace", "fentry"))
 def test_duration_ends_the_run_and_the_command(engine):
-    process = start(PTOOL, "latency", *ENGINES[engine], "-d", "300 MS", "--format", "JSON",
+    process = start(PTOOL, "latency", *ENGINES[engine], "-d", "3000 MS", "--format", "JSON",
                     "-T", GETPGID, "sh", "-c", "sleep 1000 & echo $! >pid; wait")
     measured = json.loads(process.communicate(timeout=100)[0])
     equal(process.returncode, 0)
-    assert measured["elapsed_ns"] >= 300_000_000
-    if Path("pid").exists() and (pid := Path("pid").read_text().strip()):
-        wait_for(lambda: not Path(f"/proc/{pid}/cwd").exists(), "the command's child to end")
+    assert measured["elapsed_ns"] >= 3_000_000_000
+    child = Path("pid").read_text().strip()
+    wait_for(lambda: not Path(f"/proc/{child}/cwd").exists(), "the command's child to end")

@@ -2,18 +2,19 @@
 import json
 from pathlib import Path
 
-from harness import ENGINES, PTOOL, TIMEOUT, equal, result, start, workload
+from harness import ENGINES, PTOOL, TIMEOUT, equal, result, start, syscall_function, workload
 
 CALLS = workload("calls")
 KERNEL_CALLS = workload("kernel_calls")
-GETPGID = "__x64_sys_getpgid"
-NANOSLEEP = "__x64_sys_nanosleep"
+GETPGID = syscall_function("getpgid")
+NANOSLEEP = syscall_function("nanosleep")
+READV = syscall_function("readv")
 
 
-def checked(measured, engine):
+def checked(measured, engine, may_lose=False):
     if engine:
         equal(measured["engine"], engine)
-    equal(measured["lost_events"], 0)
+    assert may_lose or measured["lost_events"] == 0, f"lost {measured['lost_events']} events"
     for series in measured["series"]:
         equal(sum(count for _, _, count in series["buckets"]), series["count"])
     return measured
@@ -22,6 +23,11 @@ def checked(measured, engine):
 def latency(engine, *arguments, **options):
     """The result of a run on that engine, or on the one that ptool picks for None."""
     return checked(result("latency", *ENGINES.get(engine, []), *arguments, **options), engine)
+
+
+def lossy_latency(engine, *arguments):
+    """The same, for a run in which the kernel skips calls and does not say whose."""
+    return checked(result("latency", *ENGINES[engine], *arguments), engine, may_lose=True)
 
 
 def timing(*functions):

@@ -1,6 +1,7 @@
 /* Drives kernel functions that nest, sleep, migrate or change the task's identity. */
 #include <dirent.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
@@ -157,15 +158,27 @@ static int call_once(void *unused)
 }
 
 /* They share its memory, since fork is slow in a guest. */
+static void start_processes(long count)
+{
+	char stack[1 << 14] __attribute__((aligned(16)));
+
+	for (long i = 0; i < count; i++) {
+		pid_t child = clone(call_once, stack + sizeof(stack),
+				    CLONE_VM | CLONE_FILES | SIGCHLD, NULL);
+
+		must(child > 0 && waitpid(child, NULL, 0) == child);
+	}
+}
+
 static void processes(void)
 {
-	static char stack[1 << 16] __attribute__((aligned(16)));
+	start_processes(first);
+}
 
-	for (long i = 0; i < first; i++) {
-		must(clone(call_once, stack + sizeof(stack), CLONE_VM | CLONE_FILES | SIGCHLD,
-			   NULL) > 0);
-		wait(NULL);
-	}
+static void *start_second(void *unused)
+{
+	start_processes(second);
+	return unused;
 }
 
 static void *call_on_cue(void *unused)
@@ -198,6 +211,44 @@ static void tail(void)
 	}
 }
 
+static void names(void)
+{
+	char name[24];
+
+	for (long i = 0; i < first; i++) {
+		snprintf(name, sizeof(name), "%ld", i);
+		must(prctl(PR_SET_NAME, name) == 0);
+		call_getpgid(1);
+	}
+}
+
+static void forkers(void)
+{
+	in_threads(first, start_second);
+}
+
+static void *call_forever(void *unused)
+{
+	call_getpgid(LONG_MAX);
+	return unused;
+}
+
+static void resting(void)
+{
+	pthread_t other;
+
+	must(pthread_create(&other, NULL, call_forever, NULL) == 0);
+	usleep(1000);
+	must(prctl(PR_SET_NAME, "resting") == 0);
+	must(sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){ 1 }) == 0);
+	for (long i = 0; i < first; i++) {
+		call_getpgid(1);
+		/* Out of step with the other thread's loop, so that it wakes at every point of it.
+		 */
+		nanosleep(&(struct timespec){ 0, 1000000 + i * 37 }, NULL);
+	}
+}
+
 int main(int argc, char **argv)
 {
 	static const struct mode modes[] = {
@@ -213,6 +264,10 @@ int main(int argc, char **argv)
 		{ "two-threads", two_threads,
 		  "N M: print a thread's id; after a line it calls getpgid N times, and the first M times" },
 		{ "tail", tail, "N S: N nanosleeps, of which S take 10, 20, ... ms" },
+		{ "names", names, "N: N calls of getpgid, each under another task name" },
+		{ "forkers", forkers, "T N: T threads each start N children with one getpgid" },
+		{ "resting", resting,
+		  "N: N real-time calls of getpgid, 1 ms apart, beside a thread that never stops" },
 		{},
 	};
 

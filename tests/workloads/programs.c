@@ -146,6 +146,24 @@ static long call_hook(int count)
 	return bpf->bss->hook_runs;
 }
 
+static void *run_often(void *times)
+{
+	static char present = 1;
+
+	for (long i = 0; i < (long)times; i++)
+		run_with(bpf->progs.faulting, (uintptr_t)&present);
+	return NULL;
+}
+
+/* Eight threads, which preempt each other where the kernel lets them. */
+static long crowd(long times)
+{
+	for (thread_count = 0; thread_count < 8; thread_count++)
+		must(-pthread_create(&threads[thread_count], NULL, run_often, (void *)times));
+	join();
+	return 8 * times;
+}
+
 static long obey(const char *order, int number, const char *word)
 {
 	if (strcmp(order, "run") == 0) /* the descriptor in word; answers with its verdict */
@@ -162,6 +180,8 @@ static long obey(const char *order, int number, const char *word)
 		return must(close(pager)) + join();
 	if (strcmp(order, "nest") == 0 || strcmp(order, "storm") == 0)
 		return nest(number, strcmp(order, "nest") == 0);
+	if (strcmp(order, "crowd") == 0)
+		return crowd(number);
 	if (strcmp(order, "meet") != 0)
 		errx(1, "unknown order %s", order);
 	for (thread_count = 0; thread_count < 2; thread_count++)

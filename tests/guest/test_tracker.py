@@ -1,0 +1,82 @@
+"""The limits of the BPF call tracker: depth, lost returns, filters, room and memory."""
+import json
+import re
+from pathlib import Path
+
+from harness import BUILD, KERNEL, TRACEFS, between, case, equal, run, start, wait_for
+from harness.latency import (GETPGID, KERNEL_CALLS, Live, by_name, calls, latency, lossy_latency,
+                             timing)
+
+NEEDS = "bpf"
+DEPTH = 100
+SESSION_DEPTH_MIN = 64
+
+
+@case("icount", needs="x86")
+def test_calls_nested_deeper_than_ftrace_goes():
+    """One packet passes through nested queues, on the loopback of a network of its own."""
+    queues = ["qdisc add dev lo root handle 1: prio"]
+    queues += [f"qdisc add dev lo parent {n:x}:2 handle {n + 1:x}: prio" for n in range(1, DEPTH)]
+    Path("queues").write_text("\n".join(queues) + "\n")
+    send = ("import socket; own = socket.socket(type=socket.SOCK_DGRAM);"
+            "own.bind(('127.0.0.1', 0)); own.sendto(b'x', own.getsockname())")
+    run("modprobe", "sch_prio")
+    found = lossy_latency("kprobe", "-T", "prio_enqueue", "unshare", "-n", "sh", "-ec",
+                          f'ip link set lo up; tc -batch queues; python3 -Sc "{send}"')
+    timed, missed, unfinished = calls(found["series"][0])
+    equal((timed + found["lost_events"], missed, unfinished), (DEPTH, 0, 0))
+    # Sessions lie on the kernel's own return stack, which has less room.
+    between(timed, SESSION_DEPTH_MIN if KERNEL >= (6, 14) else DEPTH, DEPTH)
+
+
+@case(kernels=["6.12"])
+def test_nested_calls_that_lose_their_returns_are_each_missed_once():
+    """They lose them when a second run forces its fexit programs on the same functions."""
+    def read_a_line():
+        print(file=reader.stdin, flush=True)
+        reader.stdout.readline()
+        wait_for(lambda: "pipe_read" in Path(f"/proc/{reader.pid}/wchan").read_text(), "a read")
+
+    nested = timing("__x64_sys_read", "ksys_read", "vfs_read", "pipe_read", "schedule")
+    reader = start("cat")
+    read_a_line()
+    live = Live("fentry", "-p", reader.pid, *nested)
+    read_a_line()
+    latency("fentry", *nested, "true")
+    read_a_line()
+    reader.communicate()
+    found = by_name(live.finish(end_command=False))
+    equal(calls(found.pop("schedule"))[1:], (1, 0))
+    equal([calls(series) for series in found.values()], [(1, 1, 0)] * 4)
+
+
+@case("icount")
+def test_calls_that_a_filter_rejects_at_their_return():
+    series = json.loads(run(BUILD / "tests" / "tracker" / "filtered").stdout)
+    equal((*calls(series), series["filtered"]), (5, 0, 0, 30))
+    assert series["min_ns"] >= 20_000_000, series
+
+
+@case("icount")
+def test_calls_that_find_the_table_of_groups_full_are_still_timed():
+    """The workload outranks ptool, so nothing empties the table."""
+    found = latency(None, "-T", GETPGID, "--by", "comm", "chrt", "-f", 1, KERNEL_CALLS, "names",
+                    40_000)
+    equal([sum(column) for column in zip(*map(calls, found["series"]))], [40_000, 0, 0])
+
+
+def kernel_megabytes():
+    fields = re.findall(r"(?:SUnreclaim|VmallocUsed|Percpu): *(\d+)",
+                        Path("/proc/meminfo").read_text())
+    return sum(map(int, fields)) / 1024
+
+
+@case("wide", also=["6.12-full"])
+def test_kernel_memory_for_256_functions_on_40_cpus():
+    names = (TRACEFS / "available_filter_functions").read_text().split("\n")
+    functions = [name for name in names if re.fullmatch(r"tcp_\w+", name)][:256]
+    before = kernel_megabytes()
+    live = Live(None, "-b", *timing(*functions))
+    used = kernel_megabytes() - before
+    equal(len(live.finish()["series"]), 256)
+    between(used, 10, 64)
