@@ -25,7 +25,8 @@ def default_probe():
 
 @case(CONTENDED, everywhere=True)
 def test_kernel_function():
-    found = latency(default_probe().split()[0], "-b", "-v", "-T", GETPGID, *LOOPS)
+    found = latency(None, "-b", "-v", "-T", GETPGID, *LOOPS)
+    equal(found["engine"], default_probe().split()[0])
     equal(calls(found["series"][0]), (ALL_CALLS, 0, 0))
     assert f"attached {default_probe()} to" in found["stderr"], found["stderr"]
     assert re.search(f"{default_probe()}, since .*preempt", found["stderr"]), found["stderr"]

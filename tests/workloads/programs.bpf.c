@@ -76,13 +76,16 @@ static long spin(__u32 round, struct goal *goal)
 	return reached(round, goal);
 }
 
-/* Timer interrupts run it too. With an argument of 1 it waits for one of them. */
-SEC("?raw_tp/hrtimer_expire_entry")
-int nesting(struct bpf_raw_tracepoint_args *ctx)
+/*
+ * A uprobe runs it, and so do timer interrupts. With a cookie of 1 it waits for one of them. Newer
+ * kernels let no other kind of program run inside itself.
+ */
+SEC("?kprobe")
+int nesting(void *ctx)
 {
 	struct goal goal = { &nesting_runs, __sync_fetch_and_add(&nesting_runs, 1) + 2 };
 
-	if (ctx->args[0] == 1)
+	if (bpf_get_attach_cookie(ctx) == 1)
 		bpf_loop(LOOP_MAX, spin, &goal, 0);
 	return 0;
 }

@@ -116,24 +116,35 @@ static long join(void)
 }
 
 /* Returns how often the program ran, in timer interrupts too. */
+__attribute__((noinline)) static void run_nesting(void)
+{
+	__asm__ volatile("nop");
+}
+
 static long nest(int count, bool wait)
 {
 	struct perf_event_attr timer = { .type = PERF_TYPE_SOFTWARE,
 					 .size = sizeof(timer),
 					 .sample_period = STORM_PERIOD_NS };
-	int fd = must(syscall(SYS_perf_event_open, &timer, 0, -1, -1, 0));
 	__u64 before = bpf->bss->nesting_runs;
-	struct bpf_link *link = bpf_program__attach(bpf->progs.nesting);
+	LIBBPF_OPTS(bpf_uprobe_opts, own, .func_name = "run_nesting", .bpf_cookie = wait);
+	struct bpf_link *in_task =
+		bpf_program__attach_uprobe_opts(bpf->progs.nesting, 0, "/proc/self/exe", 0, &own);
+	struct bpf_link *in_timer =
+		bpf_program__attach_kprobe(bpf->progs.nesting, false, "perf_swevent_hrtimer");
+	int fd;
 
-	must(link ? 0 : -1);
+	must(in_task && in_timer ? 0 : -1);
+	fd = must(syscall(SYS_perf_event_open, &timer, 0, -1, -1, 0));
 	while (count--) {
-		run_with(bpf->progs.nesting, wait);
+		run_nesting();
 		/* Out of step with the timer, so that interrupts land everywhere, in any order. */
 		for (volatile long pause = random() % 16; pause; pause--)
 			;
 	}
-	bpf_link__destroy(link);
 	close(fd);
+	bpf_link__destroy(in_timer);
+	bpf_link__destroy(in_task);
 	return bpf->bss->nesting_runs - before;
 }
 
