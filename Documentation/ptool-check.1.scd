@@ -14,6 +14,8 @@ Prints a line for each engine and each kind of counter: *yes* and what it is
 for, or *no* with the cause and the remedy. It needs no privilege; run it as the
 user who will trace.
 
+A last line says which probe *latency -b* gives a kernel function, and why.
+
 As root it first clears what was left in tracefs by runs whose processes were
 all killed. It leaves live runs and other tracers alone.
 
@@ -46,6 +48,7 @@ The exit status is 0 even if there are gaps. The options are in *ptool*(1).
 
 *features* has an object for each name above, with *works* and, if that is
 false, *reason*. *cleared_runs* is the number of killed runs that were cleared.
+*default_probe* has the *kind* of that probe and the *reason*, where BPF works.
 
 ```
 ptool check --format json | jq -e .features.fentry.works

@@ -47,13 +47,20 @@ recursive calls each get their own.
 # HOW
 
 *-b*, *--use-bpf*
-	Use BPF. Each function gets fentry and fexit where the kernel accepts them, and a
-	kprobe and a kretprobe otherwise. Kprobes are also used for a function that has
-	another tracer's fentry programs, and for 32 functions or more where the kernel has
-	kprobe.multi, which attaches their entries at once. *ptool-list*(1) has the other cases.
+	Use BPF, which needs Linux 6.1. A kernel function gets the cheapest probe that
+	loses no calls on the kernel as it is running; *-v* and *ptool check* say which,
+	and why. That is fentry and fexit where the kernel does not preempt its own code.
+	Where it does, or may, it is a kprobe session from Linux 6.14 on, and a kprobe with
+	a kretprobe before.
+
+	A function also gets those kprobes if fentry refuses it, or if it has another
+	tracer's fentry programs. So do 32 functions or more, to which fentry is slow to
+	attach, where the kernel has kprobe.multi and they take little memory.
+	*ptool-list*(1) has the other cases.
 
 *--attach*=*fentry*|*kprobe*
-	Use only that kind of BPF probe.
+	Use only that kind of BPF probe. On a kernel that preempts, *fentry* costs less and
+	can lose most calls; they are counted as missed or lost.
 
 *--cgroup*=_PATH_
 	Count only the calls that begin in this cgroup or below it. _PATH_ is as in
@@ -120,7 +127,8 @@ are within 1%. Three figures add up to the calls that began:
 *unfinished*
 	Those that had not returned when their task or the run ended.
 
-*lost events* is the number of records that function_graph's buffer dropped.
+*lost events* is the number of records that function_graph's buffer dropped. With BPF
+it is the calls that the kernel skipped, where it is not known whose they were.
 guarantees.md has the limits of both engines.
 
 # EXAMPLES

@@ -61,7 +61,8 @@ A counter that had to take turns on the hardware is scaled on each CPU, by the
 time that it was enabled and running there over the whole run, and is marked
 with the share counted.
 
-*The hardware metrics have not been counted on hardware.* Their attributes are
+*The hardware metrics have not been counted on hardware.* *cycles* and
+*instructions* are tested on QEMU's emulated arm64 PMU. The others' attributes are
 tested against perf's, and their ratios and scaling on fixed readings.
 
 # HOW RUNS ARE COUNTED
@@ -76,7 +77,8 @@ runs (*count* in JSON)
 	*context-switches*.
 
 missed
-	It interrupted one of the probes, or was in flight when another tool
+	It interrupted one of the probes, or ran on a CPU where another task was
+	preempted in one, or was in flight when another tool
 	attached to the program, or a counter could not be read on its CPU.
 	Under *profile*, also a run that slept or was preempted, since the
 	counters then hold other tasks' work; *latency* times those, with the
@@ -86,7 +88,7 @@ unfinished
 	It had not returned at the end.
 
 Some programs cannot be attached to: those without BTF or JIT, those that an
-extension replaces, and tracing programs on Linux 6.1. *profile* then says so,
+extension replaces, tracing programs on Linux 6.1, and all before 6.1. *profile* then says so,
 and gives runs and *cpu-clock* from the kernel's run-time statistics, in which
 time asleep counts. So does *--prog all*, unless *-C* or another metric is
 given. The statistics add two clock reads to every run of every program, and
@@ -111,8 +113,9 @@ A series per program, with *id*. *profile* adds *counters* by metric, and
 - A program that is loaded and gone again within 10 ms can go unseen.
 - A probed program stays in memory until ptool ends, and no extension can
   replace it meanwhile. Its owner can detach it as usual.
-- At most 256 programs are probed. Beyond one per CPU, 4096 runs of each can be
-  in flight; more are missed.
+- At most 256 programs are probed.
+- With *-C*, runs that the kernel skipped whole are in *lost_events*, since it
+  does not say on which CPU they were.
 
 # EXAMPLES
 
