@@ -137,7 +137,8 @@ static int run_repeatedly(struct latency *latency)
 	struct run *run = &latency->options.run;
 	int err = 0, status = 0, write_err;
 
-	while (!err && !run->interrupted && latency->merged.runs.count < latency->options.repeat) {
+	while (!err && !run->interrupted && !*run->cut_short.text &&
+	       latency->merged.runs.count < latency->options.repeat) {
 		if (latency->merged.runs.count)
 			err = resolve_again(latency);
 		if (!err)

@@ -20,6 +20,11 @@ int exit_status(int err)
 
 int run_exit_status(const struct run *run, int err)
 {
+	if (*run->cut_short.text) {
+		log_note("the run was cut short: %s", run->cut_short.text);
+		exit_status(err);
+		return STATUS_FAILURE;
+	}
 	if (!exit_status(err))
 		return run->status;
 	/* Only a command that could not be started keeps its status through an error. */

@@ -115,6 +115,8 @@ def test_no_calls_or_lost_ones_never_pass():
                       (good + [measured(series("f"))], "no calls in run 6"),
                       (runs(STEADY, lost_events=1), "5 lost events"),
                       ([measured(series("f", STEADY * 10), runs=good, lost_events=7)], "7 lost"),
+                      (good + runs([1000], cut_short="x was set"), "was cut short: x was set"),
+                      ([measured(series("f", STEADY * 10), runs=good, cut_short="x")], "short: x"),
                       (good + [measured(series("f", [1000], missed=2))], "2 missed")):
         assert says in gate(good, bad, "p99>+900%", 1)
         assert says in gate(bad, good, "p99>+900%", 1)

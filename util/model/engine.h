@@ -6,6 +6,7 @@
 
 #include <stdbool.h>
 
+#include "util/base/macros.h"
 #include "util/base/scope.h"
 #include "util/model/result.h"
 
@@ -30,12 +31,20 @@ struct engine_ops {
 	void (*destroy)(struct engine *engine);
 };
 
-/* Embedded in each engine's own struct. An engine may change the last two at any time. */
+/* Embedded in each engine's own struct. An engine may change wake_fd and poll_ms at any time. */
 struct engine {
 	const struct engine_ops *ops;
 	int wake_fd; /* poll when this is readable; or -1 */
 	int poll_ms; /* and at least this often; or -1 */
+	struct cut_short cut_short;
 };
+
+/*
+ * Says that the engine can no longer see every call, and why. Any of its operations may call this,
+ * and then returns 0. The run ends as usual, with stop and a last snapshot; its result is marked,
+ * and ptool fails with the cause. The first cause is kept.
+ */
+void engine_cut_short(struct engine *engine, const char *fmt, ...) printf_like(2, 3);
 
 static inline void engine_destroy(struct engine *engine)
 {

@@ -160,6 +160,8 @@ int result_merge(struct result *into, const struct result *from)
 		result_set_engine(into, "mixed");
 	into->elapsed_ns += from->elapsed_ns;
 	into->lost_events += from->lost_events;
+	if (!*into->cut_short.text)
+		into->cut_short = from->cut_short;
 	if (calltree_merge(&into->stacks, &from->stacks))
 		return -ENOMEM;
 	return merge_all_series(into, from);

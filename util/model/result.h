@@ -31,12 +31,18 @@ struct skipped {
 
 typedef VEC(struct skipped) skipped_list;
 
+/* Why the measuring ended before the run did, as a clause without a remedy. Empty if it did not. */
+struct cut_short {
+	char text[512];
+};
+
 struct result {
 	enum result_kind kind;
 	char engine[16];
 	char kernel[65];
 	uint64_t elapsed_ns;
 	uint64_t lost_events;
+	struct cut_short cut_short;
 	uint64_t interval; /* counted from 1 under -i; else 0 */
 	uint64_t start_ns; /* under -i, from the start of the run to that of the interval */
 	uint64_t tracer_cost_ns; /* profile: what tracing adds to each call */

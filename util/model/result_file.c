@@ -90,7 +90,8 @@ static int add_value(struct reader *reader, struct result *value)
 
 /*
  * Of a --repeat result only the runs are kept. So its own counts must equal their sum, and any
- * lost events that it has beyond theirs go to the first run.
+ * lost events that it has beyond theirs go to the first run. Its mark of being cut short goes to
+ * the last.
  */
 static int reconcile_runs(struct result *value)
 {
@@ -111,6 +112,8 @@ static int reconcile_runs(struct result *value)
 		return fail(EBADMSG, "its runs do not add up to its counts");
 	if (value->runs.count && value->lost_events > lost)
 		value->runs.items->lost_events += value->lost_events - lost;
+	if (value->runs.count && *value->cut_short.text)
+		value->runs.items[value->runs.count - 1].cut_short = value->cut_short;
 	return 0;
 }
 

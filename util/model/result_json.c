@@ -38,6 +38,8 @@ json_t *json_description(const struct result *result)
 	}
 	json_put(&object, "elapsed_ns", json_count(result->elapsed_ns));
 	json_put(&object, "lost_events", json_count(result->lost_events));
+	if (*result->cut_short.text)
+		json_put(&object, "cut_short", json_text(result->cut_short.text));
 	if (result->tracer_cost_ns)
 		json_put(&object, "tracer_cost_ns", json_count(result->tracer_cost_ns));
 	if (linear->rows)
@@ -208,6 +210,9 @@ int json_parse_result(const json_t *value, struct result *result)
 	json_get_word(&reader, "kernel", result->kernel, sizeof(result->kernel));
 	json_get_count(&reader, "elapsed_ns", &result->elapsed_ns);
 	json_get_count(&reader, "lost_events", &result->lost_events);
+	if (json_has(&reader, "cut_short"))
+		json_get_word(&reader, "cut_short", result->cut_short.text,
+			      sizeof(result->cut_short.text));
 	read_optional_count(&reader, "interval", &result->interval);
 	read_optional_count(&reader, "start_ns", &result->start_ns);
 	read_optional_count(&reader, "tracer_cost_ns", &result->tracer_cost_ns);

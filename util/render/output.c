@@ -112,6 +112,17 @@ static int list_never_returned(struct output *output, const struct result *last)
 	return 0;
 }
 
+static void say_cut_short(struct output *output, const struct result *result)
+{
+	FILE *out = outfile_stream(output->file);
+
+	if (output->config.format != FORMAT_TEXT || !*result->cut_short.text)
+		return;
+	fputs("\n# cut short: ", out);
+	text_print(out, 0, result->cut_short.text);
+	fputc('\n', out);
+}
+
 int output_write_result(struct output *output, const struct result *result, bool last)
 {
 	struct document document;
@@ -126,6 +137,8 @@ int output_write_result(struct output *output, const struct result *result, bool
 		return err;
 	if (last && list_never_returned(output, result))
 		return -ENOMEM;
+	if (last)
+		say_cut_short(output, result);
 	return outfile_commit(output->file);
 }
 

@@ -35,7 +35,7 @@ static void loop_clear(struct loop *loop)
 
 static bool loop_ended(const struct loop *loop)
 {
-	return loop->signal.number || loop->over;
+	return loop->signal.number || loop->over || *loop->engine->cut_short.text;
 }
 
 static void take_signals(struct loop *loop)
@@ -98,6 +98,7 @@ static int deliver(struct loop *loop, uint64_t now, bool last)
 		err = loop->engine->ops->snapshot(loop->engine, &result, last);
 	if (err || !run->deliver)
 		return err;
+	result.cut_short = loop->engine->cut_short;
 	return run->deliver(run->context, &result, last);
 }
 
@@ -151,7 +152,7 @@ static int measure(struct loop *loop)
 
 		if (now >= interval) {
 			err = deliver(loop, now, false);
-			if (err)
+			if (err || loop_ended(loop))
 				return err;
 			interval = next_tick(loop, run->interval_ns, clock_now_ns());
 		}
@@ -208,7 +209,7 @@ static void end_command(struct loop *loop)
 static int finish(struct loop *loop, int err)
 {
 	uint64_t now = clock_now_ns();
-	bool cut_short = loop->workload.pid && !loop->signal.number;
+	bool ended_by_ptool = loop->workload.pid && !loop->signal.number;
 
 	if (!err)
 		err = loop->engine->ops->stop(loop->engine);
@@ -224,12 +225,14 @@ static int finish(struct loop *loop, int err)
 		err = deliver(loop, now, true);
 	log_status_clear();
 	workload_wait(&loop->workload);
+	loop->run->cut_short = loop->engine->cut_short;
 	loop->run->interrupted = loop->signal.number || err == -EPIPE;
 	if (err && err != -EPIPE)
 		return err;
 	/* A command that ptool ended, because the run was over, has not failed. */
 	loop->run->status = loop->workload.status;
-	if (cut_short && (loop->run->status == 128 + SIGTERM || loop->run->status == 128 + SIGKILL))
+	if (ended_by_ptool &&
+	    (loop->run->status == 128 + SIGTERM || loop->run->status == 128 + SIGKILL))
 		loop->run->status = 0;
 	return 0;
 }
@@ -242,6 +245,7 @@ int run_engine(struct run *run, struct engine *engine)
 	int err;
 
 	run->status = 0;
+	run->cut_short = (struct cut_short){};
 	run->command_failed = run->interrupted = run->prepared = false;
 	err = prepare(&loop);
 	if (err)

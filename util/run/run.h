@@ -22,6 +22,7 @@ struct run {
 	bool prepared; /* if not, the command has not started, and another engine may try */
 	bool interrupted; /* a signal or a closed pipe ended the run */
 	bool command_failed; /* the error is that the command could not be started */
+	struct cut_short cut_short; /* the engine ended the run, which is then no error here */
 	int status; /* the command's, or 0 without one */
 };
 

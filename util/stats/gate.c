@@ -96,11 +96,18 @@ static int add_failure(struct gate *gate, const struct series_pair *pair, char *
 	return fail_nomem();
 }
 
-/* A result without calls cannot pass. Nor can one that lost some: they may be the slow ones. */
+/*
+ * A result without calls cannot pass. Nor can one that lost some, or was cut short: the calls that
+ * it lacks may be the slow ones.
+ */
 static int check_result(struct gate *gate, const char *name, const struct result *result)
 {
 	uint64_t missed = 0;
 
+	if (*result->cut_short.text)
+		return add_failure(
+			gate, NULL,
+			text_format("%s was cut short: %s", name, result->cut_short.text));
 	for (size_t i = 0; i < result_run_count(result); i++) {
 		bool timed = false;
 

@@ -121,6 +121,7 @@ enum family {
 	MISSED,
 	UNFINISHED,
 	LOST,
+	CUT_SHORT,
 };
 
 static const struct {
@@ -136,6 +137,8 @@ static const struct {
 	/* Per series too, so that the files of two runs can share a folder. */
 	[LOST] = { "ptool_latency_lost_events_total", "counter",
 		   "Events that the ring buffer dropped in the run that timed this series." },
+	[CUT_SHORT] = { "ptool_latency_cut_short", "gauge",
+			"Present if the measuring ended before the run that timed this series did." },
 };
 
 int prometheus_write(FILE *out, const struct document *document)
@@ -145,12 +148,15 @@ int prometheus_write(FILE *out, const struct document *document)
 	for (enum family family = 0; family < ARRAY_SIZE(families); family++) {
 		const char *name = families[family].name;
 
+		if (family == CUT_SHORT && !*totals->cut_short.text)
+			continue;
 		fprintf(out, "# HELP %s %s\n# TYPE %s %s\n", name, families[family].help, name,
 			families[family].type);
 		vec_for_each(series, &totals->series) {
 			const uint64_t values[] = { [MISSED] = series->missed,
 						    [UNFINISHED] = series->unfinished,
-						    [LOST] = totals->lost_events };
+						    [LOST] = totals->lost_events,
+						    [CUT_SHORT] = 1 };
 			autofree char *labels = NULL;
 
 			if (make_labels(series, &labels))

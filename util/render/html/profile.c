@@ -19,6 +19,8 @@ static void add_facts(struct flame *flame, const struct result *result)
 	flame_add_fact(flame, "Missed", "%" PRIu64, untimed.missed);
 	flame_add_fact(flame, "Unfinished", "%" PRIu64, untimed.unfinished);
 	flame_add_fact(flame, "Lost events", "%" PRIu64, result->lost_events);
+	if (*result->cut_short.text)
+		flame_add_fact(flame, "Cut short", "%s", result->cut_short.text);
 }
 
 int profile_page_write(FILE *out, const struct document *document)

@@ -92,6 +92,8 @@ static void write_sides(FILE *out, const struct comparison *comparison)
 		text_print(out, 0, result->kernel);
 		if (result->lost_events)
 			fprintf(out, ", %" PRIu64 " lost events", result->lost_events);
+		if (*result->cut_short.text)
+			fputs(", cut short", out);
 		fputc('\n', out);
 	}
 	if (strcmp(comparison->results[OLD].engine, comparison->results[NEW].engine) != 0)

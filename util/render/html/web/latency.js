@@ -236,6 +236,9 @@ function showLatencyPage() {
   startPage(result.title, [["Kernel", result.kernel], ["Engine", result.engine],
     ["Elapsed", duration(result.elapsed_ns)], ["Lost events", show(result.lost_events, "count")],
     ...result.repeats ? [["Runs", String(result.repeats)]] : []]);
+  if (result.cut_short)
+    document.body.append(make("p", { class: "warning" },
+      `The run was cut short: ${result.cut_short}.`));
   if (result.lost_events)
     document.body.append(make("p", { class: "warning" },
       "The ring buffer dropped events, so calls are missing here. A larger -m keeps them."));
