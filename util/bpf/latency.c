@@ -32,8 +32,12 @@ static int latency_prepare(struct engine *engine)
 		return err;
 	if (tracker_needs_polls(&self->tracker))
 		engine->poll_ms = TRACKER_POLL_MS;
+	if (!self->config.slowest)
+		return 0;
 	/* Reading the symbols would hold up an interval, and they now include the programs. */
-	return self->config.slowest ? slowest_prepare(&self->tracker.object) : 0;
+	err = slowest_prepare(&self->tracker.slowest, &self->tracker.object);
+	engine->wake_fd = slowest_wake_fd(&self->tracker.slowest);
+	return err;
 }
 
 static int latency_start(struct engine *engine)
@@ -43,7 +47,12 @@ static int latency_start(struct engine *engine)
 
 static int latency_poll(struct engine *engine)
 {
-	return tracker_poll(&self_of(engine)->tracker);
+	struct tracker *tracker = &self_of(engine)->tracker;
+	int err = slowest_poll(&tracker->slowest);
+
+	if (err)
+		return err;
+	return tracker_poll(tracker);
 }
 
 static int latency_stop(struct engine *engine)

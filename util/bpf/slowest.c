@@ -5,22 +5,29 @@
 
 #include "util/base/error.h"
 #include "util/base/text.h"
-#include "util/symbols/kallsyms.h"
 #include "util/sys/tasks.h"
 #include "util/uprobe/mapped_files.h"
 
 /* A function's call of its trampoline lies within so many bytes of its start. */
 #define PATCH_SITE_END 9
 
-int slowest_prepare(const struct object *object)
+int slowest_prepare(struct slowest *slowest, const struct object *object)
 {
-	const struct symtab *kernel;
-
 	vec_for_each(probe, &object->config->probes->probes) {
 		if (probe->kind != PROBE_USER)
-			return kallsyms_shared(&kernel);
+			return kernel_names_create(&slowest->kernel);
 	}
 	return 0;
+}
+
+int slowest_wake_fd(const struct slowest *slowest)
+{
+	return slowest->kernel ? kernel_names_fd(slowest->kernel) : -1;
+}
+
+int slowest_poll(struct slowest *slowest)
+{
+	return slowest->kernel ? kernel_names_update(slowest->kernel) : 0;
 }
 
 static int by_probe_then_slowest(const void *left, const void *right)
@@ -95,19 +102,20 @@ static bool is_probe_frame(const struct symbol *symbol)
 	       strcmp(symbol->name, "return_to_handler") == 0;
 }
 
-static int name_kernel_stack(const struct site *site, const struct slow_record *record,
-			     struct slow_call *call)
+static int name_kernel_stack(struct kernel_names *kernel, const struct site *site,
+			     const struct slow_record *record, struct slow_call *call)
 {
-	const struct symtab *kernel;
 	uint64_t start = site->kernel ? site->kernel->address : 0;
-	int err = kallsyms_shared(&kernel);
+	uint64_t end_ns = record->time_ns + record->duration_ns;
+	int err = 0;
 
 	for (uint32_t i = 0; !err && i < MIN(record->frames, SLOW_STACK_MAX); i++) {
 		uint64_t address = record->kernel[i];
-		/* A return address can be the first byte past its function. */
-		const struct symbol *symbol = symtab_find(kernel, address - 1);
+		const struct symbol *symbol;
 
-		if (!is_probe_frame(symbol) && address - start > PATCH_SITE_END)
+		/* A return address can be the first byte past its function. */
+		err = kernel_names_find(kernel, address - 1, end_ns, &symbol);
+		if (!err && !is_probe_frame(symbol) && address - start > PATCH_SITE_END)
 			err = add_frame(call, strdup(symbol->name));
 	}
 	return err;
@@ -127,8 +135,8 @@ static int name_user_stack(struct mapped_files *files, const struct probe *probe
 	return err;
 }
 
-static int add_call(struct series_table *table, struct mapped_files *files,
-		    const struct slow_candidate *candidate)
+static int add_call(struct series_table *table, struct kernel_names *kernel,
+		    struct mapped_files *files, const struct slow_candidate *candidate)
 {
 	const struct slow_record *record = &candidate->record;
 	const struct site *site = &table->object->sites.items[candidate->site];
@@ -143,7 +151,7 @@ static int add_call(struct series_table *table, struct mapped_files *files,
 	memcpy(call->comm, record->comm, COMM_SIZE - 1);
 	if (probe->kind == PROBE_USER)
 		return name_user_stack(files, probe, record, call);
-	return name_kernel_stack(site, record, call);
+	return name_kernel_stack(kernel, site, record, call);
 }
 
 int slowest_take(struct slowest *slowest, struct series_table *table)
@@ -151,18 +159,19 @@ int slowest_take(struct slowest *slowest, struct series_table *table)
 	scoped(mapped_files_clear) struct mapped_files files = {};
 	char **command = table->object->config->tasks->command;
 	autofree char *program = NULL;
-	int err = 0;
+	int err = slowest_poll(slowest);
 
 	/* The command may have exited, and taken the list of its files with it. */
-	if (slowest->calls.count && command && program_find(command[0], &program) == 0)
+	if (!err && slowest->calls.count && command && program_find(command[0], &program) == 0)
 		err = mapped_files_add(&files, program);
 	for (size_t i = 0; !err && i < slowest->calls.count; i++)
-		err = add_call(table, &files, &slowest->calls.items[i]);
-	slowest_clear(slowest);
+		err = add_call(table, slowest->kernel, &files, &slowest->calls.items[i]);
+	vec_free(&slowest->calls);
 	return err;
 }
 
 void slowest_clear(struct slowest *slowest)
 {
+	kernel_names_destroy(take_ptr(slowest->kernel));
 	vec_free(&slowest->calls);
 }

@@ -13,6 +13,9 @@ struct loader {
 	const char *module; /* the table's copy of the last module's name */
 	bool functions_only;
 	bool has_addresses;
+	module_filter *wants_module; /* if set, nothing else is kept */
+	void *context;
+	bool module_wanted;
 };
 
 /* strtoull() would be a third of the cost of a scan in user space. */
@@ -109,6 +112,15 @@ static bool is_function(const struct symbol *symbol)
 	       !text_starts_with(symbol->name, "__cfi_");
 }
 
+static int enter_module(struct loader *loader, const char *name)
+{
+	if (loader->module && strcmp(loader->module, name) == 0)
+		return 0;
+	loader->module = symtab_keep(loader->table, name, strlen(name));
+	loader->module_wanted = loader->wants_module && loader->wants_module(loader->context, name);
+	return loader->module ? 0 : -ENOMEM;
+}
+
 static int keep_symbol(void *context, const struct symbol *line)
 {
 	struct loader *loader = context;
@@ -119,13 +131,12 @@ static int keep_symbol(void *context, const struct symbol *line)
 	    (loader->functions_only && !is_function(line)))
 		return 0;
 	if (line->module) {
-		if (!loader->module || strcmp(loader->module, line->module) != 0)
-			loader->module =
-				symtab_keep(loader->table, line->module, strlen(line->module));
-		if (!loader->module)
+		if (enter_module(loader, line->module))
 			return -ENOMEM;
 		symbol.module = loader->module;
 	}
+	if (loader->wants_module && !(line->module && loader->module_wanted))
+		return 0;
 	loader->has_addresses |= line->address != 0;
 	symbol.name = symtab_keep(loader->table, line->name, strlen(line->name));
 	if (!symbol.name)
@@ -160,6 +171,21 @@ static int load(const char *path, enum alias_rule rule, bool functions_only, str
 int kallsyms_load(const char *path, enum alias_rule rule, struct symtab **table)
 {
 	return load(path, rule, false, table);
+}
+
+int kallsyms_load_modules(module_filter *wanted, void *context, struct symtab **result)
+{
+	guarded(symtab_destroy) struct symtab *table = symtab_create();
+	struct loader loader = {
+		.table = table, .functions_only = true, .wants_module = wanted, .context = context
+	};
+	int err = table ? kallsyms_scan(KALLSYMS_PATH, keep_symbol, &loader) : -ENOMEM;
+
+	if (err)
+		return err;
+	symtab_sort(table, ALIAS_FIRST);
+	*result = take_ptr(table);
+	return 0;
 }
 
 int kallsyms_shared(const struct symtab **table)

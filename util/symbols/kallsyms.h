@@ -14,6 +14,11 @@ int kallsyms_fail_hidden(void);
 /* Fails with -EPERM, naming the remedy, if the addresses are hidden. */
 int kallsyms_load(const char *path, enum alias_rule rule, struct symtab **table);
 
+typedef bool module_filter(void *context, const char *name);
+
+/* The functions that the wanted modules have now, under ALIAS_FIRST. There may be none. */
+int kallsyms_load_modules(module_filter *wanted, void *context, struct symtab **table);
+
 /*
  * The running kernel's functions under ALIAS_FIRST. Reading them is slow, so the first call does it
  * for the whole process, and the table is never freed. Threads may call it at once.
