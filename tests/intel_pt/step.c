@@ -4,6 +4,7 @@
  * rest on the decoder's own idea of them.
  */
 #include <capstone.h>
+#include <elf.h>
 #include <err.h>
 #include <sched.h>
 #include <signal.h>
@@ -63,6 +64,21 @@ static void print_maps(pid_t pid)
 	fclose(maps);
 }
 
+/* The vDSO is in no file, and whether libc calls it at the start depends on libc and the kernel. */
+static void hide_vdso(pid_t pid)
+{
+	long *word = (long *)ptrace(PTRACE_PEEKUSER, pid, offsetof(struct user, regs.rsp), NULL);
+	long type;
+
+	/* The stack holds argc, two lists that end in NULL (argv, the environment), and auxv. */
+	word += 1 + ptrace(PTRACE_PEEKDATA, pid, word, NULL) + 1;
+	while (ptrace(PTRACE_PEEKDATA, pid, word, NULL))
+		word++;
+	for (word++; (type = ptrace(PTRACE_PEEKDATA, pid, word, NULL)) != AT_NULL; word += 2)
+		if (type == AT_SYSINFO_EHDR && ptrace(PTRACE_POKEDATA, pid, word, (long)AT_IGNORE))
+			err(1, "cannot hide the vDSO");
+}
+
 static pid_t start(char **argv)
 {
 	cpu_set_t here;
@@ -83,6 +99,7 @@ static pid_t start(char **argv)
 	if (pid < 0 || waitpid(pid, &status, 0) < 0 || !WIFSTOPPED(status) ||
 	    ptrace(PTRACE_SETOPTIONS, pid, NULL, PTRACE_O_TRACEEXIT | PTRACE_O_EXITKILL))
 		errx(1, "cannot trace %s", argv[0]);
+	hide_vdso(pid);
 	return pid;
 }
 

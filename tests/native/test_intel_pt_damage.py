@@ -9,8 +9,9 @@ from harness.pt.perfdata import PID
 from harness.pt.processor import Features, Processor
 
 KERNEL_ENTRY = 0xffffffff81000000
-CHANGED_CODE = {"ebfe": "endless loop", "eb00ebfc": "endless loop", "06": "invalid instruction",
-                "74fe": "does not match the code"}
+TOO_MANY_PREFIXES = "66" * 16
+CHANGED_CODE = {"ebfe": "endless loop", "eb00ebfc": "endless loop",
+                TOO_MANY_PREFIXES: "invalid instruction", "74fe": "does not match the code"}
 
 
 def traced(name="static", features=Features(psb_bytes=256)):
