@@ -19,7 +19,7 @@ GUEST_SECONDS = 3600
 
 def environment(build, program=None):
     """All the variables that a test sees, but for the empty HOME that its worker adds."""
-    return {"PATH": f"/usr/sbin:/usr/bin:/sbin:/bin:{CACHE}/ptool/servers/usr/bin",
+    return {"PATH": f"{ROOT}/build/tools:/usr/sbin:/usr/bin:/sbin:/bin",
             "LC_CTYPE": "C.UTF-8", "TZ": "UTC", "XDG_CACHE_HOME": str(CACHE),
             "PYTHONPATH": str(ROOT / "tests"), "PYTHONDONTWRITEBYTECODE": "1",
             "PTOOL_BUILD": str(build), "PTOOL": str(program or build / "ptool"),
