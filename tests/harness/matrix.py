@@ -1,4 +1,6 @@
 """The guests that cases run in, each a kernel on a machine, and which case runs in which."""
+import itertools
+import zlib
 from typing import NamedTuple
 
 
@@ -32,6 +34,9 @@ MACHINES = {
 # On these kernels, the duo's cases for everywhere run a second time on CPUs that really race.
 RACED_KERNELS = ("6.12", "newest")
 
+# These spend their time in the kernel, where the sanitizers see nothing.
+NOT_SANITIZED = ("counting.", "preemption.", "guest.")
+
 
 def can_run(case, kernel):
     features = KERNELS[kernel].features.split()
@@ -40,16 +45,48 @@ def can_run(case, kernel):
     return kernel in case.kernels if case.kernels else KERNELS[kernel].runs != "name"
 
 
-def runs_by_default(case, kernel):
-    return kernel in case.kernels + case.also or case.everywhere or KERNELS[kernel].runs == "all"
+def possible(cases, kernel, machine, raced=False):
+    """All that can run in a guest. With raced, the duo's cases for everywhere run in parallel."""
+    return [case for case in cases if can_run(case, kernel)
+            and (machine in case.machines or (raced and is_raced_on(case, machine)))]
 
 
-def machines_of(case, raced):
-    if raced and case.everywhere and "duo" in case.machines:
-        return {*case.machines, "parallel"}
-    return set(case.machines)
+def is_raced_on(case, machine):
+    return machine == "parallel" and case.everywhere and "duo" in case.machines
 
 
-def runs_sanitized(case, kernel, machine):
-    """The cases for everywhere try the kernel's side, and add little for sanitizers to see."""
-    return kernel == "6.12" and machine != "parallel" and not case.everywhere
+def function_of(case):
+    return case.name.partition(":")[0]
+
+
+def by_function(cases):
+    return [list(variants) for _, variants in itertools.groupby(cases, function_of)]
+
+
+def one_of(variants, kernel):
+    """The choice varies with function and kernel, so that each kernel still meets each engine."""
+    turn = zlib.crc32(function_of(variants[0]).encode()) + list(KERNELS).index(kernel)
+    return variants[turn % len(variants)]
+
+
+def by_default(cases, kernel, machine):
+    """What scripts/test runs in a guest."""
+    def in_full(case):
+        return machine in case.machines and (KERNELS[kernel].runs == "all"
+                                             or kernel in case.kernels + case.also)
+
+    chosen = []
+    for variants in by_function(possible(cases, kernel, machine, kernel in RACED_KERNELS)):
+        if in_full(variants[0]):
+            chosen += variants
+        elif variants[0].everywhere:
+            chosen.append(one_of(variants, kernel))
+    return chosen
+
+
+def sanitized(cases, kernel, machine):
+    """What CI runs in a guest on the sanitized build."""
+    if kernel != "6.12" or machine == "parallel":
+        return []
+    return [one_of(variants, kernel) for variants in by_function(possible(cases, kernel, machine))
+            if not variants[0].name.startswith(NOT_SANITIZED)]
