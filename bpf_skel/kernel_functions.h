@@ -14,7 +14,7 @@
 #endif
 
 /* Gives a pointer its type for the verifier, and costs nothing. Kernels with sessions have it. */
-extern void *bpf_rdonly_cast(void *object, __u32 type_id) __ksym __weak;
+extern void *bpf_rdonly_cast(const void *object, __u32 type_id) __ksym __weak;
 
 /* A return stack that is less deep than this has room left. */
 #define OVERRUN_DEPTH_MIN 16
