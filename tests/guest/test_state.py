@@ -11,6 +11,8 @@ from harness.latency import CALLS, GETPGID, NANOSLEEP, calls, latency, release, 
 from harness.tracefs import RUNDIR, guardian_of, journals, open_files, put, settings
 
 EVERYWHERE = True
+# Newer kernels have kprobe sessions, which leave nothing to undo.
+KPROBE_EVENTS = ("6.1", "6.12", "arm64")
 SMALL = ("-m", "256K")
 # Under emulation, patching every function for an unfiltered trace takes many seconds.
 ONE_GRAPH = (*SMALL, "-T", GETPGID, "-G", GETPGID)
@@ -61,9 +63,7 @@ def test_sigkill_is_undone_within_two_seconds(engine):
         wait_for(lambda: not journals(), "the guardian")
 
 
-@case(each=("ftrace,check", "ftrace,fentry", "kprobe,ftrace"))
-def test_next_run_clears_up_after_a_dead_guardian(choice):
-    engine, cleaner = choice.split(",")
+def clear_up_after_a_dead_guardian(engine, cleaner):
     kill_with_guardian(measuring(engine))
     equal(len(journals()), 1)
     if cleaner == "check":
@@ -74,6 +74,16 @@ def test_next_run_clears_up_after_a_dead_guardian(choice):
         said = found["stderr"]
     assert "cleared what a killed run left" in said, said
     equal(journals(), [])
+
+
+@case(each=("check", "fentry"))
+def test_next_run_clears_up_after_a_dead_guardian(cleaner):
+    clear_up_after_a_dead_guardian("ftrace", cleaner)
+
+
+@case(kernels=KPROBE_EVENTS)
+def test_next_run_clears_up_kprobe_events():
+    clear_up_after_a_dead_guardian("kprobe", "ftrace")
 
 
 def test_recovery_spares_live_runs_and_later_changes():
@@ -91,8 +101,7 @@ def test_recovery_spares_live_runs_and_later_changes():
         assert "cleared" in refused_too and "'vfs_write'" in refused_too, refused_too
 
 
-@case(each=("ftrace", "kprobe"))
-def test_each_step_can_fail(engine):
+def fail_each_step(engine):
     arguments = (["profile", *SMALL, "-G", GETPGID] if engine == "ftrace"
                  else ["latency", *ENGINES[engine]])
     server = start(PTOOL, *arguments, "-T", GETPGID, "-p", os.getpid(), "-d", "1ms",
@@ -120,6 +129,15 @@ def test_each_step_can_fail(engine):
         if engine == "ftrace" else ["dynamic_events"])
     for words in expected:
         assert any(words in step for step in failed), (words, failed)
+
+
+def test_each_step_of_ftrace_can_fail():
+    fail_each_step("ftrace")
+
+
+@case(kernels=KPROBE_EVENTS)
+def test_each_step_of_kprobe_events_can_fail():
+    fail_each_step("kprobe")
 
 
 def test_unusual_settings_are_overridden_and_put_back():
