@@ -4,7 +4,7 @@ import os
 import subprocess
 from pathlib import Path
 
-from harness import PTOOL, ROOT, between, equal, ptool, refused
+from harness import PTOOL, ROOT, between, case, equal, ptool, refused
 from harness.results import intervals, measured, save, series
 
 STORED = ROOT / "tests" / "output" / "version-1.json"
@@ -218,3 +218,21 @@ def test_status_survives_a_closed_pipe_but_not_a_full_disk():
     with os.fdopen(writer, "w") as closed:
         ptool(*arguments, stdout=closed, status=1)
     refused(*arguments, "-o", "/dev/full", says=["No space"])
+
+
+@case(each=["whole", "intervals"])
+def test_forty_thousand_groups(form):
+    """Each group is 25% slower. In intervals it comes twice, far apart, and each has few groups."""
+    count, step = 40_000, 10
+
+    def side(ns):
+        groups = [series("f", [ns * (250 + i) // 250] * (2 if form == "whole" else 1),
+                         group={"comm": f"t{i}"}) for i in range(count)]
+        if form == "whole":
+            return [measured(*groups)]
+        return intervals([measured(*groups[i:i + step]) for i in range(0, count, step)] * 2)
+
+    found = diff(side(1000), side(1250))["series"]
+    equal([(pair["group"]["comm"], *(pair["figures"][key][side] for key in ("count", "avg_ns")
+                                     for side in ("old", "new"))) for pair in found],
+          [(f"t{i}", 2, 2, 1000 + 4 * i, 1250 + 5 * i) for i in reversed(range(count))])

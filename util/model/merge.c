@@ -128,6 +128,8 @@ static int merge_all_series(struct result *into, const struct result *from)
 {
 	scoped(series_index_clear) struct series_index index = { into };
 
+	if (!from->series.count)
+		return 0;
 	for (size_t i = 0; i < into->series.count; i++) {
 		size_t position = i;
 

@@ -14,6 +14,7 @@ struct reader {
 	uint64_t interval; /* of the previous value */
 	int read_error;
 	struct result *result;
+	struct result batch; /* the series of intervals that the last run does not have yet */
 };
 
 static int next_byte(struct reader *reader)
@@ -64,6 +65,36 @@ static void drop_task_ids(struct result *result)
 		drop_task_ids(run);
 }
 
+static int merge_batch(struct reader *reader)
+{
+	struct result *run;
+	int err;
+
+	if (!reader->batch.series.count)
+		return 0;
+	run = &reader->result->runs.items[reader->result->runs.count - 1];
+	result_set_engine(&reader->batch, run->engine);
+	err = result_merge(run, &reader->batch);
+	result_clear(&reader->batch);
+	return err;
+}
+
+/* A merge visits all the series of the run, so an interval's wait until there are as many. */
+static int add_interval(struct reader *reader, struct result *interval)
+{
+	struct result *run = &reader->result->runs.items[reader->result->runs.count - 1];
+
+	vec_for_each(series, &interval->series) {
+		if (vec_push(&reader->batch.series, *series))
+			return -ENOMEM;
+		*series = (struct series){};
+	}
+	vec_free(&interval->series);
+	if (result_merge(run, interval))
+		return -ENOMEM;
+	return reader->batch.series.count < run->series.count ? 0 : merge_batch(reader);
+}
+
 /* A later interval is merged into its run. Anything else is one or more new runs. */
 static int add_value(struct reader *reader, struct result *value)
 {
@@ -75,10 +106,12 @@ static int add_value(struct reader *reader, struct result *value)
 	drop_task_ids(value);
 	reader->interval = value->interval;
 	if (previous && value->interval > previous)
-		return result_merge(&result->runs.items[result->runs.count - 1], value);
+		return add_interval(reader, value);
 	if (previous && value->interval > 1)
 		return fail(EBADMSG, "interval %" PRIu64 " follows interval %" PRIu64,
 			    value->interval, previous);
+	if (merge_batch(reader))
+		return -ENOMEM;
 	if (!value->runs.count)
 		return add_run(result, value);
 	vec_for_each(run, &value->runs) {
@@ -161,7 +194,7 @@ static int read_each_value(struct reader *reader)
 	}
 	if (byte != EOF)
 		return fail(EBADMSG, "text follows the result");
-	return 0;
+	return merge_batch(reader);
 }
 
 static int read_values(struct reader *reader)
@@ -203,6 +236,7 @@ int json_read_file(const char *path, struct result *result)
 	if (!reader.file)
 		return fail(errno, "cannot open %s: %m", path);
 	err = read_values(&reader);
+	result_clear(&reader.batch);
 	if (err)
 		return fail_context(err, "%s", is_stdin ? "stdin" : path);
 	return sum_runs(result);

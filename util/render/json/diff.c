@@ -71,20 +71,30 @@ static json_t *make_gate(const struct gate *gate)
 			 failures);
 }
 
+/* A pair at a time: as jansson values, all of them take several times the memory of the results. */
 int diff_json_write(FILE *out, const struct document *document)
 {
 	const struct comparison *comparison = document->comparison;
 	const struct gate *gate = document->gate;
-	json_t *object = json_head(RESULT_DIFF), *pairs = json_array();
+	json_t *object = json_head(RESULT_DIFF);
+	int err;
 
 	for (enum side side = OLD; side < SIDES; side++)
 		json_put(&object, diff_side_name(side),
 			 make_side(comparison->names[side], &comparison->results[side]));
 	json_put(&object, "noise_judged", json_boolean(comparison_judges_noise(comparison)));
-	vec_for_each(pair, &comparison->pairs)
-		json_push(&pairs, make_pair(pair));
-	json_put(&object, "series", pairs);
-	if (gate->rules.count)
-		json_put(&object, "gate", make_gate(gate));
-	return json_write_line(out, object);
+	fputc('{', out);
+	err = json_write(out, object, JSON_EMBED);
+	fputs(",\"series\":[", out);
+	for (size_t i = 0; !err && i < comparison->pairs.count; i++) {
+		fputs(i ? "," : "", out);
+		err = json_write(out, make_pair(&comparison->pairs.items[i]), 0);
+	}
+	fputc(']', out);
+	if (!err && gate->rules.count) {
+		fputs(",\"gate\":", out);
+		err = json_write(out, make_gate(gate), 0);
+	}
+	fputs("}\n", out);
+	return err;
 }
