@@ -43,7 +43,8 @@ _GLOB_
 
 _PATTERN_*:mod:*_MODULE_
 	Only in that module, which may be a glob. *vmlinux* is the kernel itself.
-	Without _PATTERN_, all of the module.
+	Without _PATTERN_, all of the module. If patterns that name different
+	modules match one name, each gets a series, called _NAME_ [_MODULE_].
 
 A name may stand for more or less than one symbol:
 

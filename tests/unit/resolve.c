@@ -104,6 +104,11 @@ TEST(modules)
 	assert_string_equal(resolved("m_show [dm_crypt]", NULL), "m_show=13");
 	assert_string_equal(resolved("m_show:mod:vmlinux", NULL), "m_show=4,9 !m_show");
 	assert_string_equal(resolved(":mod:dm_*", NULL), "crypt_map=12 m_show=13");
+	assert_string_equal(resolved("m_show:mod:dm-crypt", "m_show:mod:vmlinux"),
+			    "m_show [dm_crypt]=13 m_show [vmlinux]=4,9 !m_show");
+	assert_string_equal(resolved(":mod:dm_crypt", "m_show"),
+			    "crypt_map=12 m_show [dm_crypt]=13 m_show=4,9 !m_show");
+	assert_string_equal(resolved("m_show", "m_show:mod:dm_crypt"), "m_show=4,9,13 !m_show");
 }
 
 TEST(globs)

@@ -6,6 +6,7 @@
 #include "util/base/error.h"
 #include "util/base/log.h"
 #include "util/base/map.h"
+#include "util/base/text.h"
 #include "util/probe/catalog.h"
 #include "util/probe/clones.h"
 
@@ -14,7 +15,9 @@ struct resolver {
 	const struct catalog *catalog;
 	struct probe_set *set;
 	struct intern_pool names;
-	struct map by_name;
+	struct map by_name; /* the first series of each name */
+	struct map by_label;
+	VEC(const char *) labels; /* of the new probes: each name with its pattern's module */
 	struct map by_address;
 	struct map skipped; /* names */
 };
@@ -23,6 +26,8 @@ static void resolver_clear(struct resolver *resolver)
 {
 	intern_pool_clear(&resolver->names);
 	map_clear(&resolver->by_name, NULL);
+	map_clear(&resolver->by_label, NULL);
+	vec_free(&resolver->labels);
 	map_clear(&resolver->by_address, NULL);
 	map_clear(&resolver->skipped, NULL);
 }
@@ -75,11 +80,30 @@ static int add_site(const struct catalog *catalog, struct probe *probe, const st
 	return 0;
 }
 
-static int add_probe(struct resolver *resolver, const struct kernel_pattern *pattern,
-		     const char *name, struct probe **probe)
+/* "NAME [MODULE]" if the pattern names a module, else the name. NULL if memory runs out. */
+static const char *label_of(struct resolver *resolver, const struct kernel_pattern *pattern,
+			    const char *name)
 {
+	autofree char *label = NULL;
+
+	if (!*pattern->module)
+		return name;
+	label = text_format("%s [%s]", name, pattern->module);
+	return label ? intern(&resolver->names, label) : NULL;
+}
+
+static int find_or_add_probe(struct resolver *resolver, const struct kernel_pattern *pattern,
+			     const char *name, struct probe **probe)
+{
+	const char *label = label_of(resolver, pattern, name);
+
+	if (!label)
+		return fail_nomem();
+	*probe = lookup(resolver, &resolver->by_label, (uintptr_t)label);
+	if (*probe)
+		return 0;
 	*probe = probe_set_add(resolver->set, PROBE_KERNEL, name);
-	if (!*probe)
+	if (!*probe || vec_push(&resolver->labels, label))
 		return -ENOMEM;
 	(*probe)->from_glob = pattern->is_glob;
 	if (pattern->is_glob) {
@@ -87,7 +111,10 @@ static int add_probe(struct resolver *resolver, const struct kernel_pattern *pat
 		if (!(*probe)->glob)
 			return fail_nomem();
 	}
-	return remember(resolver, &resolver->by_name, (uintptr_t)name, *probe);
+	if (!map_get(&resolver->by_name, (uintptr_t)name) &&
+	    remember(resolver, &resolver->by_name, (uintptr_t)name, *probe))
+		return -ENOMEM;
+	return remember(resolver, &resolver->by_label, (uintptr_t)label, *probe);
 }
 
 /* An address belongs to the first series that asks for it, so that no call is counted twice. */
@@ -98,12 +125,9 @@ static int claim(struct resolver *resolver, const struct kernel_pattern *pattern
 	int err;
 
 	if (!probe) {
-		probe = lookup(resolver, &resolver->by_name, (uintptr_t)name);
-		if (!probe) {
-			err = add_probe(resolver, pattern, name, &probe);
-			if (err)
-				return err;
-		}
+		err = find_or_add_probe(resolver, pattern, name, &probe);
+		if (err)
+			return err;
 		err = remember(resolver, &resolver->by_address, symbol->address, probe);
 		if (err)
 			return err;
@@ -191,6 +215,38 @@ static int add_skipped(struct resolver *resolver, const struct kernel_pattern *p
 	return 0;
 }
 
+static int rename_probe(struct probe *probe, const char *name)
+{
+	char *copy = strdup(name);
+
+	if (!copy)
+		return fail_nomem();
+	free(probe->name);
+	probe->name = copy;
+	return 0;
+}
+
+/* Series that share a name, since their patterns name different modules, take their labels. */
+static int tell_namesakes_apart(struct resolver *resolver)
+{
+	struct probe_set *set = resolver->set;
+	struct probe *added = set->probes.items + set->probes.count - resolver->labels.count;
+
+	for (size_t i = 0; i < resolver->labels.count; i++) {
+		const char *name = intern(&resolver->names, added[i].name);
+		const struct probe *first = lookup(resolver, &resolver->by_name, (uintptr_t)name);
+
+		if (!first)
+			return -ENOMEM;
+		if (first == &added[i])
+			continue;
+		if (rename_probe(&added[first - added], resolver->labels.items[first - added]) ||
+		    rename_probe(&added[i], resolver->labels.items[i]))
+			return -ENOMEM;
+	}
+	return 0;
+}
+
 int resolve_in_catalog(const struct catalog *catalog, char *const *patterns, size_t count,
 		       size_t limit, struct probe_set *set)
 {
@@ -215,7 +271,7 @@ int resolve_in_catalog(const struct catalog *catalog, char *const *patterns, siz
 				"'%s' makes %zu functions, and the limit is %zu; narrow it, with the help of 'ptool list'",
 				patterns[i], set->probes.count - before, limit);
 	}
-	return 0;
+	return tell_namesakes_apart(&resolver);
 }
 
 int resolve_kernel_functions(char *const *patterns, size_t count, size_t limit,
