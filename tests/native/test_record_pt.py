@@ -6,6 +6,7 @@ from harness import BUILD, Skip, equal, recorded, refused, result, run
 from harness.pt import oracle, perfdata, processor, steps
 
 SYSFS = {"type": perfdata.PMU_TYPE, "max_nonturbo_ratio": processor.NOMINAL_RATIO,
+         "format/pt": "config:0", "format/branch": "config:13",
          "format/cyc": "config:1", "format/mtc": "config:9", "format/tsc": "config:10",
          "format/mtc_period": "config:14-17", "format/psb_period": "config:24-27",
          "caps/mtc": 1, "caps/mtc_periods": 249, "caps/psb_cyc": 1, "caps/psb_periods": 7}
@@ -46,9 +47,10 @@ def test_perf_decodes_what_left_the_aux_area():
     equal(cycles["period"], sum(profile["cycles"].values()))
 
 
-def test_time_packets_are_on_unless_turned_off():
-    for terms, config in [("cyc", 0x200c602), ("", 0x200c600), ("tsc=0,mtc_period=6", 0x2018200),
-                          ("mtc=0,psb_period=0", 0xc400)]:
+def test_branch_and_time_packets_are_on_unless_turned_off():
+    for terms, config in [("cyc", 0x200e603), ("", 0x200e601), ("tsc=0,mtc_period=6", 0x201a201),
+                          ("mtc=0,psb_period=0", 0xe401), ("branch", 0x200e601),
+                          ("branch=0", 0x200c601), ("pt=0", 0x200e601)]:
         replay(f"intel_pt/{terms}/u", [], b"", [0])
         equal(hex(struct.unpack_from("Q", Path("perf.data").read_bytes(), 112)[0]), hex(config))
 

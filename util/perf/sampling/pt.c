@@ -11,10 +11,12 @@
 #endif
 
 /* The terms' places in config are those of the RTIT_CTL register. */
+#define CONFIG_PT (UINT64_C(1) << 0) /* without it the kernel refuses branch, and turns it on */
 #define CONFIG_CYC (UINT64_C(1) << 1)
 #define CONFIG_MTC (UINT64_C(1) << 9)
 #define CONFIG_TSC (UINT64_C(1) << 10)
 #define CONFIG_NORETCOMP (UINT64_C(1) << 11)
+#define CONFIG_BRANCH (UINT64_C(1) << 13)
 #define CONFIG_MTC_PERIOD (UINT64_C(0xf) << 14)
 #define CONFIG_PSB_PERIOD (UINT64_C(0xf) << 24)
 
@@ -60,13 +62,13 @@ void pt_complete(const char *pmu_root, const struct counter *counter, struct per
 {
 	uint64_t mtc_periods = read_pmu_file(pmu_root, "caps/mtc_periods", 16);
 	uint64_t psb_periods = read_pmu_file(pmu_root, "caps/psb_periods", 16);
-	uint64_t usual = CONFIG_TSC;
+	uint64_t usual = CONFIG_TSC | CONFIG_BRANCH;
 
 	if (read_pmu_file(pmu_root, "caps/mtc", 16) && mtc_periods)
 		usual |= CONFIG_MTC | choose_period(mtc_periods, CONFIG_MTC_PERIOD);
 	if (read_pmu_file(pmu_root, "caps/psb_cyc", 16))
 		usual |= choose_period(psb_periods, CONFIG_PSB_PERIOD);
-	attr->config |= usual & ~counter->config_given;
+	attr->config |= CONFIG_PT | (usual & ~counter->config_given);
 }
 
 struct ratio {
