@@ -1,5 +1,6 @@
 #include "util/sys/tasks.h"
 
+#include <fcntl.h>
 #include <limits.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -11,6 +12,8 @@
 /* The kernel gives its first pid namespace this fixed inode number. */
 #define INITIAL_PID_NAMESPACE 0xeffffffcU
 #define PROC_PATH_SIZE 64
+#define LISTING_BYTES 32768
+#define LISTING_TRIES 32
 #define NSPID_LABEL "\nNSpid:\t"
 
 void tasks_clear(struct tasks *tasks)
@@ -38,28 +41,61 @@ int tasks_check_proc(void)
 		"/proc is not that of ptool's pid namespace; use unshare --mount-proc or nsenter --mount, or run ptool outside");
 }
 
+/*
+ * Lists a task folder in one call of getdents. The kernel walks the threads from the oldest, so a
+ * walk that gets to the end has seen all that live by then. It stops early if the buffer is full,
+ * or if the thread that it stands on exits, and a second call could skip some.
+ */
+static int walk_threads(int folder, size_t *room, pid_list *tids, bool *whole)
+{
+	autofree char *entries = malloc(*room);
+	const struct dirent64 *entry = NULL;
+	off_t count = 0;
+	ssize_t size;
+
+	if (!entries)
+		return fail_nomem();
+	lseek(folder, 0, SEEK_SET);
+	size = getdents64(folder, entries, *room);
+	for (ssize_t at = 0; at < size; at += entry->d_reclen, count++) {
+		pid_t tid;
+
+		entry = (const void *)(entries + at);
+		tid = strtol(entry->d_name, NULL, 10);
+		if (tid > 0 && vec_push(tids, tid))
+			return -ENOMEM;
+	}
+	if (size > (ssize_t)(*room - sizeof(*entry))) {
+		*room *= 8;
+		return 0;
+	}
+	/* A thread that has exited takes a position, but may get no entry. */
+	*whole =
+		!entry || (entry->d_off == count && faccessat(folder, entry->d_name, F_OK, 0) == 0);
+	return 0;
+}
+
 int tasks_threads_of(pid_t pid, pid_list *tids)
 {
-	autoclosedir DIR *dir = NULL;
+	size_t before = tids->count, room = LISTING_BYTES;
 	char path[PROC_PATH_SIZE];
-	const struct dirent *entry;
+	autoclose int folder = -1;
+	bool whole = false;
 	int err = tasks_check_proc();
 
 	if (err)
 		return err;
 	snprintf(path, sizeof(path), "/proc/%d/task", pid);
-	dir = opendir(path);
-	if (!dir && (errno == ENOENT || errno == ESRCH))
+	folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	if (folder < 0 && (errno == ENOENT || errno == ESRCH))
 		return 0;
-	if (!dir)
+	if (folder < 0)
 		return fail(errno, "cannot list %s: %m", path);
-	while ((entry = readdir(dir))) {
-		pid_t tid = strtol(entry->d_name, NULL, 10);
-
-		if (tid > 0 && vec_push(tids, tid))
-			return -ENOMEM;
+	for (int tries = 0; !err && !whole && tries < LISTING_TRIES; tries++) {
+		tids->count = before;
+		err = walk_threads(folder, &room, tids, &whole);
 	}
-	return 0;
+	return err;
 }
 
 static int add_children(pid_t pid, pid_list *pids)

@@ -41,7 +41,7 @@ void tasks_clear(struct tasks *tasks);
 /* Fails if an id under /proc would be another task than the one that ptool knows by it. */
 int tasks_check_proc(void);
 
-/* Appends the threads that the process has now. One that is gone has none. */
+/* Appends the threads that the process has now, oldest first. One that is gone has none. */
 int tasks_threads_of(pid_t pid, pid_list *tids);
 
 /* Appends the process's living descendants, parents first. */

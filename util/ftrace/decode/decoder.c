@@ -64,6 +64,11 @@ int decoder_follow(struct decoder *decoder, uint32_t tid, enum follow how)
 	return 0;
 }
 
+void decoder_listed(struct decoder *decoder, uint64_t now_ns)
+{
+	decoder->threads.listed_ns = now_ns;
+}
+
 void decoder_start(struct decoder *decoder, uint64_t now_ns)
 {
 	decoder->start_ns = now_ns;

@@ -40,6 +40,9 @@ enum follow {
 /* Outside TASKS_ALL, says which tasks are in scope at the start. The last call for a task holds. */
 int decoder_follow(struct decoder *decoder, uint32_t tid, enum follow how);
 
+/* Those tasks were listed by this time, while recording was on. */
+void decoder_listed(struct decoder *decoder, uint64_t now_ns);
+
 /* A call that began before this time is none of the run's. */
 void decoder_start(struct decoder *decoder, uint64_t now_ns);
 

@@ -95,8 +95,12 @@ int threads_fork(struct threads *threads, uint32_t parent_tid, const struct task
 	const struct tasks *tasks = threads->calls->config->tasks;
 	struct thread *previous_owner = child->tid ? threads_get(threads, child->tid, 0) : NULL;
 	struct thread *parent, *thread;
-	int err = previous_owner ? retire(threads, previous_owner) : 0;
+	int err;
 
+	/* The child was in the list at the start, but its parent had gone by then. */
+	if (when->time_ns < threads->listed_ns && !threads_get(threads, parent_tid, when->cpu))
+		return 0;
+	err = previous_owner ? retire(threads, previous_owner) : 0;
 	if (err || !child->tid)
 		return err;
 	parent = threads_get(threads, parent_tid, when->cpu);

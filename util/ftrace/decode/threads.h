@@ -10,6 +10,7 @@ struct threads {
 	struct map by_key; /* owns them */
 	VEC(uint32_t) ended;
 	uint32_t own_tid; /* ptool's */
+	uint64_t listed_ns; /* the tasks that were followed from the start were born by then */
 	/* Fills in the pid and the name of a task that was there before the run; or NULL. */
 	void (*describe)(struct task *task);
 };

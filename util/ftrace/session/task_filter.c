@@ -1,12 +1,15 @@
 /* The kernel's filter on tasks, and the decoder's list that goes with it. */
 #include "util/ftrace/session/targets.h"
 
+#include <signal.h>
+
+#include "util/base/clock.h"
 #include "util/base/error.h"
 #include "util/base/map.h"
 #include "util/state/tracefs.h"
 
-/* A round misses a thread only if a thread that it had not reached yet starts one meanwhile. */
-#define ROUNDS_MAX 8
+/* How long to chase threads that start while the filter is being written. */
+#define CHASE_NS (10 * NS_PER_SEC)
 #define ID_TEXT_SIZE sizeof("4294967295 ")
 
 int task_filter_check(const struct tasks *tasks)
@@ -48,36 +51,51 @@ static int ascending(const void *a, const void *b)
 	return COMPARE(*(const pid_t *)a, *(const pid_t *)b);
 }
 
-/* Returns how many threads it had to add. The kernel lists its filter in ascending order. */
-static int add_missing_threads(const struct session *session, const char *file)
+/* The kernel lists its filter in ascending order. */
+static bool filter_has(const pid_list *filter, pid_t tid)
 {
-	scoped(pid_list_clear) pid_list current = {}, filtered = {}, missing = {};
-	int err = tasks_current_threads(session->config->tasks, &current);
+	return filter->count && bsearch(&tid, filter->items, filter->count, sizeof(tid), ascending);
+}
+
+/*
+ * Adds the threads of the listed processes that the filter lacks. A write can itself lose a thread
+ * that starts meanwhile, so the filter is complete only once a listing is all in it. It is read on
+ * both sides of the listing, since it gains and drops short threads all the time.
+ */
+static int add_missing_threads(const struct session *session, const char *file, bool *complete)
+{
+	scoped(pid_list_clear) pid_list before = {}, current = {}, after = {}, missing = {};
+	struct tasks processes = { .scope = TASKS_LISTED, .pids = session->config->tasks->pids };
+	int err = read_filter(session, file, &before);
 
 	if (err)
 		return err;
-	err = read_filter(session, file, &filtered);
+	err = tasks_current_threads(&processes, &current);
 	if (err)
 		return err;
+	err = read_filter(session, file, &after);
+	if (err)
+		return err;
+	*complete = true;
 	vec_for_each(tid, &current) {
-		bool known = filtered.count &&
-			     bsearch(tid, filtered.items, filtered.count, sizeof(*tid), ascending);
-
-		if (!known && vec_push(&missing, *tid))
+		if (filter_has(&before, *tid) || filter_has(&after, *tid))
+			continue;
+		*complete = false;
+		/* The id of one that is gone would stay. The next listing shows what it started. */
+		if (kill(*tid, 0) && errno == ESRCH)
+			continue;
+		if (vec_push(&missing, *tid))
 			return -ENOMEM;
 	}
-	if (!missing.count)
-		return 0;
-	err = write_filter(session, file, &missing, true);
-	if (err)
-		return err;
-	return missing.count;
+	return missing.count ? write_filter(session, file, &missing, true) : 0;
 }
 
 static int filter_listed_tasks(const struct session *session, const char *file)
 {
 	const struct tasks *tasks = session->config->tasks;
 	scoped(pid_list_clear) pid_list first = {};
+	uint64_t deadline = clock_now_ns() + CHASE_NS;
+	bool complete = false;
 	int err = tasks_current_threads(tasks, &first);
 
 	if (err)
@@ -86,15 +104,13 @@ static int filter_listed_tasks(const struct session *session, const char *file)
 	if (!first.count && vec_push(&first, tasks->pids.items[0]))
 		return -ENOMEM;
 	err = write_filter(session, file, &first, false);
-	if (err)
+	while (!err && !complete && clock_now_ns() < deadline)
+		err = add_missing_threads(session, file, &complete);
+	if (err || complete)
 		return err;
-	for (int round = 0; round < ROUNDS_MAX; round++) {
-		int added = add_missing_threads(session, file);
-
-		if (added <= 0)
-			return added;
-	}
-	return 0;
+	return fail(
+		EOPNOTSUPP,
+		"the process starts threads faster than ftrace's filter can take them in; use -a, or give it as the command");
 }
 
 static int filter_one_task(const struct session *session, const char *file, pid_t tid)
@@ -138,8 +154,12 @@ static int list_threads(const struct session *session, const struct global_ids *
 	const struct tasks *tasks = session->config->tasks;
 	int err;
 
-	if (!tasks->no_inherit && !tasks->tids.count)
-		return read_filter(session, "set_ftrace_pid", tids);
+	if (!tasks->no_inherit && !tasks->tids.count) {
+		err = read_filter(session, "set_ftrace_pid", tids);
+		/* A thread is in its process's list a moment before it is in the filter. */
+		if (err || tasks->scope != TASKS_LISTED)
+			return err;
+	}
 	err = tasks_current_threads(tasks, tids);
 	if (err || !tids->count || !tasks_in_pid_namespace())
 		return err;
@@ -174,6 +194,7 @@ int task_filter_start(const struct session *session, const struct global_ids *id
 	err = list_threads(session, ids, &tids);
 	if (err)
 		return err;
+	decoder_listed(decoder, clock_now_ns());
 	vec_for_each(tid, &tids) {
 		err = decoder_follow(decoder, *tid, FOLLOW_FAMILY);
 		if (err)
