@@ -12,7 +12,7 @@ NEEDS = "bpf"
 
 @case(machine="icount")
 def test_gate_passes_the_same_work_and_trips_on_slower():
-    for name, milliseconds in (("old", 10), ("same", 10), ("slower", 13)):
+    for name, milliseconds in (("old", 100), ("same", 100), ("slower", 130)):
         ptool("latency", "-b", "-T", NANOSLEEP, "--repeat", 3, "-o", f"{name}.json",
               CALLS, "sleeps", 5, milliseconds)
     for name, status, verdict, change in (("same", 0, "inconclusive", 0),
