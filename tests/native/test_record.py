@@ -190,7 +190,9 @@ def size_limit(size):
 
 
 def test_failed_write_keeps_whole_records():
-    done = record(*EACH_FAULT, FAULTS, "touch=5000", status=125, **size_limit(50_001))
+    """On two CPUs, the mappings could be in the buffer that is never written."""
+    done = record(*EACH_FAULT, "taskset", "-c", min(os.sched_getaffinity(0)), FAULTS, "touch=5000",
+                  status=125, **size_limit(50_001))
     assert "cannot write to perf.data" in done.stderr
     between(os.path.getsize("perf.data"), 49_900, 50_000)
     equal(perf_touches(), touches())
