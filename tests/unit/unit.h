@@ -6,6 +6,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/* cmocka 2 deprecates assert_in_range(), and cmocka 1 lacks what replaces it. */
+#define CMOCKA_DISABLE_DEPRECATION_WARNINGS
 #include <cmocka.h>
 
 /* ptool's own fail() records an error; tests use fail_msg(). */

@@ -151,7 +151,7 @@ static void named(void)
 	call_getpgid(second);
 }
 
-static int call_once(void *unused)
+static int one_call(void *unused)
 {
 	call_getpgid(1);
 	return unused != NULL;
@@ -163,7 +163,7 @@ static void start_processes(long count)
 	char stack[1 << 14] __attribute__((aligned(16)));
 
 	for (long i = 0; i < count; i++) {
-		pid_t child = clone(call_once, stack + sizeof(stack),
+		pid_t child = clone(one_call, stack + sizeof(stack),
 				    CLONE_VM | CLONE_FILES | SIGCHLD, NULL);
 
 		must(child > 0 && waitpid(child, NULL, 0) == child);
