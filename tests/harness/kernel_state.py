@@ -37,6 +37,8 @@ def buffer_pages(size):
 
 
 def snapshot():
+    if "lockdown=confidentiality" in read("/proc/cmdline"):  # tracefs is empty then
+        return {name: bpf_ids(command) for name, command in BPF_NEXT_ID.items()}
     state = {name: read(f"{TRACEFS}/{name}") for name in SETTINGS}
     state["buffer_size_kb"] = buffer_pages(state["buffer_size_kb"])
     for name in os.listdir(TRACEFS / "options"):

@@ -29,6 +29,7 @@ MACHINES = {
     "quad": "-c 4 -s 2",
     "parallel": "-c 4 -p",
     "wide": "-c 1 -C 40",
+    "lockdown": "-c 1 -b lockdown=confidentiality",
 }
 
 # On these kernels, the duo's cases for everywhere run a second time on CPUs that really race.

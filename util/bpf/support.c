@@ -3,13 +3,12 @@
 #include <bpf/bpf.h>
 #include <bpf/btf.h>
 #include <bpf/libbpf.h>
-#include <linux/capability.h>
-#include <sys/syscall.h>
 #include <sys/utsname.h>
 
 #include "util/base/error.h"
 #include "util/base/log.h"
 #include "util/base/scope.h"
+#include "util/sys/privilege.h"
 
 #define KERNEL_BTF "/sys/kernel/btf/vmlinux"
 
@@ -22,15 +21,20 @@ static int printf_like(2, 0) print_log(enum libbpf_print_level level, const char
 	return 0;
 }
 
-static bool may_trace(void)
+static int check_capabilities(void)
 {
-	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
-	struct __user_cap_data_struct data[_LINUX_CAPABILITY_U32S_3] = {};
-	uint64_t pair = UINT64_C(1) << CAP_BPF | UINT64_C(1) << CAP_PERFMON, held;
+	bool bpf = capability_held(CAP_BPF), perfmon = capability_held(CAP_PERFMON);
 
-	syscall(SYS_capget, &header, data);
-	held = data[0].effective | (uint64_t)data[1].effective << 32;
-	return (held >> CAP_SYS_ADMIN & 1) || (held & pair) == pair;
+	if (capability_held(CAP_SYS_ADMIN) || (bpf && perfmon))
+		return 0;
+	if (bpf || perfmon)
+		return fail(
+			EPERM,
+			"cannot load BPF programs without %s; grant that too, or run ptool with sudo",
+			bpf ? "CAP_PERFMON" : "CAP_BPF");
+	return fail(
+		EPERM,
+		"cannot load BPF programs without CAP_BPF and CAP_PERFMON; run ptool with sudo");
 }
 
 /*
@@ -53,11 +57,14 @@ static int check_kernel_age(void)
 
 int support_begin(void)
 {
+	int err = lockdown_check();
+
+	if (err)
+		return err;
+	err = check_capabilities();
+	if (err)
+		return err;
 	libbpf_set_print(print_log);
-	if (!may_trace())
-		return fail(
-			EPERM,
-			"cannot load BPF programs without CAP_BPF and CAP_PERFMON; run ptool with sudo");
 	if (!kernel_btf && access(KERNEL_BTF, R_OK) == 0)
 		kernel_btf = btf__parse_raw(KERNEL_BTF);
 	if (!kernel_btf)

@@ -10,8 +10,8 @@ struct bpf_program;
 struct btf;
 
 /*
- * Fails unless this user may load tracing programs, and with -EOPNOTSUPP unless the kernel has BTF
- * and is new enough. It loads nothing. Routes libbpf's log.
+ * Fails unless this user may load tracing programs, and with -EOPNOTSUPP unless the kernel has BTF,
+ * is new enough and is not in lockdown. It loads nothing. Routes libbpf's log.
  */
 int support_begin(void);
 

@@ -34,7 +34,7 @@ int journal_append(int fd, enum change_kind kind, const char *name, const char *
 	err = file_write_all(fd, entry, strlen(name) + strlen(value) + 3);
 	if (err && ftruncate(fd, end))
 		err = -errno;
-	return err ? fail(-err, "cannot record a change under /run: %m; make room there") : 0;
+	return err ? fail(-err, JOURNAL_UNWRITABLE) : 0;
 }
 
 static int load(int fd, struct journal *journal)

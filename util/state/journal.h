@@ -6,6 +6,8 @@
 
 #include "util/state/change.h"
 
+#define JOURNAL_UNWRITABLE "cannot record a change under /run: %m; make room there"
+
 int journal_append(int fd, enum change_kind kind, const char *name, const char *value);
 
 /*

@@ -11,6 +11,7 @@
 
 #define LOCK_WAIT_SECONDS 30
 #define RETRY_US 10000
+#define MAKE_WRITABLE "; ptool records its changes there, so make /run writable"
 
 /* With a limit, because the caller has blocked the signals that would end a wait. */
 static int lock_folder(int folder)
@@ -32,8 +33,7 @@ int rundir_enter(bool create)
 	int err;
 
 	if (create && mkdir(RUNDIR, S_IRWXU) && errno != EEXIST)
-		return fail(errno, "cannot create " RUNDIR
-				   ": %m; ptool records its changes there, so make /run writable");
+		return fail(errno, "cannot create " RUNDIR ": %m" MAKE_WRITABLE);
 	folder = open(RUNDIR, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
 	if (folder < 0 && errno != ELOOP && errno != ENOTDIR)
 		return fail(errno, "cannot open " RUNDIR ": %m");
@@ -54,7 +54,8 @@ int rundir_open(int folder, const char *name, int flags)
 	struct stat status;
 
 	if (fd < 0 && errno != ELOOP)
-		return fail(errno, "cannot open " RUNDIR "/%s: %m", name);
+		return fail(errno, "cannot open " RUNDIR "/%s: %m%s", name,
+			    errno == EROFS ? MAKE_WRITABLE : "");
 	if (fd < 0 || fstat(fd, &status) || !S_ISREG(status.st_mode) || status.st_uid != 0 ||
 	    status.st_nlink > 1)
 		return fail(EPERM, RUNDIR "/%s is not a plain file of root's; remove it", name);

@@ -6,6 +6,7 @@
 #include <sys/file.h>
 #include <sys/random.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 
 #include "util/base/error.h"
 #include "util/base/log.h"
@@ -103,6 +104,25 @@ static int open_files(struct state *state)
 		return state->journal;
 	if (flock(state->journal, LOCK_EX | LOCK_NB))
 		return fail(errno, "cannot lock a journal: %m");
+	return 0;
+}
+
+int state_check(void)
+{
+	autoclose int folder = -1, lock = -1;
+	struct statvfs space;
+	int err = tracefs_check_access();
+
+	if (err)
+		return err;
+	folder = rundir_enter(true);
+	if (folder < 0)
+		return folder;
+	lock = rundir_open(folder, "lock", O_CREAT);
+	if (lock < 0)
+		return lock;
+	if (fstatvfs(folder, &space) == 0 && space.f_blocks && !space.f_bfree)
+		return fail(ENOSPC, JOURNAL_UNWRITABLE);
 	return 0;
 }
 

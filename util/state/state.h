@@ -24,6 +24,9 @@ struct state;
  */
 int state_open(struct state **state);
 
+/* Fails as state_open() would, or the first change after it. It starts no guardian. */
+int state_check(void);
+
 /*
  * Undoes every change, and frees the state. Close the descriptors that use an instance or an event
  * first. What cannot be undone is reported on stderr, and stays in the journal for a later run.

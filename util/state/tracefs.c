@@ -9,6 +9,7 @@
 #include "util/base/file.h"
 #include "util/base/scope.h"
 #include "util/base/text.h"
+#include "util/sys/privilege.h"
 
 const char *tracefs_root(void)
 {
@@ -25,6 +26,10 @@ struct tracefs_path tracefs_path(const char *file)
 
 int tracefs_check_access(void)
 {
+	int err = lockdown_check();
+
+	if (err)
+		return err;
 	if (geteuid() != 0)
 		return fail(EPERM, "tracing the kernel needs root; run ptool with sudo");
 	if (eaccess(tracefs_path("tracing_on").text, W_OK) == 0)
@@ -121,7 +126,7 @@ int tracefs_check_ftrace_enabled(void)
 	int64_t enabled;
 
 	/* A kernel without the function tracer has no such sysctl. */
-	if (file_read_number("/proc/sys/kernel/ftrace_enabled", &enabled) || enabled)
+	if (file_read_number(FTRACE_ENABLED_PATH, &enabled) || enabled)
 		return 0;
 	return fail(
 		ENODEV,

@@ -5,6 +5,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#define FTRACE_ENABLED_PATH "/proc/sys/kernel/ftrace_enabled"
+
 const char *tracefs_root(void);
 
 struct tracefs_path {

@@ -33,35 +33,62 @@ int cgroup_open_root(void)
 		    "cgroup2 is not mounted; mount it with: mount -t cgroup2 none /sys/fs/cgroup");
 }
 
-static int open_if_cgroup(int folder, const char *path)
+static int open_of_type(int folder, const char *path, long magic)
 {
 	autoclose int fd = openat(folder, path, FOLDER_FLAGS);
 	struct statfs system;
 
-	if (fd < 0 || fstatfs(fd, &system) || system.f_type != CGROUP2_SUPER_MAGIC)
+	if (fd < 0 || fstatfs(fd, &system) || system.f_type != magic)
 		return -1;
 	return take_fd(&fd);
+}
+
+/* The path is one from the root of the hierarchy, or else a folder. */
+static int open_in_hierarchy(int root, const char *path, long magic)
+{
+	const char *below = path + strspn(path, "/");
+	int fd = open_of_type(root, *below || !*path ? below : ".", magic);
+
+	return fd >= 0 ? fd : open_of_type(AT_FDCWD, path, magic);
+}
+
+static bool is_of_version_1(const char *path)
+{
+	guarded(endmntent) FILE *mounts = setmntent("/proc/self/mounts", "re");
+	const struct mntent *mount;
+
+	while (mounts && (mount = getmntent(mounts))) {
+		autoclose int root = -1, fd = -1;
+
+		if (strcmp(mount->mnt_type, "cgroup") != 0)
+			continue;
+		root = open(mount->mnt_dir, FOLDER_FLAGS);
+		fd = open_in_hierarchy(root, path, CGROUP_SUPER_MAGIC);
+		if (fd >= 0)
+			return true;
+	}
+	return false;
 }
 
 int cgroup_open(const char *path)
 {
 	autoclose int root = cgroup_open_root();
-	const char *below;
 	int fd;
 
-	if (root < 0)
-		return root;
 	if (text_starts_with(path, UNIFIED_PREFIX "/"))
 		path += strlen(UNIFIED_PREFIX);
-	below = path + strspn(path, "/");
-	fd = open_if_cgroup(root, *below || !*path ? below : ".");
-	if (fd < 0)
-		fd = open_if_cgroup(AT_FDCWD, path);
-	if (fd < 0)
+	fd = root < 0 ? root : open_in_hierarchy(root, path, CGROUP2_SUPER_MAGIC);
+	if (fd >= 0)
+		return fd;
+	if (is_of_version_1(path))
 		return fail(
-			ENOENT,
-			"no such cgroup; expected a path as in /proc/PID/cgroup, such as /system.slice");
-	return fd;
+			EOPNOTSUPP,
+			"that is a cgroup of version 1, and ptool needs cgroup2; give the path after '0::' in /proc/PID/cgroup, or use -p");
+	if (root < 0)
+		return root;
+	return fail(
+		ENOENT,
+		"no such cgroup; expected a path as in /proc/PID/cgroup, such as /system.slice");
 }
 
 static char *path_of_fd(int fd)

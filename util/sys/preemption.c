@@ -1,32 +1,15 @@
 #include "util/sys/preemption.h"
 
-#include <fcntl.h>
 #include <string.h>
-#include <sys/mount.h>
 #include <sys/utsname.h>
 
 #include "util/base/scope.h"
-
-#define MODE_FILE "sched/preempt"
-
-/* Where debugfs is not mounted, this takes a mount that is in no tree and goes with its descriptor.
- */
-static int open_mode_file(void)
-{
-	int file = open("/sys/kernel/debug/" MODE_FILE, O_RDONLY | O_CLOEXEC);
-	autoclose int context = file < 0 ? fsopen("debugfs", FSOPEN_CLOEXEC) : -1;
-	autoclose int root = -1;
-
-	if (context < 0 || fsconfig(context, FSCONFIG_CMD_CREATE, NULL, NULL, 0))
-		return file;
-	root = fsmount(context, FSMOUNT_CLOEXEC, MOUNT_ATTR_RDONLY);
-	return root < 0 ? -1 : openat(root, MODE_FILE, O_RDONLY | O_CLOEXEC);
-}
+#include "util/sys/privilege.h"
 
 /* The file lists the modes, with the present one in brackets. */
 static enum preemption dynamic_mode(void)
 {
-	autoclose int file = open_mode_file();
+	autoclose int file = debugfs_open("sched/preempt");
 	char modes[128] = "";
 
 	if (file < 0 || read(file, modes, sizeof(modes) - 1) < 0)

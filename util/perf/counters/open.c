@@ -7,6 +7,7 @@
 #include "util/base/error.h"
 #include "util/base/file.h"
 #include "util/base/scope.h"
+#include "util/sys/privilege.h"
 
 static int open_event(const struct perf_event_attr *attr, pid_t pid, int cpu, int group_fd)
 {
@@ -70,6 +71,16 @@ static int explain_refusal(int errnum, const struct perf_event_attr *attr, pid_t
 		what = "watching the kernel";
 		needed = 1;
 	}
+	/* A level above 2 is an addition of Debian's and Ubuntu's. */
+	if (level > 2 && capability_held(CAP_PERFMON) && !capability_held(CAP_SYS_ADMIN))
+		return fail(
+			errnum,
+			"at kernel.perf_event_paranoid=%d this kernel takes CAP_SYS_ADMIN only; use sudo, or sysctl kernel.perf_event_paranoid=2",
+			level);
+	if (capability_held(CAP_PERFMON))
+		return fail(
+			errnum,
+			"%m; allow perf_event_open in the seccomp profile or security policy, and run ptool outside user namespaces");
 	if (level > needed && geteuid())
 		return fail(
 			errnum,
