@@ -3,8 +3,8 @@ import contextlib
 import re
 from pathlib import Path
 
-from harness import (ENGINES, KERNEL, TIMEOUT, TRACEFS, between, case, equal, kernel_state,
-                     refused, result, run)
+from harness import (ENGINES, KERNEL, TRACEFS, between, case, equal, kernel_state, refused,
+                     result, run)
 from harness.latency import CALLS, GETPGID, NANOSLEEP, Live, calls, latency, release, waiting
 from harness.tracefs import put, settings
 
@@ -91,14 +91,6 @@ def test_leftover_settings():
     for each in found:
         equal(calls(each["series"][0]), (3, 0, 0))
         assert each["series"][0]["min_ns"] >= 20_000_000
-
-
-def test_setting_that_changes_during_the_run():
-    live = Live("ftrace", "-T", GETPGID)
-    with settings(("max_graph_depth", 1, 0)):
-        said = live.process.communicate("\n", TIMEOUT)[1]
-    equal(live.process.returncode, 125)
-    assert "max_graph_depth during the run" in said and not live.output.exists(), said
 
 
 @case(kernels=["6.1", "6.12"])

@@ -17,6 +17,11 @@ bool latency_engine_is_built(void)
 	return false;
 }
 
+int latency_engine_check(void)
+{
+	return refuse();
+}
+
 int latency_resolve(char *const *patterns, size_t count, struct probe_set *set)
 {
 	return refuse();

@@ -1,19 +1,90 @@
 #include "util/bpf/latency.h"
 
+#include <string.h>
+
 #include "util/base/error.h"
+#include "util/base/text.h"
 #include "util/bpf/attach.h"
 #include "util/bpf/support.h"
+#include "util/state/switches.h"
+#include "util/state/tracefs.h"
 
 struct latency_engine {
 	struct engine engine;
 	struct latency_config config;
 	struct tracker tracker;
 	struct attach_outcome attached;
+	struct switches *switches; /* or NULL, if none can silence these probes */
 };
 
 static struct latency_engine *self_of(struct engine *engine)
 {
 	return container_of(engine, struct latency_engine, engine);
+}
+
+/* Whether an event, given as SYSTEM:NAME, is a kprobe that someone has defined. */
+static bool is_kprobe_event(const char *event)
+{
+	int system = strcspn(event, ":");
+	autofree char *mark = text_format(":%.*s/%s ", system, event, event + system + 1);
+	autofree char *list = NULL;
+
+	return mark && tracefs_read("kprobe_events", &list) == 0 && strstr(list, mark);
+}
+
+static bool times_kprobe_events(const struct probe_set *probes)
+{
+	vec_for_each(probe, &probes->probes) {
+		if (probe->kind == PROBE_EVENTS &&
+		    (is_kprobe_event(probe->begin_event) || is_kprobe_event(probe->end_event)))
+			return true;
+	}
+	return false;
+}
+
+static bool times_kernel_functions(const struct object *object)
+{
+	vec_for_each(site, &object->sites) {
+		if (site->kernel)
+			return true;
+	}
+	return false;
+}
+
+static int watch_kprobes(struct switches *switches)
+{
+	int err = switches_add_kprobes_enabled(switches);
+
+	if (err)
+		return err;
+	return switches_check_kprobes_enabled();
+}
+
+/* Each switch is checked once it is watched, so that no change falls between the two. */
+static int watch_switches(struct latency_engine *self)
+{
+	const struct object *object = &self->tracker.object;
+	bool has_kprobes = self->tracker.state || times_kprobe_events(self->config.probes);
+	int err;
+
+	if (!has_kprobes && !times_kernel_functions(object))
+		return 0;
+	err = switches_open(&self->engine, &self->switches);
+	if (err)
+		return err;
+	vec_for_each(site, &object->sites) {
+		if (site->kernel && site->kernel->module)
+			err = switches_add_module(self->switches, site->kernel->module);
+		if (err)
+			return err;
+	}
+	err = has_kprobes ? watch_kprobes(self->switches) : 0;
+	if (err)
+		return err;
+	err = switches_add_ftrace_enabled(self->switches);
+	if (err)
+		return err;
+	return tracefs_check_ftrace_enabled();
 }
 
 static int latency_prepare(struct engine *engine)
@@ -28,6 +99,9 @@ static int latency_prepare(struct engine *engine)
 	if (err)
 		return err;
 	err = attach_all(&self->tracker, &self->attached);
+	if (err)
+		return err;
+	err = watch_switches(self);
 	if (err)
 		return err;
 	if (tracker_needs_polls(&self->tracker))
@@ -47,12 +121,16 @@ static int latency_start(struct engine *engine)
 
 static int latency_poll(struct engine *engine)
 {
-	struct tracker *tracker = &self_of(engine)->tracker;
-	int err = slowest_poll(&tracker->slowest);
+	struct latency_engine *self = self_of(engine);
+	struct tracker *tracker = &self->tracker;
+	int err = self->switches ? switches_poll(self->switches) : 0;
 
 	if (err)
 		return err;
-	return tracker_poll(tracker);
+	err = slowest_poll(&tracker->slowest);
+	if (err)
+		return err;
+	return tracker_needs_polls(tracker) ? tracker_poll(tracker) : 0;
 }
 
 static int latency_stop(struct engine *engine)
@@ -65,8 +143,10 @@ static int latency_snapshot(struct engine *engine, struct result *result, bool l
 	struct latency_engine *self = self_of(engine);
 	const struct probe_set *probes = self->config.probes;
 	const int *errors = self->attached.errors;
-	int err = last ? 0 : tracker_collect(&self->tracker);
+	int err = self->switches ? switches_verify(self->switches) : 0;
 
+	if (!err && !last)
+		err = tracker_collect(&self->tracker);
 	if (err)
 		return err;
 	result_set_engine(result, self->attached.engine);
@@ -82,6 +162,7 @@ static void latency_destroy(struct engine *engine)
 {
 	struct latency_engine *self = self_of(engine);
 
+	switches_close(self->switches);
 	tracker_clear(&self->tracker);
 	free(self->attached.errors);
 	free(self);
@@ -96,6 +177,11 @@ static const struct engine_ops latency_ops = {
 	.destroy = latency_destroy,
 };
 
+int latency_engine_check(void)
+{
+	return support_begin();
+}
+
 bool latency_engine_is_built(void)
 {
 	return true;
@@ -107,7 +193,8 @@ int latency_engine_create(const struct latency_config *config, struct engine **e
 
 	if (!self)
 		return fail_nomem();
-	self->engine = (struct engine){ &latency_ops, .wake_fd = -1, .poll_ms = -1 };
+	self->engine =
+		(struct engine){ &latency_ops, .wake_fd = -1, .alarm_fd = -1, .poll_ms = -1 };
 	self->config = *config;
 	*engine = &self->engine;
 	return 0;

@@ -7,6 +7,9 @@
 /* False with NO_BPF=1, where the functions below only say how to get the engine. */
 bool latency_engine_is_built(void);
 
+/* Whether this user can load tracing programs on this kernel. It loads none. */
+int latency_engine_check(void);
+
 /* As resolve_kernel_functions. Plain names are quicker, and get no size and no filter_index. */
 int latency_resolve(char *const *patterns, size_t count, struct probe_set *set);
 

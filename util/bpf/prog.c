@@ -397,7 +397,7 @@ static int create(const prog_selectors *programs, const counter_list *metrics,
 	if (!self)
 		return fail_nomem();
 	*self = (struct prog_engine){
-		.engine = { .ops = &prog_ops, .wake_fd = -1, .poll_ms = -1 },
+		.engine = { .ops = &prog_ops, .wake_fd = -1, .alarm_fd = -1, .poll_ms = -1 },
 		.values = programs,
 		.metrics = metrics ?: &self->default_metrics,
 		.probes.events = &self->events,

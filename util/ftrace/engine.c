@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <sys/resource.h>
 
+#include "util/base/clock.h"
 #include "util/base/error.h"
 #include "util/base/file.h"
 #include "util/base/log.h"
@@ -11,11 +12,14 @@
 #include "util/ftrace/session/neighbours.h"
 #include "util/ftrace/session/setup.h"
 #include "util/ftrace/session/targets.h"
+#include "util/state/tracefs.h"
 #include "util/symbols/kallsyms.h"
 
 /* A filling buffer wakes the reader. Otherwise it looks seldom, since each look is an event. */
 #define PROMPT_POLL_MS 100
 #define IDLE_POLL_MS 1000
+/* How often the records that were read are compared with those that the kernel gave out. */
+#define COUNT_PERIOD_NS NS_PER_SEC
 /* The reader must get a CPU even when it shares one with hundreds of busy threads. */
 #define READER_NICE (-20)
 
@@ -25,13 +29,15 @@ struct ftrace_engine {
 	struct sink *sink;
 	struct session session;
 	struct global_ids ids;
-	struct watched_settings watched;
+	struct switches *switches; /* from prepare to stop */
 	struct buffers *buffers; /* from prepare to stop */
 	struct decoder *decoder;
 	struct prototypes prototypes;
 	bool boosted;
 	int usual_nice;
 	uint64_t lost, lost_reported;
+	uint64_t polled_ns; /* on the records' clock, as is the next */
+	uint64_t counted_ns; /* when check_records() last ran */
 };
 
 static struct ftrace_engine *ftrace_of(struct engine *engine)
@@ -43,6 +49,7 @@ static struct ftrace_engine *ftrace_of(struct engine *engine)
 static void detach(struct ftrace_engine *ftrace)
 {
 	ftrace->engine.wake_fd = -1;
+	switches_close(take_ptr(ftrace->switches));
 	buffers_close(take_ptr(ftrace->buffers));
 	session_close(&ftrace->session);
 	if (ftrace->boosted)
@@ -104,10 +111,13 @@ static int attach(struct ftrace_engine *ftrace)
 	err = session_attach(session);
 	if (err)
 		return err;
-	err = neighbours_watch(&ftrace->watched, &ftrace->config, session->folder);
+	descriptors_raise_limit();
+	err = switches_open(&ftrace->engine, &ftrace->switches);
 	if (err)
 		return err;
-	descriptors_raise_limit();
+	err = neighbours_watch(ftrace->switches, session);
+	if (err)
+		return err;
 	return buffers_open(session->folder, &session->layout, &ftrace->buffers);
 }
 
@@ -130,10 +140,28 @@ static int flush(struct sink *sink)
 	return sink->ops->flush ? sink->ops->flush(sink) : 0;
 }
 
+static int start_recording(struct ftrace_engine *ftrace)
+{
+	const struct session *session = &ftrace->session;
+	int err = switches_poll(ftrace->switches);
+
+	if (err)
+		return err;
+	err = session_set(session, "tracing_on", "1");
+	if (err)
+		return err;
+	err = switches_add_tracefs(ftrace->switches, SWITCH_SETTING, session->folder, "tracing_on");
+	if (err)
+		return err;
+	err = task_filter_start(session, &ftrace->ids, ftrace->decoder);
+	if (err)
+		return err;
+	return switches_poll_after_own_writes(ftrace->switches);
+}
+
 static int ftrace_start(struct engine *engine)
 {
 	struct ftrace_engine *ftrace = ftrace_of(engine);
-	const struct session *session = &ftrace->session;
 	uint64_t now;
 	int err = buffers_now(ftrace->buffers, &now);
 
@@ -142,10 +170,8 @@ static int ftrace_start(struct engine *engine)
 	decoder_start(ftrace->decoder, now);
 	ftrace->usual_nice = getpriority(PRIO_PROCESS, 0);
 	ftrace->boosted = setpriority(PRIO_PROCESS, 0, READER_NICE) == 0;
-	err = session_set(session, "tracing_on", "1");
-	if (err)
-		return err;
-	err = task_filter_start(session, &ftrace->ids, ftrace->decoder);
+	ftrace->polled_ns = ftrace->counted_ns = now;
+	err = start_recording(ftrace);
 	if (!err && ftrace->sink->ops->begin)
 		err = ftrace->sink->ops->begin(ftrace->sink);
 	if (err)
@@ -153,12 +179,43 @@ static int ftrace_start(struct engine *engine)
 	return flush(ftrace->sink);
 }
 
+/* A record goes to just one reader, so whoever else reads the buffer takes calls from the run. */
+static int check_records(struct ftrace_engine *ftrace)
+{
+	bool alone;
+	int err = buffers_read_alone(ftrace->buffers, &alone);
+
+	ftrace->counted_ns = ftrace->polled_ns;
+	if (!err && !alone)
+		engine_cut_short(
+			&ftrace->engine, "someone else took records from %s during the run",
+			tracefs_path(session_file(&ftrace->session, "trace_pipe").name).text);
+	return err;
+}
+
+static int check_undisturbed(struct ftrace_engine *ftrace)
+{
+	int err = switches_verify(ftrace->switches);
+
+	if (err)
+		return err;
+	return check_records(ftrace);
+}
+
 static int ftrace_poll(struct engine *engine)
 {
 	struct ftrace_engine *ftrace = ftrace_of(engine);
 	uint64_t now;
-	int err = buffers_now(ftrace->buffers, &now);
+	int err = switches_poll(ftrace->switches);
 
+	if (err || *engine->cut_short.text)
+		return err;
+	err = buffers_now(ftrace->buffers, &now);
+	if (err)
+		return err;
+	ftrace->polled_ns = now;
+	if (now - ftrace->counted_ns >= COUNT_PERIOD_NS)
+		err = check_records(ftrace);
 	if (err)
 		return err;
 	err = buffers_drain(ftrace->buffers, now, &decoder_reader, ftrace->decoder);
@@ -178,10 +235,16 @@ static int drain_to_end(struct ftrace_engine *ftrace)
 
 	if (err)
 		return err;
+	/* What cut the run short may have been a change to a clock that counts no time. */
 	err = buffers_now(ftrace->buffers, &now);
+	if (err && !*ftrace->engine.cut_short.text)
+		return err;
+	if (err)
+		now = ftrace->polled_ns;
+	err = buffers_drain(ftrace->buffers, UINT64_MAX, &decoder_reader, ftrace->decoder);
 	if (err)
 		return err;
-	err = buffers_drain(ftrace->buffers, UINT64_MAX, &decoder_reader, ftrace->decoder);
+	err = check_records(ftrace);
 	if (err)
 		return err;
 	err = buffers_count_lost(ftrace->buffers, &ftrace->lost);
@@ -193,7 +256,7 @@ static int drain_to_end(struct ftrace_engine *ftrace)
 static int ftrace_stop(struct engine *engine)
 {
 	struct ftrace_engine *ftrace = ftrace_of(engine);
-	int err = neighbours_verify(&ftrace->watched);
+	int err = switches_verify(ftrace->switches);
 
 	if (!err)
 		err = drain_to_end(ftrace);
@@ -228,6 +291,9 @@ static int ftrace_snapshot(struct engine *engine, struct result *result, bool la
 		err = ftrace_poll(engine);
 		if (err)
 			return err;
+		err = check_undisturbed(ftrace);
+		if (err)
+			return err;
 		err = buffers_count_lost(ftrace->buffers, &ftrace->lost);
 		if (err)
 			return err;
@@ -246,7 +312,6 @@ static void ftrace_destroy(struct engine *engine)
 	detach(ftrace);
 	decoder_destroy(ftrace->decoder);
 	prototypes_clear(&ftrace->prototypes);
-	watched_settings_clear(&ftrace->watched);
 	free(ftrace);
 }
 
@@ -266,11 +331,28 @@ int ftrace_engine_create(const struct ftrace_config *config, struct sink *sink,
 
 	if (!ftrace)
 		return fail_nomem();
-	ftrace->engine = (struct engine){ .ops = &ftrace_ops, .wake_fd = -1, .poll_ms = -1 };
+	ftrace->engine =
+		(struct engine){ .ops = &ftrace_ops, .wake_fd = -1, .alarm_fd = -1, .poll_ms = -1 };
 	ftrace->config = *config;
 	ftrace->sink = sink;
 	*engine = &ftrace->engine;
 	return 0;
+}
+
+bool ftrace_was_unavailable(int err)
+{
+	switch (-err) {
+	case EBUSY: /* someone else has what the run needs */
+	case EOPNOTSUPP: /* this kernel or pid namespace rules it out */
+	case EPERM:
+	case EACCES:
+	case EROFS: /* /run or tracefs */
+	case ENOSPC: /* for the journal */
+	case ENOMEM: /* for the buffer */
+		return true;
+	default:
+		return false;
+	}
 }
 
 int ftrace_check(void)

@@ -8,12 +8,13 @@
 #include "util/model/sink.h"
 
 /*
- * The sink must outlive the engine. prepare fails with -EBUSY if someone else has what the run
- * needs, and with -EOPNOTSUPP if this kernel or pid namespace rules it out; the message is then
- * "CAUSE; REMEDY", and nothing is left changed.
+ * The sink must outlive the engine. If prepare fails, nothing is left changed.
  */
 int ftrace_engine_create(const struct ftrace_config *config, struct sink *sink,
 			 struct engine **engine);
+
+/* Whether an error of the set-up says that ftrace can't be had here, so that BPF is worth a try. */
+bool ftrace_was_unavailable(int err);
 
 /* Fails, with the remedy, unless this user can run function_graph now. Changes nothing. */
 int ftrace_check(void);

@@ -15,8 +15,7 @@ struct engine;
 struct engine_ops {
 	/*
 	 * Does all that can fail, while the command is forked but held before its execve.
-	 * -EBUSY (in use by someone else) and -EOPNOTSUPP (not in this kernel) let the caller try
-	 * another engine.
+	 * If it fails, the caller can still try another engine.
 	 */
 	int (*prepare)(struct engine *engine);
 	/* Under -D the command is already running, and may have threads and children. */
@@ -31,18 +30,20 @@ struct engine_ops {
 	void (*destroy)(struct engine *engine);
 };
 
-/* Embedded in each engine's own struct. An engine may change wake_fd and poll_ms at any time. */
+/* Embedded in each engine's own struct. An engine may change its descriptors and poll_ms at any
+ * time. */
 struct engine {
 	const struct engine_ops *ops;
 	int wake_fd; /* poll when this is readable; or -1 */
+	int alarm_fd; /* or this, which tells of a change to what the engine depends on; or -1 */
 	int poll_ms; /* and at least this often; or -1 */
 	struct cut_short cut_short;
 };
 
 /*
  * Says that the engine can no longer see every call, and why. Any of its operations may call this,
- * and then returns 0. The run ends as usual, with stop and a last snapshot; its result is marked,
- * and ptool fails with the cause. The first cause is kept.
+ * and then returns 0. Stop and a last snapshot follow as usual, and the result is marked. A command
+ * runs on to its end; then ptool fails with the cause. The first cause is kept.
  */
 void engine_cut_short(struct engine *engine, const char *fmt, ...) printf_like(2, 3);
 

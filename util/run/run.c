@@ -20,7 +20,7 @@ struct loop {
 	int signal_fd;
 	struct taken_signal signal; /* the one that ended the run, if any */
 	bool over; /* the command or the listed tasks have exited */
-	bool ended_in_delay;
+	const char *unmeasured; /* why the run was over before it began; or NULL */
 	uint64_t started_ns;
 	uint64_t snapshot_ns;
 	uint64_t intervals;
@@ -56,12 +56,13 @@ static uint64_t sooner(uint64_t deadline, uint64_t now, int period_ms)
 }
 
 /* Sleeps until the deadline, or until something needs attention. */
-static int sleep_until(struct loop *loop, uint64_t deadline, int engine_fd)
+static int sleep_until(struct loop *loop, uint64_t deadline, bool measuring)
 {
 	struct pollfd fds[] = {
 		{ .fd = loop->signal_fd, .events = POLLIN },
 		{ .fd = watch_fd(&loop->watch), .events = POLLIN },
-		{ .fd = engine_fd, .events = POLLIN },
+		{ .fd = measuring ? loop->engine->wake_fd : -1, .events = POLLIN },
+		{ .fd = measuring ? loop->engine->alarm_fd : -1, .events = POLLIN },
 	};
 	uint64_t now = clock_now_ns();
 	struct timespec timeout;
@@ -120,8 +121,13 @@ static int begin(struct loop *loop)
 	if (loop->run->delay_ns)
 		err = release_command(loop);
 	while (!err && !loop_ended(loop) && clock_now_ns() < start)
-		err = sleep_until(loop, start, -1);
-	loop->ended_in_delay = loop_ended(loop);
+		err = sleep_until(loop, start, false);
+	if (loop->run->tasks.scope == TASKS_LISTED && watch_all_exited(&loop->watch)) {
+		loop->over = true;
+		loop->unmeasured = "the tasks of -p and --tid exited before the measuring began";
+	} else if (loop->signal.number || loop->over) {
+		loop->unmeasured = "the run ended before the delay of -D was over";
+	}
 	if (!err)
 		err = loop->engine->ops->start(loop->engine);
 	loop->snapshot_ns = loop->started_ns = clock_now_ns();
@@ -136,11 +142,16 @@ static uint64_t next_tick(const struct loop *loop, uint64_t period_ns, uint64_t 
 	return period_ns ? now + period_ns - (now - loop->started_ns) % period_ns : NEVER;
 }
 
+static uint64_t end_of_duration(const struct loop *loop)
+{
+	return loop->run->duration_ns ? loop->started_ns + loop->run->duration_ns : NEVER;
+}
+
 static int measure(struct loop *loop)
 {
 	const struct run *run = loop->run;
 	struct engine *engine = loop->engine;
-	uint64_t now = loop->started_ns, end = run->duration_ns ? now + run->duration_ns : NEVER;
+	uint64_t now = loop->started_ns, end = end_of_duration(loop);
 	uint64_t interval = next_tick(loop, run->interval_ns, now), status = NEVER;
 	int err = 0;
 
@@ -162,7 +173,7 @@ static int measure(struct loop *loop)
 			status = next_tick(loop, NS_PER_SEC, now);
 		}
 		wake = sooner(MIN(end, MIN(interval, status)), now, engine->poll_ms);
-		err = sleep_until(loop, wake, engine->wake_fd);
+		err = sleep_until(loop, wake, true);
 		if (!err && engine->ops->poll && !loop_ended(loop))
 			err = engine->ops->poll(engine);
 		now = clock_now_ns();
@@ -205,28 +216,58 @@ static void end_command(struct loop *loop)
 		workload_signal(&loop->workload, signal, loop->signal.typed ? getpgrp() : NO_GROUP);
 }
 
+/* Whether the command is running, and nobody has asked for its end. */
+static bool command_runs_on(const struct loop *loop)
+{
+	return loop->workload.pid && !loop->run->tasks.command_held && !loop->signal.number;
+}
+
+/* The command has done nothing wrong, so it gets the time that it would have had. */
+static int let_command_finish(struct loop *loop)
+{
+	uint64_t end = end_of_duration(loop);
+	int err = 0;
+
+	take_signals(loop);
+	if (command_runs_on(loop) && clock_now_ns() < end)
+		log_note("no longer measuring; '%s' runs on", loop->workload.path);
+	while (!err && command_runs_on(loop) && !loop->over && clock_now_ns() < end)
+		err = sleep_until(loop, end, false);
+	return err;
+}
+
 /* The result comes before the wait, since a command can be slow to end. */
 static int finish(struct loop *loop, int err)
 {
 	uint64_t now = clock_now_ns();
 	bool ended_by_ptool = loop->workload.pid && !loop->signal.number;
+	bool failed_midway = err && command_runs_on(loop), spared;
 
 	if (!err)
 		err = loop->engine->ops->stop(loop->engine);
-	end_command(loop);
+	spared = !err && *loop->engine->cut_short.text && command_runs_on(loop);
+	if (!spared)
+		end_command(loop);
 	if (!loop->workload.pid && workload_check_exec(&loop->workload)) {
 		loop->run->status = loop->workload.status;
 		loop->run->command_failed = true;
 		return -ENOEXEC;
 	}
-	if (!err && loop->ended_in_delay)
-		log_note("nothing was measured: the run ended before the delay of -D was over");
+	if (!err && loop->unmeasured)
+		log_note("nothing was measured: %s", loop->unmeasured);
 	if (!err)
 		err = deliver(loop, now, true);
 	log_status_clear();
+	if (spared && !err)
+		err = let_command_finish(loop);
+	if (spared)
+		end_command(loop);
 	workload_wait(&loop->workload);
 	loop->run->cut_short = loop->engine->cut_short;
 	loop->run->interrupted = loop->signal.number || err == -EPIPE;
+	if (failed_midway && err != -EPIPE)
+		error_record(0, "%s; '%s' was ended early because of that", error_message(),
+			     loop->workload.path);
 	if (err && err != -EPIPE)
 		return err;
 	/* A command that ptool ended, because the run was over, has not failed. */

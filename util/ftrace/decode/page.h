@@ -30,6 +30,7 @@ struct page_cursor {
 	const char *record; /* these three describe the current one */
 	uint32_t size;
 	uint64_t time_ns;
+	uint64_t count; /* of the records so far, over all pages */
 };
 
 /* What takes the records of all CPUs, in time order. An error ends the reading. */
@@ -94,6 +95,7 @@ static inline bool page_next(struct page_cursor *cursor)
 			continue;
 		cursor->record = body;
 		cursor->size = size;
+		cursor->count++;
 		return true;
 	}
 	return false;

@@ -41,6 +41,32 @@ struct drain {
 	void *context;
 };
 
+static int read_stats(const struct buffers *buffers, uint32_t cpu, char **stats)
+{
+	char file[FILE_NAME_SIZE];
+
+	snprintf(file, sizeof(file), "%sper_cpu/cpu%u/stats", buffers->folder, cpu);
+	return tracefs_read(file, stats);
+}
+
+static uint64_t stats_number(const char *stats, const char *label, char **rest)
+{
+	const char *line = strstr(stats, label);
+
+	return line ? strtoull(line + strlen(label), rest, 10) : 0;
+}
+
+/* How many records have left a CPU's buffer, to any reader. Emptying the buffer zeroes that. */
+static int count_given_out(const struct buffers *buffers, uint32_t cpu, uint64_t *count)
+{
+	autofree char *stats = NULL;
+	int err = read_stats(buffers, cpu, &stats);
+
+	if (!err)
+		*count = stats_number(stats, "\nread events:", NULL);
+	return err;
+}
+
 static int add_stream(struct buffers *buffers, int cpu)
 {
 	autofree char *pages = malloc(BATCH_PAGES * buffers->layout->page_size);
@@ -63,7 +89,7 @@ static int add_stream(struct buffers *buffers, int cpu)
 		return fail_nomem();
 	*stream = (struct cpu_stream){ .cpu = cpu, .fd = take_fd(&fd), .pages = take_ptr(pages) };
 	cpuset_add(&buffers->cpus, cpu);
-	return 0;
+	return count_given_out(buffers, cpu, &stream->cursor.count);
 }
 
 /* A CPU gets its buffer when it first comes online, and keeps it from then on. */
@@ -127,21 +153,6 @@ int buffers_wake_fd(const struct buffers *buffers)
 bool buffers_await_cpus(const struct buffers *buffers)
 {
 	return buffers->streams.count < buffers->possible_cpus;
-}
-
-static int read_stats(const struct buffers *buffers, uint32_t cpu, char **stats)
-{
-	char file[FILE_NAME_SIZE];
-
-	snprintf(file, sizeof(file), "%sper_cpu/cpu%u/stats", buffers->folder, cpu);
-	return tracefs_read(file, stats);
-}
-
-static uint64_t stats_number(const char *stats, const char *label, char **rest)
-{
-	const char *line = strstr(stats, label);
-
-	return line ? strtoull(line + strlen(label), rest, 10) : 0;
 }
 
 int buffers_now(const struct buffers *buffers, uint64_t *ns)
@@ -290,4 +301,33 @@ int buffers_drain(struct buffers *buffers, uint64_t until_ns, const struct page_
 	}
 	buffers->drained_ns = until_ns;
 	return err;
+}
+
+/* The records that were read, including those that still wait in the stream's pages. */
+static uint64_t count_read(const struct cpu_stream *stream, const struct ftrace_layout *layout)
+{
+	struct page_cursor cursor = stream->cursor;
+	uint64_t lost;
+
+	for (size_t next = stream->opened;; next += layout->page_size) {
+		while (page_next(&cursor))
+			continue;
+		if (next == stream->filled)
+			return cursor.count;
+		page_open(&cursor, layout, stream->pages + next, &lost);
+	}
+}
+
+int buffers_read_alone(const struct buffers *buffers, bool *alone)
+{
+	*alone = true;
+	vec_for_each(stream, &buffers->streams) {
+		uint64_t given_out;
+		int err = count_given_out(buffers, stream->cpu, &given_out);
+
+		if (err)
+			return err;
+		*alone &= given_out == count_read(stream, buffers->layout);
+	}
+	return 0;
 }

@@ -29,3 +29,6 @@ int buffers_drain(struct buffers *buffers, uint64_t until_ns, const struct page_
 
 /* How many records the buffers have dropped so far. */
 int buffers_count_lost(const struct buffers *buffers, uint64_t *lost);
+
+/* Whether the kernel has given out just the records that were read here, and none to others. */
+int buffers_read_alone(const struct buffers *buffers, bool *alone);

@@ -1,5 +1,6 @@
 #include "util/ftrace/session/neighbours.h"
 
+#include <fcntl.h>
 #include <string.h>
 #include <tracefs.h>
 
@@ -47,13 +48,32 @@ static const struct default_setting top_level_settings[] = {
 	{},
 };
 
-/* What another tool overwrites when it takes the top level without asking. */
-static const char *const contested_settings[] = { "trace_clock", "tracing_cpumask",
-						  "set_ftrace_filter", "set_ftrace_notrace" };
-
-struct watched_setting {
-	char *file;
-	char *value;
+/* The files of the run's own folder that can make it lose calls. */
+static const struct {
+	enum switch_kind kind;
+	const char *file;
+} own_switches[] = {
+	{ SWITCH_ACTION, "trace" },
+	{ SWITCH_ACTION, "snapshot" },
+	{ SWITCH_ACTION, "free_buffer" },
+	{ SWITCH_ACTION, "trace_clock" },
+	{ SWITCH_ACTION, "buffer_size_kb" },
+	{ SWITCH_ACTION, "buffer_subbuf_size_kb" },
+	{ SWITCH_ACTION, "set_ftrace_filter" },
+	{ SWITCH_ACTION, "set_ftrace_notrace" },
+	{ SWITCH_ACTION, "set_ftrace_pid" },
+	{ SWITCH_ACTION, "set_ftrace_notrace_pid" },
+	{ SWITCH_ACTION, "set_event_pid" },
+	{ SWITCH_ACTION, "set_event_notrace_pid" },
+	{ SWITCH_SETTING, "current_tracer" },
+	{ SWITCH_SETTING, "tracing_cpumask" },
+	{ SWITCH_SETTING, "options/function-fork" },
+	{ SWITCH_SETTING, "options/event-fork" },
+	{ SWITCH_SETTING, "options/overwrite" },
+	{ SWITCH_SETTING, "options/pause-on-trace" },
+	{ SWITCH_ALIAS, "trace_options" },
+	{ SWITCH_ALIAS, "set_event" },
+	{ SWITCH_ALIAS, "events/enable" },
 };
 
 int neighbours_check_default(const char *file, const char *value)
@@ -171,6 +191,16 @@ static int check_one_buffer_size(void)
 	return neighbours_check_default("buffer_size_kb", "1408");
 }
 
+/* Opening it takes no record. Newer kernels let in just one reader. */
+static int check_no_reader(void)
+{
+	autoclose int pipe = tracefs_open("trace_pipe", O_RDONLY | O_NONBLOCK);
+
+	if (pipe != -EBUSY)
+		return 0;
+	return fail(EBUSY, "ftrace is in use: someone has trace_pipe open; stop that reader");
+}
+
 int neighbours_check_top_level(void)
 {
 	int err = check_defaults(top_level_settings);
@@ -180,71 +210,104 @@ int neighbours_check_top_level(void)
 	err = check_no_stopped_trace();
 	if (err)
 		return err;
+	err = check_no_reader();
+	if (err)
+		return err;
 	return check_one_buffer_size();
 }
 
-/* expected is NULL for the value that the file has now. */
-static int watch(struct watched_settings *watched, const char *folder, const char *file,
-		 const char *expected)
+/* From Linux 6.19 on an instance has its own copy of some. */
+static int watch_shared_settings(struct switches *switches, const struct session *session)
 {
-	autofree char *path = text_format("%s%s", folder, file);
-	autofree char *value = expected ? strdup(expected) : NULL;
-	struct watched_setting *setting;
-	int err;
+	const char *own = session->folder;
+	int err = *own ? switches_add_tracefs(switches, SWITCH_ALIAS, "", "trace_options") : 0;
 
-	if (!path || (expected && !value))
-		return fail_nomem();
-	err = expected ? 0 : tracefs_read_setting(path, &value);
+	for (const struct default_setting *shared = shared_settings(session->config);
+	     !err && shared->file; shared++) {
+		err = switches_add_tracefs(switches, SWITCH_SETTING, "", shared->file);
+		if (!err && *own)
+			err = switches_add_tracefs(switches, SWITCH_SETTING, own, shared->file);
+	}
+	return err;
+}
+
+static int watch_event(struct switches *switches, const char *folder, enum record_kind kind)
+{
+	static const char *const files[] = { "enable", "filter" };
+	int err = 0;
+
+	for (size_t i = 0; !err && i < ARRAY_SIZE(files); i++)
+		err = switches_add_tracefs(switches, SWITCH_SETTING, "",
+					   session_event_file(folder, kind, files[i]).name);
+	return err;
+}
+
+/* Each CPU's buffer can be emptied, resized or swapped by itself. */
+static int watch_cpus(struct switches *switches, const char *folder)
+{
+	struct cpuset online;
+	int err = cpuset_online(&online);
+
 	if (err)
-		return err == -ENOENT ? 0 : err;
-	setting = vec_add(&watched->settings);
-	if (!setting)
-		return -ENOMEM;
-	*setting = (struct watched_setting){ take_ptr(path), take_ptr(value) };
+		return err;
+	cpuset_for_each(cpu, &online) {
+		char files[32];
+
+		snprintf(files, sizeof(files), "per_cpu/cpu%d/", cpu);
+		err = switches_add_tracefs(switches, SWITCH_ACTION, folder, files);
+		if (err)
+			return err;
+	}
 	return 0;
 }
 
-int neighbours_watch(struct watched_settings *watched, const struct ftrace_config *config,
-		     const char *folder)
+static int watch_own_folder(struct switches *switches, const struct session *session)
+{
+	int err = watch_cpus(switches, session->folder);
+
+	for (size_t i = 0; !err && i < ARRAY_SIZE(own_switches); i++)
+		err = switches_add_tracefs(switches, own_switches[i].kind, session->folder,
+					   own_switches[i].file);
+	for (enum record_kind kind = 0; !err && kind < RECORD_KINDS; kind++) {
+		if (session->event_is_on[kind])
+			err = watch_event(switches, session->folder, kind);
+	}
+	return err;
+}
+
+static int watch_modules(struct switches *switches, const struct probe_set *set)
 {
 	int err = 0;
 
-	for (const struct default_setting *shared = shared_settings(config); shared->file;
-	     shared++) {
-		err = watch(watched, "", shared->file, NULL);
-		if (err)
-			return err;
+	if (!set)
+		return 0;
+	vec_for_each(probe, &set->probes) {
+		vec_for_each(site, &probe->kernel_sites) {
+			if (!err && site->module)
+				err = switches_add_module(switches, site->module);
+		}
 	}
-	for (size_t i = 0; !*folder && i < ARRAY_SIZE(contested_settings); i++) {
-		err = watch(watched, folder, contested_settings[i], NULL);
-		if (err)
-			return err;
-	}
-	return watch(watched, folder, "tracing_on", "1");
+	return err;
 }
 
-int neighbours_verify(const struct watched_settings *watched)
+int neighbours_watch(struct switches *switches, const struct session *session)
 {
-	vec_for_each(setting, &watched->settings) {
-		autofree char *now = NULL;
-		int err = tracefs_read_setting(setting->file, &now);
+	int err = switches_add_ftrace_enabled(switches);
 
-		if (err)
-			return err;
-		if (strcmp(now, setting->value) != 0)
-			return fail(
-				ESTALE,
-				"someone changed %s during the run, so calls may be missing or wrong; run it again",
-				tracefs_path(setting->file).text);
-	}
+	if (err)
+		return err;
+	err = watch_shared_settings(switches, session);
+	if (err)
+		return err;
+	err = watch_own_folder(switches, session);
+	if (err)
+		return err;
+	err = watch_modules(switches, session->config->trace);
+	if (err)
+		return err;
+	err = watch_modules(switches, session->config->graph);
+	if (err)
+		return err;
+	/* It may have been cleared during the set-up, which can take seconds. */
 	return tracefs_check_ftrace_enabled();
-}
-
-void watched_settings_clear(struct watched_settings *watched)
-{
-	vec_for_each(setting, &watched->settings) {
-		free(setting->file);
-		free(setting->value);
-	}
-	vec_free(&watched->settings);
 }

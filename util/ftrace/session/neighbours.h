@@ -4,7 +4,8 @@
  */
 #pragma once
 
-#include "util/ftrace/decode/config.h"
+#include "util/ftrace/session/session.h"
+#include "util/state/switches.h"
 
 /* No setting that acts on every instance would change the run's results. */
 int neighbours_check_shared_settings(const struct ftrace_config *config);
@@ -18,17 +19,5 @@ int neighbours_check_top_level(void);
 /* The file holds the value that a fresh kernel has. */
 int neighbours_check_default(const char *file, const char *value);
 
-struct watched_setting;
-
-/* Settings as they were when the run was set up. Zeroed is empty. */
-struct watched_settings {
-	VEC(struct watched_setting) settings;
-};
-
-/* Notes the settings that the run depends on, and that others can change. folder is the run's. */
-int neighbours_watch(struct watched_settings *watched, const struct ftrace_config *config,
-		     const char *folder);
-
-/* Fails, with -ESTALE, if one of them is different now, or if recording is off. */
-int neighbours_verify(const struct watched_settings *watched);
-void watched_settings_clear(struct watched_settings *watched);
+/* Watches all through which others can change what the run records, but for tracing_on. */
+int neighbours_watch(struct switches *switches, const struct session *session);

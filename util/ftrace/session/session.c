@@ -17,7 +17,7 @@ int session_set(const struct session *session, const char *file, const char *val
 	return state_set(session->state, session_file(session, file).name, value);
 }
 
-static struct session_file event_file(const char *folder, enum record_kind kind, const char *file)
+struct session_file session_event_file(const char *folder, enum record_kind kind, const char *file)
 {
 	struct session_file path;
 
@@ -38,7 +38,7 @@ int session_load_page_layout(struct session *session)
 int session_load_layout(struct session *session, enum record_kind kind)
 {
 	autofree char *format = NULL;
-	int err = tracefs_read(event_file("", kind, "format").name, &format);
+	int err = tracefs_read(session_event_file("", kind, "format").name, &format);
 
 	if (err)
 		return err;
@@ -47,15 +47,17 @@ int session_load_layout(struct session *session, enum record_kind kind)
 
 int session_set_event(struct session *session, enum record_kind kind, bool on)
 {
-	const struct session_file enable = event_file(session->folder, kind, "enable");
+	const struct session_file enable = session_event_file(session->folder, kind, "enable");
 	int err;
 
+	session->event_is_on[kind] = on;
 	if (!on)
 		return state_set(session->state, enable.name, "0");
 	err = session_load_layout(session, kind);
 	if (err)
 		return err;
-	err = neighbours_check_default(event_file(session->folder, kind, "filter").name, "none");
+	err = neighbours_check_default(session_event_file(session->folder, kind, "filter").name,
+				       "none");
 	if (err)
 		return err;
 	return state_set(session->state, enable.name, "1");

@@ -12,6 +12,7 @@ struct session {
 	const char *folder; /* "instances/NAME/", or "" for the top level */
 	uint64_t buffer_bytes; /* per CPU */
 	struct ftrace_layout layout;
+	bool event_is_on[RECORD_KINDS];
 };
 
 struct session_file {
@@ -20,6 +21,9 @@ struct session_file {
 
 /* The name under tracefs of one of the session's files; use it within one expression. */
 struct session_file session_file(const struct session *session, const char *file);
+
+/* The same for a file of a tracepoint, such as "enable", below folder. */
+struct session_file session_event_file(const char *folder, enum record_kind kind, const char *file);
 
 /* state_set() on one of the session's files. */
 int session_set(const struct session *session, const char *file, const char *value);

@@ -294,7 +294,7 @@ int sampling_create(struct sampling_options *options, const struct tasks *tasks,
 	if (!sampling)
 		return fail_nomem();
 	*sampling = (struct sampling){
-		.engine = { &ops, .wake_fd = -1, .poll_ms = DRAIN_MS },
+		.engine = { &ops, .wake_fd = -1, .alarm_fd = -1, .poll_ms = DRAIN_MS },
 		.options = options,
 		.tasks = tasks,
 		.file = file,
