@@ -114,6 +114,27 @@ static int run_bpf(struct latency *latency)
 	return run_engine(&options->run, engine);
 }
 
+/*
+ * After ftrace has failed with err: moves the run to BPF, and says so. If BPF cannot help, the
+ * error and its message stay.
+ */
+static int move_to_bpf(struct latency_options *options, int err)
+{
+	autofree char *message = strdup(error_message());
+
+	/* Memory for a buffer that the user has sized is theirs to find. */
+	if (!message || (err == -ENOMEM && options->buffer_bytes))
+		return err;
+	if (!ftrace_was_unavailable(err))
+		return err;
+	if (latency_engine_check())
+		return fail(-err, "%s", message);
+	/* A message reads "CAUSE; REMEDY". Keep the cause, and say what is done about it. */
+	log_note("%.*s; using BPF instead", (int)strcspn(message, ";"), message);
+	options->use_bpf = true;
+	return 0;
+}
+
 static int run_once(struct latency *latency)
 {
 	struct latency_options *options = &latency->options;
@@ -122,13 +143,27 @@ static int run_once(struct latency *latency)
 	if (options->use_bpf || options->programs.count)
 		return run_bpf(latency);
 	err = run_ftrace(latency);
-	if (options->run.prepared || (err != -EBUSY && err != -EOPNOTSUPP) ||
-	    !latency_engine_is_built())
+	if (!err || options->run.prepared || options->run.command_failed)
 		return err;
-	/* A message reads "CAUSE; REMEDY". Keep the cause, and say what is done about it. */
-	log_note("%.*s; using BPF instead", (int)strcspn(error_message(), ";"), error_message());
-	options->use_bpf = true;
+	err = move_to_bpf(options, err);
+	if (err)
+		return err;
 	return run_bpf(latency);
+}
+
+/* ftrace's list of functions needs root, and BPF can look a plain name up without it. */
+static int resolve_for_any_engine(struct latency *latency)
+{
+	struct latency_options *options = &latency->options;
+	int err = resolve(latency);
+
+	if (!err || options->use_bpf)
+		return err;
+	err = move_to_bpf(options, err);
+	if (err)
+		return err;
+	probe_set_clear(&latency->probes);
+	return resolve(latency);
 }
 
 /* The status is that of the first run that failed. */
@@ -174,13 +209,13 @@ static int measure(struct latency *latency)
 
 	/* Say this before names are resolved: their errors would suggest the wrong remedy. */
 	if (options->use_bpf && !latency_engine_is_built())
-		return latency_feature_check(FEATURE_FENTRY);
+		return latency_engine_check();
 	options->run.deliver = deliver;
 	options->run.context = latency;
 	err = output_open(&output, &latency->output);
 	if (err)
 		return err;
-	err = resolve(latency);
+	err = resolve_for_any_engine(latency);
 	if (err)
 		return err;
 	if (options->repeat)

@@ -6,6 +6,7 @@
 #include "util/base/log.h"
 #include "util/bpf/links.h"
 #include "util/bpf/probes.h"
+#include "util/state/switches.h"
 #include "util/state/tracefs.h"
 
 /* From this many functions on, fentry takes too long to attach and detach one by one. */
@@ -62,6 +63,28 @@ static int settle_hooks(const struct object *object, const hook_list *hooks,
 	return refused && !outcome->engine ? refuse_hook(object, refused) : 0;
 }
 
+/* Unlike the other probes, kprobes are made in tracefs, and have a switch of their own. */
+static int check_kprobes(void)
+{
+	int err = state_check();
+
+	if (err)
+		return err;
+	return switches_check_kprobes_enabled();
+}
+
+enum kernel_probe attach_default_probe(const struct kernel_traits *kernel, const char **reason)
+{
+	enum kernel_probe probe = kernel_default_probe(kernel);
+
+	*reason = kernel_default_reason(kernel);
+	if (probe != KERNEL_PROBE_KPROBE || check_kprobes() == 0)
+		return probe;
+	*reason =
+		"kprobes cannot be used here; if the kernel preempts and skips fentry, those calls are counted";
+	return KERNEL_PROBE_FENTRY;
+}
+
 /* Why these functions get kprobes on a kernel that would lose nothing on fentry; or NULL. */
 static const char *reason_against_fentry(const struct tracker *tracker, const hook_list *hooks)
 {
@@ -71,7 +94,8 @@ static const char *reason_against_fentry(const struct tracker *tracker, const ho
 	}
 	if (hooks->count < WIDE_MIN)
 		return NULL;
-	if (tracker->object.kernel.has_sessions || probe_kprobes_suit_many(tracker, hooks->count))
+	if (tracker->object.kernel.has_sessions ||
+	    (check_kprobes() == 0 && probe_kprobes_suit_many(tracker, hooks->count)))
 		return "fentry is slow to attach to so many functions";
 	return NULL;
 }
@@ -81,19 +105,42 @@ static enum kernel_probe choose_probe(const struct tracker *tracker, const hook_
 	const struct kernel_traits *kernel = &tracker->object.kernel;
 	enum kernel_probe kprobe =
 		kernel->has_sessions ? KERNEL_PROBE_SESSION : KERNEL_PROBE_KPROBE;
-	enum kernel_probe probe = kernel_default_probe(kernel);
-	const char *reason = NULL;
+	const char *reason = NULL, *default_reason;
+	enum kernel_probe probe;
 
 	if (tracker->object.config->attach != ATTACH_ANY)
 		return tracker->object.config->attach == ATTACH_FENTRY ? KERNEL_PROBE_FENTRY
 								       : kprobe;
+	probe = attach_default_probe(kernel, &default_reason);
 	if (probe == KERNEL_PROBE_FENTRY)
 		reason = reason_against_fentry(tracker, hooks);
 	if (reason)
 		probe = kprobe;
 	log_verbose("probe for kernel functions: %s, since %s", kernel_probe_name(probe),
-		    reason ?: kernel_default_reason(kernel));
+		    reason ?: default_reason);
 	return probe;
+}
+
+/* Without kprobes the run goes on if it has some function, and all that were named in full. */
+static int attach_rest_as_kprobes(struct tracker *tracker, hook_list *hooks)
+{
+	size_t pending = 0;
+	bool named = false;
+	int err;
+
+	vec_for_each(hook, hooks) {
+		pending += !hook->attached;
+		named |= !hook->attached && !site_probe(&tracker->object, hook->site)->from_glob;
+	}
+	if (!pending)
+		return 0;
+	err = check_kprobes();
+	if (!err)
+		return probe_kprobes(tracker, hooks);
+	if (named || pending == hooks->count)
+		return fail_context(err, "cannot attach a kprobe");
+	log_verbose("no kprobes: %s", error_message());
+	return 0;
 }
 
 /* What one probe refuses goes to the next, unless --attach forbids that. */
@@ -111,7 +158,7 @@ static int attach_hooks(struct tracker *tracker, hook_list *hooks)
 		if (err)
 			return err;
 	}
-	return probe_kprobes(tracker, hooks);
+	return attach_rest_as_kprobes(tracker, hooks);
 }
 
 static void hook_list_clear(hook_list *hooks)

@@ -12,5 +12,8 @@ struct attach_outcome {
 /* A probe from a glob that can't be attached is skipped. Any other is an error. */
 int attach_all(struct tracker *tracker, struct attach_outcome *outcome);
 
+/* The cheapest probe that loses no calls, unless this user cannot have it now. */
+enum kernel_probe attach_default_probe(const struct kernel_traits *kernel, const char **reason);
+
 /* Why a probe was skipped, for the result. */
 const char *attach_explain(int error);

@@ -3,7 +3,7 @@
 
 #include "util/base/error.h"
 #include "util/base/text.h"
-#include "util/bpf/kernel.h"
+#include "util/bpf/attach.h"
 #include "util/bpf/latency.h"
 #include "util/bpf/support.h"
 #include "util/probe/resolve.h"
@@ -72,7 +72,6 @@ int latency_default_probe(const char **probe, const char **reason)
 	if (err)
 		return err;
 	kernel = kernel_traits_read();
-	*probe = kernel_probe_name(kernel_default_probe(&kernel));
-	*reason = kernel_default_reason(&kernel);
+	*probe = kernel_probe_name(attach_default_probe(&kernel, reason));
 	return 0;
 }

@@ -112,18 +112,23 @@ int link_multi(struct tracker *tracker, int program, uint32_t attach_type, uint3
 {
 	autofree uint64_t *addresses = calloc(sites->count + 1, sizeof(*addresses));
 	autofree uint64_t *cookies = calloc(sites->count + 1, sizeof(*cookies));
+	autofree const char **names = calloc(sites->count + 1, sizeof(*names));
+	/* Without CAP_SYSLOG, or under kptr_restrict=2, the kernel hides its addresses. */
+	bool by_name = sites->count && !sites->items[0]->kernel->address;
 	const struct multi_link_attr attr = { .program = program,
 					      .attach_type = attach_type,
 					      .flags = flags,
 					      .count = sites->count,
-					      .addresses = (uintptr_t)addresses,
+					      .names = by_name ? (uintptr_t)names : 0,
+					      .addresses = by_name ? 0 : (uintptr_t)addresses,
 					      .cookies = (uintptr_t)cookies };
 	int link;
 
-	if (!addresses || !cookies)
+	if (!addresses || !cookies || !names)
 		return -ENOMEM;
 	for (size_t i = 0; i < sites->count; i++) {
 		addresses[i] = sites->items[i]->kernel->address;
+		names[i] = sites->items[i]->kernel->symbol;
 		cookies[i] = sites->items[i]->cookie;
 	}
 	link = syscall(SYS_bpf, BPF_LINK_CREATE, &attr, sizeof(attr));

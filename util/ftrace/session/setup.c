@@ -5,6 +5,7 @@
 #include <tracefs.h>
 
 #include "util/base/error.h"
+#include "util/base/file.h"
 #include "util/base/log.h"
 #include "util/base/number.h"
 #include "util/base/text.h"
@@ -122,13 +123,22 @@ static int check_neighbours(const struct ftrace_config *config)
 	return neighbours_check_shared_settings(config);
 }
 
-int session_check(const struct ftrace_config *config)
+/* What can be allocated without swapping; UINT64_MAX if that is not known. */
+static uint64_t available_memory(void)
 {
-	int err = check_kernel(config);
+	static const char label[] = "MemAvailable:";
+	autofree char *figures = NULL;
+	const char *line =
+		file_read("/proc/meminfo", &figures, NULL) ? NULL : strstr(figures, label);
 
-	if (err)
-		return err;
-	return check_neighbours(config);
+	return line ? strtoull(line + strlen(label), NULL, 10) << 10 : UINT64_MAX;
+}
+
+static int refuse_buffer(const struct session *session)
+{
+	return fail(ENOMEM,
+		    "too little memory is free for %s of trace buffer per CPU; give a smaller -m",
+		    format_size(session->buffer_bytes).text);
 }
 
 static int choose_buffer_size(struct session *session)
@@ -146,7 +156,25 @@ static int choose_buffer_size(struct session *session)
 			    format_size(asked).text, cpus,
 			    format_size(memory / 2 / cpus >> 20 << 20).text);
 	session->buffer_bytes = roundup(asked ?: MIN(wanted, cap / cpus), 1024);
+	/* The kernel would try, and push the machine to its limit before it gave up. */
+	if (session->buffer_bytes * cpus > available_memory())
+		return refuse_buffer(session);
 	return 0;
+}
+
+int session_check(const struct ftrace_config *config)
+{
+	int err = check_kernel(config);
+
+	if (err)
+		return err;
+	err = choose_buffer_size(&(struct session){ config });
+	if (err)
+		return err;
+	err = state_check();
+	if (err)
+		return err;
+	return check_neighbours(config);
 }
 
 /* The options that the kernel shares among instances, until Linux 6.19 gave each its own. */
@@ -204,10 +232,7 @@ static int set_buffer(struct session *session)
 	int err = set_number(session, "buffer_size_kb", session->buffer_bytes / 1024);
 
 	if (err == -ENOMEM)
-		return fail(
-			ENOMEM,
-			"the kernel has no room for %s of trace buffer per CPU; give a smaller -m",
-			format_size(session->buffer_bytes).text);
+		return refuse_buffer(session);
 	if (err)
 		return err;
 	return set_number(session, "buffer_percent", percent);
