@@ -14,7 +14,9 @@ from harness import CACHE, ROOT
 from harness.worker import STARTED
 
 VERDICTS = ("ok", "skip", "FAIL")
-GUEST_SECONDS = 3600
+GUEST_SECONDS = 1800
+# Once this is set, no new worker is started.
+interrupted = threading.Event()
 
 
 def environment(build, program=None):
@@ -64,7 +66,7 @@ def follow(worker, waiting, report):
 def run(tier, cases, variables, report, guest_options=None):
     """Passes each line of the cases' reports to report(). Returns the CPU seconds that it took."""
     waiting, cpu_seconds = list(cases), 0
-    while waiting:
+    while waiting and not interrupted.is_set():
         with subprocess.Popen(command(tier, waiting, variables, guest_options), cwd=ROOT,
                               errors="replace", stdin=subprocess.DEVNULL, stdout=subprocess.PIPE,
                               stderr=subprocess.STDOUT) as worker:
