@@ -5,9 +5,11 @@
 
 #include "util/base/error.h"
 #include "util/base/file.h"
+#include "util/base/text.h"
 #include "util/symbols/symtab.h"
 #include "util/symbols/elf_file.h"
 #include "util/symbols/kallsyms.h"
+#include "util/sys/proc.h"
 
 static const char *const layouts[] = { "symbols/plain.so", "symbols/ibt.so", "symbols/i386.so" };
 
@@ -113,6 +115,24 @@ TEST(elf_symbols_in_each_layout)
 	}
 }
 
+static int note_sharing(void *context, const struct proc_mapping *mapping)
+{
+	if (text_ends_with(mapping->name, "/plain.so"))
+		*(bool *)context = mapping->shared;
+	return 0;
+}
+
+/* The kernel would plant the breakpoints of any tracer's uprobes in a private mapping. */
+TEST(elf_files_are_mapped_shared)
+{
+	guarded(elf_file_close) struct elf_file *file = NULL;
+	bool shared = false;
+
+	assert_int_equal(elf_file_open(NULL, built_fixture("symbols/plain.so").path, &file), 0);
+	assert_int_equal(proc_scan_maps(getpid(), note_sharing, &shared), 0);
+	assert_true(shared);
+}
+
 TEST(what_is_not_elf_is_refused)
 {
 	struct elf_file *file;
@@ -184,6 +204,7 @@ int main(void)
 		cmocka_unit_test(kallsyms_without_addresses_is_refused),
 		cmocka_unit_test(lookups_find_the_innermost_symbol),
 		cmocka_unit_test(elf_symbols_in_each_layout),
+		cmocka_unit_test(elf_files_are_mapped_shared),
 		cmocka_unit_test(what_is_not_elf_is_refused),
 		cmocka_unit_test(damaged_elf_gives_only_sound_symbols),
 		cmocka_unit_test(build_ids_ignore_padding),

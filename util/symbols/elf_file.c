@@ -2,24 +2,36 @@
 #include <elfutils/libdwelf.h>
 #include <fcntl.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/param.h>
 #include <sys/stat.h>
 
 #include "util/base/error.h"
+#include "util/base/file.h"
 #include "util/symbols/elf_private.h"
 
 void elf_file_close(struct elf_file *file)
 {
-	if (!file)
+	if (!file || --file->owners)
 		return;
 	symtab_destroy(file->symbols);
 	elf_file_close(file->debug);
 	elf_end(file->elf);
+	if (file->mapping)
+		munmap(file->mapping, file->status.st_size);
+	close_fd(&file->fd);
 	vec_free(&file->segments);
+	free(file->segment_bytes);
 	free(file->image);
 	free(file->root);
 	free(file->path);
 	free(file);
+}
+
+struct elf_file *elf_file_share(struct elf_file *file)
+{
+	file->owners++;
+	return file;
 }
 
 Elf_Scn *elf_section_named(const struct elf_file *file, const char *name, GElf_Shdr *header)
@@ -71,6 +83,9 @@ static int read_headers(struct elf_file *file)
 		if (vec_push(&file->segments, segment))
 			return -ENOMEM;
 	}
+	file->segment_bytes = calloc(file->segments.count + 1, sizeof(*file->segment_bytes));
+	if (!file->segment_bytes)
+		return fail_nomem();
 	read_build_id(file);
 	return 0;
 }
@@ -82,6 +97,8 @@ static struct elf_file *create(const char *root, const char *path)
 	elf_version(EV_CURRENT);
 	if (!file)
 		return NULL;
+	file->owners = 1;
+	file->fd = -1;
 	file->path = strdup(path);
 	file->root = root ? strdup(root) : NULL;
 	if (!file->path || (root && !file->root))
@@ -89,28 +106,86 @@ static struct elf_file *create(const char *root, const char *path)
 	return take_ptr(file);
 }
 
+static int open_regular(struct elf_file *file)
+{
+	const int flags = O_RDONLY | O_CLOEXEC | O_NONBLOCK;
+
+	/* Paths come from recordings too, and just opening a device or a FIFO has effects. */
+	if (stat(file->path, &file->status) == 0 && !S_ISREG(file->status.st_mode))
+		return fail(ENOEXEC, "%s is not an ELF file", file->path);
+	file->fd = open(file->path, flags);
+	if (file->fd < 0 && errno == EMFILE && descriptors_raise_limit())
+		file->fd = open(file->path, flags);
+	if (file->fd < 0 || fstat(file->fd, &file->status))
+		return fail(errno, "cannot open %s: %m", file->path);
+	return 0;
+}
+
+/*
+ * The kernel plants the breakpoints of all uprobes in a private mapping, such as libelf would make,
+ * and never in a shared one. Some FUSE file systems allow none, and there the file is read whole.
+ */
+static void map_shared(struct elf_file *file)
+{
+	void *mapping = mmap(NULL, file->status.st_size, PROT_READ, MAP_SHARED, file->fd, 0);
+
+	if (mapping == MAP_FAILED) {
+		file->elf = elf_begin(file->fd, ELF_C_READ, NULL);
+		elf_cntl(file->elf, ELF_C_FDREAD);
+		return;
+	}
+	file->mapping = mapping;
+	file->elf = elf_memory(mapping, file->status.st_size);
+}
+
 int elf_file_open(const char *root, const char *path, struct elf_file **result)
 {
 	guarded(elf_file_close) struct elf_file *file = create(root, path);
-	autoclose int fd = -1;
-	struct stat status;
-	int err;
+	int err = file ? open_regular(file) : fail_nomem();
 
-	if (!file)
-		return fail_nomem();
-	/* Paths come from recordings too, and just opening a device or a FIFO has effects. */
-	if (stat(path, &status) == 0 && !S_ISREG(status.st_mode))
-		return fail(ENOEXEC, "%s is not an ELF file", path);
-	fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-	if (fd < 0)
-		return fail(errno, "cannot open %s: %m", path);
-	file->elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
+	if (err)
+		return err;
+	map_shared(file);
 	/* A recording can name more binaries than a process may keep open. */
-	elf_cntl(file->elf, ELF_C_FDREAD);
+	close_fd(&file->fd);
 	err = read_headers(file);
 	if (!err)
 		*result = take_ptr(file);
 	return err;
+}
+
+int elf_file_open_live(const char *root, const char *path, struct elf_file **result)
+{
+	guarded(elf_file_close) struct elf_file *file = create(root, path);
+	int err = file ? open_regular(file) : fail_nomem();
+
+	if (err)
+		return err;
+	file->elf = elf_begin(file->fd, ELF_C_READ, NULL);
+	err = read_headers(file);
+	if (!err)
+		*result = take_ptr(file);
+	return err;
+}
+
+int elf_file_descriptor(const struct elf_file *file)
+{
+	return file->fd;
+}
+
+const struct stat *elf_file_status(const struct elf_file *file)
+{
+	return &file->status;
+}
+
+bool elf_file_has_changed(const struct elf_file *file)
+{
+	const struct stat *then = &file->status;
+	struct stat now;
+
+	return fstat(file->fd, &now) || now.st_size != then->st_size ||
+	       now.st_ctim.tv_sec != then->st_ctim.tv_sec ||
+	       now.st_ctim.tv_nsec != then->st_ctim.tv_nsec;
 }
 
 int elf_file_from_memory(const char *name, const void *image, size_t size, struct elf_file **result)
@@ -122,6 +197,7 @@ int elf_file_from_memory(const char *name, const void *image, size_t size, struc
 		file->image = malloc(size + 1);
 	if (!file || !file->image)
 		return fail_nomem();
+	file->status.st_size = size;
 	file->elf = elf_memory(memcpy(file->image, image, size), size);
 	err = read_headers(file);
 	if (!err)
@@ -161,20 +237,34 @@ bool elf_file_offset_of(const struct elf_file *file, uint64_t address, uint64_t 
 	return false;
 }
 
+/* As much of the segment as the file holds, which is read once; or NULL. */
+static const Elf_Data *read_segment(const struct elf_file *file, const GElf_Phdr *segment)
+{
+	const Elf_Data **bytes = &file->segment_bytes[segment - file->segments.items];
+	uint64_t file_size = file->status.st_size;
+
+	if (!*bytes && segment->p_offset < file_size)
+		*bytes = elf_getdata_rawchunk(file->elf, segment->p_offset,
+					      MIN(segment->p_filesz, file_size - segment->p_offset),
+					      ELF_T_BYTE);
+	return *bytes;
+}
+
 const uint8_t *elf_file_bytes_at(const struct elf_file *file, uint64_t address, uint32_t flags,
 				 size_t *size)
 {
-	size_t file_size;
-	const uint8_t *bytes = elf_file_contents(file, &file_size);
-
 	vec_for_each(segment, &file->segments) {
-		uint64_t within = address - segment->p_vaddr, offset = segment->p_offset + within;
+		uint64_t within = address - segment->p_vaddr;
+		const Elf_Data *bytes;
 
 		if (segment->p_type != PT_LOAD || (segment->p_flags & flags) != flags ||
-		    within >= segment->p_filesz || offset >= file_size)
+		    within >= segment->p_filesz)
 			continue;
-		*size = MIN(segment->p_filesz - within, file_size - offset);
-		return bytes + offset;
+		bytes = read_segment(file, segment);
+		if (!bytes || within >= bytes->d_size)
+			continue;
+		*size = bytes->d_size - within;
+		return (const uint8_t *)bytes->d_buf + within;
 	}
 	return NULL;
 }

@@ -1,6 +1,8 @@
 /* An ELF program or library, of either word size: its bytes, its build id and its symbols. */
 #pragma once
 
+#include <sys/stat.h>
+
 #include "util/symbols/build_id.h"
 #include "util/symbols/symtab.h"
 
@@ -12,12 +14,26 @@ struct elf_file;
  */
 int elf_file_open(const char *root, const char *path, struct elf_file **file);
 
+/*
+ * The same for a file that someone may rewrite meanwhile, which would make a mapping fault. The
+ * file stays open, and each part is copied on first use.
+ */
+int elf_file_open_live(const char *root, const char *path, struct elf_file **file);
+
+/* Of a live file: its descriptor, and whether it was written to or renamed since it was opened. */
+int elf_file_descriptor(const struct elf_file *file);
+bool elf_file_has_changed(const struct elf_file *file);
+
 /* From a copy of an image in memory, such as the vDSO. name is for messages. */
 int elf_file_from_memory(const char *name, const void *image, size_t size, struct elf_file **file);
+
+/* Gives the file one more owner, and returns it. Each owner closes it. */
+struct elf_file *elf_file_share(struct elf_file *file);
 void elf_file_close(struct elf_file *file);
 DEFINE_GUARD(elf_file_close, struct elf_file *)
 
 /* What these return lives as long as the file. */
+const struct stat *elf_file_status(const struct elf_file *file); /* when it was opened */
 const struct build_id *elf_file_build_id(const struct elf_file *file);
 const uint8_t *elf_file_contents(const struct elf_file *file, size_t *size);
 

@@ -9,9 +9,15 @@ struct elf_file {
 	char *path;
 	char *root; /* or NULL */
 	Elf *elf;
-	void *image; /* what elf reads, if it is not a file */
+	unsigned int owners;
+	struct stat status; /* from before anything was read */
+	/* What elf reads is one of these. */
+	int fd; /* or -1 */
+	void *mapping;
+	void *image;
 	GElf_Ehdr header;
 	VEC(GElf_Phdr) segments;
+	const Elf_Data **segment_bytes; /* for each segment; NULL until it is read */
 	struct build_id build_id;
 	struct elf_file *debug; /* holds the names of symbols */
 	struct symtab *symbols;

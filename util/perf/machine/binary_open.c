@@ -83,7 +83,8 @@ static int check_unmodified(const struct binary *binary, const struct stat *stat
 static int map_image(struct binary *binary, size_t size)
 {
 	autoclose int fd = open(binary->identity.path, O_RDONLY | O_CLOEXEC);
-	void *image = fd < 0 ? MAP_FAILED : mmap(NULL, size, PROT_READ, MAP_PRIVATE, fd, 0);
+	/* Shared, since the kernel plants the breakpoints of uprobes in a private mapping. */
+	void *image = fd < 0 ? MAP_FAILED : mmap(NULL, size, PROT_READ, MAP_SHARED, fd, 0);
 
 	if (image != MAP_FAILED) {
 		binary->image = image;
