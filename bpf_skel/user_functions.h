@@ -16,6 +16,9 @@ struct {
 	__uint(value_size, sizeof(__u32));
 } no_programs SEC(".maps");
 
+/* The uprobes are being removed, one by one, and those that are left would pair calls wrongly. */
+__u32 uprobes_ended;
+
 /* Where a task is, for the loops over its calls. */
 struct user_place {
 	struct hit hit;
@@ -70,7 +73,8 @@ static long close_at_exit(__u32 index, struct user_place *place)
 
 	if (!top)
 		return 1;
-	left = top->user.sp < place->sp || read_user_word(top->user.sp) != top->user.return_address;
+	left = top->user.sp < place->sp ||
+	       read_return_address(hit->current, top->user.sp) != top->user.return_address;
 	drop_top(hit->state, USER_CALLS, hit->generation, left ? CELL_MISSED : CELL_TASK_ENDED);
 	return 0;
 }
@@ -168,6 +172,8 @@ int ptool_uprobe(struct pt_regs *ctx)
 	};
 
 	forbid_shared_stack(ctx);
+	if (unlikely(READ_ONCE(uprobes_ended)))
+		return 0;
 	if (!hit_open(&place.hit, false)) {
 		if (cookie & COOKIE_USER_ENTRY)
 			call_miss_if_no_room(&place.hit);
@@ -180,7 +186,7 @@ int ptool_uprobe(struct pt_regs *ctx)
 		user_return(&place);
 		place.sp += sizeof(long);
 	}
-	place.return_address = read_user_word(place.sp);
+	place.return_address = read_return_address(place.hit.current, place.sp);
 	if ((cookie & COOKIE_USER_ENTRY) && !is_expected_entry(&place))
 		user_entry(&place);
 	if (cookie & COOKIE_USER_RETURN)
@@ -204,7 +210,8 @@ int ptool_user_exit(struct pt_regs *ctx)
 		.sp = PT_REGS_SP((const struct pt_regs *)bpf_task_pt_regs(current)),
 	};
 
-	if (!place.hit.state || place.hit.generation == GENERATION_STOPPED)
+	if (!place.hit.state || place.hit.generation == GENERATION_STOPPED ||
+	    READ_ONCE(uprobes_ended))
 		return 0;
 	forget_earlier_program(&place.hit);
 	bpf_loop(CALL_DEPTH_MAX, close_at_exit, &place, 0);

@@ -51,6 +51,28 @@ struct sched_entity {
 	__u64 nr_migrations;
 };
 
+struct xol_area {
+	unsigned long vaddr;
+};
+
+struct uprobes_state {
+	struct xol_area *xol_area;
+};
+
+struct mm_struct {
+	struct uprobes_state uprobes_state;
+};
+
+struct return_instance {
+	unsigned long stack;
+	unsigned long orig_ret_vaddr;
+	struct return_instance *next;
+};
+
+struct uprobe_task {
+	struct return_instance *return_instances;
+};
+
 struct task_struct {
 	struct thread_info thread_info;
 	void *stack;
@@ -63,6 +85,8 @@ struct task_struct {
 	unsigned long nvcsw;
 	unsigned long nivcsw;
 	char comm[COMM_SIZE];
+	struct mm_struct *mm;
+	struct uprobe_task *utask;
 	struct files_struct *files;
 	struct signal_struct *signal;
 	__u64 self_exec_id;
@@ -81,8 +105,14 @@ struct files_struct {
 	struct fdtable *fdt;
 };
 
+struct super_block {
+	__u32 s_dev;
+};
+
 struct inode {
+	struct super_block *i_sb;
 	unsigned long i_ino;
+	long long i_size;
 };
 
 struct file {

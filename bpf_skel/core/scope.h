@@ -11,6 +11,9 @@ const volatile __u64 counted_cpus[CPUS_MAX / 64] = {};
 __u32 namespace_level;
 __u64 namespace_address;
 
+/* ptool's process that holds the uprobes sets this to its pid, and is not watched. */
+__u32 keeper_pid;
+
 /* A bitmap over task ids for each enum member_kind. */
 __u64 members[MEMBER_KINDS][TASK_IDS_MAX / 64];
 
@@ -74,13 +77,18 @@ shared_inline void set_member(enum member_kind kind, __u32 id, bool member)
 		__sync_fetch_and_and(word, ~bit);
 }
 
+shared_inline bool is_ptool(__u32 pid)
+{
+	return pid == settings.self || (keeper_pid && pid == keeper_pid);
+}
+
 shared_inline bool task_is_watched(struct task_struct *task)
 {
 	/* The usual case, in which every other task on the machine pays for each instruction. */
 	if (likely(settings.processes_only))
 		return is_member(MEMBER_PROCESS, task->tgid);
 	if (settings.all_tasks)
-		return pid_of(task) != settings.self;
+		return !is_ptool(pid_of(task));
 	return is_member(MEMBER_PROCESS, pid_of(task)) ||
 	       (settings.has_threads && is_member(MEMBER_THREAD, tid_of(task)));
 }

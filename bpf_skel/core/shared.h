@@ -1,6 +1,7 @@
 /* What the call tracker's programs and the code that loads them agree on. */
 #pragma once
 
+#include "util/model/file_place.h"
 #include "util/model/group_key.h"
 #include "util/model/shared.h"
 
@@ -128,12 +129,6 @@ struct sparse_tally {
 
 /* Records beyond --slowest, for the tasks that are preempted while they write one. */
 #define SLOW_SPARE_RECORDS 4
-
-/* A process can be gone when its stack is read, so a user frame is a place in a file. */
-struct file_place {
-	__u64 inode;
-	__u64 offset;
-};
 
 struct slow_record {
 	__u64 duration_ns; /* 0 while unused */

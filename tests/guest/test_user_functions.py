@@ -89,6 +89,7 @@ def test_a_program_that_is_replaced_between_runs_is_timed_in_each():
     measured = latency(None, "-T", "./app:timed_empty", "--repeat", 2,
                        "sh", "-c", "./app; cp app next; mv next app")
     equal([calls(each["series"][0]) for each in measured["runs"]], [(10, 0, 0)] * 2)
+    equal(measured["stderr"].count("./app was replaced or moved during the run"), 2)
 
 
 def test_what_is_unsafe_is_refused_before_the_start():

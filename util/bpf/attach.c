@@ -202,7 +202,6 @@ int attach_all(struct tracker *tracker, struct attach_outcome *outcome)
 		enum probe_kind kind = site_probe(object, site)->kind;
 
 		if (kind == PROBE_USER) {
-			err = probe_user_function(tracker, site);
 			note_engine(outcome, "uprobe");
 			has_user_functions = true;
 		} else if (kind == PROBE_EVENTS) {
@@ -212,7 +211,5 @@ int attach_all(struct tracker *tracker, struct attach_outcome *outcome)
 		if (err)
 			return err;
 	}
-	if (has_user_functions)
-		probe_user_exits(tracker);
-	return 0;
+	return has_user_functions ? probe_user_functions(tracker) : 0;
 }

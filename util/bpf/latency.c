@@ -8,6 +8,7 @@
 #include "util/bpf/support.h"
 #include "util/state/switches.h"
 #include "util/state/tracefs.h"
+#include "util/uprobe/resolve.h"
 
 struct latency_engine {
 	struct engine engine;
@@ -114,8 +115,18 @@ static int latency_prepare(struct engine *engine)
 	return err;
 }
 
+static void check_uprobes(struct engine *engine)
+{
+	struct keeper *keeper = self_of(engine)->tracker.keeper;
+	const char *cause = keeper ? keeper_end_cause(keeper) : NULL;
+
+	if (cause)
+		engine_cut_short(engine, "%s", cause);
+}
+
 static int latency_start(struct engine *engine)
 {
+	check_uprobes(engine);
 	return tracker_start(&self_of(engine)->tracker);
 }
 
@@ -130,6 +141,7 @@ static int latency_poll(struct engine *engine)
 	err = slowest_poll(&tracker->slowest);
 	if (err)
 		return err;
+	check_uprobes(engine);
 	return tracker_needs_polls(tracker) ? tracker_poll(tracker) : 0;
 }
 
@@ -149,6 +161,9 @@ static int latency_snapshot(struct engine *engine, struct result *result, bool l
 		err = tracker_collect(&self->tracker);
 	if (err)
 		return err;
+	check_uprobes(engine);
+	if (last)
+		note_replaced_files(probes);
 	result_set_engine(result, self->attached.engine);
 	for (size_t i = 0; i < probes->probes.count; i++) {
 		if (errors[i] && skipped_add(&result->skipped, probes->probes.items[i].name,

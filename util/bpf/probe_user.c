@@ -3,7 +3,6 @@
 
 #include "util/base/error.h"
 #include "util/base/log.h"
-#include "util/bpf/links.h"
 #include "util/bpf/probes.h"
 #include "util/state/tracefs.h"
 
@@ -34,34 +33,26 @@ static uint64_t roles_at(const struct probe *probe, const struct user_site *plac
 }
 
 /* One probe per instruction, since the kernel runs two in no promised order. */
-int probe_user_function(struct tracker *tracker, const struct site *site)
+static int add_uprobes(const struct probe *probe, const struct site *site, uprobe_list *uprobes)
 {
-	const struct bpf_program *program = tracker->object.skeleton->progs.ptool_uprobe;
-	const struct probe *probe = site_probe(&tracker->object, site);
-
 	vec_for_each(place, &probe->user_sites) {
 		uint64_t roles = roles_at(probe, place);
-		LIBBPF_OPTS(bpf_uprobe_opts, options, .bpf_cookie = site->cookie | roles);
-		struct bpf_link *link;
-		int err;
+		const struct uprobe uprobe = { probe->name, file_of(probe, place), place->offset,
+					       site->cookie | roles };
 
-		if (!roles)
-			continue;
-		link = bpf_program__attach_uprobe_opts(program, -1, file_of(probe, place),
-						       place->offset, &options);
-		err = tracker_keep_link(tracker, link);
-		if (err)
-			return fail(
-				-err, "cannot attach a uprobe to %s: %m; %s", probe->name,
-				link_remedy(
-					err,
-					"the kernel needs CONFIG_UPROBE_EVENTS, and -v shows libbpf's log"));
+		if (roles && vec_push(uprobes, uprobe))
+			return -ENOMEM;
 	}
-	log_verbose("attached %zu uprobes to %s", probe->user_sites.count, probe->name);
+	log_verbose("attaching %zu uprobes to %s", probe->user_sites.count, probe->name);
 	return 0;
 }
 
-void probe_user_exits(struct tracker *tracker)
+static void uprobe_list_clear(uprobe_list *uprobes)
+{
+	vec_free(uprobes);
+}
+
+static void probe_exits(struct tracker *tracker)
 {
 	const struct bpf_program *program = tracker->object.skeleton->progs.ptool_user_exit;
 
@@ -71,4 +62,22 @@ void probe_user_exits(struct tracker *tracker)
 	    tracker_keep_link(tracker, bpf_program__attach(program)))
 		log_verbose(
 			"no kprobes: a thread's last call counts as unfinished if an exception left it");
+}
+
+int probe_user_functions(struct tracker *tracker)
+{
+	scoped(uprobe_list_clear) uprobe_list uprobes = {};
+	int err;
+
+	vec_for_each(site, &tracker->object.sites) {
+		const struct probe *probe = site_probe(&tracker->object, site);
+
+		if (probe->kind == PROBE_USER && add_uprobes(probe, site, &uprobes))
+			return -ENOMEM;
+	}
+	err = keeper_create(&tracker->object, &uprobes, &tracker->keeper);
+	if (err)
+		return err;
+	probe_exits(tracker);
+	return 0;
 }

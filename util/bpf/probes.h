@@ -24,9 +24,7 @@ int probe_kprobes(struct tracker *tracker, hook_list *hooks);
 /* Whether probe_kprobes() would be quick for so many sites, and take little memory. */
 bool probe_kprobes_suit_many(const struct tracker *tracker, size_t sites);
 
-int probe_user_function(struct tracker *tracker, const struct site *site);
-
-/* Once for all user functions. */
-void probe_user_exits(struct tracker *tracker);
+/* All of them at once. */
+int probe_user_functions(struct tracker *tracker);
 
 int probe_event_pair(struct tracker *tracker, const struct site *site);

@@ -130,8 +130,7 @@ static int name_user_stack(struct mapped_files *files, const struct probe *probe
 		return err;
 	err = mapped_files_add_process(files, record->pid);
 	for (uint32_t i = 0; !err && i < MIN(record->frames, ARRAY_SIZE(record->user)); i++)
-		err = add_frame(call, mapped_files_name(files, record->user[i].inode,
-							record->user[i].offset - 1));
+		err = add_frame(call, mapped_files_name_caller(files, &record->user[i]));
 	return err;
 }
 
@@ -156,7 +155,7 @@ static int add_call(struct series_table *table, struct kernel_names *kernel,
 
 int slowest_take(struct slowest *slowest, struct series_table *table)
 {
-	scoped(mapped_files_clear) struct mapped_files files = {};
+	scoped(mapped_files_clear) struct mapped_files files = { table->object->config->probes };
 	char **command = table->object->config->tasks->command;
 	autofree char *program = NULL;
 	int err = slowest_poll(slowest);

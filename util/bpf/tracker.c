@@ -23,6 +23,7 @@ int tracker_load(struct tracker *tracker, const struct latency_config *config)
 
 void tracker_clear(struct tracker *tracker)
 {
+	keeper_destroy(take_ptr(tracker->keeper));
 	vec_for_each(link, &tracker->links)
 		bpf_link__destroy(*link);
 	while (tracker->fds.count)

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "util/bpf/keeper.h"
 #include "util/bpf/skips.h"
 #include "util/bpf/slowest.h"
 
@@ -18,6 +19,7 @@ struct tracker {
 	struct skips skips;
 	VEC(int) fds; /* the probes' programs and links, in the order in which they were made */
 	VEC(struct bpf_link *) links; /* those that libbpf made */
+	struct keeper *keeper; /* holds the uprobes, if there are any */
 	struct state *state; /* opened for the first kprobe event */
 	uint32_t generation; /* that the programs write to */
 	uint64_t lost_events; /* since the last tracker_take() */

@@ -63,7 +63,10 @@ void probe_set_clear(struct probe_set *set)
 		probe_clear(probe);
 	vec_free(&set->probes);
 	skipped_clear(&set->skipped);
-	vec_for_each(fd, &set->files)
-		close(*fd);
+	vec_for_each(file, &set->files) {
+		elf_file_close(file->elf);
+		free(file->name);
+		free(file->location);
+	}
 	vec_free(&set->files);
 }

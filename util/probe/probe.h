@@ -6,7 +6,7 @@
 
 #include "util/base/vec.h"
 #include "util/model/result.h"
-#include "util/symbols/symtab.h"
+#include "util/symbols/elf_file.h"
 
 enum probe_kind {
 	PROBE_KERNEL,
@@ -61,11 +61,19 @@ struct probe {
 	uint32_t program_id;
 };
 
+/* A file in which user probes have sites. */
+struct probed_file {
+	struct elf_file *elf; /* live, and the one that the sites were worked out from */
+	char path[32]; /* leads through its descriptor; the probes and their sites have this one */
+	char *name; /* the path by which the target knows it */
+	char *location; /* where the kernel said that it was; or NULL */
+};
+
 /* Zeroed is empty. */
 struct probe_set {
 	VEC(struct probe) probes;
 	skipped_list skipped;
-	VEC(int) files; /* descriptors, through which the paths of user probes lead */
+	VEC(struct probed_file) files;
 };
 
 /* Appends a probe with no sites; or returns NULL with the error recorded. */

@@ -85,6 +85,16 @@ const struct elf_import *elf_find_import(const elf_imports *imports, uint64_t sl
 	return bsearch(&key, imports->items, imports->count, sizeof(key), by_slot);
 }
 
+bool elf_is_static(const struct elf_file *file)
+{
+	vec_for_each(segment, &file->segments) {
+		if (segment->p_type == PT_INTERP)
+			return false;
+	}
+	/* The loader itself can be the command, and has a library's name. */
+	return !elf_dynamic_string(file, DT_SONAME, 0);
+}
+
 const char *elf_dynamic_string(const struct elf_file *file, int64_t tag, size_t index)
 {
 	GElf_Shdr header;

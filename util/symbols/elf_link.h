@@ -15,5 +15,8 @@ typedef VEC(struct elf_import) elf_imports;
 int elf_read_imports(const struct elf_file *file, elf_imports *imports);
 const struct elf_import *elf_find_import(const elf_imports *imports, uint64_t slot);
 
+/* Whether a program names no dynamic loader, so that it starts with no library. */
+bool elf_is_static(const struct elf_file *file);
+
 /* The string of the index'th dynamic entry with that tag, such as DT_NEEDED; or NULL. */
 const char *elf_dynamic_string(const struct elf_file *file, int64_t tag, size_t index);

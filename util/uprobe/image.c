@@ -7,6 +7,7 @@
 
 static void image_destroy(struct image *image)
 {
+	map_clear(&image->semaphore_probes, NULL);
 	vec_free(&image->unwind);
 	vec_free(&image->imports);
 	elf_file_close(image->elf);
@@ -43,7 +44,9 @@ int images_open(image_list *images, const char *root, const char *path, const ch
 		return fail_nomem();
 	*image = (struct image){ strdup(path), strdup(name), status.st_dev, status.st_ino,
 				 images->count };
-	err = image->path && image->name ? elf_file_open(root, path, &image->elf) : fail_nomem();
+	if (!image->path || !image->name)
+		return fail_nomem();
+	err = elf_file_open_live(root, path, &image->elf);
 	if (err == -ENOEXEC)
 		return fail(ENOEXEC, "%s is not an ELF file; name a compiled program or library",
 			    name);
@@ -72,6 +75,9 @@ int image_load(struct image *image)
 	err = elf_read_imports(image->elf, &image->imports);
 	if (err)
 		return err;
+	err = elf_read_semaphore_probes(image->elf, &image->semaphore_probes);
+	if (err)
+		return err;
 	return elf_read_unwind_entries(image->elf, &image->unwind);
 }
 
@@ -81,7 +87,12 @@ bool image_decode(const struct image *image, struct x86_decoder *decoder, uint64
 	size_t size;
 	const uint8_t *code = elf_file_bytes_at(image->elf, address, PF_X, &size);
 
-	return code && x86_decode(decoder, code, size, address, instruction);
+	if (!code || !x86_decode(decoder, code, size, address, instruction))
+		return false;
+	/* All uprobes at one place must name the same semaphore: ours or the other's would fail. */
+	if (map_get(&image->semaphore_probes, address))
+		instruction->probeable = false;
+	return true;
 }
 
 bool image_extent(const struct image *image, uint64_t address, struct extent *extent)

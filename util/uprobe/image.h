@@ -5,6 +5,7 @@
 
 #include "util/symbols/elf_link.h"
 #include "util/symbols/elf_unwind.h"
+#include "util/symbols/elf_usdt.h"
 #include "util/uprobe/x86/instruction.h"
 
 struct image {
@@ -17,6 +18,7 @@ struct image {
 	elf_imports imports; /* once image_load has run */
 	const struct symtab *symbols; /* the same */
 	unwind_entries unwind; /* the same */
+	struct map semaphore_probes; /* the same */
 };
 
 typedef VEC(struct image *) image_list;
@@ -35,7 +37,7 @@ int images_open(image_list *images, const char *root, const char *path, const ch
 		struct image **image);
 void images_clear(image_list *images);
 
-/* Reads the symbols, imports and unwind entries, once. What follows needs them. */
+/* Reads the symbols, imports, USDT probes and unwind entries, once. What follows needs them. */
 int image_load(struct image *image);
 
 /* False if there is no instruction at that address. */

@@ -1,5 +1,6 @@
 #include "util/uprobe/loader.h"
 
+#include <elf.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <string.h>
@@ -94,6 +95,9 @@ static int add_tasks(struct user_target *target, const struct tasks *tasks)
 	err = unless_unusable(images_open(&target->images, NULL, path, path, &image));
 	if (err)
 		return err;
+	/* LD_PRELOAD means nothing to a static program. */
+	if (target->images.count && elf_is_static(target->images.items[0]->elf))
+		return 0;
 	return libraries_add_needed(&target->images, 0, NULL);
 }
 
@@ -172,6 +176,21 @@ static void drop_repeats(image_list *list)
 	list->count = kept;
 }
 
+/* Says why there may be no calls. The target has the first in_use images. */
+static void note_if_not_loaded(const struct user_target *target, size_t in_use)
+{
+	const struct image *named = target->named.items[0], *program = target->images.items[0];
+	bool is_library = elf_dynamic_string(named->elf, DT_SONAME, 0);
+
+	if (in_use && is_library && elf_is_static(program->elf) && named->number >= in_use)
+		log_note(
+			"%s is statically linked, so it makes no calls in %s; to time its own copy of a function, write %s:FUNCTION",
+			program->name, named->name, program->name);
+	else if (target->root && named->number >= in_use)
+		log_note("the target has not loaded %s; calls count once it or a child does",
+			 named->name);
+}
+
 int user_target_find(struct user_target *target, const char *binary, const struct tasks *tasks)
 {
 	int err = add_tasks(target, tasks);
@@ -185,8 +204,6 @@ int user_target_find(struct user_target *target, const char *binary, const struc
 	drop_repeats(&target->named);
 	vec_for_each(image, &target->named)
 		log_verbose("%s is %s", binary, (*image)->path);
-	if (target->root && target->named.items[0]->number >= in_use)
-		log_note("the target has not loaded %s; calls count once it or a child does",
-			 target->named.items[0]->name);
+	note_if_not_loaded(target, in_use);
 	return libraries_add_needed(&target->images, in_use, target->root);
 }

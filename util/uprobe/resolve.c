@@ -1,14 +1,12 @@
 #include "util/uprobe/resolve.h"
 
-#include <fcntl.h>
+#include <limits.h>
 #include <string.h>
 
 #include "util/base/error.h"
 #include "util/base/log.h"
 #include "util/base/text.h"
 #include "util/uprobe/match.h"
-
-#define FD_LINK "/proc/self/fd/%d"
 
 struct lookup {
 	char *copy; /* of the spec, which the next two point into */
@@ -71,13 +69,6 @@ static int look_up(struct lookup *lookup, const char *spec, const struct tasks *
 	return user_match(&lookup->target, lookup->function, &lookup->matches);
 }
 
-static bool is_same_file(const char *a, const char *b)
-{
-	struct stat x, y;
-
-	return stat(a, &x) == 0 && stat(b, &y) == 0 && x.st_dev == y.st_dev && x.st_ino == y.st_ino;
-}
-
 static bool same_sites(const struct probe *a, const struct probe *b)
 {
 	if (a->kind != b->kind || a->user_sites.count != b->user_sites.count)
@@ -88,7 +79,7 @@ static bool same_sites(const struct probe *a, const struct probe *b)
 		if (x->offset != y->offset || x->role != y->role)
 			return false;
 	}
-	return is_same_file(a->path, b->path);
+	return strcmp(a->path, b->path) == 0;
 }
 
 /* Takes the newest probe out again if an earlier one, by whatever name, times the same code. */
@@ -108,50 +99,77 @@ static void drop_if_repeated(struct probe_set *set)
 	}
 }
 
-/* The set's descriptor for the file, which is opened if there is none. */
-static int descriptor_of(struct probe_set *set, const char *path)
+/* The kernel's name for the file, which changes when that is renamed or deleted; or NULL. */
+static char *locate(const struct probed_file *file)
 {
-	autoclose int fd = -1;
+	char target[PATH_MAX];
+	ssize_t length = readlink(file->path, target, sizeof(target));
 
-	vec_for_each(held, &set->files) {
-		char link[32];
-
-		snprintf(link, sizeof(link), FD_LINK, *held);
-		if (is_same_file(link, path))
-			return *held;
-	}
-	fd = open(path, O_PATH | O_CLOEXEC);
-	if (fd < 0)
-		return fail(errno, "cannot open %s: %m", path);
-	if (vec_push(&set->files, fd))
-		return -ENOMEM;
-	return take_fd(&fd);
+	return length < 0 ? NULL : strndup(target, length);
 }
 
-static int hold_file(struct probe_set *set, char **path)
+/* The set's entry for the image, which is added if there is none. NULL if memory ran out. */
+static const struct probed_file *file_of(struct probe_set *set, const struct image *image)
 {
-	int fd = descriptor_of(set, *path);
+	const struct stat *status = elf_file_status(image->elf);
+	struct probed_file *file;
 
-	if (fd < 0)
-		return fd;
+	vec_for_each(held, &set->files) {
+		const struct stat *other = elf_file_status(held->elf);
+
+		if (other->st_dev == status->st_dev && other->st_ino == status->st_ino)
+			return held;
+	}
+	file = vec_add(&set->files);
+	if (!file)
+		return NULL;
+	file->elf = elf_file_share(image->elf);
+	snprintf(file->path, sizeof(file->path), "/proc/self/fd/%d",
+		 elf_file_descriptor(file->elf));
+	file->name = strdup(image->name);
+	file->location = locate(file);
+	return file->name ? file : NULL;
+}
+
+/* *path is that of one of the images. */
+static int hold_file(struct probe_set *set, const image_list *images, char **path)
+{
+	struct image **image = images->items;
+	const struct probed_file *file;
+
+	while (strcmp((*image)->path, *path) != 0)
+		image++;
+	file = file_of(set, *image);
 	free(*path);
-	*path = text_format(FD_LINK, fd);
+	*path = file ? strdup(file->path) : NULL;
 	return *path ? 0 : fail_nomem();
 }
 
 /*
- * Makes the probe's paths lead through open descriptors. A link under /proc/PID would vanish with
- * its process, and a plain path could lead to a rebuilt program, whose offsets differ.
+ * Makes the probe's paths lead to the very files that were read. A link under /proc/PID would
+ * vanish with its process, and a plain path could lead to a rebuilt program, whose offsets differ.
  */
-static int hold_files(struct probe_set *set, struct probe *probe)
+static int hold_files(struct probe_set *set, const image_list *images, struct probe *probe)
 {
-	int err = hold_file(set, &probe->path);
+	int err = hold_file(set, images, &probe->path);
 
 	vec_for_each(site, &probe->user_sites) {
 		if (!err && site->path)
-			err = hold_file(set, &site->path);
+			err = hold_file(set, images, &site->path);
 	}
 	return err;
+}
+
+void note_replaced_files(const struct probe_set *set)
+{
+	vec_for_each(file, &set->files) {
+		autofree char *location = locate(file);
+
+		if (location && file->location && strcmp(location, file->location) != 0)
+			log_note(
+				"%s was replaced or moved during the run; calls in a new file of that name were not timed",
+				file->name);
+	}
 }
 
 static int add_function(const struct lookup *lookup, const struct user_match *function,
@@ -168,7 +186,7 @@ static int add_function(const struct lookup *lookup, const struct user_match *fu
 	probe->from_glob = lookup->matches.by_glob;
 	err = user_sites_plan(&lookup->target.images, &function->pieces, probe);
 	if (!err)
-		err = hold_files(set, probe);
+		err = hold_files(set, &lookup->target.images, probe);
 	if (!err) {
 		drop_if_repeated(set);
 		return 0;

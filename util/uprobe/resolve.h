@@ -16,6 +16,9 @@ bool is_user_function(const char *spec);
  */
 int resolve_user_function(const char *spec, const struct tasks *tasks, struct probe_set *set);
 
+/* At the end of a run: says which of the set's files are no longer where they were. */
+void note_replaced_files(const struct probe_set *set);
+
 /* Passes visit a spec for each function that spec matches; fails if there is none. */
 int list_user_functions(const char *spec, int (*visit)(void *context, const char *spec),
 			void *context);

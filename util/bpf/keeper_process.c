@@ -1,0 +1,192 @@
+/* What the keeper does. Its memory and descriptors go when it exits. */
+#include <poll.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/signalfd.h>
+#include <sys/socket.h>
+
+#include "util/base/error.h"
+#include "util/bpf/keeper.h"
+#include "util/bpf/links.h"
+#include "util/sys/helper.h"
+#include "util/uprobe/file_guard.h"
+
+/* A probed file, and the uprobes that are in it now. */
+struct kept_file {
+	struct file_guard guard;
+	VEC(struct bpf_link *) links;
+};
+
+enum {
+	WAIT_PTOOL,
+	WAIT_LEASES,
+	WAIT_FIRST_GATE
+};
+
+struct keeping {
+	const struct object *object;
+	VEC(struct kept_file) files;
+	struct pollfd *waits; /* in the order above */
+};
+
+static int detach(const struct object *object, int channel)
+{
+	const struct probe_set *probes = object->config->probes;
+	const int own[] = { STDERR_FILENO, channel,
+			    bpf_program__fd(object->skeleton->progs.ptool_uprobe) };
+	autofree int *kept = calloc(ARRAY_SIZE(own) + probes->files.count, sizeof(*kept));
+	size_t count = ARRAY_SIZE(own);
+
+	if (!kept)
+		return fail_nomem();
+	memcpy(kept, own, sizeof(own));
+	vec_for_each(file, &probes->files)
+		kept[count++] = elf_file_descriptor(file->elf);
+	helper_detach("ptool-uprobes", kept, count);
+	return 0;
+}
+
+static int guard_files(struct keeping *keeping, int channel)
+{
+	const struct probe_set *probes = keeping->object->config->probes;
+	struct pollfd *wait = calloc(WAIT_FIRST_GATE + probes->files.count, sizeof(*wait));
+	sigset_t lease_signal;
+
+	keeping->waits = wait;
+	if (!wait)
+		return fail_nomem();
+	sigemptyset(&lease_signal);
+	sigaddset(&lease_signal, SIGIO);
+	wait[WAIT_PTOOL] = (struct pollfd){ channel, POLLIN };
+	wait[WAIT_LEASES] = (struct pollfd){ signalfd(-1, &lease_signal, 0), POLLIN };
+	if (wait[WAIT_LEASES].fd < 0)
+		return fail(errno, "cannot watch for signals: %m");
+	wait += WAIT_FIRST_GATE;
+	vec_for_each(file, &probes->files) {
+		struct kept_file *kept = vec_add(&keeping->files);
+		int err = kept ? file_guard_open(&kept->guard, file) : -ENOMEM;
+
+		if (err)
+			return err;
+		*wait++ = (struct pollfd){ kept->guard.gate, POLLIN };
+	}
+	return 0;
+}
+
+/* Updates every guard, and returns the first file that is changing and still guarded; or NULL. */
+static struct kept_file *find_changing(struct keeping *keeping)
+{
+	struct kept_file *changing = NULL;
+
+	vec_for_each(file, &keeping->files) {
+		file_guard_update(&file->guard);
+		if (!changing && file->guard.file && file->guard.changing)
+			changing = file;
+	}
+	return changing;
+}
+
+/* Waits for news, for as long as poll would. Fails if the uprobes must go. */
+static int watch(struct keeping *keeping, int timeout_ms)
+{
+	struct pollfd *waits = keeping->waits;
+	struct signalfd_siginfo signal;
+	const struct kept_file *changing;
+
+	if (TEMP_FAILURE_RETRY(poll(waits, WAIT_FIRST_GATE + keeping->files.count, timeout_ms)) < 0)
+		return fail(errno, "cannot watch the probed files: %m");
+	if (waits[WAIT_PTOOL].revents)
+		return fail(EPIPE, "the run has ended");
+	if (waits[WAIT_LEASES].revents && read(waits[WAIT_LEASES].fd, &signal, sizeof(signal)) < 0)
+		return fail(errno, "cannot watch the probed files: %m");
+	changing = find_changing(keeping);
+	if (changing)
+		return fail(ESTALE, "%s was %s, so ptool removed its uprobes",
+			    changing->guard.file->name,
+			    changing->guard.leased ? "opened for writing" : "changed");
+	return 0;
+}
+
+static int attach(struct keeping *keeping, const struct uprobe *uprobe)
+{
+	LIBBPF_OPTS(bpf_uprobe_opts, options, .bpf_cookie = uprobe->cookie);
+	struct kept_file *file = keeping->files.items;
+	struct bpf_link **link;
+	int error;
+
+	while (strcmp(file->guard.file->path, uprobe->path) != 0)
+		file++;
+	link = vec_add(&file->links);
+	if (!link)
+		return -ENOMEM;
+	*link = bpf_program__attach_uprobe_opts(keeping->object->skeleton->progs.ptool_uprobe, -1,
+						uprobe->path, uprobe->offset, &options);
+	if (*link)
+		return 0;
+	error = errno;
+	return fail(
+		error, "cannot attach a uprobe to %s: %m; %s", uprobe->function,
+		link_remedy(-error,
+			    "the kernel needs CONFIG_UPROBE_EVENTS, and -v shows libbpf's log"));
+}
+
+static int set_up(struct keeping *keeping, const uprobe_list *uprobes, int channel)
+{
+	int err = detach(keeping->object, channel);
+
+	if (err)
+		return err;
+	err = guard_files(keeping, channel);
+	if (err)
+		return err;
+	vec_for_each(uprobe, uprobes) {
+		err = watch(keeping, 0);
+		if (err)
+			return err;
+		err = attach(keeping, uprobe);
+		if (err)
+			return err;
+	}
+	return 0;
+}
+
+/* Each removal waits for the kernel, so a file whose writer is waiting goes before the others. */
+static void remove_uprobes(struct keeping *keeping)
+{
+	vec_for_each(next, &keeping->files) {
+		while (next->guard.file) {
+			struct kept_file *file = find_changing(keeping) ?: next;
+
+			if (file->links.count)
+				bpf_link__destroy(file->links.items[--file->links.count]);
+			else
+				file_guard_close(&file->guard);
+		}
+	}
+}
+
+static void report(int channel, int error)
+{
+	struct keeper_report message = { error };
+
+	snprintf(message.text, sizeof(message.text), "%s", error ? error_message() : "");
+	send(channel, &message, sizeof(message), MSG_NOSIGNAL);
+}
+
+_Noreturn void keeper_run(const struct object *object, const uprobe_list *uprobes, int channel)
+{
+	struct keeping keeping = { object };
+	int err;
+
+	object->skeleton->bss->keeper_pid = getpid();
+	err = set_up(&keeping, uprobes, channel);
+	if (!err)
+		report(channel, 0);
+	while (!err)
+		err = watch(&keeping, -1);
+	/* In this order, so that ptool has the report before any call goes unseen. */
+	report(channel, err);
+	object->skeleton->bss->uprobes_ended = true;
+	remove_uprobes(&keeping);
+	_exit(0);
+}
