@@ -3,30 +3,26 @@ import json
 import re
 from pathlib import Path
 
-from harness import BUILD, KERNEL, TRACEFS, between, case, equal, run, start, wait_for
-from harness.latency import (GETPGID, KERNEL_CALLS, Live, by_name, calls, latency, lossy_latency,
-                             timing)
+from harness import BUILD, TRACEFS, between, case, equal, run, start, wait_for
+from harness.latency import GETPGID, KERNEL_CALLS, Live, by_name, calls, latency, timing
 
 NEEDS = "bpf"
 DEPTH = 100
-SESSION_DEPTH_MIN = 64
 
 
-@case("icount", needs="x86")
+@case("icount", kernels=["6.12"])
 def test_calls_nested_deeper_than_ftrace_goes():
-    """One packet passes through nested queues, on the loopback of a network of its own."""
+    """One packet passes through nested queues, on the loopback of a network of its own. Newer
+    kernels let queues nest only eight deep."""
     queues = ["qdisc add dev lo root handle 1: prio"]
     queues += [f"qdisc add dev lo parent {n:x}:2 handle {n + 1:x}: prio" for n in range(1, DEPTH)]
     Path("queues").write_text("\n".join(queues) + "\n")
     send = ("import socket; own = socket.socket(type=socket.SOCK_DGRAM);"
             "own.bind(('127.0.0.1', 0)); own.sendto(b'x', own.getsockname())")
     run("modprobe", "sch_prio")
-    found = lossy_latency("kprobe", "-T", "prio_enqueue", "unshare", "-n", "sh", "-ec",
-                          f'ip link set lo up; tc -batch queues; python3 -Sc "{send}"')
-    timed, missed, unfinished = calls(found["series"][0])
-    equal((timed + found["lost_events"], missed, unfinished), (DEPTH, 0, 0))
-    # Sessions lie on the kernel's own return stack, which has less room.
-    between(timed, SESSION_DEPTH_MIN if KERNEL >= (6, 14) else DEPTH, DEPTH)
+    found = latency("kprobe", "-T", "prio_enqueue", "unshare", "-n", "sh", "-ec",
+                    f'ip link set lo up; tc -batch queues; python3 -Sc "{send}"')
+    equal(calls(found["series"][0]), (DEPTH, 0, 0))
 
 
 @case(kernels=["6.12"])
