@@ -40,7 +40,7 @@ def test_root():
     refused("check", "everything", says=["everything"])
 
 
-@case(everywhere=True, needs="bpf")
+@case(needs="bpf")
 def test_default_probe_is_the_one_that_a_run_uses():
     default = json.loads(ptool("check", "--format", "json").stdout)["default_probe"]
     equal(default["kind"] == "fentry", not preempts())

@@ -3,26 +3,34 @@ import json
 import re
 from pathlib import Path
 
-from harness import BUILD, TRACEFS, between, case, equal, run, start, wait_for
-from harness.latency import GETPGID, KERNEL_CALLS, Live, by_name, calls, latency, timing
+from harness import BUILD, KERNEL, TRACEFS, between, case, equal, run, start, wait_for
+from harness.latency import (GETPGID, KERNEL_CALLS, Live, by_name, calls, latency, lossy_latency,
+                             timing)
 
 NEEDS = "bpf"
-DEPTH = 100
+LAYERS = 50
+SESSION_DEPTH_MIN = 64
+DISK_MAJOR = 1
 
 
-@case("icount", kernels=["6.12"])
+@case("icount")
 def test_calls_nested_deeper_than_ftrace_goes():
-    """One packet passes through nested queues, on the loopback of a network of its own. Newer
-    kernels let queues nest only eight deep."""
-    queues = ["qdisc add dev lo root handle 1: prio"]
-    queues += [f"qdisc add dev lo parent {n:x}:2 handle {n + 1:x}: prio" for n in range(1, DEPTH)]
-    Path("queues").write_text("\n".join(queues) + "\n")
-    send = ("import socket; own = socket.socket(type=socket.SOCK_DGRAM);"
-            "own.bind(('127.0.0.1', 0)); own.sendto(b'x', own.getsockname())")
-    run("modprobe", "sch_prio")
-    found = latency("kprobe", "-T", "prio_enqueue", "unshare", "-n", "sh", "-ec",
-                    f'ip link set lo up; tc -batch queues; python3 -Sc "{send}"')
-    equal(calls(found["series"][0]), (DEPTH, 0, 0))
+    """A read of a RAM disk completes through each of the devices that are stacked on it."""
+    run("modprobe", "-a", "dm-mod", "brd")
+    major = re.search(r"(\d+) device-mapper", Path("/proc/devices").read_text())[1]
+    below = [f"{DISK_MAJOR}:0"] + [f"{major}:{n}" for n in range(LAYERS)]
+    devices = ";".join(f"layer{n},,{n},ro,0 8 linear {below[n]} 0" for n in range(LAYERS))
+    try:
+        run("dmsetup", "--noudevsync", "create", "--concise", devices)
+        found = lossy_latency("kprobe", *timing("bio_endio", "clone_endio"), "dd", "count=1",
+                              f"if=/dev/dm-{LAYERS - 1}", "of=/dev/null", "iflag=direct")
+    finally:
+        run("dmsetup", "--noudevsync", "remove_all")
+        run("rmmod", "dm-mod", "brd")
+    timed, missed, unfinished = map(sum, zip(*map(calls, found["series"])))
+    equal((timed + found["lost_events"], missed, unfinished), (2 * LAYERS + 1, 0, 0))
+    # Sessions lie on the kernel's own return stack, which has less room.
+    assert timed >= (SESSION_DEPTH_MIN if KERNEL >= (6, 14) else 2 * LAYERS + 1), found
 
 
 @case(kernels=["6.12"])
@@ -31,7 +39,7 @@ def test_nested_calls_that_lose_their_returns_are_each_missed_once():
     def read_a_line():
         print(file=reader.stdin, flush=True)
         reader.stdout.readline()
-        wait_for(lambda: "pipe_read" in Path(f"/proc/{reader.pid}/wchan").read_text(), "a read")
+        wait_for(lambda: Path(f"/proc/{reader.pid}/syscall").read_text()[:2] == "0 ", "a read", 10)
 
     nested = timing("__x64_sys_read", "ksys_read", "vfs_read", "pipe_read", "schedule")
     reader = start("cat")

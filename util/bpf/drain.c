@@ -158,11 +158,13 @@ static int drain_sparse(struct object *object, uint32_t generation, struct serie
 
 int drain_tallies(struct object *object, uint32_t generation, struct series_table *table)
 {
+	if (object->settings.sparse_bits && drain_sparse(object, generation, table))
+		return -ENOMEM;
 	vec_for_each(site, &object->sites) {
 		if (drain_dense(object, generation, site, table))
 			return -ENOMEM;
 	}
-	return object->settings.sparse_bits ? drain_sparse(object, generation, table) : 0;
+	return 0;
 }
 
 bool drain_is_due(const struct object *object, uint32_t generation)
