@@ -16,7 +16,9 @@
 /* Gives a pointer its type for the verifier, and costs nothing. Kernels with sessions have it. */
 extern void *bpf_rdonly_cast(const void *object, __u32 type_id) __ksym __weak;
 
-/* A return stack that is less deep than this has room left. */
+/*
+ * The return stack fills up only far deeper than this, so shallower calls don't look for overruns.
+ */
 #define OVERRUN_DEPTH_MIN 16
 
 /* Calls that were too deep for the return stack on which the kernel keeps sessions. */
@@ -133,7 +135,8 @@ static __noinline void count_overruns(void)
 
 	if (!state || overruns == state->overruns)
 		return;
-	__sync_fetch_and_add(&session_overruns, overruns - state->overruns);
+	if (READ_ONCE(generation) < GENERATIONS)
+		__sync_fetch_and_add(&session_overruns, overruns - state->overruns);
 	state->overruns = overruns;
 }
 

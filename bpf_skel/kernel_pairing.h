@@ -20,12 +20,25 @@ struct kernel_place {
 	__u32 key; /* the same at its entry and return, and no other open call of the site has it */
 };
 
-/* Whether an open call must be over, now that a call of site begins at this address. */
-shared_inline bool is_over(const struct task_state *state, const struct call *call, __u32 address,
-			   __u32 site)
+shared_inline bool is_call(const struct call *call, __u32 key, __u32 site)
 {
-	bool call_in_task = on_task_stack(state, call->kernel.address);
-	bool now_in_task = on_task_stack(state, address);
+	return call->kernel.key == key && call->site == site;
+}
+
+/* A search of a task's open calls, on behalf of a probe of site. */
+struct call_search {
+	struct task_state *state;
+	__u32 address;
+	__u32 key;
+	__u32 site;
+	__u32 generation;
+};
+
+/* Whether an open call must be over, now that another one begins. */
+shared_inline bool is_over(const struct call *call, const struct call_search *entry)
+{
+	bool call_in_task = on_task_stack(entry->state, call->kernel.address);
+	bool now_in_task = on_task_stack(entry->state, entry->address);
 
 	/* The call was in an interrupt, and the task runs its own code again. */
 	if (now_in_task && !call_in_task)
@@ -34,43 +47,32 @@ shared_inline bool is_over(const struct task_state *state, const struct call *ca
 	if (!now_in_task && call_in_task)
 		return false;
 	/* A function that ends by jumping to another one leaves it its place. */
-	if (call->kernel.address == address)
-		return call->site == site;
+	if (call->kernel.address == entry->address)
+		return is_call(call, entry->key, entry->site);
 	/* The stack grows down, so a call that lies below this one has been left. */
-	return address - call->kernel.address < KERNEL_STACK_MIN;
+	return entry->address - call->kernel.address < KERNEL_STACK_MIN;
 }
-
-struct call_search {
-	struct task_state *state;
-	__u32 place; /* an address or a key */
-	__u32 site;
-	__u32 generation;
-};
 
 static long drop_if_over(__u32 index, struct call_search *search)
 {
 	const struct call *top = stack_top(search->state, KERNEL_CALLS);
 
-	if (!top || !is_over(search->state, top, search->place, search->site))
+	if (!top || !is_over(top, search))
 		return 1;
-	drop_top(search->state, KERNEL_CALLS, search->generation, CELL_HALF_SEEN);
+	skips_note_lone_half(search->state, top->kernel.address);
+	drop_top(search->state, KERNEL_CALLS, search->generation, CELL_NO_RETURN);
 	return 0;
 }
 
 /* Counts the calls whose returns were skipped. */
-__noinline int drop_calls_that_are_over(struct task_state *state, __u32 address, __u32 site,
-					__u32 now)
+__noinline int drop_calls_that_are_over(struct task_state *state, __u32 address, __u32 key,
+					__u32 site, __u32 now)
 {
-	struct call_search search = { state, address, site, now };
+	struct call_search search = { state, address, key, site, now };
 
 	if (state)
 		bpf_loop(CALL_DEPTH_MAX, drop_if_over, &search, 0);
 	return 0;
-}
-
-shared_inline bool is_call(const struct call *call, __u32 key, __u32 site)
-{
-	return call->kernel.key == key && call->site == site;
 }
 
 static long stop_at_call(__u32 above, struct call_search *search)
@@ -78,13 +80,13 @@ static long stop_at_call(__u32 above, struct call_search *search)
 	__u32 index = search->state->depth[KERNEL_CALLS] - 1 - above;
 	const struct call *call = stack_at(search->state, KERNEL_CALLS, index);
 
-	return call && is_call(call, search->place, search->site);
+	return call && is_call(call, search->key, search->site);
 }
 
 /* If a call is open, drops those above it, whose returns were skipped, and returns true. */
 __noinline int uncover_call(struct task_state *state, __u32 key, __u32 site, __u32 now)
 {
-	struct call_search search = { .state = state, .place = key, .site = site };
+	struct call_search search = { .state = state, .key = key, .site = site };
 	__u32 depth, visited;
 
 	if (!state)
@@ -94,7 +96,7 @@ __noinline int uncover_call(struct task_state *state, __u32 key, __u32 site, __u
 	visited = bpf_loop(depth + 1, stop_at_call, &search, 0);
 	if (visited > depth)
 		return false;
-	calls_drop(state, KERNEL_CALLS, visited - 1, now, CELL_HALF_SEEN);
+	calls_drop(state, KERNEL_CALLS, visited - 1, now, CELL_NO_RETURN);
 	return true;
 }
 
@@ -108,7 +110,7 @@ shared_inline void enter_during_probe(const struct hit *hit, __u32 address)
 		return;
 	/* The kernel will skip this call's return, since it is running that program. */
 	if (busy == BUSY_RETURNING(hit->site))
-		call_miss(hit, CELL_HALF_SEEN);
+		call_miss(hit, CELL_NO_RETURN);
 	else
 		call_miss(hit, CELL_MISSED);
 }
@@ -128,7 +130,8 @@ shared_inline struct call *kernel_enter(const struct hit *hit, struct kernel_pla
 	}
 	set_busy(state, BUSY_ENTERING(hit->site));
 	if (unlikely(state->depth[KERNEL_CALLS]))
-		drop_calls_that_are_over(state, place.address, hit->site, hit->generation);
+		drop_calls_that_are_over(state, place.address, place.key, hit->site,
+					 hit->generation);
 	call = stack_push(state, KERNEL_CALLS);
 	if (unlikely(!call)) {
 		set_busy(state, 0);
@@ -153,7 +156,7 @@ shared_inline struct call *kernel_return(const struct hit *hit, __u32 key)
 	if (unlikely(state->busy)) {
 		/* During any other probe, this call's entry has run and has counted it. */
 		if (state->busy == BUSY_ENTERING(hit->site))
-			call_miss(hit, CELL_HALF_SEEN);
+			call_miss(hit, CELL_NO_ENTRY);
 		return NULL;
 	}
 	set_busy(state, BUSY_RETURNING(hit->site));
@@ -164,7 +167,8 @@ shared_inline struct call *kernel_return(const struct hit *hit, __u32 key)
 	if (uncover_call(state, key, hit->site, hit->generation))
 		call = stack_top(state, KERNEL_CALLS);
 	if (!call) {
-		call_miss(hit, CELL_HALF_SEEN);
+		skips_note_lone_half(state, key);
+		call_miss(hit, CELL_NO_ENTRY);
 		kernel_leave(hit);
 	}
 	return call;

@@ -63,7 +63,7 @@ shared_inline bool counts_calls(const struct hit *hit)
 {
 	if (unlikely(hit->generation >= GENERATIONS || hit->is_early))
 		return false;
-	return hit->plain || place_is_counted();
+	return hit->plain || cpu_and_cgroup_count();
 }
 
 /* Fills in a call that begins. If this returns true it is counted, and needs call_start(). */
@@ -102,7 +102,7 @@ __noinline int count_unopened(__u32 site, __u32 now, __u32 outcome)
 {
 	struct call call = { .site = site };
 
-	if (!place_is_counted())
+	if (!cpu_and_cgroup_count())
 		return 0;
 	read_group(bpf_get_current_task_btf(), &call.group);
 	return tally_add(&call, bpf_get_current_task(), now, outcome, 1);

@@ -43,7 +43,8 @@ int BPF_PROG(ptool_task_new, struct task_struct *child)
 {
 	bool inherits;
 
-	/* Where the kernel preempts, it may have skipped the freeing of this address's last task.
+	/*
+	 * Where the kernel preempts, it may have skipped the freeing of this address's last task.
 	 */
 	if (settings.preempts)
 		forget_task(child);

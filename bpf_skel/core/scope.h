@@ -94,7 +94,7 @@ shared_inline bool task_is_watched(struct task_struct *task)
 }
 
 /* What can change from one call of a watched task to the next. */
-shared_inline bool place_is_counted(void)
+shared_inline bool cpu_and_cgroup_count(void)
 {
 	if (settings.has_cpus) {
 		__u32 cpu = bpf_get_smp_processor_id() % CPUS_MAX;

@@ -78,7 +78,8 @@ struct group_id {
 
 enum cell {
 	CELL_MISSED,
-	CELL_HALF_SEEN, /* missed too: the kernel skipped its entry or its return */
+	CELL_NO_ENTRY, /* missed too: only its return was seen */
+	CELL_NO_RETURN, /* missed too: only its entry was seen */
 	CELL_TASK_ENDED, /* the task exited or called execve, with no return seen */
 	CELL_UNFINISHED, /* it was open when the run stopped */
 	CELL_FILTERED,
@@ -109,9 +110,9 @@ struct sparse_key {
 			__u16 site;
 			__u16 chunk;
 			__u16 cpu;
-			__u16 used; /* 1, so that place is not 0 */
+			__u16 used; /* 1, so that the tag is not 0 */
 		};
-		__u64 place; /* 0 while the entry is free */
+		__u64 tag; /* 0 while the entry is free */
 	};
 };
 

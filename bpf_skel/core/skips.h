@@ -22,6 +22,16 @@ struct {
 	__type(value, struct skip_counter);
 } skip_counters SEC(".maps");
 
+/* Whether the probes of a task's own calls can be skipped. Set at first if the kernel preempts. */
+bool tasks_are_skipped;
+
+/* The kernel's mode can be switched during a run, and this is the first sign. */
+shared_inline void skips_note_lone_half(const struct task_state *state, __u32 address)
+{
+	if (!tasks_are_skipped && on_task_stack(state, address))
+		tasks_are_skipped = true;
+}
+
 struct skip_search {
 	__u64 since_ns;
 	__u32 site;
@@ -86,6 +96,8 @@ shared_inline bool may_be_two_calls(const struct task_struct *current, const str
 				    bool in_interrupt)
 {
 	if (likely(!in_interrupt && switches_of(current) == call->switches))
+		return false;
+	if (!in_interrupt && !tasks_are_skipped)
 		return false;
 	return return_was_skipped(call, (__u32)current->se.nr_migrations - call->migrations);
 }

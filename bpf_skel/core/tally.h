@@ -13,7 +13,7 @@
 #include "bpf_skel/core/task.h"
 
 #define SPARSE_TRIES 16
-#define PLACE_CLAIMED (~0ULL)
+#define TAG_CLAIMED (~0ULL)
 
 /* A writer retries only after another has raised the value, so this is never reached. */
 #define RAISE_TRIES 64
@@ -53,33 +53,32 @@ __noinline int sparse_index(const struct sparse_key *key, __u32 now)
 	if (!key || !bits)
 		return -1;
 	hash = (key->group.words[0] ^ key->group.words[1] >> 1) * 0x9e3779b97f4a7c15ULL;
-	hash = (hash ^ hash >> 32 ^ key->place) * 0x9e3779b97f4a7c15ULL >> (64 - bits);
+	hash = (hash ^ hash >> 32 ^ key->tag) * 0x9e3779b97f4a7c15ULL >> (64 - bits);
 #pragma nounroll
 	for (int i = 0; i < SPARSE_TRIES; i++) {
 		__u32 index = now << bits | ((hash + i) & ((1 << bits) - 1));
 		struct sparse_tally *entry = bpf_map_lookup_elem(&sparse, &(__u32){ index });
-		__u64 place;
+		__u64 tag;
 
 		if (!entry)
 			break;
-		place = READ_ONCE(entry->key.place);
-		if (likely(place == key->place &&
-			   entry->key.group.words[0] == key->group.words[0] &&
+		tag = READ_ONCE(entry->key.tag);
+		if (likely(tag == key->tag && entry->key.group.words[0] == key->group.words[0] &&
 			   entry->key.group.words[1] == key->group.words[1]))
 			return index;
-		if (place || __sync_val_compare_and_swap(&entry->key.place, 0, PLACE_CLAIMED))
+		if (tag || __sync_val_compare_and_swap(&entry->key.tag, 0, TAG_CLAIMED))
 			continue;
 		/* Whoever interrupts this makes a second entry, and user space adds the two. */
 		entry->key.group = key->group;
 		barrier();
-		entry->key.place = key->place;
+		entry->key.tag = key->tag;
 		__sync_fetch_and_add(&sparse_entries[now % GENERATIONS], 1);
 		return index;
 	}
 	return -1;
 }
 
-/* A process or thread goes by the name that it had at the start of its last call. */
+/* A process or thread goes by the name that it had at the end of its last call. */
 shared_inline void name_group(struct sparse_tally *entry, const struct call *call, __u64 address)
 {
 	struct task_struct *task = (struct task_struct *)address;

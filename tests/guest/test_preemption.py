@@ -98,6 +98,16 @@ def test_runs_of_a_bpf_program_that_the_kernel_skips_are_missed():
     equal((series["count"] + series["missed"], watch.result["lost_events"]), (runs, 0))
 
 
+@case("icount", needs="preemption", also=["6.12-full"])
+def test_calls_that_are_skipped_for_another_tasks_map_are_counted_once():
+    with Programs("bare") as programs:
+        live = Live("kprobe", "-a", "-T", GETPGID)
+        made = programs.order("maps", 100_000)
+    timed, missed, unfinished = calls(live.finish()["series"][0])
+    assert timed and missed, (timed, missed)
+    equal((timed + missed, unfinished), (made, 0))
+
+
 def timer_interrupts():
     return int(re.search(r"LOC: *(\d+)", Path("/proc/interrupts").read_text())[1])
 

@@ -14,7 +14,7 @@ DISK_MAJOR = 1
 
 
 @case("icount")
-def test_calls_nested_deeper_than_ftrace_goes():
+def test_a_hundred_nested_calls_are_timed_or_counted():
     """A read of a RAM disk completes through each of the devices that are stacked on it."""
     run("modprobe", "-a", "dm-mod", "brd")
     major = re.search(r"(\d+) device-mapper", Path("/proc/devices").read_text())[1]

@@ -1,4 +1,5 @@
-/* Makes a known number of calls to known kernel functions. Run it without arguments for the list.
+/*
+ * Makes a known number of calls to known kernel functions. Run it without arguments for the list.
  */
 #include <stdio.h>
 #include <sys/syscall.h>

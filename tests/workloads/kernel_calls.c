@@ -243,7 +243,8 @@ static void resting(void)
 	must(sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){ 1 }) == 0);
 	for (long i = 0; i < first; i++) {
 		call_getpgid(1);
-		/* Out of step with the other thread's loop, so that it wakes at every point of it.
+		/*
+		 * Out of step with the other thread's loop, so that it wakes at every point of it.
 		 */
 		nanosleep(&(struct timespec){ 0, 1000000 + i * 37 }, NULL);
 	}

@@ -175,6 +175,37 @@ static long crowd(long times)
 	return 8 * times;
 }
 
+static void *call_getpgid(void *times)
+{
+	for (long i = 0; i < (long)times; i++)
+		syscall(SYS_getpgid, 0);
+	return NULL;
+}
+
+static void *read_map(void *done)
+{
+	char value[4096];
+
+	while (!*(volatile bool *)done)
+		must(bpf_map_lookup_elem(bpf_map__fd(bpf->maps.bss), &(int){ 0 }, value));
+	return NULL;
+}
+
+/* While a thread is preempted in a system call on a map, the kernel skips its CPU's kprobes. */
+static long call_beside_map_reader(long times)
+{
+	pthread_t reader;
+	bool done = false;
+
+	must(-pthread_create(&reader, NULL, read_map, &done));
+	for (thread_count = 0; thread_count < 4; thread_count++)
+		must(-pthread_create(&threads[thread_count], NULL, call_getpgid, (void *)times));
+	join();
+	__atomic_store_n(&done, true, __ATOMIC_RELAXED);
+	pthread_join(reader, NULL);
+	return 4 * times;
+}
+
 static long obey(const char *order, int number, const char *word)
 {
 	if (strcmp(order, "run") == 0) /* the descriptor in word; answers with its verdict */
@@ -191,6 +222,8 @@ static long obey(const char *order, int number, const char *word)
 		return must(close(pager)) + join();
 	if (strcmp(order, "nest") == 0 || strcmp(order, "storm") == 0)
 		return nest(number, strcmp(order, "nest") == 0);
+	if (strcmp(order, "maps") == 0)
+		return call_beside_map_reader(number);
 	if (strcmp(order, "crowd") == 0)
 		return crowd(number);
 	if (strcmp(order, "meet") != 0)

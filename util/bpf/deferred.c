@@ -35,7 +35,8 @@ static struct records copy_of(const void *items, uint32_t count, uint32_t size)
 	return copy;
 }
 
-/* libbpf can't be told not to load what it has relocated, so it gets a program that does nothing.
+/*
+ * libbpf can't be told not to load what it has relocated, so it gets a program that does nothing.
  */
 static int leave_empty_program(struct bpf_program *program, struct bpf_prog_load_opts *options)
 {

@@ -19,10 +19,14 @@ static void add_outcome(struct series_row *row, const struct cells *cells, enum 
 			uint64_t count)
 {
 	if (outcome == CELL_TASK_ENDED)
-		outcome = cells->site->always_returns ? CELL_HALF_SEEN : CELL_UNFINISHED;
+		outcome = cells->site->always_returns ? CELL_NO_RETURN : CELL_UNFINISHED;
 	switch (outcome) {
-	case CELL_HALF_SEEN:
-		cells->site->half_seen += count;
+	case CELL_NO_ENTRY:
+		cells->site->without_entry += count;
+		row->series.missed += count;
+		break;
+	case CELL_NO_RETURN:
+		cells->site->without_return += count;
 		row->series.missed += count;
 		break;
 	case CELL_MISSED:
@@ -150,7 +154,7 @@ static int drain_sparse(struct object *object, uint32_t generation, struct serie
 		return 0;
 	object->skeleton->bss->sparse_entries[generation] = 0;
 	for (size_t i = 0; i < size; i++) {
-		if (entries[i].key.place && drain_entry(object, &entries[i], table))
+		if (entries[i].key.tag && drain_entry(object, &entries[i], table))
 			return -ENOMEM;
 	}
 	return 0;

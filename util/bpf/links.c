@@ -55,13 +55,14 @@ int trampoline_attach(struct tracker *tracker, const struct site *site,
 		return entry_link;
 	if (returns) {
 		int err = skips_show_to_programs(&tracker->object, site, exit);
-		int link =
-			err ? err
-			    : tracker_keep(tracker, link_trampoline(exit, BPF_TRACE_FEXIT, site));
+		int link;
 
+		if (err)
+			return err;
+		link = tracker_keep(tracker, link_trampoline(exit, BPF_TRACE_FEXIT, site));
 		if (link < 0)
 			return link;
-		skips.counter = SKIPS_OF_TRAMPOLINE;
+		skips.kind = SKIPS_OF_TRAMPOLINE;
 	}
 	if (tracker_keep(tracker, take_fd(&entry_link)) < 0)
 		return -ENOMEM;
@@ -135,11 +136,12 @@ int link_multi(struct tracker *tracker, int program, uint32_t attach_type, uint3
 	return link < 0 ? -errno : tracker_keep(tracker, link);
 }
 
-int count_multi_skips(struct tracker *tracker, int program, int link, const site_list *sites)
+int count_multi_skips(struct tracker *tracker, enum skip_kind kind, int program, int link,
+		      const site_list *sites)
 {
 	int site = sites->count == 1 ? (int)site_number(sites->items[0]) : -1;
 
-	if (skips_add(&tracker->skips, (struct skip_source){ SKIPS_OF_PROGRAM, program, -1, site }))
+	if (skips_add(&tracker->skips, (struct skip_source){ kind, program, -1, site }))
 		return -ENOMEM;
 	return skips_add(&tracker->skips,
 			 (struct skip_source){ SKIPS_OF_MULTI_LINK, link, -1, site });

@@ -38,8 +38,9 @@ void site_list_clear(site_list *sites);
 int link_multi(struct tracker *tracker, int program, uint32_t attach_type, uint32_t flags,
 	       const site_list *sites);
 
-/* Has the skips of a multi link's entries counted. */
-int count_multi_skips(struct tracker *tracker, int program, int link, const site_list *sites);
+/* Has the skips of a multi link and of its program counted. */
+int count_multi_skips(struct tracker *tracker, enum skip_kind kind, int program, int link,
+		      const site_list *sites);
 
 /* Probes are perf events, which can need more than the capabilities that load a program. */
 const char *link_remedy(int error, const char *otherwise);

@@ -258,6 +258,7 @@ static int set_filters(const struct object *object)
 		if (err)
 			return support_fail(err, "set the task filter");
 	}
+	object->skeleton->bss->tasks_are_skipped = object->kernel.preempts;
 	if (config->tasks->scope == TASKS_COMMAND)
 		add_member(object, MEMBER_PROCESS, config->tasks->command_pid);
 	vec_for_each(pid, &config->tasks->pids)

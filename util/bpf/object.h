@@ -17,7 +17,9 @@ struct site {
 	const struct kernel_site *kernel; /* or NULL */
 	uint64_t cookie;
 	bool always_returns; /* so a call that is open when its task ends has lost its return */
-	uint64_t half_seen; /* calls so far of which the kernel skipped one half */
+	/* Calls so far of which only one half was seen. */
+	uint64_t without_entry;
+	uint64_t without_return;
 };
 
 /* An array map, in this process's memory. */

@@ -12,8 +12,7 @@
 #include "util/bpf/probes.h"
 #include "util/bpf/support.h"
 
-/* Calls in flight per function: the kernel's limit, and less where the pools would grow too large.
- */
+/* A function's pool has room for the kernel's maximum, unless all pools together get too large. */
 #define IN_FLIGHT_MAX 4096
 #define IN_FLIGHT_MIN 1024
 #define POOL_BYTES_MAX (UINT64_C(32) << 20)
@@ -139,7 +138,7 @@ static int attach_at_once(struct kprobes *kprobes, bool returns)
 			err = skips_show_to_programs(&tracker->object, pending->hook->site,
 						     program);
 	}
-	return returns ? err : count_multi_skips(tracker, program, link, &sites);
+	return returns ? err : count_multi_skips(tracker, SKIPS_OF_KPROBE, program, link, &sites);
 }
 
 static int attach_entry(struct tracker *tracker, struct hook *hook, int program)
@@ -163,7 +162,7 @@ static int attach_entry(struct tracker *tracker, struct hook *hook, int program)
 static int attach_entries(struct kprobes *kprobes)
 {
 	struct tracker *tracker = kprobes->tracker;
-	struct skip_source skips = { SKIPS_OF_PROGRAM, .site = -1 };
+	struct skip_source skips = { SKIPS_OF_KPROBE, .site = -1 };
 	bool counts_skips = false;
 
 	if (kprobes->pending.count >= MULTI_MIN && attach_at_once(kprobes, false))

@@ -11,7 +11,9 @@
 /* The kernel counts skips by program. Up to this many sites get one each, to tell theirs apart. */
 #define OWN_PROGRAMS_MAX 8
 
-/* Attaches the hooks from first up to end that are pending and are, or are not, called by probes.
+/*
+ * Gives one link to the hooks from first up to end that are not attached yet. It takes only the
+ * functions that probes call themselves if in_trampolines is set, and else only the others.
  */
 static int attach_together(struct tracker *tracker, struct hook *first, const struct hook *end,
 			   bool in_trampolines)
@@ -42,7 +44,7 @@ static int attach_together(struct tracker *tracker, struct hook *first, const st
 	/* What a probe calls itself is skipped each time, and those are not the task's calls. */
 	if (link < 0 || in_trampolines)
 		return 0;
-	return count_multi_skips(tracker, program, link, &sites);
+	return count_multi_skips(tracker, SKIPS_OF_SESSION, program, link, &sites);
 }
 
 int probe_sessions(struct tracker *tracker, hook_list *hooks)

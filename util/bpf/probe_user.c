@@ -56,7 +56,8 @@ static void probe_exits(struct tracker *tracker)
 {
 	const struct bpf_program *program = tracker->object.skeleton->progs.ptool_user_exit;
 
-	/* A kprobe that comes and goes while ftrace is switched off breaks ftrace until a reboot.
+	/*
+	 * A kprobe that comes and goes while ftrace is switched off breaks ftrace until a reboot.
 	 */
 	if (tracefs_check_ftrace_enabled() ||
 	    tracker_keep_link(tracker, bpf_program__attach(program)))

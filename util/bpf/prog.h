@@ -5,7 +5,8 @@
 #include "util/model/engine.h"
 #include "util/sys/tasks.h"
 
-/* The values of --prog: each a comma-separated list of ids, names, tag:HEX, pinned paths or "all".
+/*
+ * The values of --prog: each a comma-separated list of ids, names, tag:HEX, pinned paths or "all".
  */
 typedef VEC(const char *) prog_selectors;
 

@@ -5,7 +5,8 @@
 #include "util/bpf/tracker.h"
 #include "util/perf/counters/prog_metrics.h"
 
-/* Zeroed, with config and events filled in, it has no programs. Nothing is loaded until the first.
+/*
+ * Zeroed, with config and events filled in, it has no programs. Nothing is loaded until the first.
  */
 struct prog_probes {
 	struct latency_config config; /* but for its probes */

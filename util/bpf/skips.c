@@ -1,5 +1,7 @@
 #include "util/bpf/skips.h"
 
+#include <sys/param.h>
+
 #include "util/base/error.h"
 #include "util/bpf/support.h"
 
@@ -32,8 +34,10 @@ static uint64_t multi_link_skips(int fd)
 
 static uint64_t read_source(const struct skip_source *source, const uint64_t *event_misses)
 {
-	switch (source->counter) {
+	switch (source->kind) {
 	case SKIPS_OF_PROGRAM:
+	case SKIPS_OF_KPROBE:
+	case SKIPS_OF_SESSION:
 		return program_skips(source->fd);
 	case SKIPS_OF_TRAMPOLINE:
 		return program_skips(source->fd) + program_skips(source->return_fd);
@@ -85,16 +89,31 @@ int skips_read(struct skips *skips)
 	return 0;
 }
 
-/* Since the start. */
+/* The skips of a source that the programs have counted too, as calls that lack a half. */
+static uint64_t skips_noticed(const struct object *object, const struct skip_source *source)
+{
+	bool trampoline = source->kind == SKIPS_OF_TRAMPOLINE;
+	uint64_t skips = 0;
+	const struct site *first = object->sites.items + MAX(source->site, 0);
+	size_t count = source->site < 0 ? object->sites.count : 1;
+
+	for (const struct site *site = first; site < first + count; site++) {
+		if (trampoline || source->kind == SKIPS_OF_KPROBE)
+			skips += site->without_entry;
+		if (trampoline || source->kind == SKIPS_OF_SESSION)
+			skips += site->without_return;
+	}
+	return skips;
+}
+
+/* Since the start. A call that a trampoline never saw was skipped twice. */
 static uint64_t calls_not_seen(const struct object *object, const struct skip_source *source)
 {
-	uint64_t skips = source->latest - source->at_start, half_seen;
+	uint64_t skips = source->latest - source->at_start;
 
-	if (source->counter != SKIPS_OF_TRAMPOLINE)
-		return skips;
-	/* The programs have counted the calls that lost one half. The others lost two. */
-	half_seen = object->sites.items[source->site].half_seen;
-	return skips > half_seen ? (skips - half_seen) / 2 : 0;
+	if (skips)
+		skips -= MIN(skips, skips_noticed(object, source));
+	return source->kind == SKIPS_OF_TRAMPOLINE ? skips / 2 : skips;
 }
 
 int skips_count(struct skips *skips, struct series_table *table, uint64_t *lost_events)

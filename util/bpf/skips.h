@@ -7,8 +7,10 @@
 #include "util/bpf/series_table.h"
 #include "util/state/state.h"
 
-enum skip_counter {
-	SKIPS_OF_PROGRAM, /* an entry's: the return of that call is not seen either */
+enum skip_kind {
+	SKIPS_OF_PROGRAM, /* an entry's, whose return is not counted if it comes alone */
+	SKIPS_OF_KPROBE, /* an entry's, whose return is */
+	SKIPS_OF_SESSION, /* entries, whose returns never come, and returns */
 	SKIPS_OF_TRAMPOLINE, /* an entry's and a return's, which are skipped one by one */
 	SKIPS_OF_MULTI_LINK,
 	SKIPS_OF_KPROBE_EVENT,
@@ -16,7 +18,7 @@ enum skip_counter {
 
 /* One of the kernel's counts. Its descriptors belong to the caller, and stay open. */
 struct skip_source {
-	enum skip_counter counter;
+	enum skip_kind kind;
 	int fd; /* the entry's program, or the link; for an event, its number */
 	int return_fd; /* of a trampoline's return program */
 	int site; /* whose calls it counts; -1 for several, or for more than the site's */

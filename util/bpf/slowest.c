@@ -141,8 +141,12 @@ static int add_call(struct series_table *table, struct kernel_names *kernel,
 	const struct site *site = &table->object->sites.items[candidate->site];
 	const struct probe *probe = site_probe(table->object, site);
 	struct series_row *row = series_table_find(table, candidate->probe, &record->group);
-	struct slow_call *call = row ? vec_add(&row->series.slowest) : NULL;
+	struct slow_call *call;
 
+	/* The call found no room in the kernel's table of groups, and was counted as overflow. */
+	if (row && !row->series.count)
+		row = series_table_find(table, candidate->probe, NULL);
+	call = row ? vec_add(&row->series.slowest) : NULL;
 	if (!call)
 		return -ENOMEM;
 	*call = (struct slow_call){ record->duration_ns, record->time_ns, record->pid, record->tid,

@@ -3,6 +3,8 @@
 #include <bpf/bpf.h>
 #include <bpf/btf.h>
 #include <bpf/libbpf.h>
+#include <linux/membarrier.h>
+#include <sys/syscall.h>
 #include <sys/utsname.h>
 
 #include "util/base/error.h"
@@ -91,10 +93,10 @@ int support_fail(int err, const char *what)
 }
 
 /*
- * The kernel waits for an RCU grace period when a map of maps is updated. membarrier(2) would too,
- * but not on nohz_full machines.
+ * The kernel waits for an RCU grace period when a map of maps is updated. But it skips kprobes on
+ * this CPU for a moment first, so this is only for where membarrier(2) does not wait.
  */
-int support_wait_for_programs(void)
+static int update_map_of_maps(void)
 {
 	LIBBPF_OPTS(bpf_map_create_opts, options);
 	autoclose int inner = bpf_map_create(BPF_MAP_TYPE_ARRAY, NULL, 4, 4, 1, NULL);
@@ -107,6 +109,15 @@ int support_wait_for_programs(void)
 	if (outer < 0 || bpf_map_update_elem(outer, &key, &inner, BPF_ANY))
 		return support_fail(-errno, "wait for the running BPF programs");
 	return 0;
+}
+
+/* membarrier(2) returns at once on a single CPU, and fails on a nohz_full machine. */
+int support_wait_for_programs(void)
+{
+	if (sysconf(_SC_NPROCESSORS_ONLN) > 1 &&
+	    syscall(SYS_membarrier, MEMBARRIER_CMD_GLOBAL, 0, 0) == 0)
+		return 0;
+	return update_map_of_maps();
 }
 
 int support_run(const struct bpf_program *program, const uint64_t *arguments, size_t count)

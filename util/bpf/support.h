@@ -1,4 +1,5 @@
-/* What all BPF work shares: the kernel's BTF, libbpf's log, the errors of loading, and a barrier.
+/*
+ * What all BPF work shares: the kernel's BTF, libbpf's log, the errors of loading, and a barrier.
  */
 #pragma once
 

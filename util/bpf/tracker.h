@@ -32,7 +32,8 @@ int tracker_load(struct tracker *tracker, const struct latency_config *config);
 /* Detaches the probes too. */
 void tracker_clear(struct tracker *tracker);
 
-/* Takes a new descriptor, to close it at the end, and returns it. A negative errno passes through.
+/*
+ * Takes a new descriptor, to close it at the end, and returns it. A negative errno passes through.
  */
 int tracker_keep(struct tracker *tracker, int fd);
 
