@@ -64,7 +64,7 @@ static const struct argp diff_argp = {
 	.parser = parse_option,
 	.args_doc = "OLD.json NEW.json",
 	.doc = "Compare two saved results of latency or profile. Measure with --repeat, so that a "
-	       "change can be told from noise.\vFormats: text, json.",
+	       "change can be told from noise.",
 	.children = (const struct argp_child[]){ { &output_argp }, {} },
 };
 

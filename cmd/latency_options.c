@@ -244,7 +244,7 @@ int latency_options_parse(int argc, char **argv, struct latency_options *options
 	static const struct argp_child children[] = {
 		{ &target_argp, 0, "Which tasks, and for how long:", 4 },
 		{ &buffer_argp, 0, "Without BPF:", 5 },
-		{ &output_argp, 0, "Where the result goes (text, json, html or prometheus):", 6 },
+		{ &output_argp, 0, "Where the result goes:", 6 },
 		{},
 	};
 	static const struct argp argp = {

@@ -68,6 +68,16 @@ static error_t parse_output(int key, char *arg, struct argp_state *state)
 	}
 }
 
+/* The shells' completion takes the formats from this line of --help. */
+static char *list_formats(int key, const char *text, void *input)
+{
+	const struct output_options *output = input;
+
+	if (key != KEY_FORMAT || !output)
+		return (char *)text;
+	return text_format("%s (%s)", text, format_names(renderer_formats(output->kind)).text);
+}
+
 const struct argp output_argp = {
 	.options =
 		(const struct argp_option[]){
@@ -77,6 +87,7 @@ const struct argp output_argp = {
 			{},
 		},
 	.parser = parse_output,
+	.help_filter = list_formats,
 };
 
 static error_t parse_common(int key, char *arg __attribute__((unused)), struct argp_state *state)

@@ -82,7 +82,7 @@ static const struct argp profile_argp = {
 	.parser = parse_option,
 	.args_doc = "[COMMAND...]",
 	.doc = "Tabulate the time spent in each kernel function, or with --prog the counters of "
-	       "BPF programs. The formats are text, json, html and folded.\v"
+	       "BPF programs.\v"
 	       "Example: ptool profile -s self -G vfs_read cat /etc/hostname",
 	.children = (const struct argp_child[]){ { &function_argp },
 						 { &prog_argp },

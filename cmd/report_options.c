@@ -119,7 +119,7 @@ static const struct argp argp = {
 	.options = options,
 	.parser = parse,
 	.doc = "Show the samples and counter readings in a perf.data file.\v"
-	       "Formats: text, json, html (a flame graph) and folded.",
+	       "The html format is a flame graph.",
 	.children = (const struct argp_child[]){ { &output_argp }, {} },
 };
 

@@ -70,7 +70,7 @@ static const struct argp trace_argp = {
 		},
 	.parser = parse_option,
 	.args_doc = "[COMMAND...]",
-	.doc = "Print the kernel's calls as they happen. The formats are text and chrome.\v"
+	.doc = "Print the kernel's calls as they happen.\v"
 	       "Example: ptool trace -G vfs_read --slower 1ms cat /etc/hostname",
 	.children = (const struct argp_child[]){ { &function_argp },
 						 { &target_argp },

@@ -39,7 +39,7 @@ _ptool_value() {
 	BEGIN,END) _ptool_offer < <("$ptool" list --events 2>/dev/null) ;;
 	FILE | PATH) _filedir ;;
 	PIDS) _pids ;;
-	FORMAT) _ptool_offer < <(grep -owE 'text|json|html|folded|chrome|prometheus' <<<"$help") ;;
+	FORMAT) _ptool_offer < <(tr -d ' \n' <<<"$help" | sed -n 's/.*inFORMAT(\([^)]*\)).*/\1,/p' | tr , '\n') ;;
 	*'|'*) _ptool_offer <<<"${1//|/$'\n'}" ;;
 	esac
 	COMPREPLY=("${COMPREPLY[@]/#/$before}")

@@ -34,15 +34,13 @@ _ptool_tracepoints() {
 
 # Sets action to what completes a value, by what --help calls it.
 _ptool_action() {
-	local -a known=(text json html folded chrome prometheus)
-	local -a named=(${=help//[^a-z]/ })
-	known=(${known:*named})
+	local formats=${${${help//[[:space:]]/}#*inFORMAT\(}%%\)*}
 	case $1 in
 	FUNC* | GLOB) action=_ptool_functions ;;
 	BEGIN,END) action=_ptool_tracepoints ;;
 	FILE | PATH) action=_files ;;
 	PIDS) action='_sequence _pids' ;;
-	FORMAT) action="($known)" ;;
+	FORMAT) action="(${formats//,/ })" ;;
 	*\|*) action="(${1//\|/ })" ;;
 	*) action=' ' ;;
 	esac

@@ -16,18 +16,23 @@ static const struct {
 	[FORMAT_CHROME] = { "chrome", "json" }, [FORMAT_PROMETHEUS] = { "prometheus", "prom" },
 };
 
-static int refuse(const char *option, const char *value, unsigned int allowed)
+struct format_names format_names(unsigned int allowed)
 {
-	char names[64] = "";
+	struct format_names names = {};
 	size_t used = 0;
 
 	for (size_t i = 0; i < ARRAY_SIZE(formats); i++) {
 		if (allowed & FORMAT_BIT(i))
-			used += snprintf(names + used, sizeof(names) - used, "%s%s",
+			used += snprintf(names.text + used, sizeof(names.text) - used, "%s%s",
 					 used ? ", " : "", formats[i].name);
 	}
+	return names;
+}
+
+static int refuse(const char *option, const char *value, unsigned int allowed)
+{
 	return fail(EINVAL, "%s '%s': not a format of this command; --format takes %s", option,
-		    value, names);
+		    value, format_names(allowed).text);
 }
 
 /* The FORMAT_BITs of the formats that have word as their extension or, if asked, as their name. */

@@ -12,6 +12,13 @@ enum format {
 
 #define FORMAT_BIT(format) (1U << (format))
 
+struct format_names {
+	char text[128];
+};
+
+/* Such as "text, json". Use as format_names(allowed).text within one expression. */
+struct format_names format_names(unsigned int allowed);
+
 /*
  * The format called name; if that is NULL, the one of path's extension; else text. Fails unless it
  * is among the FORMAT_BITs of allowed.

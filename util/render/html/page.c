@@ -5,7 +5,8 @@
 PAGE_ASSET(page_style, "page.css");
 PAGE_ASSET(page_script, "page.js");
 
-/* Names are in the page only as JSON strings. With '<' escaped, none can close the script element.
+/*
+ * Names are in the page only as JSON strings. With '<' escaped, none can close the script element.
  */
 static int write_escaped(const char *text, size_t size, void *out)
 {

@@ -3,7 +3,8 @@
 
 #include "util/render/common/writers.h"
 
-/* perf's 22 rows in 80 columns, or the linear rows of --bucket-range. The series has timed calls.
+/*
+ * perf's 22 rows in 80 columns, or the linear rows of --bucket-range. The series has timed calls.
  */
 void rows_write(FILE *out, const struct series *series, const struct linear_scale *linear,
 		const struct text_style *style);
