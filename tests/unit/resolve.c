@@ -28,8 +28,11 @@ static struct probe_set set;
 
 static int load(void **state __attribute__((unused)))
 {
-	return kallsyms_load(text_fixture(symbols).path, ALIAS_FIRST, &table)
-		       ?: catalog_build(table, text_fixture(traceable).path, &catalog);
+	int err = kallsyms_load(text_fixture(symbols).path, ALIAS_FIRST, &table);
+
+	if (err)
+		return err;
+	return catalog_build(table, text_fixture(traceable).path, &catalog);
 }
 
 static int unload(void **state __attribute__((unused)))

@@ -8,7 +8,7 @@
 
 #define SAVE_AS_JSON "save one with 'ptool latency -o FILE.json'"
 
-struct reader {
+struct result_reader {
 	FILE *file;
 	unsigned long line; /* of the next byte */
 	uint64_t interval; /* of the previous value */
@@ -17,7 +17,7 @@ struct reader {
 	struct result batch; /* the series of intervals that the last run does not have yet */
 };
 
-static int next_byte(struct reader *reader)
+static int next_byte(struct result_reader *reader)
 {
 	int byte = getc_unlocked(reader->file);
 
@@ -37,7 +37,7 @@ static size_t feed(void *buffer, size_t size __attribute__((unused)), void *cont
 }
 
 /* The next byte that is neither white space nor part of a byte order mark. It stays unread. */
-static int peek(struct reader *reader)
+static int peek(struct result_reader *reader)
 {
 	int byte;
 
@@ -65,7 +65,7 @@ static void drop_task_ids(struct result *result)
 		drop_task_ids(run);
 }
 
-static int merge_batch(struct reader *reader)
+static int merge_batch(struct result_reader *reader)
 {
 	struct result *run;
 	int err;
@@ -80,7 +80,7 @@ static int merge_batch(struct reader *reader)
 }
 
 /* A merge visits all the series of the run, so an interval's wait until there are as many. */
-static int add_interval(struct reader *reader, struct result *interval)
+static int add_interval(struct result_reader *reader, struct result *interval)
 {
 	struct result *run = &reader->result->runs.items[reader->result->runs.count - 1];
 
@@ -96,7 +96,7 @@ static int add_interval(struct reader *reader, struct result *interval)
 }
 
 /* A later interval is merged into its run. Anything else is one or more new runs. */
-static int add_value(struct reader *reader, struct result *value)
+static int add_value(struct result_reader *reader, struct result *value)
 {
 	struct result *result = reader->result;
 	uint64_t previous = reader->interval;
@@ -150,7 +150,7 @@ static int reconcile_runs(struct result *value)
 	return 0;
 }
 
-static int read_value(struct reader *reader)
+static int read_value(struct result_reader *reader)
 {
 	scoped(result_clear) struct result value = {};
 	json_error_t error;
@@ -180,7 +180,7 @@ static int refuse_start(int byte)
 	return fail(EINVAL, "not a ptool result, since it is not a JSON object; " SAVE_AS_JSON);
 }
 
-static int read_each_value(struct reader *reader)
+static int read_each_value(struct result_reader *reader)
 {
 	int byte = peek(reader);
 
@@ -197,7 +197,7 @@ static int read_each_value(struct reader *reader)
 	return merge_batch(reader);
 }
 
-static int read_values(struct reader *reader)
+static int read_values(struct result_reader *reader)
 {
 	int err = read_each_value(reader);
 
@@ -230,7 +230,9 @@ int json_read_file(const char *path, struct result *result)
 {
 	bool is_stdin = strcmp(path, "-") == 0;
 	autofclose FILE *file = is_stdin ? NULL : fopen(path, "re");
-	struct reader reader = { .file = is_stdin ? stdin : file, .line = 1, .result = result };
+	struct result_reader reader = { .file = is_stdin ? stdin : file,
+					.line = 1,
+					.result = result };
 	int err;
 
 	if (!reader.file)

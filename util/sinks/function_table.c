@@ -11,15 +11,15 @@
 #include "util/sinks/sinks.h"
 
 /* A function name, and its calls since the last snapshot. */
-struct entry {
+struct function_row {
 	const char *name;
 	const char *module; /* of the first copy that was called; or NULL */
 	uint32_t open; /* calls that are open now, in all tasks */
 	struct series series;
 };
 
-struct open_call {
-	struct entry *entry;
+struct open_function {
+	struct function_row *entry;
 	uint64_t start_ns;
 	uint64_t callees_ns; /* of the timed calls directly inside */
 	uint64_t recursive_ns; /* of the outermost timed calls of the same function inside */
@@ -28,7 +28,7 @@ struct open_call {
 
 /* A task's sink_data. */
 struct task_stack {
-	VEC(struct open_call) calls;
+	VEC(struct open_function) calls;
 	uint64_t now_ns; /* its latest time, less asleep_ns */
 	uint64_t asleep_ns; /* so far, under no_sleep_time */
 };
@@ -38,7 +38,7 @@ struct function_table {
 	struct function_table_config config;
 	struct intern_pool names;
 	struct map entries; /* by interned name */
-	VEC(struct entry *) entry_of_index;
+	VEC(struct function_row *) entry_of_index;
 	struct calltree stacks;
 };
 
@@ -47,11 +47,11 @@ static struct function_table *table_of(struct sink *sink)
 	return container_of(sink, struct function_table, sink);
 }
 
-static struct entry *find_or_add_entry(struct function_table *table,
-				       const struct function *function)
+static struct function_row *find_or_add_entry(struct function_table *table,
+					      const struct function *function)
 {
 	const char *name = intern(&table->names, function->name);
-	struct entry *entry;
+	struct function_row *entry;
 
 	if (!name)
 		return NULL;
@@ -70,9 +70,9 @@ static struct entry *find_or_add_entry(struct function_table *table,
 }
 
 /* NULL if memory ran out. */
-static struct entry *entry_of(struct function_table *table, const struct function *function)
+static struct function_row *entry_of(struct function_table *table, const struct function *function)
 {
-	struct entry **entry;
+	struct function_row **entry;
 
 	while (function->index >= table->entry_of_index.count) {
 		if (!vec_add(&table->entry_of_index))
@@ -93,7 +93,7 @@ static uint64_t task_time(struct task_stack *stack, const struct event *event)
 }
 
 static int place_in_tree(struct function_table *table, const struct task *task,
-			 struct open_call *call, const struct open_call *caller)
+			 struct open_function *call, const struct open_function *caller)
 {
 	uint32_t parent;
 
@@ -114,9 +114,9 @@ static int place_in_tree(struct function_table *table, const struct task *task,
 
 static int begin_call(struct function_table *table, const struct event *event)
 {
-	struct entry *entry = entry_of(table, event->call.function);
+	struct function_row *entry = entry_of(table, event->call.function);
 	struct task_stack *stack = event->task->sink_data;
-	struct open_call *call;
+	struct open_function *call;
 
 	if (!stack)
 		stack = event->task->sink_data = calloc(1, sizeof(*stack));
@@ -137,7 +137,7 @@ static int begin_call(struct function_table *table, const struct event *event)
  * For a call that has just been popped: adds callee_ns to its caller, and recursive_ns to the
  * innermost open call of the same function.
  */
-static void add_to_callers(struct task_stack *stack, struct entry *entry, uint64_t callee_ns,
+static void add_to_callers(struct task_stack *stack, struct function_row *entry, uint64_t callee_ns,
 			   uint64_t recursive_ns)
 {
 	size_t depth = stack->calls.count;
@@ -152,7 +152,7 @@ static void add_to_callers(struct task_stack *stack, struct entry *entry, uint64
 		stack->calls.items[depth - 1].recursive_ns += recursive_ns;
 }
 
-static int count_call(struct function_table *table, const struct open_call *call, uint64_t ns)
+static int count_call(struct function_table *table, const struct open_function *call, uint64_t ns)
 {
 	struct series *series = &call->entry->series;
 	uint64_t self_ns = ns - call->callees_ns;
@@ -170,7 +170,7 @@ static int count_call(struct function_table *table, const struct open_call *call
 static int end_call(struct function_table *table, const struct event *event)
 {
 	struct task_stack *stack = event->task->sink_data;
-	const struct open_call *call = &stack->calls.items[--stack->calls.count];
+	const struct open_function *call = &stack->calls.items[--stack->calls.count];
 	uint64_t ns = task_time(stack, event) - call->start_ns;
 
 	if (event->type == EVENT_RETURN && ns >= table->config.threshold_ns) {
@@ -210,7 +210,7 @@ static int take_event(struct sink *sink, const struct event *event)
 	}
 }
 
-static int move_entry(struct entry *entry, struct result *result)
+static int move_entry(struct function_row *entry, struct result *result)
 {
 	struct series *series = result_add_series(result, entry->name);
 
@@ -230,7 +230,7 @@ static int snapshot(struct sink *sink, struct result *result, bool last __attrib
 	struct function_table *table = table_of(sink);
 
 	map_for_each(item, &table->entries) {
-		struct entry *entry = item->value;
+		struct function_row *entry = item->value;
 
 		if (series_calls_begun(&entry->series) && move_entry(entry, result))
 			return -ENOMEM;
@@ -245,7 +245,7 @@ static int snapshot(struct sink *sink, struct result *result, bool last __attrib
 
 static void free_entry(void *value)
 {
-	struct entry *entry = value;
+	struct function_row *entry = value;
 
 	series_clear(&entry->series);
 	free(entry);

@@ -130,7 +130,8 @@ static __attribute__((noinline)) int take_event(struct latency_sink *latency,
 	}
 }
 
-/* Handles the common events here, and keeps the rest out of line, since this runs for every call.
+/*
+ * Handles the common events here, and keeps the rest out of line, since this runs for every call.
  */
 static int latency_event(struct sink *sink, const struct event *event)
 {

@@ -53,7 +53,8 @@ static int parse_rule(char *text, struct gate_rule *rule)
 	if (parse_amount(text_trim(amount + abs(sign)), rule))
 		return fail(EINVAL, "expected a change such as +10%% or %s",
 			    rule->figure == FIGURE_COUNT ? "+100" : "+5us");
-	/* Without a sign, "p99>5ms" and "p99<10%" would be taken for limits on the figure itself.
+	/*
+	 * Without a sign, "p99>5ms" and "p99<10%" would be taken for limits on the figure itself.
 	 */
 	if (!sign && rule->bound && !(rule->relative && rule->direction > 0))
 		return fail(EINVAL,

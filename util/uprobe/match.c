@@ -18,12 +18,12 @@ struct spellings {
 	char *full; /* "int ns::f<int>(char*)"; NULL for C */
 };
 
-struct hit {
+struct found_symbol {
 	char *name;
 	struct user_piece piece;
 };
 
-typedef VEC(struct hit) hit_list;
+typedef VEC(struct found_symbol) found_list;
 
 static void spellings_clear(struct spellings *spellings)
 {
@@ -32,11 +32,11 @@ static void spellings_clear(struct spellings *spellings)
 	free(spellings->full);
 }
 
-static void hits_clear(hit_list *hits)
+static void hits_clear(found_list *found)
 {
-	vec_for_each(hit, hits)
-		free(hit->name);
-	vec_free(hits);
+	vec_for_each(one, found)
+		free(one->name);
+	vec_free(found);
 }
 
 void user_matches_clear(struct user_matches *matches)
@@ -126,14 +126,15 @@ static bool matches_glob(const struct spellings *spellings, const char *glob)
 }
 
 /* Under a glob, one name is enough for code that has several: the first is the usual one. */
-static bool is_alias(const hit_list *hits, const struct image *image, const struct symbol *symbol)
+static bool is_alias(const found_list *found, const struct image *image,
+		     const struct symbol *symbol)
 {
-	const struct user_piece *last = hits->count ? &hits->items[hits->count - 1].piece : NULL;
+	const struct user_piece *last = found->count ? &found->items[found->count - 1].piece : NULL;
 
 	return last && last->image == image && last->symbol->address == symbol->address;
 }
 
-static int search(struct image *image, const char *typed, bool by_glob, hit_list *hits)
+static int search(struct image *image, const char *typed, bool by_glob, found_list *found)
 {
 	int err = image_load(image);
 
@@ -141,9 +142,9 @@ static int search(struct image *image, const char *typed, bool by_glob, hit_list
 		return err;
 	vec_for_each(symbol, &image->symbols->symbols) {
 		scoped(spellings_clear) struct spellings spellings = {};
-		struct hit *hit;
+		struct found_symbol *one;
 
-		if (!is_function(symbol) || is_alias(hits, image, symbol))
+		if (!is_function(symbol) || is_alias(found, image, symbol))
 			continue;
 		err = spell(symbol, &spellings);
 		if (err)
@@ -151,18 +152,18 @@ static int search(struct image *image, const char *typed, bool by_glob, hit_list
 		if (by_glob ? !matches_glob(&spellings, typed)
 			    : !matches_name(symbol, &spellings, typed))
 			continue;
-		hit = vec_add(hits);
-		if (!hit)
+		one = vec_add(found);
+		if (!one)
 			return -ENOMEM;
-		hit->name = spellings.full ? take_ptr(spellings.full) : take_ptr(spellings.symbol);
-		hit->piece = (struct user_piece){ image, symbol };
+		one->name = spellings.full ? take_ptr(spellings.full) : take_ptr(spellings.symbol);
+		one->piece = (struct user_piece){ image, symbol };
 	}
 	return 0;
 }
 
 static int by_name(const void *left, const void *right)
 {
-	const struct hit *a = left, *b = right;
+	const struct found_symbol *a = left, *b = right;
 	int order = strcmp(a->name, b->name);
 
 	if (order)
@@ -173,31 +174,31 @@ static int by_name(const void *left, const void *right)
 }
 
 /* A cold part is no function on its own, as when it is named after another alias. */
-static bool has_entry(const struct hit *first, const hit_list *hits)
+static bool has_entry(const struct found_symbol *first, const found_list *found)
 {
-	for (const struct hit *hit = first;
-	     hit < hits->items + hits->count && strcmp(hit->name, first->name) == 0; hit++) {
-		if (!is_cold_part(hit->piece.symbol->name))
+	for (const struct found_symbol *one = first;
+	     one < found->items + found->count && strcmp(one->name, first->name) == 0; one++) {
+		if (!is_cold_part(one->piece.symbol->name))
 			return true;
 	}
 	return false;
 }
 
-static int group(hit_list *hits, struct user_matches *matches)
+static int group(found_list *found, struct user_matches *matches)
 {
 	struct user_match *function = NULL;
 
-	vec_sort(hits, by_name);
-	vec_for_each(hit, hits) {
-		if (!function || strcmp(function->name, hit->name) != 0) {
-			if (!has_entry(hit, hits))
+	vec_sort(found, by_name);
+	vec_for_each(one, found) {
+		if (!function || strcmp(function->name, one->name) != 0) {
+			if (!has_entry(one, found))
 				continue;
 			function = vec_add(&matches->functions);
 			if (!function)
 				return -ENOMEM;
-			function->name = take_ptr(hit->name);
+			function->name = take_ptr(one->name);
 		}
-		if (vec_push(&function->pieces, hit->piece))
+		if (vec_push(&function->pieces, one->piece))
 			return -ENOMEM;
 	}
 	return 0;
@@ -231,10 +232,10 @@ static int explain(const struct user_target *target, const char *typed)
 	struct suggestions near = { typed };
 
 	vec_for_each(image, &target->images) {
-		scoped(hits_clear) hit_list hits = {};
+		scoped(hits_clear) found_list found = {};
 
-		if (search(*image, typed, false, &hits) == 0 && hits.count &&
-		    hits.items[0].piece.symbol->binding != STB_LOCAL)
+		if (search(*image, typed, false, &found) == 0 && found.count &&
+		    found.items[0].piece.symbol->binding != STB_LOCAL)
 			return fail(ENOENT, "no function '%s' in %s; did you mean %s:%s?", typed,
 				    named->name, basename((*image)->name), typed);
 	}
@@ -249,10 +250,10 @@ static int explain(const struct user_target *target, const char *typed)
 }
 
 static int search_named(const struct user_target *target, const char *typed, bool by_glob,
-			hit_list *hits)
+			found_list *found)
 {
 	vec_for_each(image, &target->named) {
-		int err = search(*image, typed, by_glob, hits);
+		int err = search(*image, typed, by_glob, found);
 
 		if (err)
 			return err;
@@ -262,23 +263,23 @@ static int search_named(const struct user_target *target, const char *typed, boo
 
 int user_match(const struct user_target *target, const char *typed, struct user_matches *matches)
 {
-	scoped(hits_clear) hit_list hits = {};
+	scoped(hits_clear) found_list found = {};
 	int err;
 
 	/* Try it as a plain name first: "f(char*)" and "operator[]" only look like globs. */
-	err = search_named(target, typed, false, &hits);
+	err = search_named(target, typed, false, &found);
 	if (err)
 		return err;
-	matches->by_glob = !hits.count && glob_has_wildcards(typed);
+	matches->by_glob = !found.count && glob_has_wildcards(typed);
 	if (matches->by_glob) {
 		err = glob_check(typed);
 		if (err)
 			return err;
-		err = search_named(target, typed, true, &hits);
+		err = search_named(target, typed, true, &found);
 		if (err)
 			return err;
 	}
-	err = group(&hits, matches);
+	err = group(&found, matches);
 	if (err)
 		return err;
 	return matches->functions.count ? 0 : explain(target, typed);

@@ -10,7 +10,7 @@
 
 DEFINE_GUARD(tep_free, struct tep_handle *)
 
-enum field_type {
+enum event_field_type {
 	BYTES,
 	INTEGER, /* of 32 bits or more */
 	WORD, /* of 64 bits */
@@ -19,7 +19,7 @@ enum field_type {
 struct format_field {
 	const char *name;
 	size_t member; /* of struct ftrace_layout */
-	enum field_type type;
+	enum event_field_type type;
 	bool optional;
 };
 
@@ -85,7 +85,7 @@ const char *layout_event(enum record_kind kind)
 	return records[kind].event;
 }
 
-static bool fits(const struct tep_format_field *found, enum field_type type)
+static bool fits(const struct tep_format_field *found, enum event_field_type type)
 {
 	return type == BYTES || found->size == 8 || (type == INTEGER && found->size == 4);
 }

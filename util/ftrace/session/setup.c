@@ -95,7 +95,8 @@ static int check_kernel(const struct ftrace_config *config)
 			    "this kernel has no %s tracer; boot one with CONFIG_%s_TRACER",
 			    tracer_name(config),
 			    config->tracer == FTRACE_GRAPH ? "FUNCTION_GRAPH" : "FUNCTION");
-	/* This option came with set_ftrace_notrace_pid, the newest thing that every run may need.
+	/*
+	 * This option came with set_ftrace_notrace_pid, the newest thing that every run may need.
 	 */
 	if (!tracefs_has("options/pause-on-trace"))
 		return fail(EOPNOTSUPP, "this kernel's ftrace is too old; boot Linux 5.7 or later");

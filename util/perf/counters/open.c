@@ -20,7 +20,8 @@ static int open_event(const struct perf_event_attr *attr, pid_t pid, int cpu, in
 
 bool counters_kernel_knows(struct perf_event_attr attr)
 {
-	/* The kernel checks the attribute first, and then fails at this group, which is not open.
+	/*
+	 * The kernel checks the attribute first, and then fails at this group, which is not open.
 	 */
 	const int no_such_group = INT_MAX;
 
