@@ -131,6 +131,18 @@ static int set_filter(const struct session *session, const char *file, const cha
 	return filter_listed_tasks(session, file);
 }
 
+/* In a pid namespace only the main thread's global id is known. The others seldom wake. */
+static int leave_ptool_out(const struct session *session, const struct global_ids *ids)
+{
+	scoped(pid_list_clear) pid_list tids = {};
+	int err = tasks_in_pid_namespace() ? vec_push(&tids, ids->own)
+					   : tasks_threads_of(getpid(), &tids);
+
+	if (err)
+		return err;
+	return write_filter(session, "set_ftrace_notrace_pid", &tids, false);
+}
+
 int task_filter_set(const struct session *session, const struct global_ids *ids)
 {
 	int err;
@@ -139,7 +151,7 @@ int task_filter_set(const struct session *session, const struct global_ids *ids)
 		err = session_set(session, "options/function-fork", "0");
 		if (err)
 			return err;
-		return filter_one_task(session, "set_ftrace_notrace_pid", ids->own);
+		return leave_ptool_out(session, ids);
 	}
 	err = set_filter(session, "set_ftrace_pid", "options/function-fork", ids);
 	/* Of the events, only task switches are frequent enough to be worth a filter. */
