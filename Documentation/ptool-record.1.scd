@@ -75,10 +75,25 @@ A counter follows the same tasks and CPUs as the samples. An uncore counter is
 the exception: it counts for whole sockets, on the CPUs in its PMU's _cpumask_,
 whatever is sampled.
 
+# CHANGES DURING A RUN
+
+A CPU that comes online is recorded too, even if it was offline at the start.
+Under *-a* that begins a moment later, when the kernel has announced the CPU,
+and a note names it.
+
+Modules may come and go. The file gets the symbols of each that does, so that
+*ptool report* can name its code later; a pipe does not.
+
+With *-p*, a process that keeps starting threads takes longer to set up. Each of
+its threads is then sampled and counted once.
+
 # THE FILE
 
 Besides samples, it has the names and mappings of tasks, the kernel's modules
 and BPF programs, build ids and the CPU topology. No binaries are copied.
+
+Its times are on CLOCK_MONOTONIC, as are all that ptool prints. A recording with
+Intel PT is the exception: a trace can be dated only on perf's own clock.
 
 It is complete up to its last record at all times, and records wait in the rings
 for at most 250 ms. So after SIGKILL all but that moment can be reported. A full
@@ -89,9 +104,9 @@ Records that find their ring full are counted, in the file and on stderr.
 # INTEL PT
 
 *-e intel_pt/cyc/u* records a trace per CPU for *ptool report --itrace*; see
-_Documentation/intel-pt.md_. TSC packets are on, and MTC packets where the CPU
-has them, unless a term turns them off. There are no snapshots and no address
-filters.
+_Documentation/intel-pt.md_. Branch and TSC packets are on, and MTC packets
+where the CPU has them, unless a term turns them off. There are no snapshots and
+no address filters.
 
 *Recording has not been tried on hardware.* The copying of the trace and the
 records around it are tested on a ring in memory, and perf decodes the result.
@@ -114,9 +129,11 @@ Samples, call chains and counters need Linux 5.1; the oldest that is tested is
   arm64 PMU, and on no real one. No cache, TLB, hybrid or uncore event has been
   counted. Such PMUs are tested on sysfs fixtures, where the TSC stands in for a
   memory controller.
-- *-p* takes a descriptor per event, thread and CPU. If the process starts
-  threads during set-up, its samples are complete, but its counters can miss
-  those threads and their descendants; a note says so.
+- *-p* takes a descriptor per event, thread and CPU. The kernel attaches to one
+  thread at a time, so a chain of threads that each exit sooner than that takes
+  cannot be caught; a note says so.
+- The kernel does not announce the CPUs that come back after a suspend. Under
+  *-a* they are not recorded from then on.
 - There is no unwinding by DWARF or LBR, and no compression.
 
 # EXAMPLES

@@ -51,7 +51,9 @@ shows as [_BINARY_]. Documentation/json.md lists the JSON keys.
 	counter's rate per second, and the top three symbols. With *--socket*
 	there is a row per interval and socket. A unit is accepted, from *1us*
 	to *24h*. A reading is spread evenly over the time since the one before
-	it, so intervals shorter than that show no more detail.
+	it, so intervals shorter than that show no more detail. Times count from
+	the first sample or reading. A line gives that moment on CLOCK_MONOTONIC
+	if the file uses that clock, as ptool's do unless they hold Intel PT.
 
 *--event*=_NAME_
 	The event that *-I* and folded stacks show, and that the page opens
@@ -69,7 +71,8 @@ shows as [_BINARY_]. Documentation/json.md lists the JSON keys.
 
 *-D*, *--dump-raw-trace*
 	List the records in the order of the file, one per line, with their
-	offsets. A reading has its time, CPU, event and value.
+	offsets. Times are on the file's clock. A reading has its time, CPU,
+	event and value.
 
 *--stdio*, *--no-children*, *-f*, *--force*, *-g*, *--call-graph*=none
 	Accepted, so that perf's command lines work. They change nothing.
@@ -78,7 +81,8 @@ shows as [_BINARY_]. Documentation/json.md lists the JSON keys.
 
 Symbols come from each binary at its recorded path, from its separate debug
 file, from */tmp/perf-*_PID_*.map* for generated code, and from /proc/kallsyms
-for the kernel and its modules, even after a reboot has moved them. C++ and Rust
+for the kernel and its modules, even after a reboot has moved them. A module that
+came or went under *ptool record* has its symbols in the file. C++ and Rust
 names are demangled. An address with no symbol is a row of its own, and shows
 its offset in the binary.
 

@@ -7,6 +7,7 @@ from harness.recorded import FAULTS
 
 LOOP = 50_000_000
 START_UP = 500_000  # at most this many instructions lead up to the workload's loop
+PMUS = Path("/sys/bus/event_source/devices")
 STATISTICS = Path("/proc/sys/kernel/bpf_stats_enabled")
 
 
@@ -19,6 +20,35 @@ def test_record_counts_a_loop(events):
     for counter in counters.values():
         between(counter["value"], LOOP, LOOP + START_UP)
         assert counter["readings"] >= 5, counter
+
+
+@case("icount", kernels=["arm64"])
+def test_counters_that_take_turns_are_scaled():
+    """Twelve of them share six counters. Their PMU's type is dynamic."""
+    pmu, = (path.parent.name for path in PMUS.glob("*/cpus"))
+    events = ",".join(f"{pmu}/inst_retired,name=i{n}/uN" for n in range(12))
+    ptool("record", "-e", events, FAULTS, f"retire={6 * LOOP}")
+    counters = result("report")["counters"]
+    equal(len(counters), 12)
+    for counter in counters:
+        between(counter["value"] / (6 * LOOP), 0.95, 1.05)
+        between(counter["running_ns"] / counter["enabled_ns"], 0.4, 0.6)
+    equal(ptool("report").stdout.count("estimate"), 12)
+
+
+@case(kernels=["arm64"])
+def test_counters_take_turns_on_only_some_cpus():
+    """As on one kind of core. The time on the other CPU must not pass for a wait for a turn."""
+    pmu, = (path.parent.name for path in PMUS.glob("*/cpus"))
+    for count, low, high in (1, 0.99, 1), (14, 0.35, 0.65):
+        events = ",".join(f"{pmu}/cpu_cycles,name=c{n}/N" for n in range(count))
+        with recorded.running([], ["cpu=0", "spin=500", "cpu=1", "spin=500"]) as process:
+            recorded.attach(process, "-e", f"task-clock:N,{events}", "-C", 1, "-p", process.pid)
+        clock, *counters = result("report")["counters"]
+        equal(len(counters), count)
+        for counter in counters:
+            between(counter["enabled_ns"] / clock["value"], 0.95, 1.05)
+            between(counter["running_ns"] / counter["enabled_ns"], low, high)
 
 
 @case("icount", kernels=["arm64"])

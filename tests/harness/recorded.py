@@ -5,10 +5,11 @@ import shutil
 import struct
 from pathlib import Path
 
-from harness import Skip, ptool, result, run, start, workload
+from harness import Skip, between, equal, ptool, result, run, start, workload
 
 FAULTS = workload("faults")
 EACH_FAULT = ("-e", "page-faults:u", "-c", "1")
+HANDSHAKE = ("sh", "-c", "echo; read line")
 LOST, READ, SAMPLE, LOST_SAMPLES, AUXTRACE = 2, 8, 9, 13, 71
 
 Reading = collections.namedtuple("Reading", "value enabled running id time cpu")
@@ -81,5 +82,26 @@ def running(before, after):
 
 def attach(process, *options):
     """Record for as long as the running workload takes its later steps."""
-    return ptool("record", *options, "sh", "-c", "echo; read line",
-                 stdin=process.stdout, stdout=process.stdin)
+    return ptool("record", *options, *HANDSHAKE, stdin=process.stdout, stdout=process.stdin)
+
+
+@contextlib.contextmanager
+def relaying(chains, microseconds=2000):
+    """Chains of short threads. In attach(), each makes 100 calls of getpgid and 100 faults."""
+    with start(workload("relays"), chains, microseconds) as process:
+        try:
+            process.stdout.readline()
+            yield process
+        finally:
+            process.kill()
+
+
+def check_chains(chains):
+    """A chain that is lost or counted twice is 100 faults; the events start a moment apart."""
+    with relaying(chains) as process:
+        done = attach(process, "-e", "page-faults:u,page-faults:uN", "-c", 1, "-p", process.pid)
+    equal(done.stderr.splitlines()[:-1], [])
+    found = rows("sym")
+    equal(found["touch",], 100 * chains)
+    counted = sum(counter["value"] for counter in result("report")["counters"])
+    between(counted - sum(found.values()), -49, 49)

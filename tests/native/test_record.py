@@ -7,6 +7,7 @@ import shutil
 import signal
 import statistics
 import struct
+import time
 from pathlib import Path
 
 from harness import (PTOOL, Skip, between, case, equal, ptool, recorded, refused, result, run,
@@ -92,13 +93,22 @@ def test_threads_born_while_attaching_count_once():
         equal(touches(), 400)
 
 
-def test_counters_warn_of_threads_born_while_attaching():
+def test_counters_follow_threads_born_while_attaching():
     need_sampling()
-    for _ in range(10):
-        with running(["relay=1"] * 4, ["finish"]) as process:
-            if "may miss" in attach(process, "-e", "page-faults:uN", "-p", process.pid).stderr:
-                return
-    raise AssertionError("no run had the note")
+    for _ in range(3):
+        recorded.check_chains(20)
+
+
+def test_times_are_on_the_monotonic_clock():
+    before = time.monotonic_ns()
+    record(*EACH_FAULT, FAULTS, "touch=10")
+    after = time.monotonic_ns()
+    origin = result("report", "-I", 10)["origin_ns"]
+    between(origin, before, after)
+    seconds = f"{origin // 10**9}.{origin % 10**9:09}"
+    assert f"# Time 0 is {seconds[:-3]} s on CLOCK_MONOTONIC\n" in ptool("report", "-I", 10).stdout
+    assert f"time={seconds}" in ptool("report", "-D").stdout
+    equal(min(float(stamp[:-1]) for stamp, in recorded.perf_samples("time")), float(seconds[:-3]))
 
 
 def test_counts_running_threads():

@@ -7,7 +7,7 @@
 #include "util/base/log.h"
 #include "util/base/text.h"
 #include "util/symbols/kallsyms.h"
-#include "util/sys/module_events.h"
+#include "util/sys/hotplug.h"
 #include "util/sys/proc.h"
 
 #define STILL_LOADED UINT64_MAX
@@ -26,7 +26,7 @@ struct module {
 
 struct kernel_names {
 	const struct symtab *kernel;
-	struct module_events *events; /* or NULL */
+	struct hotplug *events; /* or NULL */
 	VEC(struct module) modules;
 	VEC(struct symtab *) tables; /* that were read during the run */
 	VEC(uint64_t) changes; /* their times, in order */
@@ -86,8 +86,8 @@ int kernel_names_create(struct kernel_names **result)
 
 	if (!names)
 		return fail_nomem();
-	if (module_events_open(&names->events))
-		log_note("%s; one that replaces another may get its names", error_message());
+	if (hotplug_open(&names->events))
+		log_note("%s; a module that replaces another may get its names", error_message());
 	err = kallsyms_shared(&names->kernel);
 	if (!err)
 		err = list_modules(names);
@@ -104,7 +104,7 @@ void kernel_names_destroy(struct kernel_names *names)
 {
 	if (!names)
 		return;
-	module_events_close(names->events);
+	hotplug_close(names->events);
 	vec_for_each(table, &names->tables)
 		symtab_destroy(*table);
 	vec_free(&names->tables);
@@ -115,7 +115,7 @@ void kernel_names_destroy(struct kernel_names *names)
 
 int kernel_names_fd(const struct kernel_names *names)
 {
-	return names->events ? module_events_fd(names->events) : -1;
+	return names->events ? hotplug_fd(names->events) : -1;
 }
 
 static bool is_unread(const struct module *module)
@@ -163,7 +163,7 @@ static bool has_symbols(const struct module *module)
 	return false;
 }
 
-static int apply_event(struct kernel_names *names, const struct module_event *event)
+static int apply_event(struct kernel_names *names, const struct hotplug_event *event)
 {
 	struct module *module = find_loaded(names, event->name);
 
@@ -172,7 +172,7 @@ static int apply_event(struct kernel_names *names, const struct module_event *ev
 	/* Symbols that were read while a module started include its init code, which is freed. */
 	if (module)
 		module->until_ns = event->time_ns;
-	if (!event->removed)
+	if (event->kind == HOTPLUG_MODULE_ADDED)
 		return add_module(names, &(struct proc_module){ .name = event->name });
 	names->last_removal_ns = event->time_ns;
 	if (module && !module->address && !has_symbols(module))
@@ -185,10 +185,10 @@ static int apply_event(struct kernel_names *names, const struct module_event *ev
 int kernel_names_update(struct kernel_names *names)
 {
 	size_t known = names->changes.count;
-	struct module_event event;
+	struct hotplug_event event;
 
-	while (names->events && module_events_next(names->events, &event)) {
-		if (apply_event(names, &event))
+	while (names->events && hotplug_next(names->events, &event)) {
+		if (event.kind != HOTPLUG_CPU_ONLINE && apply_event(names, &event))
 			return -ENOMEM;
 	}
 	return names->changes.count == known ? 0 : read_new_modules(names);

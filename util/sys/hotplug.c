@@ -1,8 +1,8 @@
 /*
- * The kernel announces modules as uevents, which carry no time. So a thread waits for them, and
- * notes when each arrives, however busy the rest of ptool is.
+ * The kernel announces these changes as uevents, which carry no time. So a thread waits for them,
+ * and notes when each arrives, however busy the rest of ptool is.
  */
-#include "util/sys/module_events.h"
+#include "util/sys/hotplug.h"
 
 #include <linux/netlink.h>
 #include <poll.h>
@@ -14,36 +14,44 @@
 #include "util/base/clock.h"
 #include "util/base/error.h"
 #include "util/base/scope.h"
+#include "util/base/text.h"
 
 #define KERNEL_UEVENTS 1 /* the multicast group */
 
-struct module_events {
+struct hotplug {
 	int uevents;
-	int taken, given; /* the two ends of a queue of struct module_event */
+	int taken, given; /* the two ends of a queue of struct hotplug_event */
 	pthread_t thread;
 	bool running;
 };
 
 /* A uevent starts with "ACTION@PATH". A module's drivers have paths below the module's. */
-static bool parse_uevent(const char *text, struct module_event *event)
+static bool parse_uevent(const char *text, struct hotplug_event *event)
 {
-	char action[8];
-	int end = 0;
+	static const char *const starts[] = {
+		[HOTPLUG_MODULE_ADDED] = "add@/module/",
+		[HOTPLUG_MODULE_REMOVED] = "remove@/module/",
+		[HOTPLUG_CPU_ONLINE] = "online@/devices/system/cpu/cpu",
+	};
 
-	if (sscanf(text, "%7[a-z]@/module/%63[^/]%n", action, event->name, &end) != 2 || text[end])
-		return false;
-	event->removed = strcmp(action, "remove") == 0;
-	return event->removed || strcmp(action, "add") == 0;
+	for (event->kind = 0; event->kind < ARRAY_SIZE(starts); event->kind++) {
+		if (!text_starts_with(text, starts[event->kind]))
+			continue;
+		text += strlen(starts[event->kind]);
+		snprintf(event->name, sizeof(event->name), "%.63s", text);
+		return !strchr(text, '/');
+	}
+	return false;
 }
 
 /* Runs until the other end of the queue is closed. */
 static void *stamp_uevents(void *context)
 {
-	const struct module_events *events = context;
+	const struct hotplug *events = context;
 	struct pollfd fds[] = { { events->uevents, POLLIN }, { events->given } };
 
 	while (!fds[1].revents) {
-		struct module_event event = {};
+		struct hotplug_event event = {};
 		char text[128] = "";
 
 		if (poll(fds, ARRAY_SIZE(fds), -1) <= 0)
@@ -56,7 +64,7 @@ static void *stamp_uevents(void *context)
 	return NULL;
 }
 
-static int start(struct module_events *events)
+static int start(struct hotplug *events)
 {
 	struct sockaddr_nl address = { .nl_family = AF_NETLINK, .nl_groups = KERNEL_UEVENTS };
 	sigset_t all, usual;
@@ -66,7 +74,7 @@ static int start(struct module_events *events)
 	if (events->uevents < 0 ||
 	    bind(events->uevents, (struct sockaddr *)&address, sizeof(address)) ||
 	    socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends))
-		return fail(errno, "cannot listen for modules that come and go: %m");
+		return fail(errno, "cannot listen for modules and CPUs that come and go: %m");
 	events->taken = ends[0];
 	events->given = ends[1];
 	/* Signals are for the main thread. */
@@ -75,29 +83,29 @@ static int start(struct module_events *events)
 	err = pthread_create(&events->thread, NULL, stamp_uevents, events);
 	pthread_sigmask(SIG_SETMASK, &usual, NULL);
 	if (err)
-		return fail(err, "cannot start a thread to listen for modules: %m");
+		return fail(err, "cannot start a thread to listen for modules and CPUs: %m");
 	events->running = true;
 	return 0;
 }
 
-int module_events_open(struct module_events **result)
+int hotplug_open(struct hotplug **result)
 {
-	struct module_events *events = malloc(sizeof(*events));
+	struct hotplug *events = malloc(sizeof(*events));
 	int err;
 
 	if (!events)
 		return fail_nomem();
-	*events = (struct module_events){ .uevents = -1, .taken = -1, .given = -1 };
+	*events = (struct hotplug){ .uevents = -1, .taken = -1, .given = -1 };
 	err = start(events);
 	if (err) {
-		module_events_close(events);
+		hotplug_close(events);
 		return err;
 	}
 	*result = events;
 	return 0;
 }
 
-void module_events_close(struct module_events *events)
+void hotplug_close(struct hotplug *events)
 {
 	if (!events)
 		return;
@@ -112,12 +120,12 @@ void module_events_close(struct module_events *events)
 	free(events);
 }
 
-int module_events_fd(const struct module_events *events)
+int hotplug_fd(const struct hotplug *events)
 {
 	return events->taken;
 }
 
-bool module_events_next(struct module_events *events, struct module_event *event)
+bool hotplug_next(struct hotplug *events, struct hotplug_event *event)
 {
 	return recv(events->taken, event, sizeof(*event), MSG_DONTWAIT) == sizeof(*event);
 }

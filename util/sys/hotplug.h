@@ -1,4 +1,4 @@
-/* Tells when kernel modules are loaded and removed. It costs nothing while none is. */
+/* Tells when modules come and go, and CPUs come online. It costs nothing while none does. */
 #pragma once
 
 #include <stdbool.h>
@@ -6,19 +6,25 @@
 
 #define MODULE_NAME_SIZE 64
 
-struct module_event {
-	uint64_t time_ns; /* CLOCK_MONOTONIC */
-	bool removed; /* its exit function has run; else its init function has */
-	char name[MODULE_NAME_SIZE];
+enum hotplug_kind {
+	HOTPLUG_MODULE_ADDED, /* its init function has run */
+	HOTPLUG_MODULE_REMOVED, /* its exit function has */
+	HOTPLUG_CPU_ONLINE,
 };
 
-struct module_events;
+struct hotplug_event {
+	enum hotplug_kind kind;
+	uint64_t time_ns; /* CLOCK_MONOTONIC */
+	char name[MODULE_NAME_SIZE]; /* the module's, or the CPU's number */
+};
 
-int module_events_open(struct module_events **events);
-void module_events_close(struct module_events *events);
+struct hotplug;
+
+int hotplug_open(struct hotplug **events);
+void hotplug_close(struct hotplug *events);
 
 /* Readable while an event waits. */
-int module_events_fd(const struct module_events *events);
+int hotplug_fd(const struct hotplug *events);
 
 /* Takes the oldest event. False if there is none. */
-bool module_events_next(struct module_events *events, struct module_event *event);
+bool hotplug_next(struct hotplug *events, struct hotplug_event *event);

@@ -8,12 +8,14 @@
 #include "util/base/error.h"
 #include "util/base/file.h"
 #include "util/base/scope.h"
+#include "util/base/text.h"
 
 /* The kernel gives its first pid namespace this fixed inode number. */
 #define INITIAL_PID_NAMESPACE 0xeffffffcU
 #define PROC_PATH_SIZE 64
 #define LISTING_BYTES 32768
 #define LISTING_TRIES 32
+#define STAT_USER_TIME_FIELD 12 /* counted from the task's name; system time follows */
 #define NSPID_LABEL "\nNSpid:\t"
 
 void tasks_clear(struct tasks *tasks)
@@ -195,6 +197,44 @@ bool tasks_thread_lives(pid_t tid)
 	const char *state = status_field(tid, "\nState:\t", &status);
 
 	return state && *state != 'Z' && *state != 'X';
+}
+
+/* The file's text, or NULL. Under /proc/TID, stat would add up the whole process. */
+static char *read_thread_file(pid_t tid, const char *name)
+{
+	char path[PROC_PATH_SIZE], *text;
+
+	snprintf(path, sizeof(path), "/proc/%d/task/%d/%s", tid, tid, name);
+	return file_read(path, &text, NULL) ? NULL : text;
+}
+
+/* Its schedstat file has the time run, the time waited, and the number of turns on a CPU. */
+static bool has_had_a_turn(pid_t tid)
+{
+	autofree char *stats = read_thread_file(tid, "schedstat");
+
+	return stats && !text_ends_with(stats, " 0\n");
+}
+
+struct thread_progress tasks_thread_progress(pid_t tid)
+{
+	autofree char *stat = read_thread_file(tid, "stat");
+	char *fields = stat ? strrchr(stat, ')') : NULL;
+	struct thread_progress progress = {};
+	char state;
+
+	if (!fields || strlen(fields) < sizeof(") S"))
+		return (struct thread_progress){ .gone = true, .has_run = true };
+	state = fields[2];
+	for (int field = 0; fields && field < STAT_USER_TIME_FIELD; field++)
+		fields = strchr(fields + 1, ' ');
+	if (fields) {
+		progress.ticks = strtoull(fields, &fields, 10);
+		progress.ticks += strtoull(fields, NULL, 10);
+	}
+	progress.busy = state == 'R' || state == 'D';
+	progress.has_run = state != 'R' || progress.ticks || has_had_a_turn(tid);
+	return progress;
 }
 
 pid_t tasks_living_thread(pid_t pid)

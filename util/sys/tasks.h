@@ -59,6 +59,15 @@ int tasks_process_of(pid_t tid, pid_t *pid);
 /* False once the thread is gone or a zombie. */
 bool tasks_thread_lives(pid_t tid);
 
+struct thread_progress {
+	bool gone;
+	bool busy; /* it can run, or sleeps uninterruptibly: it may be in the middle of a clone */
+	bool has_run;
+	uint64_t ticks; /* of CPU time */
+};
+
+struct thread_progress tasks_thread_progress(pid_t tid);
+
 /* A thread of the process that has not exited, so that /proc still shows its maps and root. */
 pid_t tasks_living_thread(pid_t pid);
 

@@ -65,6 +65,11 @@ enum feature {
 	FEATURE_GROUP_DESC = 17, /* u32 count; each: name, u32 leader's index, u32 members */
 	FEATURE_AUXTRACE = 18, /* u64 count; each: the file_section of a record_auxtrace */
 	FEATURE_DIR_FORMAT = 24,
+	/*
+	 * ptool's own, which perf skips in a file: the functions of modules that came or went.
+	 * u32 count; each: name, build id in hex, u32 count; each: u32 offset, u32 STB_*, name
+	 */
+	FEATURE_MODULE_SYMBOLS = PERFDATA_FEATURE_BITS - 1,
 };
 
 /* The types that the recording tool adds to the kernel's. They have no trailer. */

@@ -1,6 +1,7 @@
 /* Reads what a file says about its machine and its events: the features, and their records. */
 #include "util/perf/data/parse.h"
 
+#include <elf.h>
 #include <math.h>
 #include <stddef.h>
 #include <sys/param.h>
@@ -128,7 +129,9 @@ static int set_socket(struct recording *recording, uint32_t cpu, int32_t socket)
 		if (vec_push(&recording->sockets, -1))
 			return -ENOMEM;
 	}
-	recording->sockets.items[cpu] = MAX(socket, -1);
+	/* A CPU that is offline has none, and may be so at only one end of the recording. */
+	if (socket >= 0)
+		recording->sockets.items[cpu] = socket;
 	return 0;
 }
 
@@ -165,12 +168,49 @@ static int read_topology(struct recording *recording, struct cursor *in)
 	return err;
 }
 
+static int read_module(struct recording *recording, struct cursor *in)
+{
+	struct recorded_module module = {};
+	guarded(symtab_destroy) struct symtab *table = symtab_create();
+
+	module.name = intern(&recording->strings, next_string(in));
+	module.build_id = intern(&recording->strings, next_string(in));
+	if (!table || !module.name || !module.build_id)
+		return -ENOMEM;
+	for (uint32_t count = cursor_u32(in); count && !in->overrun; count--) {
+		struct symbol symbol = { .module = module.name, .type = STT_FUNC };
+
+		symbol.address = cursor_u32(in);
+		symbol.binding = cursor_u32(in);
+		symbol.name = intern(&recording->strings, next_string(in));
+		if (!symbol.name || symtab_add(table, &symbol))
+			return -ENOMEM;
+	}
+	if (in->overrun)
+		return 0;
+	symtab_sort(table, ALIAS_PERF);
+	module.symbols = table;
+	if (vec_push(&recording->modules, module))
+		return -ENOMEM;
+	table = NULL;
+	return 0;
+}
+
+static int read_modules(struct recording *recording, struct cursor *in)
+{
+	int err = 0;
+
+	for (uint32_t count = cursor_u32(in); !err && count && !in->overrun; count--)
+		err = read_module(recording, in);
+	return err;
+}
+
 static int (*const readers[])(struct recording *recording, struct cursor *in) = {
 	[FEATURE_BUILD_ID] = read_build_ids,	 [FEATURE_HOSTNAME] = read_hostname,
 	[FEATURE_OSRELEASE] = read_release,	 [FEATURE_ARCH] = read_arch,
 	[FEATURE_NRCPUS] = read_cpu_count,	 [FEATURE_CPUID] = read_cpuid,
 	[FEATURE_EVENT_DESC] = read_event_names, [FEATURE_CPU_TOPOLOGY] = read_topology,
-	[FEATURE_GROUP_DESC] = read_groups,
+	[FEATURE_GROUP_DESC] = read_groups,	 [FEATURE_MODULE_SYMBOLS] = read_modules,
 };
 
 bool feature_is_read(uint64_t feature)

@@ -145,6 +145,9 @@ void recording_clear(struct recording *recording)
 		free(*event);
 	vec_free(&recording->events);
 	vec_free(&recording->sockets);
+	vec_for_each(module, &recording->modules)
+		symtab_destroy(module->symbols);
+	vec_free(&recording->modules);
 	map_clear(&recording->ids, stream_destroy);
 	map_clear(&recording->build_ids, free);
 	intern_pool_clear(&recording->strings);

@@ -6,6 +6,7 @@
 #include "util/model/sample.h"
 #include "util/perf/data/format.h"
 #include "util/symbols/build_id.h"
+#include "util/symbols/symtab.h"
 
 struct recorded_event {
 	struct perf_event_attr attr; /* zero past what the file holds */
@@ -17,6 +18,13 @@ struct recorded_event {
 	bool synthesised;
 };
 
+/* A module whose symbols are in the file. Their addresses are offsets. */
+struct recorded_module {
+	const char *name;
+	const char *build_id; /* in hex; or empty */
+	struct symtab *symbols;
+};
+
 /* Zeroed is empty. Strings last as long as the recording. */
 struct recording {
 	VEC(struct recorded_event *) events;
@@ -26,6 +34,7 @@ struct recording {
 	const char *hostname, *kernel, *arch, *cpuid; /* each NULL if not recorded */
 	struct map build_ids; /* by interned path; empty where several builds had that path */
 	struct build_id kernel_build_id;
+	VEC(struct recorded_module) modules;
 	int64_t written_at; /* in seconds since 1970; 0 for a pipe */
 	struct intern_pool strings;
 };

@@ -12,7 +12,6 @@
 #define BUFFER_SIZE (256 * 1024)
 #define RECORD_ALIGN sizeof(uint64_t)
 #define RECORD_MAX (UINT16_MAX & ~(RECORD_ALIGN - 1))
-#define FEATURE_END (FEATURE_AUXTRACE + 1)
 
 _Static_assert(sizeof(struct perf_event_attr) >= PERFDATA_ATTR_SIZE, "kernel headers too old");
 
@@ -156,6 +155,12 @@ void datafile_add(struct datafile *file, const struct perf_event_header *record)
 {
 	memcpy(reserve(file, record->size), record, record->size);
 	note_mapping(file, record);
+}
+
+int datafile_add_module(struct datafile *file, const char *name, const struct build_id *id,
+			struct symtab *symbols)
+{
+	return feature_note_module(&file->facts, name, id, symbols);
 }
 
 void datafile_end_round(struct datafile *file)
@@ -322,7 +327,7 @@ int datafile_begin(struct datafile *file, const struct written_event *events, si
 		put_file_header(file, events, count);
 	for (size_t i = 0; i < count; i++)
 		add_labels(file, &events[i]);
-	for (enum feature feature = 0; !err && feature < FEATURE_END; feature++)
+	for (enum feature feature = 0; !err && feature <= FEATURE_AUXTRACE; feature++)
 		err = add_feature(file, feature);
 	return err;
 }
@@ -357,8 +362,8 @@ int datafile_publish(struct datafile *file)
 }
 
 struct encoded_features {
-	char *data[FEATURE_END];
-	struct file_section sections[FEATURE_END];
+	char *data[PERFDATA_FEATURE_BITS];
+	struct file_section sections[PERFDATA_FEATURE_BITS];
 	size_t count;
 };
 
@@ -372,11 +377,11 @@ int datafile_finish(struct datafile *file)
 {
 	scoped(encoded_features_clear) struct encoded_features all = {};
 	int err = datafile_flush(file);
-	uint64_t offset, bits = 0;
+	uint64_t offset, bits[PERFDATA_FEATURE_BITS / 64] = {};
 
 	if (err || is_stream(file))
 		return err;
-	for (enum feature feature = 0; feature < FEATURE_END; feature++) {
+	for (enum feature feature = 0; feature < PERFDATA_FEATURE_BITS; feature++) {
 		size_t size;
 
 		free(take_ptr(all.data[all.count]));
@@ -385,7 +390,7 @@ int datafile_finish(struct datafile *file)
 			return err;
 		if (size) {
 			all.sections[all.count++].size = size;
-			bits |= UINT64_C(1) << feature;
+			bits[feature / 64] |= UINT64_C(1) << feature % 64;
 		}
 	}
 	offset = file->size + all.count * sizeof(*all.sections);
@@ -395,7 +400,7 @@ int datafile_finish(struct datafile *file)
 	for (size_t i = 0; i < all.count; i++)
 		put(file, all.data[i], all.sections[i].size);
 	if (!file->error)
-		put_at(file, &bits, sizeof(bits), offsetof(struct file_header, features));
+		put_at(file, bits, sizeof(bits), offsetof(struct file_header, features));
 	/* A network file system reports a full disk only when a descriptor is closed. */
 	if (!file->error && close(dup(file->to.fd)))
 		file->error = -errno;

@@ -48,6 +48,10 @@ void datafile_compose(struct datafile *file, const void *start, size_t size, con
 void datafile_add_trace(struct datafile *file, struct record_auxtrace record,
 			const struct iovec parts[2]);
 
+/* As feature_note_module. The symbols are written at the end of a file, and never to a pipe. */
+int datafile_add_module(struct datafile *file, const char *name, const struct build_id *id,
+			struct symtab *symbols);
+
 /* Says that every ring has been drained once, which lets a reader sort what came before. */
 void datafile_end_round(struct datafile *file);
 

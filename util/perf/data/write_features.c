@@ -44,8 +44,31 @@ int feature_note_mapping(struct feature_facts *facts, const struct record_mmap2 
 	return 0;
 }
 
+int feature_note_module(struct feature_facts *facts, const char *name, const struct build_id *id,
+			struct symtab *symbols)
+{
+	guarded(symtab_destroy) struct symtab *table = symbols;
+	struct written_module module = { intern(&facts->paths, name), *id, table };
+
+	if (!module.name)
+		return -ENOMEM;
+	if (!table->symbols.count)
+		return 0;
+	vec_for_each(known, &facts->modules) {
+		if (known->name == module.name && build_id_equal(&known->id, id))
+			return 0;
+	}
+	if (vec_push(&facts->modules, module))
+		return -ENOMEM;
+	table = NULL;
+	return 0;
+}
+
 void feature_facts_clear(struct feature_facts *facts)
 {
+	vec_for_each(module, &facts->modules)
+		symtab_destroy(module->symbols);
+	vec_free(&facts->modules);
 	map_clear(&facts->build_ids, free);
 	intern_pool_clear(&facts->paths);
 	vec_free(&facts->traces);
@@ -261,6 +284,23 @@ static void put_traces(FILE *out, const struct feature_facts *facts)
 	fwrite(facts->traces.items, sizeof(*facts->traces.items), facts->traces.count, out);
 }
 
+static void put_modules(FILE *out, const struct feature_facts *facts)
+{
+	if (!facts->modules.count)
+		return;
+	put_u32(out, facts->modules.count);
+	vec_for_each(module, &facts->modules) {
+		put_string(out, module->name);
+		put_string(out, build_id_format(&module->id).text);
+		put_u32(out, module->symbols->symbols.count);
+		vec_for_each(symbol, &module->symbols->symbols) {
+			put_u32(out, symbol->address);
+			put_u32(out, symbol->binding);
+			put_string(out, symbol->name);
+		}
+	}
+}
+
 static int put_feature(FILE *out, const struct feature_facts *facts, enum feature feature)
 {
 	struct utsname system;
@@ -311,6 +351,9 @@ static int put_feature(FILE *out, const struct feature_facts *facts, enum featur
 		break;
 	case FEATURE_AUXTRACE:
 		put_traces(out, facts);
+		break;
+	case FEATURE_MODULE_SYMBOLS:
+		put_modules(out, facts);
 		break;
 	default:
 		break;

@@ -4,6 +4,8 @@
 #include "util/base/map.h"
 #include "util/base/vec.h"
 #include "util/perf/data/format.h"
+#include "util/symbols/build_id.h"
+#include "util/symbols/symtab.h"
 
 /* An event, as the file describes it. */
 struct written_event {
@@ -15,6 +17,12 @@ struct written_event {
 	VEC(uint64_t) ids; /* at least one */
 };
 
+struct written_module {
+	const char *name; /* in paths */
+	struct build_id id;
+	struct symtab *symbols;
+};
+
 /* What the features are made from, besides the running machine. Zeroed is empty. */
 struct feature_facts {
 	char *const *command_line;
@@ -23,10 +31,15 @@ struct feature_facts {
 	struct intern_pool paths;
 	struct map build_ids; /* by the path's address in paths */
 	VEC(struct file_section) traces; /* where each record_auxtrace lies */
+	VEC(struct written_module) modules;
 };
 
 /* Remembers the build id of a mapping, if the record has one. */
 int feature_note_mapping(struct feature_facts *facts, const struct record_mmap2 *mapping);
+
+/* Remembers a module's symbols, whose addresses are offsets. It takes the table over. */
+int feature_note_module(struct feature_facts *facts, const char *name, const struct build_id *id,
+			struct symtab *symbols);
 
 /* A feature's contents, malloc'ed. size is 0 if there is nothing to say. */
 int feature_encode(const struct feature_facts *facts, enum feature feature, char **data,

@@ -38,6 +38,7 @@ struct binary {
 	void *image; /* a file that is not ELF, mapped */
 	size_t image_size;
 	struct symtab *jit_symbols;
+	const struct symtab *stored_symbols; /* a module's, if the recording has them */
 	uint64_t shift; /* kernel and modules: from an offset to an address of the running kernel */
 	struct map names; /* demangled, by symbol */
 };

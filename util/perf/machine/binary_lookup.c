@@ -24,6 +24,8 @@ static const struct symtab *find_table(struct binary *binary, uint64_t *place)
 			return NULL;
 		return elf_file_symbols(binary->elf);
 	}
+	if (binary->stored_symbols)
+		return binary->stored_symbols;
 	*place += binary->shift;
 	if (binary->identity.kind >= BINARY_KERNEL)
 		return binary->owner->kallsyms;

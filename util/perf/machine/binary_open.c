@@ -248,6 +248,17 @@ static int find_module(const char *name, uint64_t *address)
 	return 0;
 }
 
+static const struct symtab *find_stored_symbols(const struct binary *binary, const char *name)
+{
+	struct build_id_text id = build_id_format(&binary->identity.build_id);
+
+	vec_for_each(module, &binary->owner->recording->modules) {
+		if (strcmp(module->name, name) == 0 && strcmp(module->build_id, id.text) == 0)
+			return module->symbols;
+	}
+	return NULL;
+}
+
 static int open_module(struct binary *binary)
 {
 	autofree char *name = strndup(binary->name + 1, strcspn(binary->name + 1, "]"));
@@ -255,6 +266,9 @@ static int open_module(struct binary *binary)
 
 	if (!name)
 		return fail_nomem();
+	binary->stored_symbols = find_stored_symbols(binary, name);
+	if (binary->stored_symbols)
+		return 0;
 	err = find_module(name, &binary->shift);
 	if (err)
 		return err;

@@ -167,13 +167,28 @@ static void apply_exit(struct machine *machine, const struct record_task *end, u
 		task->exited = time;
 }
 
-/* A module's size includes its data, which newer kernels keep elsewhere. */
+/* A module's size includes its data, which newer kernels keep elsewhere. A module that comes later
+ * may replace others, and the recorder has cut it to size. */
 static void stop_at_next_module(const struct space *kernel, struct mapping *module)
 {
 	const struct mapping *next = space_next(kernel, module->start);
 
 	if (next && next->binary->identity.kind != BINARY_KERNEL && !next->offset)
 		module->end = MIN(module->end, next->start);
+}
+
+/* Lays the empty mapping of a symbol that has gone over the module that began there, if one did. */
+static int cover_removed_module(struct machine *machine, struct mapping *gone)
+{
+	const struct mapping *module = space_find(&machine->kernel, gone->born, gone->start);
+	const struct binary_identity unknown = { "[unknown]", BINARY_KSYMBOL };
+
+	if (!module || module->start != gone->start ||
+	    module->binary->identity.kind != BINARY_MODULE)
+		return 0;
+	gone->end = module->end;
+	gone->binary = binaries_get(&machine->binaries, &unknown);
+	return gone->binary ? 0 : -ENOMEM;
 }
 
 static int apply_mapping(struct machine *machine, const struct perf_event_header *header,
@@ -188,8 +203,11 @@ static int apply_mapping(struct machine *machine, const struct perf_event_header
 	if (err)
 		return err;
 	mapping.born = time;
-	if (mapping.binary->identity.kind == BINARY_MODULE)
+	if (mapping.binary->identity.kind == BINARY_MODULE && !time)
 		stop_at_next_module(space, &mapping);
+	if (header->type == PERF_RECORD_KSYMBOL && mapping.end == mapping.start &&
+	    cover_removed_module(machine, &mapping))
+		return -ENOMEM;
 	if (mapping.binary->identity.kind < BINARY_KERNEL) {
 		struct recorded_task *task = get_task(machine, mmap->pid, mmap->tid, TIME_LATEST);
 

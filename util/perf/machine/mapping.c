@@ -93,7 +93,7 @@ static struct binary *from_mmap(struct binaries *binaries, const struct record_m
 	return binaries_get(binaries, &identity);
 }
 
-/* Code that goes away is never sampled again, so only its coming matters. */
+/* Code that goes away gives an empty mapping. */
 static struct binary *from_ksymbol(struct binaries *binaries, const struct record_ksymbol *ksymbol,
 				   struct mapping *mapping)
 {

@@ -1,6 +1,7 @@
 #include "util/perf/replay/replay.h"
 
 #include <sys/param.h>
+#include <time.h>
 
 #include "util/base/error.h"
 #include "util/base/log.h"
@@ -323,6 +324,16 @@ static int decode_trace(struct replay *replay)
 	return describe_trace(replay->report, &totals);
 }
 
+static bool has_monotonic_times(const struct recording *recording)
+{
+	const struct perf_event_attr *attr;
+
+	if (!recording->events.count)
+		return false;
+	attr = &recording->events.items[0]->attr;
+	return attr->use_clockid && attr->clockid == CLOCK_MONOTONIC;
+}
+
 int replay_run(struct replay *replay)
 {
 	struct report *report = replay->report;
@@ -333,6 +344,8 @@ int replay_run(struct replay *replay)
 	err = decode_trace(replay);
 	if (err)
 		return err;
+	if (has_monotonic_times(&replay->reader->recording) && origin(replay) != TIME_LATEST)
+		report->origin_ns = origin(replay);
 	/* Both count the same losses: recorders repeat them at the end, per event. */
 	report->lost = MAX(replay->lost_records, replay->lost_samples);
 	err = describe_recording(report, replay->reader, &replay->machine.binaries);

@@ -1,5 +1,6 @@
 #include "util/perf/sampling/collector.h"
 
+#include <string.h>
 #include <sys/ioctl.h>
 #include <sys/param.h>
 
@@ -110,12 +111,14 @@ static int map_rings(struct collector *collector, const struct sampling_options 
 	return 0;
 }
 
-static int share_rings(const struct collector *collector)
+static int share_rings(const struct collector *collector, uint64_t first_id)
 {
 	vec_for_each(descriptor, &collector->attachment->descriptors) {
 		const struct ring *ring = ring_of(collector, descriptor->cpu);
 
-		if (descriptor->event->role != ROLE_COUNTS && descriptor->fd != ring->fd &&
+		if (descriptor->id < first_id || descriptor->event->role == ROLE_COUNTS)
+			continue;
+		if (descriptor->fd != ring->fd &&
 		    ioctl(descriptor->fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd))
 			return fail(errno, "cannot give %s a ring on CPU %d: %m",
 				    descriptor->event->counter->name, descriptor->cpu);
@@ -123,11 +126,22 @@ static int share_rings(const struct collector *collector)
 	return 0;
 }
 
+/* Returns how many rings there are up to the last that is to have an AUX area, or an error. */
+static int add_missing_rings(struct collector *collector, const struct plan *plan)
+{
+	/* An AUX area can be mapped only through the event that fills it. */
+	int err = plan->tracer ? add_rings(collector, plan->tracer) : 0;
+	int traced = plan->tracer ? collector->rings.count : 0;
+
+	if (!err)
+		err = add_rings(collector, NULL);
+	return err ?: traced;
+}
+
 int collector_open(struct collector *collector, const struct plan *plan,
 		   const struct sampling_options *options)
 {
-	size_t traced;
-	int err;
+	int traced, err;
 
 	collector->has_identifier = plan->tracker->attr.sample_type & PERF_SAMPLE_IDENTIFIER;
 	collector->own_pid = plan->tracker->whole_cpus ? getpid() : -1;
@@ -136,20 +150,63 @@ int collector_open(struct collector *collector, const struct plan *plan,
 		if (err)
 			return err;
 	}
-	/* An AUX area can be mapped only through the event that fills it. */
-	if (plan->tracer) {
-		err = add_rings(collector, plan->tracer);
-		if (err)
-			return err;
-	}
-	traced = collector->rings.count;
-	err = add_rings(collector, NULL);
-	if (err)
-		return err;
+	traced = add_missing_rings(collector, plan);
+	if (traced < 0)
+		return traced;
 	err = map_rings(collector, options, traced);
 	if (err)
 		return err;
-	return share_rings(collector);
+	return share_rings(collector, 0);
+}
+
+int collector_add_cpu(struct collector *collector, const struct plan *plan, uint64_t first_id)
+{
+	const struct sampling_totals *sizes = collector->totals;
+	size_t known = collector->rings.count;
+	int traced = add_missing_rings(collector, plan);
+
+	if (traced < 0)
+		return traced;
+	if (collector->rings.count > known) {
+		struct ring *ring = &collector->rings.items[known];
+		int err = ring_map(ring, sizes->ring_bytes,
+				   (size_t)traced > known ? sizes->aux_bytes : 0);
+
+		if (err) {
+			ring_unmap(ring);
+			collector->rings.count = known;
+			return fail(-err, "cannot map a ring for CPU %d: %m", ring->cpu);
+		}
+	}
+	vec_for_each(descriptor, &collector->attachment->descriptors) {
+		if (descriptor->id >= first_id &&
+		    map_put(&collector->file_ids, descriptor->id, (void *)descriptor->file_id))
+			return -ENOMEM;
+	}
+	return share_rings(collector, first_id);
+}
+
+static void translate_id(const struct collector *collector, uint64_t *id)
+{
+	*id = (uintptr_t)map_get(&collector->file_ids, *id) ?: *id;
+}
+
+/* A perf.data lists its ids before its records, so a later event has to borrow one. */
+static void add_with_file_ids(const struct collector *collector,
+			      const struct perf_event_header *record)
+{
+	uint64_t words[(UINT16_MAX + 1) / sizeof(uint64_t)];
+	size_t last = record->size / sizeof(*words) - 1;
+
+	memcpy(words, record, record->size);
+	translate_id(collector, &words[record->type == PERF_RECORD_SAMPLE ? 1 : last]);
+	if (record->type == PERF_RECORD_LOST)
+		translate_id(collector, &words[1]);
+	if (record->type == PERF_RECORD_THROTTLE || record->type == PERF_RECORD_UNTHROTTLE) {
+		translate_id(collector, &words[2]);
+		translate_id(collector, &words[3]);
+	}
+	datafile_add(collector->file, (const void *)words);
 }
 
 static bool take_sample(struct collector *collector, const struct perf_event_header *record)
@@ -192,7 +249,10 @@ static void take_record(void *context, const struct perf_event_header *record)
 	default:
 		break;
 	}
-	datafile_add(collector->file, record);
+	if (collector->file_ids.count)
+		add_with_file_ids(collector, record);
+	else
+		datafile_add(collector->file, record);
 	if (collector->describing && record->type == PERF_RECORD_FORK)
 		sideband_name_newborn(collector->file, (const void *)record);
 }
@@ -219,7 +279,7 @@ int collector_settle_losses(struct collector *collector)
 			uint64_t value, lost;
 		} counts;
 
-		if (descriptor->event->role == ROLE_COUNTS)
+		if (descriptor->event->role == ROLE_COUNTS || !ring_of(collector, descriptor->cpu))
 			continue;
 		if (!(descriptor->event->attr.read_format & PERF_FORMAT_LOST)) {
 			if (ring_ended_full(ring_of(collector, descriptor->cpu)))
@@ -234,7 +294,7 @@ int collector_settle_losses(struct collector *collector)
 		record.lost = counts.lost;
 		total += counts.lost;
 		trailer.cpu = descriptor->cpu;
-		rest.id = trailer.id = descriptor->id;
+		rest.id = trailer.id = descriptor->file_id;
 		datafile_compose(collector->file, &record, sizeof(record), NULL, &trailer);
 	}
 	if (total <= collector->totals->lost)
@@ -250,5 +310,6 @@ void collector_clear(struct collector *collector)
 	vec_for_each(ring, &collector->rings)
 		ring_unmap(ring);
 	vec_free(&collector->rings);
+	map_clear(&collector->file_ids, NULL);
 	copies_clear(&collector->copies);
 }

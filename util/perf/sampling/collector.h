@@ -10,6 +10,8 @@ struct collector {
 	const struct attachment *attachment;
 	VEC(struct ring) rings;
 	struct copies copies;
+	struct map
+		file_ids; /* by the kernel's id, where the two differ: the descriptor's file_id */
 	bool has_identifier; /* samples open with their id */
 	bool describing; /* the tasks that were already running are still being written down */
 	int64_t own_pid; /* whose samples are left out; or -1 */
@@ -19,6 +21,9 @@ struct collector {
 /* Of the collector, the first three members must be set and the others zero. */
 int collector_open(struct collector *collector, const struct plan *plan,
 		   const struct sampling_options *options);
+
+/* Gives a ring to the descriptors from attach_cpu. A new ring is the last. */
+int collector_add_cpu(struct collector *collector, const struct plan *plan, uint64_t first_id);
 
 /* Empties every ring once. */
 void collector_drain(struct collector *collector);

@@ -2,6 +2,7 @@
 #include "util/perf/sampling/sampling.h"
 
 #include <sys/epoll.h>
+#include <sys/param.h>
 #include <sys/timerfd.h>
 
 #include "util/base/clock.h"
@@ -17,8 +18,12 @@
 #define FIRST_POLL_MS 2
 #define WAKE_BATCH 64
 
+/* How often, and how far apart, events are switched on in a process that keeps starting threads. */
+#define ENABLE_PASSES 4
+#define ENABLE_PAUSE_US 1000
+
 struct sampling {
-	struct engine engine; /* wake_fd is an epoll of the rings and the timer */
+	struct engine engine; /* wake_fd is an epoll of the rings, the timer and hotplug */
 	struct sampling_options *options;
 	const struct tasks *tasks;
 	struct datafile *file;
@@ -28,6 +33,9 @@ struct sampling {
 	struct collector collector;
 	struct readings readings;
 	VEC(struct written_event) written;
+	struct kernel_sideband kernel;
+	struct hotplug *hotplug; /* or NULL */
+	uint64_t drained_ns; /* when the last drain began */
 	int timer_fd;
 	bool enable_again;
 };
@@ -81,6 +89,8 @@ static int prepare_wakes(struct sampling *sampling)
 	sampling->engine.wake_fd = epoll_create1(EPOLL_CLOEXEC);
 	sampling->timer_fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
 	err = wake_on(sampling, sampling->timer_fd);
+	if (!err && sampling->hotplug)
+		err = wake_on(sampling, hotplug_fd(sampling->hotplug));
 	for (size_t i = 0; !err && i < sampling->collector.rings.count; i++)
 		err = wake_on(sampling, sampling->collector.rings.items[i].fd);
 	return err;
@@ -93,22 +103,38 @@ static void note_limits(const struct sampling *sampling)
 	if (sampling->attachment.left_kernel_out)
 		log_note(
 			"recording user mode only; for the kernel too, use sudo or sysctl kernel.perf_event_paranoid=1");
-	if (sampling->attachment.counts_in_doubt)
+	if (sampling->attachment.in_doubt)
 		log_note(
-			"threads started during set-up, and the counters may miss them and their descendants; -a counts all");
+			"threads came and went too fast during set-up, so the recording may miss some and their descendants; -a misses none");
+}
+
+/* An event on a whole CPU is opened when that comes online. A task's must be there before. */
+static int list_cpus(const struct tasks *tasks, struct cpuset *cpus)
+{
+	if (tasks->scope == TASKS_ALL)
+		return cpuset_possible(cpus);
+	return cpuset_read("/sys/devices/system/cpu/present", cpus);
+}
+
+static void listen_for_hotplug(struct sampling *sampling)
+{
+	if (hotplug_open(&sampling->hotplug))
+		log_note("%s; the recording will not follow them", error_message());
 }
 
 static int open_events(struct sampling *sampling)
 {
 	struct plan *plan = &sampling->plan;
-	struct cpuset online;
-	int err = cpuset_online(&online);
+	struct cpuset cpus;
+	int err = list_cpus(sampling->tasks, &cpus);
 
 	if (err)
 		return err;
-	err = plan_make(plan, sampling->options, sampling->tasks, &online);
+	err = plan_make(plan, sampling->options, sampling->tasks, &cpus);
 	if (err)
 		return err;
+	if (sampling->tasks->scope == TASKS_ALL)
+		listen_for_hotplug(sampling);
 	err = plan_fit_kernel(plan);
 	if (err)
 		return err;
@@ -137,7 +163,7 @@ static int create_file(struct sampling *sampling)
 		pt_describe(PMU_ROOT, &plan->tracer->attr, sampling->readings.tsc_clock,
 			    plan->tracer->whole_cpus, sampling->file);
 	if (plan_sees_kernel(plan)) {
-		err = sideband_add_kernel(sampling->file);
+		err = sideband_add_kernel(&sampling->kernel);
 		if (err)
 			return err;
 	}
@@ -151,6 +177,8 @@ static int prepare(struct engine *engine)
 
 	if (err)
 		return err;
+	if (sampling->tasks->scope != TASKS_ALL && plan_sees_kernel(&sampling->plan))
+		listen_for_hotplug(sampling);
 	err = prepare_wakes(sampling);
 	if (err)
 		return err;
@@ -183,6 +211,18 @@ static int describe_running_tasks(struct sampling *sampling)
 	return datafile_flush(sampling->file);
 }
 
+/* A thread that is being born copies its events while they are off, and its descendants do too. */
+static int enable_all(const struct attachment *attachment)
+{
+	int err = attachment_enable(attachment, NULL);
+
+	for (int pass = 1; !err && attachment->has_births && pass < ENABLE_PASSES; pass++) {
+		usleep(ENABLE_PAUSE_US);
+		err = attachment_enable(attachment, NULL);
+	}
+	return err;
+}
+
 static int start(struct engine *engine)
 {
 	struct sampling *sampling = sampling_of(engine);
@@ -195,7 +235,8 @@ static int start(struct engine *engine)
 		if (err)
 			return err;
 	}
-	err = attachment_enable(&sampling->attachment, NULL);
+	sampling->drained_ns = clock_now_ns();
+	err = enable_all(&sampling->attachment);
 	if (err)
 		return err;
 	/* The kernel sets each expiry from the one before, however late that was read. */
@@ -209,13 +250,68 @@ static int start(struct engine *engine)
 	return 0;
 }
 
-static int take_readings(struct sampling *sampling)
+static int take_readings(struct sampling *sampling, bool last)
 {
-	int err = readings_take(&sampling->readings, sampling->file);
+	int err = readings_take(&sampling->readings, sampling->file, last);
 
 	if (!err)
 		sampling->totals->readings += sampling->readings.counters.count;
 	return err;
+}
+
+static int resume_cpu(struct sampling *sampling, int cpu)
+{
+	struct collector *collector = &sampling->collector;
+	size_t rings = collector->rings.count;
+	uint64_t first_id;
+	int err = attach_cpu(&sampling->attachment, &sampling->plan, cpu, &first_id);
+
+	/* The descriptors have moved, even after a failure. */
+	if (readings_init(&sampling->readings, &sampling->attachment))
+		return -ENOMEM;
+	if (err)
+		return err;
+	err = collector_add_cpu(collector, &sampling->plan, first_id);
+	if (!err && collector->rings.count > rings)
+		err = wake_on(sampling, collector->rings.items[rings].fd);
+	if (!err)
+		err = attachment_enable_from(&sampling->attachment, first_id);
+	if (!err)
+		log_note("CPU %d came online", cpu);
+	return err;
+}
+
+/* A moment ago on CLOCK_MONOTONIC, as the recording's clock has it. */
+static uint64_t recording_time(const struct sampling *sampling, uint64_t ns)
+{
+	if (!sampling->readings.tsc_clock)
+		return ns;
+	return pt_time(sampling->readings.tsc_clock, pt_read_tsc()) - (clock_now_ns() - ns);
+}
+
+/* A new module is dated from when its space was free, since its code runs before it is announced.
+ */
+static int follow_hotplug(struct sampling *sampling, bool resumes_cpus)
+{
+	uint64_t free_since_ns = sampling->drained_ns;
+	struct hotplug_event event;
+	bool added = false;
+	int err = 0;
+
+	while (!err && sampling->hotplug && hotplug_next(sampling->hotplug, &event)) {
+		added |= event.kind == HOTPLUG_MODULE_ADDED;
+		if (event.kind == HOTPLUG_CPU_ONLINE && resumes_cpus)
+			err = resume_cpu(sampling, strtol(event.name, NULL, 10));
+		if (event.kind != HOTPLUG_MODULE_REMOVED)
+			continue;
+		free_since_ns = MAX(free_since_ns, event.time_ns);
+		err = sideband_remove_module(&sampling->kernel, event.name,
+					     recording_time(sampling, event.time_ns));
+	}
+	sampling->drained_ns = clock_now_ns();
+	if (err || !added)
+		return err;
+	return sideband_add_new_modules(&sampling->kernel, recording_time(sampling, free_since_ns));
 }
 
 static int poll_rings(struct engine *engine)
@@ -223,13 +319,14 @@ static int poll_rings(struct engine *engine)
 	struct sampling *sampling = sampling_of(engine);
 	uint64_t expiries, gaps = sampling->totals->trace_gaps;
 	struct epoll_event ready[WAKE_BATCH];
-	int err = 0;
+	int err;
 
 	/* This only clears the wake-ups. Every ring is drained, whichever of them is filling. */
 	while (epoll_wait(engine->wake_fd, ready, WAKE_BATCH, 0) == WAKE_BATCH)
 		continue;
-	if (read(sampling->timer_fd, &expiries, sizeof(expiries)) > 0)
-		err = take_readings(sampling);
+	err = follow_hotplug(sampling, sampling->tasks->scope == TASKS_ALL);
+	if (!err && read(sampling->timer_fd, &expiries, sizeof(expiries)) > 0)
+		err = take_readings(sampling, false);
 	collector_drain(&sampling->collector);
 	datafile_end_round(sampling->file);
 	/* The kernel switches a trace off when its AUX area is full. */
@@ -252,7 +349,9 @@ static int stop(struct engine *engine)
 	int finish_err;
 
 	if (!err)
-		err = take_readings(sampling);
+		err = take_readings(sampling, true);
+	if (!err)
+		err = follow_hotplug(sampling, false);
 	collector_drain(&sampling->collector);
 	if (!err)
 		err = collector_settle_losses(&sampling->collector);
@@ -270,6 +369,8 @@ static void destroy(struct engine *engine)
 	vec_for_each(event, &sampling->written)
 		vec_free(&event->ids);
 	vec_free(&sampling->written);
+	hotplug_close(sampling->hotplug);
+	kernel_sideband_clear(&sampling->kernel);
 	readings_clear(&sampling->readings);
 	close_fd(&engine->wake_fd);
 	close_fd(&sampling->timer_fd);
@@ -300,6 +401,7 @@ int sampling_create(struct sampling_options *options, const struct tasks *tasks,
 		.file = file,
 		.totals = totals,
 		.collector = { file, totals, &sampling->attachment },
+		.kernel.file = file,
 		.timer_fd = -1,
 	};
 	*engine = &sampling->engine;

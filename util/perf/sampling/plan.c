@@ -75,7 +75,7 @@ static int plan_samples(struct planned_event *event, const struct sampling_optio
 
 /* A group runs where its leader does. */
 static int choose_cpus(struct planned_event *event, const struct counter *leader,
-		       const struct tasks *tasks, const struct cpuset *online)
+		       const struct tasks *tasks, const struct cpuset *cpus)
 {
 	/* A task that is sampled on one CPU may have mapped its code on another. */
 	bool narrowed = tasks->has_cpus && !leader->uncore && event->role != ROLE_TRACKS;
@@ -84,7 +84,7 @@ static int choose_cpus(struct planned_event *event, const struct counter *leader
 		return fail(EINVAL, "%s cannot be in a group with %s; take it out of the braces",
 			    event->counter->name, leader->name);
 	event->whole_cpus = leader->uncore || tasks->scope == TASKS_ALL;
-	cpuset_for_each(cpu, online) {
+	cpuset_for_each(cpu, cpus) {
 		if ((!leader->has_cpus || cpuset_has(&leader->cpus, cpu)) &&
 		    (!narrowed || cpuset_has(&tasks->cpus, cpu)))
 			cpuset_add(&event->cpus, cpu);
@@ -102,12 +102,34 @@ static enum event_role role_of(const struct counter *counter)
 	return strcmp(counter->pmu, PT_PMU) == 0 ? ROLE_TRACES : ROLE_SAMPLES;
 }
 
+static void plan_turns(struct planned_event *event, bool from_exec, const struct cpuset *cpus)
+{
+	const struct counter *counter = event->counter;
+
+	/* Apart from an uncore one, a PMU that lists CPUs is that of a kind of core. */
+	event->takes_turns =
+		!event->whole_cpus && (counter_is_hardware(counter) || counter->has_cpus);
+	event->has_timer = event->takes_turns && cpuset_count(&event->cpus) < cpuset_count(cpus);
+	event->timer = (struct perf_event_attr){
+		.type = PERF_TYPE_SOFTWARE,
+		.size = PERFDATA_ATTR_SIZE,
+		.config = PERF_COUNT_SW_DUMMY,
+		.read_format = COUNTER_READ_FORMAT,
+		.disabled = 1,
+		.inherit = event->attr.inherit,
+		.inherit_thread = event->attr.inherit_thread,
+		.enable_on_exec = from_exec,
+		.exclude_kernel = 1,
+	};
+}
+
 static int plan_event(struct planned_event *event, const struct sampling_options *options,
-		      const struct tasks *tasks, const struct cpuset *online)
+		      const struct tasks *tasks, const struct cpuset *cpus)
 {
 	const struct counter *leader = &options->events.items[event->counter->leader];
 	struct perf_event_attr *attr = &event->attr;
-	int err = choose_cpus(event, leader, tasks, online);
+	bool from_exec = tasks->scope == TASKS_COMMAND && !options->delayed;
+	int err = choose_cpus(event, leader, tasks, cpus);
 
 	if (err)
 		return err;
@@ -121,21 +143,22 @@ static int plan_event(struct planned_event *event, const struct sampling_options
 	attr->disabled = event->counter == leader;
 	attr->inherit = !event->whole_cpus;
 	attr->inherit_thread = attr->inherit && tasks->no_inherit;
-	attr->enable_on_exec = attr->disabled && attr->inherit && tasks->scope == TASKS_COMMAND &&
-			       !options->delayed;
+	attr->enable_on_exec = attr->disabled && attr->inherit && from_exec;
 	if (event->role == ROLE_SAMPLES)
 		return plan_samples(event, options);
 	attr->freq = 0;
 	attr->sample_period = event->role != ROLE_COUNTS;
-	if (event->role == ROLE_COUNTS)
+	if (event->role == ROLE_COUNTS) {
 		attr->read_format = COUNTER_READ_FORMAT;
+		plan_turns(event, from_exec, cpus);
+	}
 	if (event->role == ROLE_TRACES)
 		pt_complete(PMU_ROOT, event->counter, attr);
 	return 0;
 }
 
 static int add_event(struct plan *plan, enum event_role role, struct sampling_options *options,
-		     const struct tasks *tasks, const struct cpuset *online)
+		     const struct tasks *tasks, const struct cpuset *cpus)
 {
 	struct planned_event *event = vec_add(&plan->events);
 
@@ -143,7 +166,7 @@ static int add_event(struct plan *plan, enum event_role role, struct sampling_op
 		return -ENOMEM;
 	event->counter = &options->events.items[plan->events.count - 1];
 	event->role = role;
-	return plan_event(event, options, tasks, online);
+	return plan_event(event, options, tasks, cpus);
 }
 
 /*
@@ -151,16 +174,16 @@ static int add_event(struct plan *plan, enum event_role role, struct sampling_op
  * some CPUs or threads, or the sideband has to start well before the samples.
  */
 static bool needs_dummy(const struct plan *plan, const struct tasks *tasks,
-			const struct cpuset *online)
+			const struct cpuset *cpus)
 {
 	const struct planned_event *first = plan->events.items;
 
 	return first->role != ROLE_SAMPLES || tasks->scope == TASKS_ALL || tasks->tids.count ||
-	       cpuset_count(&first->cpus) < cpuset_count(online);
+	       cpuset_count(&first->cpus) < cpuset_count(cpus);
 }
 
 static int add_dummy(struct plan *plan, struct sampling_options *options, const struct tasks *tasks,
-		     const struct cpuset *online)
+		     const struct cpuset *cpus)
 {
 	int err = counters_parse(PMU_ROOT, "dummy:u", &options->events);
 
@@ -169,7 +192,7 @@ static int add_dummy(struct plan *plan, struct sampling_options *options, const 
 		event->counter = &options->events.items[event - plan->events.items];
 	if (err)
 		return err;
-	return add_event(plan, ROLE_TRACKS, options, tasks, online);
+	return add_event(plan, ROLE_TRACKS, options, tasks, cpus);
 }
 
 static int find_roles(struct plan *plan, const struct sampling_options *options)
@@ -199,8 +222,8 @@ static void complete(struct plan *plan, const struct tasks *tasks)
 		/* With listed tasks, the id also tells apart two copies of one event. */
 		if (plan->events.count > 1 || tasks->scope == TASKS_LISTED)
 			attr->sample_type |= PERF_SAMPLE_IDENTIFIER;
-		/* Readings need a clock that ptool can read too. A trace needs the default one. */
-		attr->use_clockid = plan->has_counters && !plan->tracer;
+		/* A trace can be dated only on the default clock, which follows the TSC. */
+		attr->use_clockid = !plan->tracer;
 		attr->clockid = attr->use_clockid ? CLOCK_MONOTONIC : 0;
 		if (event != plan->tracker)
 			continue;
@@ -211,7 +234,7 @@ static void complete(struct plan *plan, const struct tasks *tasks)
 }
 
 int plan_make(struct plan *plan, struct sampling_options *options, const struct tasks *tasks,
-	      const struct cpuset *online)
+	      const struct cpuset *cpus)
 {
 	counter_list *counters = &options->events;
 	int err;
@@ -221,11 +244,11 @@ int plan_make(struct plan *plan, struct sampling_options *options, const struct 
 		if (err)
 			return err;
 	}
-	err = hybrid_expand(PMU_ROOT, tasks->has_cpus ? &tasks->cpus : online, counters);
+	err = hybrid_expand(PMU_ROOT, tasks->has_cpus ? &tasks->cpus : cpus, counters);
 	for (size_t i = 0; !err && i < counters->count; i++)
-		err = add_event(plan, role_of(&counters->items[i]), options, tasks, online);
-	if (!err && needs_dummy(plan, tasks, online))
-		err = add_dummy(plan, options, tasks, online);
+		err = add_event(plan, role_of(&counters->items[i]), options, tasks, cpus);
+	if (!err && needs_dummy(plan, tasks, cpus))
+		err = add_dummy(plan, options, tasks, cpus);
 	if (err)
 		return err;
 	err = find_roles(plan, options);

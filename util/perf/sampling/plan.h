@@ -16,6 +16,13 @@ struct planned_event {
 	struct perf_event_attr attr;
 	struct cpuset cpus;
 	bool whole_cpus; /* it is opened on each CPU, not on each thread and CPU */
+	bool takes_turns; /* it counts on the CPU's PMU, which may have too few counters */
+	/*
+	 * A task's counter is "enabled" wherever the task runs. One that takes turns on only some
+	 * CPUs gets this dummy beside it, whose running time is how long it should have counted.
+	 */
+	bool has_timer;
+	struct perf_event_attr timer;
 };
 
 struct plan {
@@ -27,9 +34,12 @@ struct plan {
 	bool lacks_pmu; /* so the default event is cpu-clock */
 };
 
-/* Opens nothing. It may add events to options, and they must not change afterwards. */
+/*
+ * Opens nothing. It may add events to options, and they must not change afterwards. cpus are those
+ * that are online or may come online.
+ */
 int plan_make(struct plan *plan, struct sampling_options *options, const struct tasks *tasks,
-	      const struct cpuset *online);
+	      const struct cpuset *cpus);
 
 /* Takes out what an older kernel lacks, or fails if the recording cannot do without it. */
 int plan_fit_kernel(struct plan *plan);

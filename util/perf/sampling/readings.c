@@ -1,5 +1,6 @@
 #include "util/perf/sampling/readings.h"
 
+#include <string.h>
 #include <sys/param.h>
 
 #include "util/base/clock.h"
@@ -12,19 +13,40 @@
  */
 #define SKEW_PARTS 100
 
+static struct cpu_counter *find_or_add(struct readings *readings, const struct descriptor *first,
+				       size_t position)
+{
+	struct cpu_counter *counter;
+
+	if (position < readings->counters.count) {
+		counter = &readings->counters.items[position];
+		if (counter->event == first->event && counter->cpu == first->cpu)
+			return counter;
+	}
+	if (!vec_add(&readings->counters))
+		return NULL;
+	counter = &readings->counters.items[position];
+	memmove(counter + 1, counter, (readings->counters.count - 1 - position) * sizeof(*counter));
+	*counter = (struct cpu_counter){ first->event, first->cpu };
+	return counter;
+}
+
+/* Counters are in the order of the descriptors, which are only ever added to. */
 int readings_init(struct readings *readings, const struct attachment *attachment)
 {
 	struct cpu_counter *counter = NULL;
+	size_t position = 0;
 
 	vec_for_each(descriptor, &attachment->descriptors) {
 		if (descriptor->event->role != ROLE_COUNTS)
 			continue;
-		if (!counter || counter->first->event != descriptor->event ||
-		    counter->first->cpu != descriptor->cpu) {
-			counter = vec_add(&readings->counters);
+		if (!counter || counter->event != descriptor->event ||
+		    counter->cpu != descriptor->cpu) {
+			counter = find_or_add(readings, descriptor, position++);
 			if (!counter)
 				return -ENOMEM;
 			counter->first = descriptor;
+			counter->count = 0;
 		}
 		counter->count++;
 	}
@@ -40,19 +62,41 @@ static uint64_t advance(uint64_t *total, uint64_t now)
 	return increase;
 }
 
+static bool ran_less(uint64_t running_ns, uint64_t enabled_ns)
+{
+	return enabled_ns > running_ns + running_ns / SKEW_PARTS;
+}
+
+static int read_descriptor(const struct descriptor *descriptor, struct counter_reading *reading)
+{
+	struct counter_reading timer;
+	int err;
+
+	if (!descriptor->event->has_timer)
+		return counter_read(descriptor->fd, reading);
+	err = counter_read(descriptor->timer_fd, &timer);
+	if (err)
+		return err;
+	err = counter_read(descriptor->fd, reading);
+	reading->enabled_ns = timer.running_ns;
+	return err;
+}
+
 static int read_counter(const struct readings *readings, struct cpu_counter *counter)
 {
 	struct counter_reading sum = {}, one;
 
 	for (size_t i = 0; i < counter->count; i++) {
-		int err = counter_read(counter->first[i].fd, &one);
+		int err = read_descriptor(&counter->first[i], &one);
 
 		if (err)
-			return fail_context(err, "%s", counter->first->event->counter->name);
+			return fail_context(err, "%s", counter->event->counter->name);
 		sum.value += one.value;
 		sum.enabled_ns += one.enabled_ns;
 		sum.running_ns += one.running_ns;
 	}
+	if (counter->event->has_timer && !ran_less(sum.running_ns, sum.enabled_ns))
+		sum.enabled_ns = sum.running_ns;
 	if (readings->tsc_clock)
 		counter->time = pt_time(readings->tsc_clock, pt_read_tsc());
 	else
@@ -71,7 +115,7 @@ void readings_share_time(struct cpu_counter *counters, size_t count, bool takes_
 		running += counters[i].increase.running_ns;
 	/* If it ran on no CPU, its enabled time is carried over to the next reading. */
 	counters[0].unplaced_ns = running ? 0 : enabled;
-	takes_turns &= running && enabled > running + running / SKEW_PARTS;
+	takes_turns &= running && ran_less(running, enabled);
 	for (size_t i = 0; i < count; i++) {
 		struct counter_reading *increase = &counters[i].increase;
 
@@ -80,16 +124,6 @@ void readings_share_time(struct cpu_counter *counters, size_t count, bool takes_
 			increase->enabled_ns =
 				(__uint128_t)increase->running_ns * enabled / running;
 	}
-}
-
-/*
- * Whether time in which the event did not run means that it was multiplexed. It doesn't if the task
- * can run on CPUs that the event is not open on.
- */
-static bool may_take_turns(const struct planned_event *event)
-{
-	return counter_is_hardware(event->counter) &&
-	       cpuset_count(&event->cpus) == sysconf(_SC_NPROCESSORS_ONLN);
 }
 
 static void write_reading(const struct cpu_counter *counter, struct datafile *file)
@@ -101,33 +135,34 @@ static void write_reading(const struct cpu_counter *counter, struct datafile *fi
 		.value = counter->increase.value,
 		.enabled_ns = counter->increase.enabled_ns,
 		.running_ns = counter->increase.running_ns,
-		.id = counter->first->id,
+		.id = counter->first->file_id,
 	};
-	struct record_trailer trailer = { .pid = -1,
-					  .tid = -1,
-					  .time = counter->time,
-					  .cpu = counter->first->cpu,
-					  .id = record.id };
+	struct record_trailer trailer = {
+		.pid = -1, .tid = -1, .time = counter->time, .cpu = counter->cpu, .id = record.id
+	};
 
 	datafile_compose(file, &record, sizeof(record), NULL, &trailer);
 }
 
-int readings_take(struct readings *readings, struct datafile *file)
+int readings_take(struct readings *readings, struct datafile *file, bool last)
 {
 	struct cpu_counter *counters = readings->counters.items;
 
 	for (size_t first = 0, end = 0; first < readings->counters.count; first = end) {
-		const struct planned_event *event = counters[first].first->event;
+		const struct planned_event *event = counters[first].event;
 
-		for (; end < readings->counters.count && counters[end].first->event == event;
-		     end++) {
+		for (; end < readings->counters.count && counters[end].event == event; end++) {
 			int err = read_counter(readings, &counters[end]);
 
 			if (err)
 				return err;
 		}
-		if (!event->whole_cpus)
-			readings_share_time(&counters[first], end - first, may_take_turns(event));
+		if (event->whole_cpus || event->has_timer)
+			continue;
+		readings_share_time(&counters[first], end - first, event->takes_turns);
+		/* Or a counter that never got a turn would show an exact 0. */
+		if (last && event->takes_turns)
+			counters[first].increase.enabled_ns += counters[first].unplaced_ns;
 	}
 	/* Written only after all are read, since a write can block. */
 	vec_for_each(counter, &readings->counters)

@@ -7,6 +7,8 @@
 
 /* One counter on one CPU. */
 struct cpu_counter {
+	const struct planned_event *event;
+	int cpu;
 	const struct descriptor *first; /* of count adjacent descriptors, one per thread */
 	size_t count;
 	struct counter_reading total;
@@ -20,11 +22,11 @@ struct readings {
 	const struct perf_event_mmap_page *tsc_clock; /* NULL if records carry CLOCK_MONOTONIC */
 };
 
-/* The attachment must outlive readings. */
+/* The attachment must outlive readings. Call it again when that has changed. */
 int readings_init(struct readings *readings, const struct attachment *attachment);
 
 /* Adds a PERF_RECORD_READ per counter. */
-int readings_take(struct readings *readings, struct datafile *file);
+int readings_take(struct readings *readings, struct datafile *file, bool last);
 
 /*
  * A task's counter is "enabled" on every CPU while the task runs on any, which would look like

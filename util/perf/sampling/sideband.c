@@ -43,7 +43,7 @@ void sideband_name_newborn(struct datafile *file, const struct record_task *birt
 }
 
 void sideband_add_mapping(struct datafile *file, struct record_mmap2 *record, const char *path,
-			  const struct build_id *id)
+			  const struct build_id *id, uint64_t time)
 {
 	record->header.type = PERF_RECORD_MMAP2;
 	if (id->size) {
@@ -52,7 +52,8 @@ void sideband_add_mapping(struct datafile *file, struct record_mmap2 *record, co
 		record->build_id_size = id->size;
 		memcpy(record->build_id, id->bytes, sizeof(record->build_id));
 	}
-	datafile_compose(file, record, sizeof(*record), path, NULL);
+	datafile_compose(file, record, sizeof(*record), path,
+			 &(struct record_trailer){ .time = time });
 }
 
 /* Only root may use map_files, which also reaches a file that has been replaced. */
@@ -102,7 +103,7 @@ static int add_if_code(void *context, const struct proc_mapping *mapping)
 	record.inode = mapping->inode;
 	id = build_id_of(&record, mapping->name);
 	record.tid = scan->pid;
-	sideband_add_mapping(scan->file, &record, named ? mapping->name : "//anon", &id);
+	sideband_add_mapping(scan->file, &record, named ? mapping->name : "//anon", &id, 0);
 	return 0;
 }
 

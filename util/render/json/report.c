@@ -206,6 +206,8 @@ int report_json_write(FILE *out, const struct document *document)
 	json_put(&result, "counters", make_counters(report));
 	if (report->options.interval_ns) {
 		json_put(&result, "interval_ns", json_count(report->options.interval_ns));
+		if (report->origin_ns)
+			json_put(&result, "origin_ns", json_count(report->origin_ns));
 		json_put(&result, "intervals", make_intervals(report));
 	}
 	if (report->unresolved.count)

@@ -51,6 +51,9 @@ static int list_columns(const struct report *report, column_list *columns)
 
 static void write_titles(FILE *out, const struct report *report, const column_list *columns)
 {
+	if (report->origin_ns)
+		fprintf(out, "#\n# Time 0 is %lu.%06lu s on CLOCK_MONOTONIC\n",
+			report->origin_ns / NS_PER_SEC, report->origin_ns % NS_PER_SEC / NS_PER_US);
 	fprintf(out, "#\n#%11s%s", "Time (s)", report->options.by_socket ? "  Socket" : "");
 	vec_for_each(column, columns) {
 		if (column->title)
