@@ -10,6 +10,9 @@ from harness.latency import GETPGID, Live, by_name, calls, latency, timing
 from harness.recorded import EACH_FAULT, FAULTS, HANDSHAKE, relaying, touches
 from harness.reports import folded
 
+# Emulation makes a thread's birth far slower, so its life is longer too.
+THREAD_US = 50_000
+
 
 @contextlib.contextmanager
 def recording(*options):
@@ -132,7 +135,7 @@ def test_record_follows_a_command_to_a_cpu_that_was_offline():
 @case("parallel")
 def test_ftrace_loses_no_chain_of_short_threads():
     for _ in range(3):
-        with relaying(100) as process:
+        with relaying(100, THREAD_US) as process:
             ptool("latency", *ENGINES["ftrace"], "-T", GETPGID, "-p", process.pid, "-o", "out.json",
                   *HANDSHAKE, stdin=process.stdout, stdout=process.stdin)
         equal(calls(json.loads(Path("out.json").read_text())["series"][0]), (10_000, 0, 0))
@@ -140,4 +143,4 @@ def test_ftrace_loses_no_chain_of_short_threads():
 
 @case("parallel")
 def test_record_loses_no_chain_of_short_threads():
-    recorded.check_chains(100)
+    recorded.check_chains(100, THREAD_US)

@@ -86,9 +86,9 @@ def attach(process, *options):
 
 
 @contextlib.contextmanager
-def relaying(chains, microseconds=2000):
+def relaying(chains, microseconds):
     """Chains of short threads. In attach(), each makes 100 calls of getpgid and 100 faults."""
-    with start(workload("relays"), chains, microseconds) as process:
+    with start("nice", "-n19", workload("relays"), chains, microseconds) as process:
         try:
             process.stdout.readline()
             yield process
@@ -96,9 +96,9 @@ def relaying(chains, microseconds=2000):
             process.kill()
 
 
-def check_chains(chains):
+def check_chains(chains, microseconds):
     """A chain that is lost or counted twice is 100 faults; the events start a moment apart."""
-    with relaying(chains) as process:
+    with relaying(chains, microseconds) as process:
         done = attach(process, "-e", "page-faults:u,page-faults:uN", "-c", 1, "-p", process.pid)
     equal(done.stderr.splitlines()[:-1], [])
     found = rows("sym")
