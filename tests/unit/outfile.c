@@ -63,6 +63,23 @@ TEST(a_growing_file_ends_with_a_whole_record)
 	assert_content("result", "1\n2\n");
 }
 
+TEST(a_live_file_replaces_the_old_at_the_first_flush_and_keeps_what_it_got)
+{
+	struct outfile *file = open_over_old("result", OUTFILE_LIVE);
+
+	fputs("dropped", outfile_stream(file));
+	outfile_close(file);
+	assert_content("result", "old");
+	file = open_over_old("result", OUTFILE_LIVE);
+	fputs("1\n", outfile_stream(file));
+	assert_int_equal(outfile_flush(file), 0);
+	assert_content("result", "1\n");
+	fputs("2\n", outfile_stream(file));
+	assert_int_equal(outfile_flush(file), 0);
+	outfile_close(file);
+	assert_content("result", "1\n2\n");
+}
+
 TEST(a_failed_write_leaves_the_old_file)
 {
 	guarded(outfile_close) struct outfile *file = open_over_old("result", OUTFILE_WHOLE);
@@ -151,6 +168,8 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_whole_file_changes_only_at_a_commit),
 		cmocka_unit_test(a_growing_file_ends_with_a_whole_record),
+		cmocka_unit_test(
+			a_live_file_replaces_the_old_at_the_first_flush_and_keeps_what_it_got),
 		cmocka_unit_test(a_failed_write_leaves_the_old_file),
 		cmocka_unit_test(links_and_permissions_are_kept),
 		cmocka_unit_test(bad_paths_fail_at_once_and_no_draft_is_left),

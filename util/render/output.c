@@ -21,7 +21,7 @@ struct output {
 static enum outfile_mode file_mode(const struct output *output)
 {
 	if (output->renderer->create_sink)
-		return OUTFILE_STREAM;
+		return output->renderer->readable_in_part ? OUTFILE_LIVE : OUTFILE_STREAM;
 	if (output->config.intervals && output->renderer->intervals == INTERVALS_APPENDED)
 		return OUTFILE_GROWING;
 	return OUTFILE_WHOLE;

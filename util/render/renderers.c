@@ -31,7 +31,7 @@ static const struct renderer renderers[] = {
 	{ RESULT_PROG_PROFILE, FORMAT_TEXT, prog_text_write },
 	{ RESULT_PROG_PROFILE, FORMAT_JSON, result_json_write },
 
-	{ RESULT_TRACE, FORMAT_TEXT, .create_sink = create_trace_text,
+	{ RESULT_TRACE, FORMAT_TEXT, .create_sink = create_trace_text, .readable_in_part = true,
 	  .announce = graph_text_announce },
 	{ RESULT_TRACE, FORMAT_CHROME, .create_sink = create_trace_chrome },
 

@@ -30,6 +30,7 @@ struct renderer {
 	/* A format that streams has a sink in place of write. */
 	int (*create_sink)(struct outfile *file, const struct trace_style *style,
 			   struct sink **sink);
+	bool readable_in_part; /* so its file grows during the run, and is kept after a kill */
 	/* Optional. Heads each tree of --slower. */
 	void (*announce)(struct sink *sink, const struct slow_tree *tree);
 };

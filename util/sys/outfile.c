@@ -16,14 +16,15 @@
 
 /*
  * A commit publishes the draft of a regular file, and the next write starts another. A growing file
- * stays open instead, and is cut back to its last commit on closing.
+ * stays open instead, and is cut back to its last commit on closing. A live file stays open and
+ * keeps all that reached it.
  */
 struct outfile {
 	struct destination to;
 	enum outfile_mode mode;
 	FILE *stream;
 	int write_error; /* the first; or 0 */
-	bool published; /* it is a growing file, and has its name */
+	bool published; /* it is a growing or a live file, and has its name */
 	off_t committed;
 	bool piped;
 	struct backlog backlog;
@@ -37,8 +38,9 @@ static int need_draft(struct outfile *file)
 
 static int send_backlog(struct outfile *file)
 {
-	return backlog_send(&file->backlog, file->to.fd,
-			    file->mode == OUTFILE_STREAM ? BACKLOG_BYTES : 0);
+	bool streams = file->mode == OUTFILE_STREAM || file->mode == OUTFILE_LIVE;
+
+	return backlog_send(&file->backlog, file->to.fd, streams ? BACKLOG_BYTES : 0);
 }
 
 static int put(struct outfile *file, const char *data, size_t size)
@@ -128,6 +130,18 @@ static bool reader_has_gone(const struct outfile *file)
 	return !file->to.path && poll(&pipe, 1, 0) == 1 && (pipe.revents & POLLERR);
 }
 
+static int publish(struct outfile *file)
+{
+	int err = destination_publish(&file->to);
+
+	if (err)
+		return err;
+	file->published = file->mode == OUTFILE_GROWING || file->mode == OUTFILE_LIVE;
+	if (!file->published)
+		close_fd(&file->to.fd);
+	return 0;
+}
+
 int outfile_flush(struct outfile *file)
 {
 	fflush(file->stream);
@@ -135,25 +149,24 @@ int outfile_flush(struct outfile *file)
 		file->write_error = send_backlog(file);
 	if (!file->write_error && reader_has_gone(file))
 		file->write_error = -EPIPE;
+	if (!file->write_error && file->mode == OUTFILE_LIVE && file->to.path && !file->published)
+		file->write_error = publish(file);
 	return file->write_error ? explain(file, file->write_error) : 0;
 }
 
-static int publish(struct outfile *file)
+static int commit_regular_file(struct outfile *file)
 {
 	int err = need_draft(file);
 
 	if (err)
 		return err;
+	/* A growing file is not synced at each record, since that would hold up the run. */
+	if (file->published && file->mode == OUTFILE_GROWING)
+		return 0;
 	/* Some file systems report a full disk only now. */
 	if (fdatasync(file->to.fd))
 		return -errno;
-	err = destination_publish(&file->to);
-	if (err)
-		return err;
-	file->published = file->mode == OUTFILE_GROWING;
-	if (!file->published)
-		close_fd(&file->to.fd);
-	return 0;
+	return file->published ? 0 : publish(file);
 }
 
 int outfile_commit(struct outfile *file)
@@ -161,8 +174,8 @@ int outfile_commit(struct outfile *file)
 	fflush(file->stream);
 	if (!file->write_error)
 		file->write_error = backlog_send(&file->backlog, file->to.fd, 0);
-	if (!file->write_error && file->to.path && !file->published)
-		file->write_error = publish(file);
+	if (!file->write_error && file->to.path)
+		file->write_error = commit_regular_file(file);
 	if (!file->write_error && file->published)
 		file->committed = lseek(file->to.fd, 0, SEEK_CUR);
 	return outfile_flush(file);
@@ -175,7 +188,8 @@ void outfile_close(struct outfile *file)
 	file->write_error = -ECANCELED;
 	if (file->stream)
 		fclose(file->stream);
-	if (file->published && ftruncate(file->to.fd, file->committed))
+	if (file->published && file->mode == OUTFILE_GROWING &&
+	    ftruncate(file->to.fd, file->committed))
 		log_note("cannot cut the unfinished record off %s: %m", file->to.label);
 	destination_close(&file->to);
 	backlog_clear(&file->backlog);

@@ -1,4 +1,4 @@
-/* Where results go. A result file appears whole or not at all. */
+/* Where results go. Unless it is live, a result file appears whole or not at all. */
 #pragma once
 
 #include <stdbool.h>
@@ -10,6 +10,8 @@ enum outfile_mode {
 	OUTFILE_WHOLE, /* each commit replaces the file with what was written since the last */
 	OUTFILE_GROWING, /* each commit appends one whole record; the first replaces the file */
 	OUTFILE_STREAM, /* as OUTFILE_WHOLE, but up to 64M may wait in memory for a pipe's reader */
+	OUTFILE_LIVE, /* as OUTFILE_STREAM, but the first flush replaces the file, which then grows
+		       */
 };
 
 struct outfile;
@@ -32,7 +34,7 @@ int outfile_flush(struct outfile *file);
 /* Flushes, and makes what was written visible under the file's name. */
 int outfile_commit(struct outfile *file);
 
-/* Drops what was not committed. */
+/* Drops what was not committed; of a live file, only what was not flushed. */
 void outfile_close(struct outfile *file);
 
 DEFINE_GUARD(outfile_close, struct outfile *)
