@@ -45,6 +45,7 @@ struct result {
 	struct cut_short cut_short;
 	uint64_t interval; /* counted from 1 under -i; else 0 */
 	uint64_t start_ns; /* under -i, from the start of the run to that of the interval */
+	uint64_t time_ns; /* under -i, the interval's start on CLOCK_MONOTONIC; 0 in older files */
 	uint64_t tracer_cost_ns; /* profile: what tracing adds to each call */
 	struct linear_scale linear;
 	uint32_t slowest_limit; /* --slowest: how many calls a function keeps, over all groups */

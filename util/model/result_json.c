@@ -36,6 +36,8 @@ json_t *json_description(const struct result *result)
 		json_put(&object, "interval", json_count(result->interval));
 		json_put(&object, "start_ns", json_count(result->start_ns));
 	}
+	if (result->time_ns)
+		json_put(&object, "time_ns", json_count(result->time_ns));
 	json_put(&object, "elapsed_ns", json_count(result->elapsed_ns));
 	json_put(&object, "lost_events", json_count(result->lost_events));
 	if (*result->cut_short.text)
@@ -215,6 +217,7 @@ int json_parse_result(const json_t *value, struct result *result)
 			      sizeof(result->cut_short.text));
 	read_optional_count(&reader, "interval", &result->interval);
 	read_optional_count(&reader, "start_ns", &result->start_ns);
+	read_optional_count(&reader, "time_ns", &result->time_ns);
 	read_optional_count(&reader, "tracer_cost_ns", &result->tracer_cost_ns);
 	if (!json_has(&reader, "series"))
 		json_refuse(&reader, "series", "an array");

@@ -92,6 +92,7 @@ static int deliver(struct loop *loop, uint64_t now, bool last)
 	if (run->interval_ns) {
 		result.interval = ++loop->intervals;
 		result.start_ns = loop->snapshot_ns - loop->started_ns;
+		result.time_ns = loop->snapshot_ns;
 	}
 	loop->snapshot_ns = now;
 	log_status_clear();

@@ -194,9 +194,12 @@ static void write_skipped(FILE *out, const struct result *result)
 
 static void write_interval_head(FILE *out, const struct result *result)
 {
-	fprintf(out, "%s# interval %" PRIu64 ": %.3f s to %.3f s\n",
-		result->interval > 1 ? "\n" : "", result->interval, result->start_ns / 1e9,
+	fprintf(out, "%s# interval %" PRIu64 ": %.3f s to %.3f s", result->interval > 1 ? "\n" : "",
+		result->interval, result->start_ns / 1e9,
 		(result->start_ns + result->elapsed_ns) / 1e9);
+	if (result->time_ns)
+		fprintf(out, ", began at %.6f", result->time_ns / 1e9);
+	fputc('\n', out);
 }
 
 int latency_text_write(FILE *out, const struct document *document)
