@@ -18,6 +18,11 @@ the options of *perf ftrace profile*, and prints the same five columns in the sa
 widths. *ptool*(1) describes how to choose tasks, CPUs, the time, the buffer and the
 output file. It needs Linux 5.7.
 
+Without *-T*, and so also with *-G* alone, the kernel hooks every function. Until the
+run ends, that slows the kernel code of all processes, traced or not: six to seven
+times in the emulator. A run without a command says so when it starts. On a busy
+machine, name the functions with *-T*.
+
 With *--prog* it reads counters around BPF programs instead; see
 *ptool-profile-prog*(1).
 
@@ -79,11 +84,14 @@ Tracing makes every call longer, which inflates small functions and, once for ea
 call beneath them, their callers. Each run ends by timing a system call of its own
 with and without the tracer, and states that cost on stderr. It is measured with
 warm caches, and is not subtracted. To keep it small, trace fewer functions, with
-*-G*, *-T* or *-N*; the calls that *-g*, *depth* and *thresh* hide are still traced.
+*-T* or *-N*; the calls that *-g*, *depth* and *thresh* hide are still traced.
 
-A task that shares a CPU with ptool waits while ptool empties the buffer. Like any
-other wait, that counts for the call in which it was preempted, typically *schedule*
-or *\_\_cond_resched*. *nosleep-time* leaves all waits out.
+ptool's own wake-ups, and the time for which it holds the CPU of a task that it has
+preempted, are in no row and no total; see *ptool-trace*(1). *nosleep-time* leaves all
+waits out.
+
+Modules may come and go during a run: each call has the name that its address had at
+the time.
 
 # FORMATS
 

@@ -21,7 +21,12 @@ describes how to choose tasks, CPUs, the time, the buffer and the output file.
 The *function_graph* tracer, the default, prints each call with its duration and
 the calls inside it. The *function* tracer prints one line per call, with its
 caller, and costs less. Both need Linux 5.7, and print the layout of current kernels
-on older ones too.
+on older ones too. Times are on CLOCK_MONOTONIC; see *ptool*(1).
+
+Without *-T*, and so also with *-G* alone, the kernel hooks every function in order
+to find the calls to record. Until the run ends, that slows the kernel code of all
+processes, traced or not: six to seven times in the emulator. A run without a command
+says so when it starts. On a busy machine, name the functions with *-T*.
 
 # OPTIONS
 
@@ -53,7 +58,7 @@ kfree inside vfs_read.
 
 *--slower*=_TIME_
 	Print only the outermost calls that took longer than _TIME_, such as *1ms*,
-	each with its whole tree. See *SLOW CALLS*.
+	not counting the cost of tracing, each with its whole tree. See *SLOW CALLS*.
 
 *--graph-opts*=_LIST_
 	Options of function_graph, separated by commas:
@@ -112,7 +117,7 @@ kfree inside vfs_read.
 so the trees of different tasks never interleave. A line heads each tree:
 
 ```
-# calls, pid 212, tid 212, CPU 0, at 9.114870: took 300 ms, 300 ms off the CPU
+# calls, pid 212, tid 212, CPU 0, at 9.114870: took 300 ms, 300 ms off the CPU; about 300 ms without tracing
  0)               |  __x64_sys_nanosleep() {
  0)   0.151 us    |    get_timespec64();
  0)               |    hrtimer_nanosleep() {
@@ -124,9 +129,33 @@ longer than _TIME_ when its task or the run ends is printed as far as it got, an
 its heading says *unfinished*. A call whose entry or return was lost to a full
 buffer has no known duration and is not printed; other losses leave gaps in its tree.
 
+Tracing a call costs more than most kernel functions take, so a call is judged by
+its time *without tracing*: its duration, less that cost for each traced call inside
+it, but no less than its time off the CPU. The cost is an estimate. Without *-T* it
+is the lower quartile of the latest gaps between the run's own records; with *-T*
+ptool times a system call of its own before the run. Caches that tracing has made
+cold are not allowed for, so a call of very many calls can still seem slow. The
+durations in the tree, and *thresh*, keep the cost in. A heading omits the figure
+when there is nothing to subtract.
+
 Memory is bounded by the calls in flight. A tree holds at most 50,000 calls, about
 10 MB. Past that it sheds its shortest calls, and a second heading line says how
 many, and how short. *thresh*=_US_ sheds the calls under _US_ from the start.
+
+# PTOOL'S OWN WORK
+
+The kernel wakes ptool with an interrupt when a buffer fills, and with a timer. ptool
+can then take the CPU from a traced task. Without *-T*, the calls of that interrupt, of
+the timer's wake-up and of the task switch are left out of the output and of the
+durations around them. With or without it, so is the time for which ptool holds the
+CPU of a task that it preempted. The call in which the task yielded, such as
+*\_\_cond_resched*, still shows. A timeline keeps the real times, and so has a gap there.
+
+# FILES THAT GROW
+
+Text reaches *-o* _FILE_ within about 0.2 s, so *tail -F* follows it, and what has
+reached it survives a kill. An older _FILE_ is replaced once the run has started, and
+is kept if the set-up fails. A timeline appears whole, at the end of the run.
 
 # TIMELINE
 
@@ -156,7 +185,8 @@ the run and the command end quietly.
 - A task has the name that it had at the time, not its latest one.
 - *-g*, *depth* and *thresh* are applied by ptool, because the kernel's settings
   would change what other tracers see. They shorten the output, but do not make
-  tracing cheaper; *-G*, *-T* and *-N* do.
+  tracing cheaper; *-T* and *-N* do. *-G* saves the records, but not the hooks.
+- Times are on CLOCK_MONOTONIC, and ptool's own wake-ups are left out.
 - The entry of one call and the return of another are never joined into one line,
   as the kernel joins them when a task leaves a CPU and comes back to it.
 - Kernels other than x86 mark where an interrupt begins and ends with arrows.

@@ -107,7 +107,8 @@ Each subcommand's *--help* says which of these it has.
 	Where the result goes; *-* is stdout, the default. Without *--format* the
 	extension decides: *.json*, *.html*, *.folded*, *.prom*, or else text. The
 	file appears whole or not at all, so an older one survives a failure.
-	Only perf.data and the output of *latency -i* grow, by whole records.
+	Only perf.data and the output of *latency -i* grow, by whole records, and
+	the text of *trace*, as it happens.
 
 *--format*=_FORMAT_
 	*text*, *json*, *html*, *folded*, *chrome* or *prometheus*, as far as the
@@ -122,6 +123,13 @@ Each subcommand's *--help* says which of these it has.
 Times take the units *ns*, *us*, *ms*, *s*, *m* and *h*, and sizes *K*, *M* and
 *G*, which are powers of 1024. Fractions such as *1.5s* work, and the case of a
 unit does not matter.
+
+# TIMES
+
+Every point in time is on CLOCK_MONOTONIC: in the text and the timeline of *trace*, for
+a slow call of *latency*, and where an interval *began at*. That is also the clock of
+*journalctl -o short-monotonic*, but not that of *dmesg*, which can be some way off.
+For recordings, see *ptool-record*(1).
 
 # EXIT STATUS
 

@@ -1,6 +1,8 @@
 /* ptool trace: streams the kernel's calls as they happen. */
 #include "cmd/commands.h"
 #include "cmd/trace_options.h"
+#include "util/base/error.h"
+#include "util/base/log.h"
 #include "util/sinks/sinks.h"
 
 static int create_writer(const struct trace_options *options, struct output *output,
@@ -43,6 +45,18 @@ static int create_slower(const struct trace_options *options, struct sink *write
 	return slower_create(&config, writer, slower);
 }
 
+/* Under -T the run's own records are too far apart to tell what tracing a call costs. */
+static int measure_cost(struct ftrace_config *config)
+{
+	int err = probes_given(config->trace) ? ftrace_measure_cost(&config->call_cost_ns) : 0;
+
+	if (err != -EAGAIN)
+		return err;
+	log_note("--slower judges calls with the cost of tracing in them, since %s",
+		 error_message());
+	return 0;
+}
+
 static int trace(struct trace_options *options)
 {
 	const struct output_config to = { RESULT_TRACE, options->output.format,
@@ -55,7 +69,8 @@ static int trace(struct trace_options *options)
 	int err;
 
 	config->task_names = true;
-	config->off_cpu = options->has_slower;
+	config->monotonic = true;
+	config->off_cpu = config->tracing_cost = options->has_slower;
 	err = output_open(&to, &output);
 	if (err)
 		return err;
@@ -66,6 +81,9 @@ static int trace(struct trace_options *options)
 	if (err)
 		return err;
 	if (options->has_slower) {
+		err = measure_cost(config);
+		if (err)
+			return err;
 		err = create_slower(options, writer, &slower);
 		if (err)
 			return err;

@@ -1,10 +1,12 @@
 """What the decoder of ftrace's records has to work out for itself, on every kernel."""
 import collections
+import json
 import re
 from pathlib import Path
 
-from harness import between, case, equal, ptool, result, syscall_function
-from harness.latency import CALLS, KERNEL_CALLS, by_name, calls, latency
+from harness import TRACEFS, between, case, equal, ptool, result, syscall_function, workload
+from harness.latency import CALLS, KERNEL_CALLS, NANOSLEEP, by_name, calls, latency
+from harness.tracefs import settings
 
 EVERYWHERE = True
 GETPGID = syscall_function("getpgid")
@@ -15,6 +17,27 @@ def test_call_that_returns_under_another_id():
     """A thread that calls execve takes the id of its process on the way."""
     found = latency("ftrace", "-T", syscall_function("execve"), KERNEL_CALLS, "thread-exec", 1)
     equal(calls(found["series"][0]), (2, 0, 0))
+    assert "a thread called execve" in found["stderr"], found["stderr"]
+
+
+@case(everywhere=False)
+def test_wait_for_the_start_is_not_the_commands():
+    """ptool holds the command in poll. This one never polls."""
+    found = latency("ftrace", "-T", "poll_freewait", "-T", GETPGID, CALLS, "loop", 5)
+    equal({name: calls(series) for name, series in by_name(found).items()},
+          {"poll_freewait": (0, 0, 0), GETPGID: (5, 0, 0)})
+    equal(found["stderr"].count("execve"), 0)
+
+
+@case("icount", everywhere=False)
+def test_skewed_local_clocks_are_not_used():
+    """The kernel makes "global" the default where they are skewed."""
+    with settings(("trace_clock", "global", "local")):
+        done = ptool("latency", "-T", NANOSLEEP, "-o", "x.json", "sh", "-c",
+                     f"cat {TRACEFS}/instances/*/trace_clock; {workload('steps')} sleep 40")
+    series, = json.loads(Path("x.json").read_text())["series"]
+    equal((calls(series), "[mono]" in done.stdout), ((1, 0, 0), True))
+    between(series["total_ns"], 40_000_000, 40_400_000)
 
 
 def test_latency_times_every_call_of_eight_threads():

@@ -1,9 +1,11 @@
 """ptool profile: counts, self times, the tracer's cost, and its formats."""
+import json
 import os
 import re
 from pathlib import Path
 
-from harness import between, case, equal, ptool, result, run, syscall_function, workload
+from harness import (PTOOL, TIMEOUT, TRACEFS, between, case, equal, ptool, result, run, start,
+                     syscall_function, wait_for, workload)
 from harness.kernel_names import file_opener
 
 STEPS = workload("steps")
@@ -89,3 +91,30 @@ def test_page_has_the_functions_and_escapes_the_task_name():
           STEPS, "name", '<b>"', "opens", 7)
     page = Path("x.html").read_text()
     assert OPENAT in page and file_opener() in page and "<b>\"" not in page
+
+
+@case("icount", live_lists=True)
+def test_module_that_replaces_another_has_its_own_names():
+    """Without a command, the run also says that it slows the machine."""
+    def recording():
+        return any((folder / "current_tracer").read_text() != "nop\n" and
+                   (folder / "tracing_on").read_text() == "1\n"
+                   for folder in (TRACEFS, *(TRACEFS / "instances").iterdir()))
+
+    run("modprobe", "dummy", "numdummies=1")
+    with start("sh", "-e") as shell, \
+            start(PTOOL, "profile", "-G", "dummy_get_stats64", "-G",
+                  "blkdev_write_iter", "-o", "x.json", "-p", shell.pid) as tool:
+        assert "every kernel function is hooked" in tool.stderr.readline()
+        wait_for(recording, "the run to begin")
+        equal(shell.communicate("read bytes </sys/class/net/dummy0/statistics/rx_bytes\n"
+                                "rmmod dummy; modprobe brd rd_nr=1\n"
+                                "dd if=/dev/zero of=/dev/ram0 bs=4k count=7 oflag=direct",
+                                TIMEOUT)[0], "")
+        equal((tool.communicate(timeout=TIMEOUT)[0], tool.returncode), ("", 0))
+    run("rmmod", "brd")
+    found = {series["name"]: (series.get("module"), series["count"])
+             for series in json.loads(Path("x.json").read_text())["series"]}
+    equal(found["brd_submit_bio"], ("brd", 7))
+    equal([name for name in found if found[name][0] == "dummy"], ["dummy_get_stats64"])
+    equal([name for name in found if name.startswith("0x")], [])

@@ -44,7 +44,7 @@ def without_bookkeeping(text):
             switches[cpu] = line
             if cpu in running:
                 running[cpu] = running[cpu] or re.search(r"\) (.*) => ", line)[1]
-        elif not re.search(r" (task_newtask|task_rename|sched_process_free): ", line):
+        elif not re.search(r" (task_newtask|task_rename|sched_\w+): ", line):
             switch, before = switches.pop(cpu, ""), running.get(cpu)
             if before and f" => {before}\n" not in switch:
                 kept.append(re.sub(r"(?<=\) ).*(?= => )", before, switch))
@@ -59,10 +59,15 @@ def both_texts(arguments, steps, options):
                "await", "before", *steps, "await", "after") as tool:
         try:
             equal(tool.stdout.readline() or tool.stderr.read(), "before\n")
-            tool.send_signal(signal.SIGSTOP)
-            wait_for(lambda: is_stopped(tool.pid), "ptool to stop")
             folder, = [folder for folder in (TRACEFS, *(TRACEFS / "instances").iterdir())
                        if (folder / "current_tracer").read_text() != "nop\n"]
+            # ptool traces this to see where the command begins, and does not print it.
+            wait_for(lambda: "sys_execve" not in (folder / "trace").read_text(), "the first read")
+            tool.send_signal(signal.SIGSTOP)
+            wait_for(lambda: is_stopped(tool.pid), "ptool to stop")
+            # Closing this sends the wake-up that ptool has asked for, and would leave out.
+            for pipe in folder.glob("per_cpu/cpu*/trace_pipe_raw"):
+                os.close(os.open(pipe, os.O_RDONLY))
             # This event can come at any time, and would split a leaf's line in two.
             with switched({folder / "events/sched/sched_process_free/enable": "0",
                            **{folder / "options" / name: str(options[name]) for name in options}}):
@@ -173,7 +178,8 @@ def test_slower_prints_three_trees_of_300():
     for tree in trees:
         heading, first, *_, last = tree.splitlines()
         took, off_cpu = re.fullmatch(r"# steps, pid (\d+), tid \1, CPU 0, at \d+\.\d{6}: "
-                                     r"took (\d+) ms, (\d+) ms off the CPU", heading).groups()[1:]
+                                     r"took (\d+) ms, (\d+) ms off the CPU; "
+                                     r"about 30\d ms without tracing", heading).groups()[1:]
         between(int(took), 300, 302)
         between(int(off_cpu), 299, int(took))
         assert first.endswith(f"|  {NANOSLEEP}() {{") and last.endswith("|  }"), tree

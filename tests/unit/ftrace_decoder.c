@@ -32,6 +32,9 @@ static const struct {
 	{ RECORD_NEW_TASK, COMMON("new", "303") FIELD("long pid", 8, 8)
 		FIELD("unsigned long clone_flags", 16, 8) FIELD("char comm[16]", 24, 16) PRINTING },
 	{ RECORD_FREE_TASK, COMMON("free", "304") FIELD("long pid", 8, 8) PRINTING },
+	{ RECORD_WAKING, COMMON("waking", "305") FIELD("long pid", 8, 8) PRINTING },
+	{ RECORD_SWITCH, COMMON("switch", "306") FIELD("long prev_pid", 8, 8)
+		FIELD("long prev_state", 16, 8) FIELD("long next_pid", 24, 8) PRINTING },
 };
 /* clang-format on */
 
@@ -59,6 +62,7 @@ static struct fixture {
 	uint64_t now;
 	uint32_t cpu;
 	char log[512];
+	uint64_t last_duration_ns;
 	uint64_t counts[EVENT_LOSS + 1];
 	uint64_t (*true_duration)(uint32_t tid, uint64_t start_ns);
 } f;
@@ -77,6 +81,7 @@ static int take_event(struct sink *sink, const struct event *event)
 	depth = (uintptr_t)event->task->sink_data;
 	assert_int_equal(event->call.depth, event->type == EVENT_ENTER ? depth++ : --depth);
 	event->task->sink_data = (void *)depth;
+	f.last_duration_ns = event->call.duration_ns;
 	if (event->type == EVENT_RETURN && f.true_duration)
 		assert_int_equal(event->call.duration_ns,
 				 f.true_duration(event->task->tid, event->call.start_ns));
@@ -354,6 +359,126 @@ TEST(halves_of_two_calls_are_not_paired)
 	expect("1+a 1?a 1+a 1?a ");
 }
 
+/* The local clock of the second CPU is a second ahead, which only the exit's own times show. */
+TEST(a_call_that_migrates_between_skewed_clocks_is_timed_by_its_records)
+{
+	uint64_t called;
+
+	reset();
+	f.config.monotonic = f.config.skewed = true;
+	begin(&f.sink);
+	called = enter(1, 'a', 0);
+	f.cpu = 1;
+	feed((struct record){ 302, .tid = 1, { ADDRESS('a') + 4, 0, called, called + 1000000000 } },
+	     56);
+	expect("1+a 1-a ");
+	assert_int_equal(f.last_duration_ns, 10);
+}
+
+/* The exits' own times are far from the records'. Only the first call spans its gap. */
+TEST(gaps_are_judged_on_the_monotonic_clock)
+{
+	const uint64_t local = 77000000000, ms = 1000000;
+
+	reset();
+	f.config.monotonic = true;
+	f.now = 5 * ms;
+	begin(&f.sink);
+	for (uint64_t took = 9 * ms; took > 4 * ms; took -= 4 * ms) {
+		enter(1, 'a', 0);
+		lose(8 * ms);
+		f.now += 9 * ms;
+		feed((struct record){ 302, .tid = 1, { ADDRESS('a') + 4, 0, local, local + took } },
+		     56);
+	}
+	expect("1+a 1-a 1+a 1?a 1+a 1?a ");
+}
+
+/* A run of all functions, in which only roots have names: a, and the kernel's from i on. */
+static void begin_with_wakeups(void)
+{
+	static const char *const names[] = { "irq_enter_rcu", "__sysvec_irq_work", "__wake_up",
+					     "irq_exit_rcu", "hrtimer_wakeup" };
+
+	reset();
+	f.config.trace = NULL;
+	add_function(&f.roots, 'a');
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
+		struct probe *probe = probe_set_add(&f.roots, PROBE_KERNEL, names[i]);
+
+		*vec_add(&probe->kernel_sites) =
+			(struct kernel_site){ ADDRESS('i' + i), 0x100, strdup(names[i]) };
+	}
+	begin(&f.sink);
+}
+
+static void interrupt_by_irq_work(char work)
+{
+	uint64_t called;
+
+	call(1, 'i', 1);
+	called = enter(1, 'j', 1);
+	call(1, work, 2);
+	leave(1, 'j', 1, called);
+	call(1, 'l', 1);
+}
+
+TEST(the_buffers_interrupt_is_taken_out_and_other_irq_work_is_not)
+{
+	uint64_t called;
+
+	begin_with_wakeups();
+	called = enter(1, 'a', 0);
+	interrupt_by_irq_work('k');
+	interrupt_by_irq_work('a');
+	leave(1, 'a', 0, called);
+	expect("1+a 1+irq_enter_rcu 1-irq_enter_rcu 1+__sysvec_irq_work 1+a 1-a "
+	       "1-__sysvec_irq_work 1+irq_exit_rcu 1-irq_exit_rcu 1-a ");
+	assert_int_equal(f.last_duration_ns, 170 - (10 + 30 + 10));
+}
+
+TEST(ptools_timer_is_taken_out_and_another_tasks_is_not)
+{
+	static const uint32_t sleepers[] = { OWN_TID, 5 };
+	uint64_t called;
+
+	begin_with_wakeups();
+	called = enter(1, 'a', 0);
+	for (size_t i = 0; i < ARRAY_SIZE(sleepers); i++) {
+		uint64_t expired = enter(1, 'm', 1);
+
+		feed((struct record){ 305, .tid = 1, { sleepers[i] } }, 16);
+		leave(1, 'm', 1, expired);
+	}
+	leave(1, 'a', 0, called);
+	expect("1+a 1+hrtimer_wakeup 1-hrtimer_wakeup 1-a ");
+	assert_int_equal(f.last_duration_ns, 70 - 20);
+}
+
+static void switch_tasks(uint32_t prev, uint64_t state, uint32_t next)
+{
+	feed((struct record){ 306, .tid = prev, { prev, state, next } }, 32);
+}
+
+TEST(ptools_turn_is_taken_out_of_a_preempted_call_and_not_out_of_a_sleep)
+{
+	static const uint64_t preempted = 0x100, asleep = 1;
+	uint64_t called;
+
+	reset();
+	begin(&f.sink);
+	called = enter(1, 'a', 0);
+	switch_tasks(1, preempted, OWN_TID);
+	f.now += 5000;
+	switch_tasks(OWN_TID, asleep, 1);
+	switch_tasks(1, asleep, OWN_TID);
+	f.now += 700;
+	switch_tasks(OWN_TID, asleep, 1);
+	leave(1, 'a', 0, called);
+	expect("1+a 1-a ");
+	assert_int_equal(f.last_duration_ns, 40 + 700);
+}
+
 #define STEPS 20000
 #define DEPTH_MAX 6
 
@@ -516,6 +641,13 @@ int main(void)
 		cmocka_unit_test(exec_in_a_thread_changes_its_id),
 		cmocka_unit_test(a_leader_that_dies_of_an_exec_misses_nothing),
 		cmocka_unit_test(halves_of_two_calls_are_not_paired),
+		cmocka_unit_test(
+			a_call_that_migrates_between_skewed_clocks_is_timed_by_its_records),
+		cmocka_unit_test(gaps_are_judged_on_the_monotonic_clock),
+		cmocka_unit_test(the_buffers_interrupt_is_taken_out_and_other_irq_work_is_not),
+		cmocka_unit_test(ptools_timer_is_taken_out_and_another_tasks_is_not),
+		cmocka_unit_test(
+			ptools_turn_is_taken_out_of_a_preempted_call_and_not_out_of_a_sleep),
 		cmocka_unit_test(no_duration_is_made_up_and_no_call_counts_twice),
 		cmocka_unit_test(a_split_part_continues_its_functions_call),
 		cmocka_unit_test(a_page_with_every_kind_of_header),

@@ -250,6 +250,52 @@ TEST(slow_trees_come_whole_and_fast_ones_not_at_all)
 		" 0)   0.100 us    |    inner();\n");
 }
 
+static void leave_timed(struct player *player, uint64_t ns, uint64_t duration_ns,
+			uint64_t tracing_ns)
+{
+	struct call_event call = player->open[--player->depth];
+
+	call.duration_ns = duration_ns;
+	call.tracing_ns = tracing_ns;
+	play(player, (struct event){ EVENT_RETURN, .time_ns = ns, .call = call });
+}
+
+TEST(a_call_is_slow_by_its_time_without_tracing)
+{
+	STAGE s;
+
+	stage_open_slower(&s, (struct slower_config){ .threshold_ns = 5000 });
+	enter(&s.cat, 0, &outer);
+	leave_timed(&s.cat, 9000, 9000, 4000);
+	enter(&s.cat, 10000, &outer);
+	wake(&s.cat, 18000, 6000);
+	leave_timed(&s.cat, 19000, 9000, 4000);
+	assert_text(s, "\n# cat, pid 10, tid 11, CPU 0, at 0.000010: took 9.00 us, 6.00 us off the "
+		       "CPU; about 6.00 us without tracing\n"
+		       " 0)   9.000 us    |  outer();\n");
+}
+
+/* A stall, or an interrupt, came after the kernel had timed each call of inner. */
+TEST(a_short_call_is_left_out_though_its_records_are_far_apart)
+{
+	STAGE s;
+
+	stage_open_slower(&s, (struct slower_config){ .floor_ns = 1000 });
+	enter(&s.cat, 0, &outer);
+	enter(&s.cat, 10, &inner);
+	leave_timed(&s.cat, 3000, 7, 0);
+	enter(&s.cat, 4000, &inner);
+	leaf(&s.cat, 4100, &getattr, 2000);
+	leave_timed(&s.cat, 7000, 7, 0);
+	leave(&s.cat, 8000);
+	assert_text(s,
+		    "\n# cat, pid 10, tid 11, CPU 0, at 0.000000: took 8.00 us, 0 ns off the CPU\n"
+		    "# left out: 2 calls, each under 1.00 us\n"
+		    " 0)               |  outer() {\n"
+		    " 0)   2.000 us    |    getattr [overlay]();\n"
+		    " 0)   8.000 us    |  }\n");
+}
+
 TEST(a_tree_past_the_cap_keeps_what_took_the_time)
 {
 	const uint64_t calls = 4 * SLOWER_TREE_CALLS;
@@ -297,6 +343,8 @@ int main(void)
 		cmocka_unit_test(function_lines_round_their_time_and_disarm_names),
 		cmocka_unit_test(each_mix_of_requests_to_reschedule_has_the_kernels_letter),
 		cmocka_unit_test(slow_trees_come_whole_and_fast_ones_not_at_all),
+		cmocka_unit_test(a_call_is_slow_by_its_time_without_tracing),
+		cmocka_unit_test(a_short_call_is_left_out_though_its_records_are_far_apart),
 		cmocka_unit_test(a_tree_past_the_cap_keeps_what_took_the_time),
 		cmocka_unit_test(a_tree_at_the_cap_is_complete),
 	};

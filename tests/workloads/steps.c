@@ -123,6 +123,11 @@ static long now_ns(void)
 	return now.tv_sec * 1000000000L + now.tv_nsec;
 }
 
+static void print_time(const char *value)
+{
+	check(dprintf(STDOUT_FILENO, "%s %ld\n", value, now_ns()));
+}
+
 static void timed_calls(const char *value)
 {
 	long began = now_ns();
@@ -145,6 +150,7 @@ static const struct {
 	{ "migrations", migrations, "N: N calls of sched_setaffinity, between CPUs 0 and 1" },
 	{ "naps", naps, "N: N calls of nanosleep, for 100 us" },
 	{ "sleep", sleep_ms, "MS: one call of nanosleep" },
+	{ "time", print_time, "WORD: print it, and CLOCK_MONOTONIC in ns" },
 	{ "timed-calls", timed_calls, "N: N calls of getpgid; print the ns that they took" },
 };
 

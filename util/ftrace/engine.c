@@ -13,7 +13,6 @@
 #include "util/ftrace/session/setup.h"
 #include "util/ftrace/session/targets.h"
 #include "util/state/tracefs.h"
-#include "util/symbols/kallsyms.h"
 
 /* A filling buffer wakes the reader. Otherwise it looks seldom, since each look is an event. */
 #define PROMPT_POLL_MS 100
@@ -33,6 +32,8 @@ struct ftrace_engine {
 	struct buffers *buffers; /* from prepare to stop */
 	struct decoder *decoder;
 	struct prototypes prototypes;
+	struct probe_set execve;
+	struct kernel_names *names; /* or NULL */
 	bool boosted;
 	int usual_nice;
 	uint64_t lost, lost_reported;
@@ -70,9 +71,10 @@ static int create_decoder(struct ftrace_engine *ftrace)
 	int err = 0;
 
 	if (!probes_given(config->trace) || config->tracer == FTRACE_FUNCTION || config->retaddr)
-		err = kallsyms_shared(&decoding.symbols);
+		err = kernel_names_create(&ftrace->names);
 	if (err)
 		return err;
+	decoding.names = ftrace->names;
 	if (config->args) {
 		err = prototypes_load(&ftrace->prototypes);
 		if (err)
@@ -96,6 +98,12 @@ static int attach(struct ftrace_engine *ftrace)
 
 	if (err)
 		return err;
+	err = filters_find_execve(&ftrace->config, &ftrace->execve);
+	if (err)
+		return err;
+	ftrace->config.execve = &ftrace->execve;
+	ftrace->config.skewed = buffers_local_clock_is_skewed();
+	ftrace->config.monotonic |= ftrace->config.skewed;
 	err = session_open(session, &ftrace->config);
 	if (err)
 		return err;
@@ -109,6 +117,9 @@ static int attach(struct ftrace_engine *ftrace)
 	if (err)
 		return err;
 	err = session_attach(session);
+	if (err)
+		return err;
+	err = filters_record_own_work(session, &ftrace->ids);
 	if (err)
 		return err;
 	descriptors_raise_limit();
@@ -126,12 +137,15 @@ static int ftrace_prepare(struct engine *engine)
 	struct ftrace_engine *ftrace = ftrace_of(engine);
 	int err = attach(ftrace);
 
+	if (!err && ftrace->names)
+		err = buffers_wake_also(ftrace->buffers, kernel_names_fd(ftrace->names));
 	if (err) {
 		detach(ftrace);
 		return err;
 	}
 	engine->wake_fd = buffers_wake_fd(ftrace->buffers);
 	choose_period(ftrace);
+	filters_note_cost(&ftrace->config);
 	return 0;
 }
 
@@ -157,6 +171,22 @@ static int start_recording(struct ftrace_engine *ftrace)
 	if (err)
 		return err;
 	return switches_poll_after_own_writes(ftrace->switches);
+}
+
+/* Sets polled_ns to now, and tells the decoder of the modules that have come and gone by then. */
+static int catch_up(struct ftrace_engine *ftrace)
+{
+	uint64_t now, monotonic_ns;
+	int err = buffers_now(ftrace->buffers, &now);
+
+	if (err)
+		return err;
+	monotonic_ns = clock_now_ns();
+	ftrace->polled_ns = now;
+	err = ftrace->names ? kernel_names_update(ftrace->names) : 0;
+	if (!err)
+		decoder_sync(ftrace->decoder, now, monotonic_ns);
+	return err;
 }
 
 static int ftrace_start(struct engine *engine)
@@ -210,10 +240,10 @@ static int ftrace_poll(struct engine *engine)
 
 	if (err || *engine->cut_short.text)
 		return err;
-	err = buffers_now(ftrace->buffers, &now);
+	err = catch_up(ftrace);
 	if (err)
 		return err;
-	ftrace->polled_ns = now;
+	now = ftrace->polled_ns;
 	if (now - ftrace->counted_ns >= COUNT_PERIOD_NS)
 		err = check_records(ftrace);
 	if (err)
@@ -230,17 +260,14 @@ static int ftrace_poll(struct engine *engine)
 
 static int drain_to_end(struct ftrace_engine *ftrace)
 {
-	uint64_t now;
 	int err = session_set(&ftrace->session, "tracing_on", "0");
 
 	if (err)
 		return err;
 	/* What cut the run short may have been a change to a clock that counts no time. */
-	err = buffers_now(ftrace->buffers, &now);
+	err = catch_up(ftrace);
 	if (err && !*ftrace->engine.cut_short.text)
 		return err;
-	if (err)
-		now = ftrace->polled_ns;
 	err = buffers_drain(ftrace->buffers, UINT64_MAX, &decoder_reader, ftrace->decoder);
 	if (err)
 		return err;
@@ -250,7 +277,7 @@ static int drain_to_end(struct ftrace_engine *ftrace)
 	err = buffers_count_lost(ftrace->buffers, &ftrace->lost);
 	if (err)
 		return err;
-	return decoder_finish(ftrace->decoder, now);
+	return decoder_finish(ftrace->decoder, ftrace->polled_ns);
 }
 
 static int ftrace_stop(struct engine *engine)
@@ -279,6 +306,10 @@ static void report_gaps(const struct ftrace_engine *ftrace, uint64_t lost, bool 
 			"%" PRIu64
 			" calls were nested deeper than the kernel can trace, and are missing; their time counts as their callers'",
 			too_deep);
+	if (last && decoder_changed_ids(ftrace->decoder))
+		log_note(
+			"a thread called execve, which changed its id, so its calls until its next "
+			"task switch may be missing; -a sees them, as does latency -b");
 }
 
 static int ftrace_snapshot(struct engine *engine, struct result *result, bool last)
@@ -311,7 +342,9 @@ static void ftrace_destroy(struct engine *engine)
 
 	detach(ftrace);
 	decoder_destroy(ftrace->decoder);
+	kernel_names_destroy(ftrace->names);
 	prototypes_clear(&ftrace->prototypes);
+	probe_set_clear(&ftrace->execve);
 	free(ftrace);
 }
 

@@ -33,7 +33,8 @@ enum event_type {
 	EVENT_UNFINISHED, /* an open call when its task or the run ended; it can come late */
 	EVENT_HIT, /* the function tracer saw a call; it has no return */
 	EVENT_STACK, /* the kernel stack of this CPU's last EVENT_HIT */
-	EVENT_OFF_CPU, /* the task is back on a CPU, after call.duration_ns away */
+	EVENT_OFF_CPU, /* the task is back on a CPU, or the run ends, after call.duration_ns away */
+	EVENT_OWN_WORK, /* ptool has just taken call.duration_ns of the task's time */
 	EVENT_TASK_END, /* for each task that had an event; up to a second late */
 	EVENT_LOSS, /* this CPU's buffer dropped records; task is NULL */
 };
@@ -43,7 +44,8 @@ struct call_event {
 	const struct function *caller; /* EVENT_HIT, or EVENT_ENTER with retaddr; else NULL */
 	uint32_t depth; /* the task's open calls around this one */
 	uint64_t start_ns;
-	uint64_t duration_ns; /* EVENT_RETURN, EVENT_OFF_CPU */
+	uint64_t duration_ns; /* EVENT_RETURN and EVENT_OFF_CPU, both less any EVENT_OWN_WORK */
+	uint64_t tracing_ns; /* if asked for, at depth 0: what tracing the calls inside it cost */
 	bool in_irq; /* the call began in a hard interrupt or an NMI */
 	bool has_value;
 	uint64_t value; /* the return value */

@@ -29,8 +29,8 @@ struct open_function {
 /* A task's sink_data. */
 struct task_stack {
 	VEC(struct open_function) calls;
-	uint64_t now_ns; /* its latest time, less asleep_ns */
-	uint64_t asleep_ns; /* so far, under no_sleep_time */
+	uint64_t now_ns; /* its latest time, less excluded_ns */
+	uint64_t excluded_ns; /* so far: ptool's own work, and under no_sleep_time all waits */
 };
 
 struct function_table {
@@ -87,8 +87,8 @@ static struct function_row *entry_of(struct function_table *table, const struct 
 /* The task's own clock never runs backwards, even when the clocks of two CPUs disagree. */
 static uint64_t task_time(struct task_stack *stack, const struct event *event)
 {
-	if (event->time_ns > stack->now_ns + stack->asleep_ns)
-		stack->now_ns = event->time_ns - stack->asleep_ns;
+	if (event->time_ns > stack->now_ns + stack->excluded_ns)
+		stack->now_ns = event->time_ns - stack->excluded_ns;
 	return stack->now_ns;
 }
 
@@ -198,7 +198,11 @@ static int take_event(struct sink *sink, const struct event *event)
 		return end_call(table, event);
 	case EVENT_OFF_CPU:
 		if (stack && table->config.no_sleep_time)
-			stack->asleep_ns += event->call.duration_ns;
+			stack->excluded_ns += event->call.duration_ns;
+		return 0;
+	case EVENT_OWN_WORK:
+		if (stack)
+			stack->excluded_ns += event->call.duration_ns;
 		return 0;
 	case EVENT_TASK_END:
 		if (stack)

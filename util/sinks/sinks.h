@@ -34,6 +34,7 @@ int function_table_create(const struct function_table_config *config, struct sin
 struct slow_tree {
 	const struct event *root; /* its EVENT_ENTER */
 	uint64_t duration_ns;
+	uint64_t untraced_ns; /* that, less what tracing the calls inside it cost */
 	uint64_t off_cpu_ns;
 	bool unfinished; /* it had lasted that long when its task or the run ended */
 	uint64_t left_out; /* calls that the tree no longer holds */
@@ -41,7 +42,7 @@ struct slow_tree {
 };
 
 struct slower_config {
-	uint64_t threshold_ns; /* a slow call takes longer than this */
+	uint64_t threshold_ns; /* a slow call takes longer than this, less its tracing_ns */
 	uint64_t floor_ns; /* calls inside it that are shorter than this are left out */
 	bool no_sleep_time; /* as the engine was told */
 	/* Optional. Called before each tree's events. */

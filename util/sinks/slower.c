@@ -22,6 +22,7 @@ struct slower {
 struct held_tree {
 	VEC(struct event) events;
 	uint64_t off_cpu_ns;
+	uint64_t own_ns; /* that ptool took */
 	uint64_t left_out; /* calls */
 	uint64_t floor_ns; /* shorter calls are left out */
 };
@@ -29,6 +30,12 @@ struct held_tree {
 static struct slower *slower_of(struct sink *sink)
 {
 	return container_of(sink, struct slower, sink);
+}
+
+/* The difference, or 0 if that would be negative. */
+static uint64_t less(uint64_t ns, uint64_t subtracted_ns)
+{
+	return ns - MIN(ns, subtracted_ns);
 }
 
 static void held_tree_reset(struct held_tree *held)
@@ -50,19 +57,33 @@ static void held_tree_destroy(struct held_tree *held)
 }
 
 /*
+ * Text shows a call's duration, and a timeline the time between its records. An interrupt or a
+ * stall between the kernel's reading of its clock and its writing of a record is in only one of
+ * them.
+ */
+static uint64_t shorter_length(const struct event *end)
+{
+	uint64_t recorded_ns = less(end->time_ns, end->call.start_ns);
+
+	return end->type == EVENT_RETURN ? MIN(recorded_ns, end->call.duration_ns) : recorded_ns;
+}
+
+/*
  * If the event closes a call that is under the floor, drops that call's entry, and returns true.
- * The entry is the last event held, since the calls inside were shorter and are gone already.
+ * As a rule the calls inside were shorter and are gone already. Any that are left move up a level.
  */
 static bool drop_if_short(struct held_tree *held, const struct event *event)
 {
-	struct event *last;
+	struct event *entry, *last;
 
-	if (event->type == EVENT_ENTER || !event->call.depth || !held->events.count)
+	if (event->type == EVENT_ENTER || !event->call.depth || !held->events.count ||
+	    shorter_length(event) >= held->floor_ns)
 		return false;
 	last = &held->events.items[held->events.count - 1];
-	if (last->type != EVENT_ENTER || event->time_ns >= last->time_ns + held->floor_ns)
-		return false;
-	free((char *)last->call.arguments);
+	for (entry = last; entry->call.depth > event->call.depth; entry--)
+		entry->call.depth--;
+	free((char *)entry->call.arguments);
+	memmove(entry, entry + 1, (last - entry) * sizeof(*entry));
 	held->events.count--;
 	held->left_out++;
 	return true;
@@ -115,15 +136,17 @@ static int pass_on_if_slow(const struct slower *slower, const struct held_tree *
 		.left_out = held->left_out,
 		.floor_ns = held->floor_ns,
 	};
+	uint64_t uncounted_ns = slower->config.no_sleep_time ? tree.off_cpu_ns : 0;
+	uint64_t on_cpu_ns;
 	int err = 0;
 
-	if (tree.unfinished) {
-		uint64_t from =
-			tree.root->time_ns + (slower->config.no_sleep_time ? tree.off_cpu_ns : 0);
-
-		tree.duration_ns = MAX(end->time_ns, from) - from;
-	}
-	if (end->type == EVENT_MISSED || tree.duration_ns <= slower->config.threshold_ns)
+	if (tree.unfinished)
+		tree.duration_ns =
+			less(end->time_ns, tree.root->time_ns + held->own_ns + uncounted_ns);
+	/* The cost of tracing is an estimate, and can only have been part of the time on a CPU. */
+	on_cpu_ns = less(tree.duration_ns + uncounted_ns, tree.off_cpu_ns);
+	tree.untraced_ns = tree.duration_ns - MIN(end->call.tracing_ns, on_cpu_ns);
+	if (end->type == EVENT_MISSED || tree.untraced_ns <= slower->config.threshold_ns)
 		return 0;
 	if (slower->config.announce)
 		slower->config.announce(slower->next, &tree);
@@ -142,7 +165,7 @@ static int take_call(const struct slower *slower, const struct event *event)
 	if (!held)
 		return fail_nomem();
 	if (!held->events.count) {
-		held->off_cpu_ns = held->left_out = 0;
+		held->off_cpu_ns = held->own_ns = held->left_out = 0;
 		held->floor_ns = slower->config.floor_ns;
 	}
 	err = hold(held, event);
@@ -167,6 +190,10 @@ static int take_event(struct sink *sink, const struct event *event)
 	case EVENT_OFF_CPU:
 		if (held)
 			held->off_cpu_ns += event->call.duration_ns;
+		return 0;
+	case EVENT_OWN_WORK:
+		if (held)
+			held->own_ns += event->call.duration_ns;
 		return 0;
 	case EVENT_TASK_END:
 		held_tree_destroy(held);

@@ -68,6 +68,9 @@ static int restore_setting(const struct tracefs_change *change, const char *writ
 	if (!text_ends_with(change->name, "_pid") &&
 	    (strcmp(now, change->value) == 0 || (written && strcmp(now, written) != 0)))
 		return 0;
+	/* An event without a filter shows "none", but takes "0". */
+	if (text_ends_with(change->name, "/filter") && strcmp(change->value, "none") == 0)
+		return change_write(change->name, O_TRUNC, "0");
 	return change_write(change->name, O_TRUNC, change->value);
 }
 

@@ -20,6 +20,7 @@ struct ftrace_config {
 	const struct probe_set *notrace; /* -N: not these */
 	const struct probe_set *graph; /* -G: only these and what they call */
 	const struct probe_set *nograph; /* -g: neither these nor what they call */
+	const struct probe_set *execve; /* set by the engine: traced beside -T, but not shown */
 	uint64_t buffer_bytes; /* per CPU; 0 for the default */
 
 	/* FTRACE_FUNCTION */
@@ -33,6 +34,11 @@ struct ftrace_config {
 	bool retval;
 	bool retaddr;
 
+	bool tracing_cost; /* fill in tracing_ns */
+	uint64_t call_cost_ns; /* for that, under -T; without -T the records tell */
+
+	bool monotonic; /* events' times are CLOCK_MONOTONIC, and not the cheaper local clock */
+	bool skewed; /* set by the engine, with monotonic: the CPUs' local clocks disagree */
 	bool off_cpu; /* send EVENT_OFF_CPU */
 	bool task_names; /* fill in each task's comm and pid; else they may be "" and 0 */
 };
@@ -40,4 +46,10 @@ struct ftrace_config {
 static inline bool probes_given(const struct probe_set *set)
 {
 	return set && set->probes.count;
+}
+
+/* Whether the run has the calls by which the kernel wakes ptool, and so must take them out. */
+static inline bool ftrace_sees_wakeups(const struct ftrace_config *config)
+{
+	return config->tracer == FTRACE_GRAPH && !probes_given(config->trace);
 }

@@ -4,6 +4,7 @@
 
 #include "util/base/error.h"
 #include "util/ftrace/decode/threads.h"
+#include "util/ftrace/decode/wakeups.h"
 
 #define STACK_MAX 256
 /*
@@ -11,12 +12,16 @@
  * changes at a smaller depth was left by an earlier run, and is not added.
  */
 #define OVERRUN_DEPTH_MIN 32
+/* The last events before a drain belong to the wake-up that began it, which is not over yet. */
+#define WAKEUP_NS (5 * NS_PER_MS)
 
 struct decoder {
 	const struct ftrace_layout *layout;
 	struct functions functions;
 	struct calls calls;
 	struct threads threads;
+	struct call_cost cost;
+	struct sink *sink;
 	uint64_t start_ns;
 	uint64_t too_deep;
 };
@@ -33,12 +38,21 @@ int decoder_create(const struct decoder_config *config, struct decoder **created
 		.sink = config->sink,
 		.cpus = config->ftrace->tasks->has_cpus ? &config->ftrace->tasks->cpus : NULL,
 		.max_depth = config->ftrace->max_depth ?: UINT32_MAX,
+		.adjusts = config->ftrace->tracing_cost || config->ftrace->skewed,
 	};
+	decoder->sink = config->sink;
+	if (config->ftrace->tracing_cost && !probes_given(config->ftrace->trace))
+		decoder->calls.cost = &decoder->cost;
+	if (ftrace_sees_wakeups(config->ftrace)) {
+		decoder->calls.wakeups = wakeups_create(config->sink);
+		if (!decoder->calls.wakeups)
+			return -ENOMEM;
+		decoder->calls.sink = wakeups_sink(decoder->calls.wakeups);
+	}
 	decoder->threads = (struct threads){ .calls = &decoder->calls,
 					     .own_tid = config->own_tid,
 					     .describe = config->describe };
-	if (functions_init(&decoder->functions, config->ftrace, config->symbols,
-			   config->prototypes))
+	if (functions_init(&decoder->functions, config->ftrace, config->names, config->prototypes))
 		return -ENOMEM;
 	*created = take_ptr(decoder);
 	return 0;
@@ -48,6 +62,8 @@ void decoder_destroy(struct decoder *decoder)
 {
 	if (!decoder)
 		return;
+	wakeups_destroy(decoder->calls.wakeups);
+	decoder->calls.sink = decoder->sink;
 	threads_clear(&decoder->threads);
 	functions_clear(&decoder->functions);
 	free(decoder);
@@ -74,9 +90,15 @@ void decoder_start(struct decoder *decoder, uint64_t now_ns)
 	decoder->start_ns = now_ns;
 }
 
+void decoder_sync(struct decoder *decoder, uint64_t now_ns, uint64_t monotonic_ns)
+{
+	functions_sync(&decoder->functions, now_ns, monotonic_ns);
+}
+
 static int find_caller(struct decoder *decoder, uint64_t address, struct event *event)
 {
-	const struct traced_function *caller = functions_find(&decoder->functions, address);
+	const struct traced_function *caller =
+		functions_find(&decoder->functions, address, event->time_ns);
 
 	event->call.caller = caller ? &caller->function : NULL;
 	return caller ? 0 : -ENOMEM;
@@ -87,7 +109,8 @@ static hot_inline int decode_entry(struct decoder *decoder, struct thread *threa
 				   struct event *event)
 {
 	uint64_t address = field64(at->record, fields->func);
-	const struct traced_function *traced = functions_find(&decoder->functions, address);
+	const struct traced_function *traced =
+		functions_find(&decoder->functions, address, at->time_ns);
 
 	if (unlikely(!traced))
 		return -ENOMEM;
@@ -106,8 +129,8 @@ static int decode_rich_entry(struct decoder *decoder, struct thread *thread,
 	    find_caller(decoder, field64(at->record, fields->caller), event))
 		return -ENOMEM;
 	if (config->args && fields->args && at->size > fields->args) {
-		const struct traced_function *traced =
-			functions_find(&decoder->functions, field64(at->record, fields->func));
+		const struct traced_function *traced = functions_find(
+			&decoder->functions, field64(at->record, fields->func), at->time_ns);
 
 		if (!traced)
 			return -ENOMEM;
@@ -125,21 +148,27 @@ static int decode_stray_exit(struct decoder *decoder, struct thread *thread,
 	struct event entry = { .cpu = event->cpu,
 			       .time_ns = event->time_ns,
 			       .flags = event->flags };
+	uint64_t call_ns = frames_call_time(&decoder->calls, exit);
 	const struct traced_function *traced;
 	int err;
 
 	/* The call began before the run: an earlier tracer hooked its return. */
-	if (exit->call_ns < decoder->start_ns)
+	if (call_ns < decoder->start_ns)
 		return 0;
-	if (exit->call_ns > decoder->calls.lost_until_ns) {
-		struct thread *caller = threads_follow_exec(&decoder->threads, thread, exit);
+	if (call_ns > decoder->calls.lost_until_ns) {
+		struct thread *caller;
 
+		/* The events that wait must reach the sink under the ids that they had. */
+		err = wakeups_release(decoder->calls.wakeups, UINT64_MAX);
+		if (err)
+			return err;
+		caller = threads_follow_exec(&decoder->threads, thread, exit);
 		if (caller) {
 			caller->last_ns = event->time_ns;
 			return frames_return(&decoder->calls, caller, exit, event);
 		}
 	}
-	traced = functions_find(&decoder->functions, exit->address);
+	traced = functions_find(&decoder->functions, exit->address, event->time_ns);
 	if (!traced)
 		return -ENOMEM;
 	err = frames_enter(&decoder->calls, thread, traced, exit->address, exit->kernel_depth,
@@ -149,12 +178,14 @@ static int decode_stray_exit(struct decoder *decoder, struct thread *thread,
 	return frames_abandon(&decoder->calls, thread, exit->kernel_depth, EVENT_MISSED, event);
 }
 
-static hot_inline struct call_exit read_exit(const struct ftrace_layout *layout, const char *record)
+static hot_inline struct call_exit read_exit(const struct ftrace_layout *layout, const char *record,
+					     uint64_t time_ns)
 {
 	return (struct call_exit){
 		.address = field64(record, layout->exit.func),
 		.call_ns = field64(record, layout->exit.calltime),
 		.return_ns = field64(record, layout->exit.rettime),
+		.record_ns = time_ns,
 		.kernel_depth = field32(record, layout->exit.depth),
 	};
 }
@@ -163,7 +194,7 @@ static int decode_exit(struct decoder *decoder, struct thread *thread, const cha
 		       struct event *event)
 {
 	const struct ftrace_layout *layout = decoder->layout;
-	const struct call_exit exit = read_exit(layout, record);
+	const struct call_exit exit = read_exit(layout, record, event->time_ns);
 	uint32_t overrun = field32(record, layout->exit.overrun);
 	int outcome;
 
@@ -185,8 +216,8 @@ static int decode_exit(struct decoder *decoder, struct thread *thread, const cha
 static int decode_hit(struct decoder *decoder, struct thread *thread, const char *record,
 		      struct event *event)
 {
-	const struct traced_function *traced =
-		functions_find(&decoder->functions, field64(record, decoder->layout->function.ip));
+	const struct traced_function *traced = functions_find(
+		&decoder->functions, field64(record, decoder->layout->function.ip), event->time_ns);
 	int sent;
 
 	if (!traced ||
@@ -210,8 +241,8 @@ static int decode_stack(struct decoder *decoder, struct thread *thread,
 	event.type = EVENT_STACK;
 	event.stack = (struct stack_event){ .frames = frames };
 	for (; event.stack.count < count && offset + 8 <= at->size; offset += 8) {
-		const struct traced_function *traced =
-			functions_find(&decoder->functions, field64(at->record, offset));
+		const struct traced_function *traced = functions_find(
+			&decoder->functions, field64(at->record, offset), at->time_ns);
 
 		if (!traced)
 			return -ENOMEM;
@@ -279,7 +310,7 @@ static hot_inline int decode_plain_call(struct decoder *decoder, struct thread *
 		     field32(record, layout->exit.overrun) != thread->overrun))
 		return 1;
 	thread->last_ns = at->time_ns;
-	exit = read_exit(layout, record);
+	exit = read_exit(layout, record, at->time_ns);
 	return frames_return(&decoder->calls, thread, &exit, event);
 }
 
@@ -305,6 +336,11 @@ static int decode_records(void *context, uint32_t cpu, struct page_cursor *curso
 	struct event event = { .cpu = cpu };
 	bool more;
 
+	if (at.time_ns >= decoder->functions.until_ns)
+		functions_forget_addresses(&decoder->functions, at.time_ns);
+	until_ns = MIN(until_ns, decoder->functions.until_ns - 1);
+	if (decoder->calls.cost)
+		call_cost_observe(decoder->calls.cost, decoder->layout, at, until_ns);
 	do {
 		int outcome = thread ? decode_plain_call(decoder, thread, &at, &event) : 1;
 
@@ -336,6 +372,10 @@ const struct page_reader decoder_reader = { .records = decode_records, .loss = d
 
 int decoder_sweep(struct decoder *decoder, uint64_t now_ns)
 {
+	int err = wakeups_release(decoder->calls.wakeups, now_ns - MIN(now_ns, WAKEUP_NS));
+
+	if (err)
+		return err;
 	return threads_sweep(&decoder->threads, now_ns);
 }
 
@@ -343,6 +383,9 @@ int decoder_finish(struct decoder *decoder, uint64_t now_ns)
 {
 	int err = threads_finish(&decoder->threads, now_ns);
 
+	if (err)
+		return err;
+	err = wakeups_release(decoder->calls.wakeups, UINT64_MAX);
 	threads_clear(&decoder->threads);
 	return err;
 }
@@ -350,4 +393,9 @@ int decoder_finish(struct decoder *decoder, uint64_t now_ns)
 uint64_t decoder_too_deep(const struct decoder *decoder)
 {
 	return decoder->too_deep;
+}
+
+uint64_t decoder_changed_ids(const struct decoder *decoder)
+{
+	return decoder->threads.changed_ids;
 }

@@ -1,6 +1,6 @@
 /*
  * The one decoder of ftrace records: it turns them, in time order, into a sink's events. It reads
- * nothing from the kernel itself. Task ids are the kernel's global ones.
+ * nothing from the kernel itself, though it asks for names. Task ids are the kernel's global ones.
  */
 #pragma once
 
@@ -9,7 +9,7 @@
 #include "util/ftrace/decode/page.h"
 #include "util/model/sink.h"
 #include "util/probe/prototypes.h"
-#include "util/symbols/symtab.h"
+#include "util/symbols/kernel_names.h"
 
 struct decoder;
 
@@ -17,7 +17,7 @@ struct decoder;
 struct decoder_config {
 	const struct ftrace_config *ftrace;
 	const struct ftrace_layout *layout;
-	const struct symtab *symbols; /* NULL if -T names every function that records can hold */
+	struct kernel_names *names; /* NULL if -T names every function that records can hold */
 	struct sink *sink;
 	uint32_t own_tid;
 	/* Optional. Fills in the pid and the name of a task that was there before the run. */
@@ -46,6 +46,9 @@ void decoder_listed(struct decoder *decoder, uint64_t now_ns);
 /* A call that began before this time is none of the run's. */
 void decoder_start(struct decoder *decoder, uint64_t now_ns);
 
+/* Call it before each drain, once the names are updated, with one moment on both clocks. */
+void decoder_sync(struct decoder *decoder, uint64_t now_ns, uint64_t monotonic_ns);
+
 /* Its context is the decoder. */
 extern const struct page_reader decoder_reader;
 
@@ -57,3 +60,6 @@ int decoder_finish(struct decoder *decoder, uint64_t now_ns);
 
 /* Calls that the kernel did not trace because the task's return stack was full. */
 uint64_t decoder_too_deep(const struct decoder *decoder);
+
+/* How often a thread that the run follows has changed its id, by calling execve. */
+uint64_t decoder_changed_ids(const struct decoder *decoder);

@@ -4,6 +4,8 @@
  */
 #pragma once
 
+#include "util/base/clock.h"
+#include "util/ftrace/decode/call_cost.h"
 #include "util/ftrace/decode/functions.h"
 #include "util/model/sink.h"
 
@@ -18,6 +20,8 @@ struct graph_frame {
 	const struct traced_function *traced;
 	uint64_t address; /* as in the record */
 	uint64_t start_ns;
+	uint64_t own_ns; /* that ptool has taken of it */
+	uint64_t number; /* the thread's count of calls, this one included */
 	int32_t kernel_depth; /* it skips levels where other tracers have frames, or records were
 				 lost */
 	uint32_t depth; /* the shown calls around it */
@@ -27,6 +31,25 @@ struct graph_frame {
 	bool in_irq;
 };
 
+/* Where a call began, in its thread's tree. */
+struct call_place {
+	uint64_t time_ns; /* or 0 */
+	uint32_t depth;
+};
+
+/* The interrupt or the task switch that a thread is in. See wakeups.h. */
+struct wakeup_state {
+	struct call_place interrupt, task_switch;
+	bool own_interrupt, own_timer, own_switch; /* it has turned out to be for ptool */
+};
+
+/* A thread that has left a CPU, though it could run on. */
+struct preemption {
+	uint64_t time_ns; /* or 0 */
+	uint32_t cpu;
+	uint64_t reader_ns; /* for how long ptool had run on that CPU by then */
+};
+
 struct thread {
 	struct task task;
 	VEC(struct graph_frame) frames;
@@ -34,6 +57,9 @@ struct thread {
 	uint32_t last_cpu;
 	uint64_t off_cpu_ns; /* when it left its CPU; or 0 */
 	uint64_t ended_ns; /* or 0 */
+	uint64_t calls; /* that the kernel has recorded, shown or not */
+	struct preemption preemption;
+	struct wakeup_state wakeup;
 	uint32_t overrun; /* the kernel's count of its calls that were too deep to trace */
 	bool announced; /* the sink has had an event of this thread */
 	bool stack_due; /* its last hit was sent, so the stack that follows is wanted */
@@ -46,17 +72,32 @@ struct calls {
 	const struct ftrace_config *config;
 	struct sink *sink;
 	const struct cpuset *cpus; /* -C; or NULL */
+	struct wakeups *wakeups; /* which is then the sink; or NULL */
+	struct call_cost *cost; /* for tracing_ns without -T; else NULL */
 	uint32_t max_depth;
+	bool adjusts; /* frames_adjust() has work to do */
 	uint64_t lost_until_ns; /* the end of the latest gap in any CPU's records; or 0 */
 };
 
 /* What an exit record says. */
 struct call_exit {
 	uint64_t address;
-	uint64_t call_ns;
+	uint64_t call_ns; /* these two are always on the local clock */
 	uint64_t return_ns;
+	uint64_t record_ns;
 	int32_t kernel_depth;
 };
+
+/* Allows for the time that the kernel takes to write an exit, and for drift between two clocks. */
+#define CLOCK_SLACK_NS (100 * NS_PER_US)
+
+/* On the records' clock, a time just before that of the call's entry. */
+static inline uint64_t frames_call_time(const struct calls *calls, const struct call_exit *exit)
+{
+	if (!calls->config->monotonic)
+		return exit->call_ns;
+	return exit->record_ns - (exit->return_ns - exit->call_ns) - CLOCK_SLACK_NS;
+}
 
 /* Sends an event of the thread's. */
 static inline int frames_send(const struct calls *calls, struct thread *thread, struct event *event)
@@ -84,7 +125,19 @@ int frames_abandon(const struct calls *calls, struct thread *thread, int32_t ker
 		   enum event_type type, const struct event *when);
 
 /* Whether the exit can only be that of the thread's innermost call, judged by its start time. */
-bool frames_expects(const struct thread *thread, const struct call_exit *exit);
+bool frames_expects(const struct calls *calls, const struct thread *thread,
+		    const struct call_exit *exit);
+
+/* The calls that were open before time_ns have lost that time, and that many calls, to ptool. */
+void frames_discount(struct thread *thread, uint64_t time_ns, uint64_t ns, uint64_t count);
+
+/* Sends an EVENT_OFF_CPU or EVENT_OWN_WORK that ends at when, if the thread is in a shown call. */
+int frames_send_pause(const struct calls *calls, struct thread *thread, enum event_type type,
+		      uint64_t ns, const struct event *when);
+
+/* Completes the times of a closing event, in the runs that need more than the kernel's duration. */
+void frames_adjust(const struct calls *calls, const struct thread *thread,
+		   const struct graph_frame *frame, struct event *event);
 
 /*
  * The functions below take an event that has its record's CPU, time and flags, and fill in the
@@ -167,6 +220,8 @@ static hot_inline int frames_enter(const struct calls *calls, struct thread *thr
 	frame->traced = traced;
 	frame->address = address;
 	frame->start_ns = event->time_ns;
+	frame->own_ns = 0;
+	frame->number = ++thread->calls;
 	frame->kernel_depth = kernel_depth;
 	frame->depth = depth;
 	frame->rooted = rooted;
@@ -188,15 +243,18 @@ static hot_inline int frames_return(const struct calls *calls, struct thread *th
 				    const struct call_exit *exit, struct event *event)
 {
 	const struct graph_frame *frame = frames_top(thread);
+	uint64_t from_ns;
 
 	if (unlikely(!frames_match(frame, exit)))
 		return 1;
 	/* Across a gap, this can be the end of a later call of the same function. */
-	if (unlikely(frame->start_ns <= calls->lost_until_ns) && exit->call_ns > frame->start_ns)
+	if (unlikely(frame->start_ns <= calls->lost_until_ns) &&
+	    frames_call_time(calls, exit) > frame->start_ns)
 		return 1;
 	thread->frames.count--;
-	/* A task can move to a CPU whose clock is a little behind. */
-	event->call.duration_ns =
-		exit->return_ns > exit->call_ns ? exit->return_ns - exit->call_ns : 0;
+	from_ns = exit->call_ns + frame->own_ns;
+	event->call.duration_ns = exit->return_ns > from_ns ? exit->return_ns - from_ns : 0;
+	if (unlikely(calls->adjusts))
+		frames_adjust(calls, thread, frame, event);
 	return frames_send_call(calls, thread, frame, EVENT_RETURN, event);
 }

@@ -10,6 +10,7 @@
 #define TRAMPOLINE_MARKER INT32_MAX
 
 enum filter {
+	FILTER_NONE = 0,
 	FILTER_TRACE = 1,
 	FILTER_GRAPH = 2,
 	FILTER_NOGRAPH = 4,
@@ -40,16 +41,17 @@ static int by_address(const void *a, const void *b)
 }
 
 int functions_init(struct functions *functions, const struct ftrace_config *config,
-		   const struct symtab *symbols, const struct prototypes *prototypes)
+		   struct kernel_names *names, const struct prototypes *prototypes)
 {
 	size_t kept = 0;
 
-	*functions = (struct functions){ .config = config,
-					 .symbols = symbols,
-					 .prototypes = prototypes };
+	*functions = (struct functions){
+		.config = config, .names = names, .prototypes = prototypes, .until_ns = UINT64_MAX
+	};
 	if (add_sites(functions, config->trace, FILTER_TRACE) ||
 	    add_sites(functions, config->graph, FILTER_GRAPH) ||
-	    add_sites(functions, config->nograph, FILTER_NOGRAPH))
+	    add_sites(functions, config->nograph, FILTER_NOGRAPH) ||
+	    add_sites(functions, config->execve, FILTER_NONE))
 		return -ENOMEM;
 	vec_sort(&functions->sites, by_address);
 	vec_for_each(site, &functions->sites) {
@@ -66,7 +68,41 @@ void functions_clear(struct functions *functions)
 {
 	vec_free(&functions->sites);
 	map_clear(&functions->by_address, NULL);
-	map_clear(&functions->by_start, free);
+	map_clear(&functions->by_start, NULL);
+	vec_for_each(traced, &functions->all)
+		free(*traced);
+	vec_free(&functions->all);
+}
+
+static void find_next_change(struct functions *functions)
+{
+	uint64_t change_ns = kernel_names_next_change(functions->names, functions->since_ns);
+
+	functions->until_ns =
+		change_ns == UINT64_MAX ? UINT64_MAX : change_ns - functions->monotonic_offset_ns;
+}
+
+void functions_sync(struct functions *functions, uint64_t record_ns, uint64_t monotonic_ns)
+{
+	if (!functions->names)
+		return;
+	functions->monotonic_offset_ns =
+		functions->config->monotonic ? 0 : monotonic_ns - record_ns;
+	find_next_change(functions);
+}
+
+/* The kernel's own functions stay, so that each keeps its one object. */
+void functions_forget_addresses(struct functions *functions, uint64_t time_ns)
+{
+	map_clear(&functions->by_address, NULL);
+	vec_for_each(traced, &functions->all) {
+		const struct function *function = &(*traced)->function;
+
+		if (function->module || function->name == (*traced)->address_text)
+			map_remove(&functions->by_start, function->address);
+	}
+	functions->since_ns = time_ns + functions->monotonic_offset_ns;
+	find_next_change(functions);
 }
 
 bool functions_is_execve(const char *name)
@@ -77,6 +113,35 @@ bool functions_is_execve(const char *name)
 static bool ends_task(const char *name)
 {
 	return strcmp(name, "do_exit") == 0 || strcmp(name, "do_task_dead") == 0;
+}
+
+static enum function_role role_of(const char *name)
+{
+	static const struct {
+		const char *name;
+		enum function_role role;
+	} roles[] = {
+		{ "irq_enter_rcu", ROLE_IRQ_ENTER },
+		{ "irq_exit_rcu", ROLE_IRQ_EXIT },
+		{ "__sysvec_irq_work", ROLE_IRQ_WORK }, /* x86 */
+		{ "do_handle_IPI", ROLE_IRQ_WORK }, /* arm64, unless it is inlined in the next */
+		{ "ipi_handler", ROLE_IRQ_WORK },
+		{ "__do_softirq", ROLE_SOFTIRQS },
+		{ "handle_softirqs", ROLE_SOFTIRQS },
+		{ "__wake_up", ROLE_WAKE_UP },
+		{ "hrtimer_wakeup", ROLE_TIMER_WAKEUP },
+		{ "rcu_note_context_switch", ROLE_SWITCH_BEGIN },
+		{ "__traceiter_sched_switch", ROLE_SWITCH_RECORD },
+		{ "finish_task_switch", ROLE_SWITCH_END },
+	};
+	/* A compiler's clone has a suffix such as ".isra.0". */
+	size_t length = strcspn(name, ".");
+
+	for (size_t i = 0; i < ARRAY_SIZE(roles); i++) {
+		if (strncmp(name, roles[i].name, length) == 0 && !roles[i].name[length])
+			return roles[i].role;
+	}
+	return ROLE_NONE;
 }
 
 /* A record's address can lie past the start of its function, such as after an endbr64. */
@@ -90,26 +155,63 @@ static int site_around(const void *address, const void *candidate)
 	return wanted > site->address && wanted - site->address >= site->size;
 }
 
-/* Fills in the function's start and names, and returns the filters that name it. */
-static unsigned int describe(const struct functions *functions, struct function *function)
+static const struct filter_site *site_at(const struct functions *functions, uint64_t address)
 {
-	const struct filter_site *found = NULL;
+	if (!functions->sites.count)
+		return NULL;
+	return bsearch(&address, functions->sites.items, functions->sites.count,
+		       sizeof(*functions->sites.items), site_around);
+}
+
+static bool is_same_module_function(const struct kernel_site *site, const struct symbol *symbol)
+{
+	return site->module && symbol && symbol->module &&
+	       strcmp(site->module, symbol->module) == 0 && strcmp(site->symbol, symbol->name) == 0;
+}
+
+/* A module's function goes by its name, since the module may have gone, or come back elsewhere. */
+static unsigned int filters_of_module_function(const struct functions *functions,
+					       const struct symbol *symbol)
+{
+	unsigned int filters = 0;
+
+	vec_for_each(site, &functions->sites) {
+		if (is_same_module_function(site->site, symbol))
+			filters |= site->filters;
+	}
+	return filters;
+}
+
+/* Fills in the function's start and names, and the filters that name it. */
+static int describe(struct functions *functions, uint64_t time_ns, struct function *function,
+		    unsigned int *filters)
+{
+	const struct filter_site *found = site_at(functions, function->address);
 	const struct symbol *symbol = NULL;
 
-	if (functions->sites.count)
-		found = bsearch(&function->address, functions->sites.items, functions->sites.count,
-				sizeof(*found), site_around);
+	if (functions->names && (!found || found->site->module)) {
+		int err = kernel_names_find(functions->names, function->address,
+					    time_ns + functions->monotonic_offset_ns, &symbol);
+
+		if (err)
+			return err;
+		find_next_change(functions);
+		/* The site holds while its module has not been replaced, also under an alias. */
+		if (found &&
+		    !(symbol && symbol->module && symbol->address == found->site->address &&
+		      strcmp(symbol->module, found->site->module) == 0))
+			found = NULL;
+	}
 	if (found) {
 		*function = (struct function){ found->site->address, found->site->symbol,
 					       found->site->module };
-		return found->filters;
-	}
-	if (functions->symbols)
-		symbol = symtab_find(functions->symbols, function->address);
-	if (symbol)
+		*filters = found->filters;
+	} else if (symbol) {
 		*function = (struct function){ symbol->address, symbol->name, symbol->module };
-	else if (function->address == TRAMPOLINE_MARKER)
+		*filters = symbol->module ? filters_of_module_function(functions, symbol) : 0;
+	} else if (function->address == TRAMPOLINE_MARKER) {
 		function->name = "[FTRACE TRAMPOLINE]";
+	}
 	return 0;
 }
 
@@ -122,6 +224,7 @@ static struct traced_function *create(struct functions *functions, const struct 
 		return NULL;
 	*traced = (struct traced_function){
 		.function = *function,
+		.role = function->name ? role_of(function->name) : ROLE_NONE,
 		.wanted = filters & FILTER_TRACE || !probes_given(functions->config->trace),
 		.root = filters & FILTER_GRAPH || !probes_given(functions->config->graph),
 		.pruned = filters & FILTER_NOGRAPH,
@@ -134,19 +237,24 @@ static struct traced_function *create(struct functions *functions, const struct 
 	if (functions->prototypes)
 		traced->prototype = prototypes_find(functions->prototypes, function->module,
 						    traced->function.name);
-	traced->function.index = functions->by_start.count;
-	return map_put(&functions->by_start, function->address, traced) ? NULL : take_ptr(traced);
+	traced->function.index = functions->all.count;
+	return vec_push(&functions->all, traced) ? NULL : take_ptr(traced);
 }
 
-const struct traced_function *functions_add(struct functions *functions, uint64_t address)
+const struct traced_function *functions_add(struct functions *functions, uint64_t address,
+					    uint64_t time_ns)
 {
 	struct function function = { .address = address };
-	unsigned int filters = describe(functions, &function);
-	struct traced_function *traced = map_get(&functions->by_start, function.address);
+	struct traced_function *traced;
+	unsigned int filters = 0;
 
+	if (describe(functions, time_ns, &function, &filters))
+		return NULL;
+	traced = map_get(&functions->by_start, function.address);
 	if (!traced)
 		traced = create(functions, &function, filters);
-	if (traced && map_put(&functions->by_address, address, traced) == 0)
+	if (traced && map_put(&functions->by_start, function.address, traced) == 0 &&
+	    map_put(&functions->by_address, address, traced) == 0)
 		return traced;
 	fail_nomem();
 	return NULL;

@@ -69,12 +69,16 @@ static const struct {
 	[RECORD_RENAME] = { "task/task_rename", {
 		{ "pid", AT(rename.tid), INTEGER, OPTIONAL },
 		{ "newcomm", AT(rename.comm), BYTES } } },
+	[RECORD_EXEC] = { "sched/sched_process_exec", {
+		{ "old_pid", AT(exec.old_tid), INTEGER } } },
 	[RECORD_FREE_TASK] = { "sched/sched_process_free", {
 		{ "pid", AT(free_task.tid), INTEGER } } },
 	[RECORD_SWITCH] = { "sched/sched_switch", {
 		{ "prev_pid", AT(sched_switch.prev_tid), INTEGER },
 		{ "prev_state", AT(sched_switch.prev_state), INTEGER },
 		{ "next_pid", AT(sched_switch.next_tid), INTEGER } } },
+	[RECORD_WAKING] = { "sched/sched_waking", {
+		{ "pid", AT(waking.tid), INTEGER } } },
 	[RECORD_WAIT] = { "sched/sched_process_wait", {
 		{ "pid", AT(wait.tid), INTEGER } } },
 };

@@ -15,8 +15,10 @@ enum record_kind {
 	RECORD_MARKER,
 	RECORD_NEW_TASK,
 	RECORD_RENAME,
+	RECORD_EXEC,
 	RECORD_FREE_TASK,
 	RECORD_SWITCH,
+	RECORD_WAKING,
 	RECORD_WAIT,
 	RECORD_KINDS,
 };
@@ -54,8 +56,11 @@ struct ftrace_layout {
 		uint16_t tid, comm;
 	} rename;
 	struct {
+		uint16_t old_tid;
+	} exec;
+	struct {
 		uint16_t tid;
-	} free_task, wait;
+	} free_task, waking, wait;
 	struct {
 		uint16_t prev_tid, prev_state, next_tid;
 	} sched_switch;

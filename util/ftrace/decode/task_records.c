@@ -2,8 +2,13 @@
 #include "util/ftrace/decode/threads.h"
 
 #include <sched.h>
+#include <sys/param.h>
 
-#define SWITCH_DEAD 0x30 /* X or Z, in sched_switch's prev_state */
+#include "util/ftrace/decode/wakeups.h"
+
+/* In sched_switch's prev_state. */
+#define SWITCH_DEAD 0x30 /* X or Z */
+#define SWITCH_NOT_RUNNABLE 0xff
 
 static void copy_comm(struct task *task, const char *comm)
 {
@@ -27,38 +32,121 @@ static int decode_rename(struct threads *threads, const struct ftrace_layout *la
 	struct thread *thread;
 	int err = threads_meet(threads, tid, cpu, &thread);
 
-	if (thread) {
-		copy_comm(&thread->task, record + layout->rename.comm);
-		thread->before_exec = false;
-	}
+	if (!thread)
+		return err;
+	/* The events that wait must reach the sink under the old name. */
+	err = wakeups_release(threads->calls->wakeups, UINT64_MAX);
+	copy_comm(&thread->task, record + layout->rename.comm);
+	thread->before_exec = false;
 	return err;
 }
 
+static void decode_exec(struct threads *threads, const struct ftrace_layout *layout,
+			const char *record, uint32_t cpu)
+{
+	uint32_t old_tid = field32(record, layout->exec.old_tid);
+	struct thread *thread = threads_get(threads, old_tid, cpu);
+
+	if (!thread)
+		return;
+	thread->before_exec = false;
+	threads->changed_ids += old_tid != field32(record, layout->tid);
+}
+
+/* Accounts for ptool's own turns on the event's CPU. NULL if memory ran out. */
+static struct reader_time *time_reader(struct threads *threads, uint32_t prev_tid,
+				       uint32_t next_tid, const struct event *event)
+{
+	struct reader_time *reader;
+
+	while (threads->reader_times.count <= event->cpu) {
+		if (!vec_add(&threads->reader_times))
+			return NULL;
+	}
+	reader = &threads->reader_times.items[event->cpu];
+	if (reader->running && prev_tid == threads->own_tid &&
+	    reader->since_ns > threads->calls->lost_until_ns)
+		reader->total_ns += event->time_ns - reader->since_ns;
+	reader->running = next_tid == threads->own_tid;
+	if (reader->running)
+		reader->since_ns = event->time_ns;
+	return reader;
+}
+
+static void switch_out(const struct calls *calls, struct thread *thread, bool runnable,
+		       const struct reader_time *reader, const struct event *event)
+{
+	if (calls->config->off_cpu)
+		thread->off_cpu_ns = event->time_ns;
+	thread->preemption = (struct preemption){};
+	if (!runnable)
+		return;
+	thread->preemption = (struct preemption){ event->time_ns, event->cpu, reader->total_ns };
+	if (reader->running && calls->wakeups)
+		wakeups_note_preemption(calls->wakeups, thread);
+}
+
+/* For how long a thread that is coming back has waited for the CPU because ptool had it. */
+static uint64_t wait_for_reader(const struct calls *calls, const struct thread *thread,
+				const struct reader_time *reader, uint32_t cpu)
+{
+	const struct preemption *preemption = &thread->preemption;
+
+	if (preemption->time_ns <= calls->lost_until_ns || preemption->cpu != cpu)
+		return 0;
+	/* If only ptool's switches are recorded, the thread may have run between two of its turns.
+	 */
+	if (!calls->config->off_cpu && preemption->time_ns != reader->since_ns)
+		return 0;
+	return reader->total_ns - preemption->reader_ns;
+}
+
+static int switch_in(const struct calls *calls, struct thread *thread,
+		     const struct reader_time *reader, const struct event *event)
+{
+	uint64_t own_ns = wait_for_reader(calls, thread, reader, event->cpu);
+	uint64_t left_ns = thread->off_cpu_ns, away_ns;
+	int err;
+
+	/* Under no_sleep_time the kernel has left all of the wait out already. */
+	if (own_ns && !calls->config->no_sleep_time)
+		frames_discount(thread, thread->preemption.time_ns, own_ns, 0);
+	thread->preemption = (struct preemption){};
+	thread->off_cpu_ns = 0;
+	err = frames_send_pause(calls, thread, EVENT_OWN_WORK, own_ns, event);
+	/* A gap can hide a whole turn on a CPU. */
+	if (err || left_ns <= calls->lost_until_ns)
+		return err;
+	away_ns = event->time_ns - MIN(left_ns + own_ns, event->time_ns);
+	return frames_send_pause(calls, thread, EVENT_OFF_CPU, away_ns, event);
+}
+
 static int decode_switch(struct threads *threads, const struct ftrace_layout *layout,
-			 const char *record, struct event *event)
+			 const char *record, const struct event *event)
 {
 	uint32_t prev_tid = field32(record, layout->sched_switch.prev_tid);
+	uint32_t next_tid = field32(record, layout->sched_switch.next_tid);
+	uint32_t state = field32(record, layout->sched_switch.prev_state);
+	const struct reader_time *reader = time_reader(threads, prev_tid, next_tid, event);
 	struct thread *prev = threads_get(threads, prev_tid, event->cpu);
-	struct thread *next =
-		threads_get(threads, field32(record, layout->sched_switch.next_tid), event->cpu);
-	uint64_t left_ns = next ? next->off_cpu_ns : 0;
+	struct thread *next = threads_get(threads, next_tid, event->cpu);
 
-	if (prev)
-		prev->off_cpu_ns = event->time_ns;
-	if (field32(record, layout->sched_switch.prev_state) & SWITCH_DEAD &&
-	    threads_end(threads, prev_tid, event->time_ns))
+	if (!reader)
 		return -ENOMEM;
-	if (!next)
-		return 0;
-	next->off_cpu_ns = 0;
-	/* A gap can hide a whole turn on a CPU. */
-	if (left_ns <= threads->calls->lost_until_ns || !frames_depth(next))
-		return 0;
-	event->type = EVENT_OFF_CPU;
-	event->call = (struct call_event){ .depth = frames_depth(next),
-					   .start_ns = left_ns,
-					   .duration_ns = event->time_ns - left_ns };
-	return frames_send(threads->calls, next, event);
+	if (prev)
+		switch_out(threads->calls, prev, !(state & SWITCH_NOT_RUNNABLE), reader, event);
+	if (state & SWITCH_DEAD && threads_end(threads, prev_tid, event->time_ns))
+		return -ENOMEM;
+	return next ? switch_in(threads->calls, next, reader, event) : 0;
+}
+
+static void decode_waking(struct threads *threads, const struct ftrace_layout *layout,
+			  const char *record, uint32_t cpu)
+{
+	struct thread *waker = threads_get(threads, field32(record, layout->tid), cpu);
+
+	if (waker && field32(record, layout->waking.tid) == threads->own_tid)
+		wakeups_note_waking(waker);
 }
 
 int task_records_decode(struct threads *threads, const struct ftrace_layout *layout,
@@ -69,10 +157,16 @@ int task_records_decode(struct threads *threads, const struct ftrace_layout *lay
 		return decode_new_task(threads, layout, record, event);
 	case RECORD_RENAME:
 		return decode_rename(threads, layout, record, event->cpu);
+	case RECORD_EXEC:
+		decode_exec(threads, layout, record, event->cpu);
+		return 0;
 	case RECORD_FREE_TASK:
 		return threads_end(threads, field32(record, layout->free_task.tid), event->time_ns);
 	case RECORD_SWITCH:
 		return decode_switch(threads, layout, record, event);
+	case RECORD_WAKING:
+		decode_waking(threads, layout, record, event->cpu);
+		return 0;
 	default:
 		return 0;
 	}

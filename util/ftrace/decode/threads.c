@@ -144,7 +144,7 @@ struct thread *threads_follow_exec(struct threads *threads, struct thread *threa
 
 		if (candidate == thread)
 			own = entry;
-		else if (candidate->task.tid && frames_expects(candidate, exit))
+		else if (candidate->task.tid && frames_expects(threads->calls, candidate, exit))
 			other = entry;
 	}
 	if (!own || !other || !thread->task.tid)
@@ -185,13 +185,27 @@ int threads_sweep(struct threads *threads, uint64_t now_ns)
 	return err;
 }
 
+/* A task that is off its CPU at the end of the run has no record of coming back. */
+static int end_last_wait(const struct threads *threads, struct thread *thread, uint64_t end_ns)
+{
+	const struct event end = { .cpu = thread->last_cpu, .time_ns = end_ns };
+
+	if (thread->off_cpu_ns <= threads->calls->lost_until_ns || thread->off_cpu_ns >= end_ns)
+		return 0;
+	return frames_send_pause(threads->calls, thread, EVENT_OFF_CPU, end_ns - thread->off_cpu_ns,
+				 &end);
+}
+
 int threads_finish(struct threads *threads, uint64_t now_ns)
 {
 	map_for_each(entry, &threads->by_key) {
 		struct thread *thread = entry->value;
 		uint64_t end_ns = thread->ended_ns ? thread->last_ns : now_ns;
-		int err = close_calls(threads, thread, thread->last_cpu, end_ns);
+		int err = end_last_wait(threads, thread, end_ns);
 
+		if (err)
+			return err;
+		err = close_calls(threads, thread, thread->last_cpu, end_ns);
 		if (err)
 			return err;
 	}
@@ -204,4 +218,5 @@ void threads_clear(struct threads *threads)
 		release(threads, entry->value);
 	map_clear(&threads->by_key, NULL);
 	vec_free(&threads->ended);
+	vec_free(&threads->reader_times);
 }

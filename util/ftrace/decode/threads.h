@@ -4,6 +4,13 @@
 #include "util/ftrace/decode/frames.h"
 #include "util/ftrace/decode/layout.h"
 
+/* When ptool itself has run on a CPU. */
+struct reader_time {
+	uint64_t total_ns;
+	uint64_t since_ns; /* the start of its latest turn */
+	bool running;
+};
+
 /* Ids are the kernel's global ones. */
 struct threads {
 	const struct calls *calls;
@@ -11,6 +18,8 @@ struct threads {
 	VEC(uint32_t) ended;
 	uint32_t own_tid; /* ptool's */
 	uint64_t listed_ns; /* the tasks that were followed from the start were born by then */
+	uint64_t changed_ids; /* followed threads that called execve, and were not their leader */
+	VEC(struct reader_time) reader_times; /* by CPU */
 	/* Fills in the pid and the name of a task that was there before the run; or NULL. */
 	void (*describe)(struct task *task);
 };
@@ -57,8 +66,8 @@ int threads_finish(struct threads *threads, uint64_t now_ns);
 void threads_clear(struct threads *threads);
 
 /*
- * Takes a record about a task's start, name, switch or end, and ignores any other kind. event has
- * the record's CPU, time and flags.
+ * Takes a record about a task's start, name, waking, switch or end, and ignores any other kind.
+ * event has the record's CPU, time and flags.
  */
 int task_records_decode(struct threads *threads, const struct ftrace_layout *layout,
 			enum record_kind kind, const char *record, struct event *event);

@@ -150,6 +150,23 @@ int buffers_wake_fd(const struct buffers *buffers)
 	return buffers->epoll;
 }
 
+int buffers_wake_also(struct buffers *buffers, int fd)
+{
+	struct epoll_event readable = { .events = EPOLLIN };
+
+	if (fd >= 0 && epoll_ctl(buffers->epoll, EPOLL_CTL_ADD, fd, &readable))
+		return fail(errno, "cannot wait for changes of modules: %m");
+	return 0;
+}
+
+/* It then makes "global" the top level's clock at boot. */
+bool buffers_local_clock_is_skewed(void)
+{
+	autofree char *clock = NULL;
+
+	return tracefs_read_setting("trace_clock", &clock) == 0 && strcmp(clock, "global") == 0;
+}
+
 bool buffers_await_cpus(const struct buffers *buffers)
 {
 	return buffers->streams.count < buffers->possible_cpus;

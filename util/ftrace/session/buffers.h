@@ -14,6 +14,12 @@ DEFINE_GUARD(buffers_close, struct buffers *)
 /* Readable when a buffer has filled to buffer_percent. */
 int buffers_wake_fd(const struct buffers *buffers);
 
+/* Makes that descriptor readable whenever fd is, too. Does nothing for -1. */
+int buffers_wake_also(struct buffers *buffers, int fd);
+
+/* Whether the kernel has found that its CPUs' local clocks disagree. */
+bool buffers_local_clock_is_skewed(void);
+
 /* Whether a CPU could still come online. It wakes nobody until a drain has found it. */
 bool buffers_await_cpus(const struct buffers *buffers);
 

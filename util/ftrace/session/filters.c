@@ -1,13 +1,15 @@
-/* The kernel's filters on functions and CPUs. */
+/* The kernel's filters on functions, CPUs and events. */
 #include "util/ftrace/session/targets.h"
 
 #include <fnmatch.h>
 #include <inttypes.h>
 
 #include "util/base/error.h"
+#include "util/base/log.h"
 #include "util/base/map.h"
 #include "util/base/text.h"
 #include "util/ftrace/decode/functions.h"
+#include "util/probe/resolve.h"
 #include "util/state/tracefs.h"
 
 /* A list of words that is being written out. */
@@ -119,7 +121,8 @@ static int set_functions(const struct session *session, const char *file,
 int filters_set_functions(const struct session *session)
 {
 	const struct ftrace_config *config = session->config;
-	const struct probe_set *traced[] = { config->trace, config->graph, config->nograph };
+	const struct probe_set *traced[] = { config->trace, config->graph, config->nograph,
+					     config->execve };
 	int err;
 
 	err = set_functions(session, "set_ftrace_filter", traced, ARRAY_SIZE(traced));
@@ -146,9 +149,68 @@ int filters_set_cpus(const struct session *session)
 	return session_set(session, "tracing_cpumask", mask);
 }
 
+static int record_if(struct session *session, enum record_kind kind, const char *condition)
+{
+	autofree char *file = text_format("events/%s/filter", layout_event(kind));
+	int err = file ? session_set_event(session, kind, true) : fail_nomem();
+
+	if (err)
+		return err;
+	return session_set(session, file, condition);
+}
+
+static int record_own_switches(struct session *session, uint32_t own)
+{
+	char text[64];
+
+	if (!session->config->off_cpu) {
+		snprintf(text, sizeof(text), "prev_pid == %" PRIu32 " || next_pid == %" PRIu32, own,
+			 own);
+		return record_if(session, RECORD_SWITCH, text);
+	}
+	/* All switches are recorded already, or else those of the tasks in set_event_pid. */
+	if (session->config->tasks->scope == TASKS_ALL)
+		return 0;
+	snprintf(text, sizeof(text), "%" PRIu32, own);
+	return state_extend(session_file(session, "set_event_pid").name, text);
+}
+
+int filters_record_own_work(struct session *session, const struct global_ids *ids)
+{
+	char condition[32];
+	int err;
+
+	if (session->config->tracer != FTRACE_GRAPH)
+		return 0;
+	err = record_own_switches(session, ids->own);
+	if (err || !ftrace_sees_wakeups(session->config))
+		return err;
+	snprintf(condition, sizeof(condition), "pid == %" PRIu32, ids->own);
+	return record_if(session, RECORD_WAKING, condition);
+}
+
+void filters_note_cost(const struct ftrace_config *config)
+{
+	if (!probes_given(config->trace) && !config->tasks->command)
+		log_note("without -T every kernel function is hooked, so until this run ends all "
+			 "processes run several times slower in the kernel, traced or not");
+}
+
+/* Under -G it would have to be a root, and the kernel would then trace all that it calls. */
+int filters_find_execve(const struct ftrace_config *config, struct probe_set *execve)
+{
+	static char pattern[] = "*sys_execve";
+
+	if (config->tasks->scope != TASKS_COMMAND || !probes_given(config->trace) ||
+	    probes_given(config->graph))
+		return 0;
+	return resolve_kernel_functions(&(char *){ pattern }, 1, 0, execve);
+}
+
 bool filters_pass_execve(const struct ftrace_config *config)
 {
-	if (probes_given(config->trace) || probes_given(config->graph))
+	if (probes_given(config->graph) ||
+	    (probes_given(config->trace) && !probes_given(config->execve)))
 		return false;
 	if (!config->notrace)
 		return true;

@@ -26,14 +26,9 @@
 /* An instance inherits these from the top level, so each run sets them. */
 static const char *const options[][2] = {
 	/* Only when it overwrites does the kernel mark the place where records were lost. */
-	{ "options/overwrite", "1" },
-	{ "options/block", "0" },
-	{ "options/stacktrace", "0" },
-	{ "options/userstacktrace", "0" },
-	{ "options/pause-on-trace", "0" },
-	{ "options/markers", "1" },
-	/* function_graph times calls on this clock, whatever the records' is. */
-	{ "trace_clock", "local" },
+	{ "options/overwrite", "1" },	   { "options/block", "0" },
+	{ "options/stacktrace", "0" },	   { "options/userstacktrace", "0" },
+	{ "options/pause-on-trace", "0" }, { "options/markers", "1" },
 };
 
 static int set_number(const struct session *session, const char *file, uint64_t number)
@@ -241,7 +236,8 @@ static int set_buffer(struct session *session)
 
 static int set_options(const struct session *session)
 {
-	int err = 0;
+	int err =
+		session_set(session, "trace_clock", session->config->monotonic ? "mono" : "local");
 
 	for (size_t i = 0; !err && i < ARRAY_SIZE(options); i++)
 		err = session_set(session, options[i][0], options[i][1]);
@@ -344,6 +340,8 @@ int session_attach(struct session *session)
 	if (err)
 		return err;
 	err = session_set_event(session, RECORD_FREE_TASK, true);
+	if (!err && config->tasks->scope != TASKS_ALL)
+		err = session_set_event(session, RECORD_EXEC, true);
 	if (!err && config->task_names)
 		err = session_set_event(session, RECORD_RENAME, true);
 	if (!err && config->off_cpu)

@@ -15,6 +15,12 @@ int filters_set_functions(const struct session *session);
 
 int filters_set_cpus(const struct session *session);
 
+/* Says so if a run without a command hooks every function, which slows the whole machine. */
+void filters_note_cost(const struct ftrace_config *config);
+
+/* Finds what a run under -T must also trace to see where its command begins; maybe nothing. */
+int filters_find_execve(const struct ftrace_config *config, struct probe_set *execve);
+
 /* Whether the entry of the execve system call gets through. */
 bool filters_pass_execve(const struct ftrace_config *config);
 
@@ -29,6 +35,10 @@ int identity_find(struct session *session, struct global_ids *ids);
 
 /* Fills in the pid and the name of the task with that tid, as far as they can still be found. */
 void identity_describe(struct task *task);
+
+/* Enables the events that show when ptool is woken and when it runs. The task filter must be set.
+ */
+int filters_record_own_work(struct session *session, const struct global_ids *ids);
 
 /* -EOPNOTSUPP if ftrace cannot pick these tasks out. */
 int task_filter_check(const struct tasks *tasks);

@@ -250,7 +250,7 @@ static int take_event(struct sink *sink, const struct event *event)
 		put_loss(chrome, event);
 	else if (event->type == EVENT_TASK_END)
 		end_track(chrome, event->task);
-	else if (event->type != EVENT_OFF_CPU)
+	else if (event->type != EVENT_OFF_CPU && event->type != EVENT_OWN_WORK)
 		err = take_task_event(chrome, event);
 	return chrome->out_of_memory ? fail_nomem() : err;
 }

@@ -169,8 +169,11 @@ static void describe_tree(FILE *out, const struct slow_tree *tree)
 	put_name(out, task->comm);
 	fprintf(out, ", pid %u, tid %u, CPU %u, at ", task->pid, task->tid, tree->root->cpu);
 	trace_put_time(out, tree->root->time_ns, 0);
-	fprintf(out, ": %s %s, %s off the CPU\n", tree->unfinished ? "unfinished after" : "took",
+	fprintf(out, ": %s %s, %s off the CPU", tree->unfinished ? "unfinished after" : "took",
 		format_duration(tree->duration_ns).text, format_duration(tree->off_cpu_ns).text);
+	if (tree->untraced_ns < tree->duration_ns)
+		fprintf(out, "; about %s without tracing", format_duration(tree->untraced_ns).text);
+	put_char(out, '\n');
 	if (tree->left_out)
 		fprintf(out, "# left out: %" PRIu64 " calls, each under %s\n", tree->left_out,
 			format_duration(tree->floor_ns).text);

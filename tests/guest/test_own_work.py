@@ -1,0 +1,52 @@
+"""What ptool does to trace a task is not shown as the task's work."""
+import re
+
+from harness import between, case, equal, ptool, result, syscall_function, workload
+from harness.latency import by_name, calls
+
+STEPS = workload("steps")
+OPENAT = syscall_function("openat")
+NANOSLEEP = syscall_function("nanosleep")
+READ_BYTES = 32 << 20
+
+
+def nanoseconds(text):
+    number, unit = text.split()
+    return float(number) * {"ns": 1, "us": 1e3, "ms": 1e6, "s": 1e9}[unit]
+
+
+@case("icount")
+def test_tracing_makes_no_fast_call_slow():
+    """Untraced, an open takes about 10 us, and traced over 100. ptool also runs among them."""
+    text = ptool("trace", "-G", OPENAT, "-G", NANOSLEEP, "--slower", "80us", "-m", "2M",
+                 STEPS, "opens", 1000, "sleep", 1).stdout
+    trees = re.findall(r"took (.*), .*; about (.*) without tracing\n.*\| +(\w+)", text)
+    assert [root for _, _, root in trees] == [NANOSLEEP], trees
+    took, untraced, _ = trees[0]
+    between(nanoseconds(untraced), 950_000, nanoseconds(took) - 10_000)
+
+
+@case("icount")
+def test_reader_is_in_no_tree_and_lengthens_no_call():
+    """Each read lasts through many turns of ptool on the one CPU, and yields to it."""
+    command = ["dd", "if=/dev/zero", "of=/dev/null", f"bs={READ_BYTES // 4}", "count=4"]
+    done = result("profile", "-G", "read_zero", "-m", "1M", *command)
+    functions = by_name(done)
+    equal((calls(functions["read_zero"]), done["lost_events"]), ((4, 0, 0), 0))
+    equal({"__sysvec_irq_work", "ep_poll_callback", "pollwake"} & set(functions), set())
+    equal(sum(series["self_ns"] for series in done["series"]), functions["read_zero"]["total_ns"])
+    # Other tasks may preempt it too, but ptool does so about 60 times.
+    between(functions.get("psi_task_switch", {"count": 0})["count"], 0, 15)
+    # It is a leaf unless it yields, and then ptool's whole turn would be its own time.
+    yields = functions["__cond_resched"]
+    assert yields["self_ns"] < 2 * yields["min_ns"] * yields["count"], yields
+
+
+@case("icount")
+def test_reader_lengthens_no_call_of_latency():
+    """Each read makes enough calls of __cond_resched to wake ptool, and yields to it there."""
+    done = result("latency", "-m", "4M", "-T", "read_zero", "-T", "__cond_resched",
+                  "dd", "if=/dev/zero", "of=/dev/null", "bs=64K", "count=2000")
+    reads = by_name(done)["read_zero"]
+    equal((calls(reads), done["lost_events"]), ((2000, 0, 0), 0))
+    between(reads["max_ns"], 0, 1_000_000)
