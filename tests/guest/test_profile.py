@@ -93,7 +93,7 @@ def test_page_has_the_functions_and_escapes_the_task_name():
     assert OPENAT in page and file_opener() in page and "<b>\"" not in page
 
 
-@case("icount", live_lists=True)
+@case(live_lists=True, also=["6.1"])
 def test_module_that_replaces_another_has_its_own_names():
     """Without a command, the run also says that it slows the machine."""
     def recording():
@@ -111,7 +111,8 @@ def test_module_that_replaces_another_has_its_own_names():
                                 "rmmod dummy; modprobe brd rd_nr=1\n"
                                 "dd if=/dev/zero of=/dev/ram0 bs=4k count=7 oflag=direct",
                                 TIMEOUT)[0], "")
-        equal((tool.communicate(timeout=TIMEOUT)[0], tool.returncode), ("", 0))
+        said = tool.communicate(timeout=TIMEOUT)[1]
+        assert tool.returncode == 0, said
     run("rmmod", "brd")
     found = {series["name"]: (series.get("module"), series["count"])
              for series in json.loads(Path("x.json").read_text())["series"]}

@@ -57,6 +57,19 @@ static int remove_events(const char *group)
 	return err == -ENOENT ? 0 : err;
 }
 
+static bool needs_restoring(const struct tracefs_change *change, const char *written,
+			    const char *now)
+{
+	/* The kernel edits a list of pids as tasks come and go, and filters on an emptied one. */
+	if (text_ends_with(change->name, "_pid"))
+		return true;
+	if (written && !tracefs_same_setting(change->name, now, written))
+		return false;
+	/* It also filters on a list of functions whose modules have gone, which reads as empty. */
+	return strcmp(now, change->value) != 0 ||
+	       (written && tracefs_lists_functions(change->name));
+}
+
 static int restore_setting(const struct tracefs_change *change, const char *written)
 {
 	autofree char *now = NULL;
@@ -64,9 +77,7 @@ static int restore_setting(const struct tracefs_change *change, const char *writ
 
 	if (err)
 		return err == -ENOENT ? 0 : err;
-	/* The kernel edits a list of pids as tasks come and go, and filters on an emptied one. */
-	if (!text_ends_with(change->name, "_pid") &&
-	    (strcmp(now, change->value) == 0 || (written && strcmp(now, written) != 0)))
+	if (!needs_restoring(change, written, now))
 		return 0;
 	/* An event without a filter shows "none", but takes "0". */
 	if (text_ends_with(change->name, "/filter") && strcmp(change->value, "none") == 0)

@@ -147,7 +147,7 @@ static int compare_setting(const struct switches *switches, const struct watched
 	autofree char *now = NULL;
 	int err = file_read(setting->path, &now, NULL);
 
-	if (!err && strcmp(now, setting->value) != 0)
+	if (!err && !tracefs_same_setting(setting->path, now, setting->value))
 		engine_cut_short(switches->engine, "someone changed %s during the run",
 				 setting->name);
 	return err;

@@ -108,6 +108,43 @@ int tracefs_read_setting(const char *file, char **value)
 	return 0;
 }
 
+bool tracefs_lists_functions(const char *file)
+{
+	return text_ends_with(file, "set_graph_function") ||
+	       text_ends_with(file, "set_ftrace_filter") ||
+	       text_ends_with(file, "set_ftrace_notrace");
+}
+
+/* A module's function is "NAME [MODULE]", and an address once the module has gone. */
+static const char *skip_module_lines(const char *list)
+{
+	for (;;) {
+		size_t length = strcspn(list, "\n");
+
+		if (!*list || (length && list[length - 1] != ']' && !text_starts_with(list, "0x")))
+			return list;
+		list += length + (list[length] == '\n');
+	}
+}
+
+bool tracefs_same_setting(const char *file, const char *first, const char *second)
+{
+	size_t length;
+
+	if (!tracefs_lists_functions(file))
+		return strcmp(first, second) == 0;
+	do {
+		first = skip_module_lines(first);
+		second = skip_module_lines(second);
+		length = strcspn(first, "\n");
+		if (length != strcspn(second, "\n") || memcmp(first, second, length) != 0)
+			return false;
+		first += length;
+		second += length;
+	} while (length);
+	return true;
+}
+
 int tracefs_event_id(const char *system, const char *name, uint32_t *id)
 {
 	char file[PATH_MAX / 4];

@@ -29,6 +29,12 @@ int tracefs_read(const char *file, char **text);
 /* The same, but in the form that would set it: "local" for trace_clock, "" for "no pid". */
 int tracefs_read_setting(const char *file, char **value);
 
+/* Whether the file lists functions. The kernel drops or renames those of a module that goes. */
+bool tracefs_lists_functions(const char *file);
+
+/* Whether two readings of a file differ by no more than that. */
+bool tracefs_same_setting(const char *file, const char *first, const char *second);
+
 /* The id of a tracepoint, for perf_event_open(). -ENOENT if there is no such event. */
 int tracefs_event_id(const char *system, const char *name, uint32_t *id);
 
