@@ -80,7 +80,7 @@ def test_report_names_modules_that_came_and_went():
 
 @case(live_lists=True, each=["ftrace", "-b"])
 def test_one_name_in_two_modules(engine):
-    """Each c_show prints an entry of a list: sunrpc's only the heading, since its cache is empty."""
+    """sunrpc's c_show prints a cache's heading, and there is nothing else in this one."""
     with unloading("sunrpc"):
         run("modprobe", "sunrpc")
         measured = latency(None, *ENGINES.get(engine, [engine]),
@@ -118,7 +118,8 @@ def test_record_follows_cpus_that_come_online():
     theirs = [cpu for cpu, _, symbol in recorded.perf_samples("cpu,ip,sym").elements()
               if symbol == "touch"]
     equal(sorted(theirs), ["[002]"] * 120 + ["[003]"] * 3)
-    counted = {cpu: sum(one.value for one in some) for (_, cpu), some in recorded.readings().items()}
+    counted = {cpu: sum(one.value for one in some)
+               for (_, cpu), some in recorded.readings().items()}
     equal(sorted(counted), [0, 1, 2, 3])
     assert counted[2] >= 120 and counted[3] >= 3, counted
     equal([counter["socket"] for counter in result("report")["counters"]], [0, 1])

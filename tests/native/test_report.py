@@ -264,14 +264,14 @@ def test_path_that_two_builds_had():
 def test_two_files_with_one_inode_number():
     """They were on two file systems."""
     file = one_event()
-    for start, name, symbol in (0x100000, "hotspots", "hot_leaf"), (0x200000, "faults", "touch"):
+    for base, name, symbol in (0x100000, "hotspots", "hot_leaf"), (0x200000, "faults", "touch"):
         program = workload(name)
         address = int(re.search(rf"(\w+) [tT] {symbol}\n", run("nm", program).stdout)[1], 16)
         identity = re.search(r"Build ID: (\w+)", run("readelf", "-n", program).stdout)[1]
         file.add(made_up.BUILD_ID, struct.pack("i24s", -1, bytes.fromhex(identity)) +
                  made_up.padded(program.encode() + b"\0"), made_up.USER)
-        file.map(5, start, 0x10000, program, inode=7)
-        file.sample(5, start + address, 1)
+        file.map(5, base, 0x10000, program, inode=7)
+        file.sample(5, base + address, 1)
     equal(samples_by(file, "dso", "sym"), {("hotspots", "hot_leaf"): 1, ("faults", "touch"): 1})
 
 
