@@ -313,6 +313,21 @@ TEST(threads_are_followed_and_children_are_not)
 	expect("1+a 2+a 2!a 1!a ");
 }
 
+TEST(a_listed_thread_is_followed_though_its_parent_was_not_listed)
+{
+	reset();
+	f.tasks.scope = TASKS_LISTED;
+	begin(&f.sink);
+	assert_int_equal(decoder_follow(f.decoder, 2, FOLLOW_FAMILY), 0);
+	decoder_listed(f.decoder, f.now + 15);
+	start_task(1, 2, CLONE_THREAD);
+	start_task(2, 3, CLONE_THREAD);
+	call(3, 'a', 0);
+	start_task(1, 2, 0); /* now the id goes to a stranger */
+	call(2, 'b', 0);
+	expect("3+a 3-a ");
+}
+
 TEST(exec_in_a_thread_changes_its_id)
 {
 	uint64_t exec;
@@ -638,6 +653,7 @@ int main(void)
 		cmocka_unit_test(roots_pruning_and_depth),
 		cmocka_unit_test(arguments_are_named_and_printed_by_their_types),
 		cmocka_unit_test(threads_are_followed_and_children_are_not),
+		cmocka_unit_test(a_listed_thread_is_followed_though_its_parent_was_not_listed),
 		cmocka_unit_test(exec_in_a_thread_changes_its_id),
 		cmocka_unit_test(a_leader_that_dies_of_an_exec_misses_nothing),
 		cmocka_unit_test(halves_of_two_calls_are_not_paired),

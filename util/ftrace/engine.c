@@ -202,6 +202,9 @@ static int ftrace_start(struct engine *engine)
 	ftrace->boosted = setpriority(PRIO_PROCESS, 0, READER_NICE) == 0;
 	ftrace->polled_ns = ftrace->counted_ns = now;
 	err = start_recording(ftrace);
+	if (!err)
+		err = buffers_now(ftrace->buffers, &now);
+	decoder_listed(ftrace->decoder, now);
 	if (!err && ftrace->sink->ops->begin)
 		err = ftrace->sink->ops->begin(ftrace->sink);
 	if (err)

@@ -98,7 +98,8 @@ int threads_fork(struct threads *threads, uint32_t parent_tid, const struct task
 	int err;
 
 	/* The child was in the list at the start, but its parent had gone by then. */
-	if (when->time_ns < threads->listed_ns && !threads_get(threads, parent_tid, when->cpu))
+	if (previous_owner && when->time_ns < threads->listed_ns &&
+	    !threads_get(threads, parent_tid, when->cpu))
 		return 0;
 	err = previous_owner ? retire(threads, previous_owner) : 0;
 	if (err || !child->tid)

@@ -206,7 +206,6 @@ int task_filter_start(const struct session *session, const struct global_ids *id
 	err = list_threads(session, ids, &tids);
 	if (err)
 		return err;
-	decoder_listed(decoder, clock_now_ns());
 	vec_for_each(tid, &tids) {
 		err = decoder_follow(decoder, *tid, FOLLOW_FAMILY);
 		if (err)
