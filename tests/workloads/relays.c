@@ -19,31 +19,31 @@ static pthread_attr_t small_and_detached;
 static atomic_bool finishing;
 static sem_t finished;
 
-static __attribute__((noinline, used)) void touch(volatile char *page)
+static __attribute__((noinline, used)) void touch(const volatile char *page)
 {
-	*page = 1;
+	(void)*page;
 }
 
-static void *run_leg(void *page)
+static void *run_leg(void *pages)
 {
 	pthread_t next;
 
 	usleep(second);
 	if (!finishing) {
-		must(pthread_create(&next, &small_and_detached, run_leg, page) == 0);
+		must(pthread_create(&next, &small_and_detached, run_leg, pages) == 0);
 		return NULL;
 	}
 	call_getpgid(ROUNDS);
-	for (int i = 0; i < ROUNDS; i++) {
-		touch(page);
-		madvise(page, 1, MADV_DONTNEED);
-	}
+	for (int i = 0; i < ROUNDS; i++)
+		touch((char *)pages + i * getpagesize());
 	sem_post(&finished);
 	return NULL;
 }
 
 int main(int argc, char **argv)
 {
+	size_t size = (size_t)ROUNDS * getpagesize();
+
 	must(argc == 3);
 	first = strtol(argv[1], NULL, 10);
 	second = strtol(argv[2], NULL, 10);
@@ -52,11 +52,12 @@ int main(int argc, char **argv)
 	pthread_attr_setdetachstate(&small_and_detached, PTHREAD_CREATE_DETACHED);
 	pthread_attr_setstacksize(&small_and_detached, 1 << 17);
 	for (long i = 0; i < first; i++) {
-		char *page = mmap(NULL, 1, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+		char *pages = mmap(NULL, size, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 		pthread_t thread;
 
-		must(page != MAP_FAILED);
-		must(pthread_create(&thread, &small_and_detached, run_leg, page) == 0);
+		must(pages != MAP_FAILED);
+		madvise(pages, size, MADV_NOHUGEPAGE);
+		must(pthread_create(&thread, &small_and_detached, run_leg, pages) == 0);
 	}
 	/* By then the threads reuse their stacks, and take no more faults. */
 	usleep(WARM_UP_US);
