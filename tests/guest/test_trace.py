@@ -35,21 +35,37 @@ def is_stopped(pid):
                for stat in Path(f"/proc/{pid}/task").glob("*/stat"))
 
 
+def as_leaf(opening, closing):
+    """The one line that the kernel prints for a call with no record inside it."""
+    bar = opening.rindex("|")
+    duration = bar - len("  0.123 us    ")
+    return opening[:duration] + closing[duration:bar] + opening[bar:].replace(" {\n", ";\n")
+
+
 def without_bookkeeping(text):
-    """Drop the events by which ptool follows tasks, and the task switches that only they show."""
-    kept, running, switches = [], {}, {}
+    """Drop the events by which ptool follows tasks, the task switches that only they show, and
+    the splits that they make in a leaf's line."""
+    kept, running, switches, last, split = [], {}, {}, {}, set()
     for line in re.findall(r"(?: -+\n.*\n -+\n)?.*\n", text):
         cpu = re.match(r"[^#]*? (\d+)\) |", line)[1]
         if line.startswith(" ---"):
             switches[cpu] = line
             if cpu in running:
                 running[cpu] = running[cpu] or re.search(r"\) (.*) => ", line)[1]
-        elif not re.search(r" (task_newtask|task_rename|sched_\w+): ", line):
+        elif re.search(r" (task_newtask|task_rename|sched_\w+): ", line):
+            split.add(cpu)
+        else:
             switch, before = switches.pop(cpu, ""), running.get(cpu)
             if before and f" => {before}\n" not in switch:
                 kept.append(re.sub(r"(?<=\) ).*(?= => )", before, switch))
+                split.discard(cpu)
             running[cpu] = None
-            kept.append(line)
+            if cpu in split and re.search(r"\| +}", line) and kept[last[cpu]].endswith("{\n"):
+                kept[last[cpu]] = as_leaf(kept[last[cpu]], line)
+            else:
+                last[cpu] = len(kept)
+                kept.append(line)
+            split.discard(cpu)
     return "".join(kept)
 
 
@@ -68,9 +84,7 @@ def both_texts(arguments, steps, options):
             # Closing this sends the wake-up that ptool has asked for, and would leave out.
             for pipe in folder.glob("per_cpu/cpu*/trace_pipe_raw"):
                 os.close(os.open(pipe, os.O_RDONLY))
-            # This event can come at any time, and would split a leaf's line in two.
-            with switched({folder / "events/sched/sched_process_free/enable": "0",
-                           **{folder / "options" / name: str(options[name]) for name in options}}):
+            with switched({folder / "options" / name: str(options[name]) for name in options}):
                 print(file=tool.stdin, flush=True)
                 equal(tool.stdout.readline(), "after\n")
                 kernel = without_bookkeeping((folder / "trace").read_text())
