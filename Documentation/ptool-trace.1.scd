@@ -151,6 +151,9 @@ durations around them. With or without it, so is the time for which ptool holds 
 CPU of a task that it preempted. The call in which the task yielded, such as
 *\_\_cond_resched*, still shows. A timeline keeps the real times, and so has a gap there.
 
+The tracer reads the clock for each line. So where the clock source's function can be
+traced, as *arch_counter_read* and *read_hpet* can, it is left out unless *-T* names it.
+
 # FILES THAT GROW
 
 Text reaches *-o* _FILE_ within about 0.2 s, so *tail -F* follows it, and what has

@@ -129,7 +129,7 @@ unit does not matter.
 Every point in time is on CLOCK_MONOTONIC: in the text and the timeline of *trace*, for
 a slow call of *latency*, and where an interval *began at*. That is also the clock of
 *journalctl -o short-monotonic*, but not that of *dmesg*, which can be some way off.
-For recordings, see *ptool-record*(1).
+Recordings use it too, but for those with Intel PT; see *ptool-record*(1).
 
 # EXIT STATUS
 

@@ -1,5 +1,6 @@
 """What ptool does to trace a task is not shown as the task's work."""
 import re
+from pathlib import Path
 
 from harness import between, case, equal, ptool, result, syscall_function, workload
 from harness.latency import by_name, calls
@@ -50,3 +51,17 @@ def test_reader_lengthens_no_call_of_latency():
     reads = by_name(done)["read_zero"]
     equal((calls(reads), done["lost_events"]), ((2000, 0, 0), 0))
     between(reads["max_ns"], 0, 1_000_000)
+
+
+@case("icount", kernels=["newest"])
+def test_tracers_readings_of_the_clock_are_not_traced():
+    """An open of "/" reads no clock. Unlike the TSC's, the HPET's function can be traced."""
+    source = Path("/sys/devices/system/clocksource/clocksource0/current_clocksource")
+    usual = source.read_text()
+    source.write_text("hpet")
+    try:
+        equal(source.read_text(), "hpet\n")
+        text = ptool("trace", "-G", OPENAT, STEPS, "opens", 3).stdout
+    finally:
+        source.write_text(usual)
+    equal((text.count(f"{OPENAT}() {{"), text.count("read_hpet")), (3, 0))

@@ -5,12 +5,15 @@
 #include <inttypes.h>
 
 #include "util/base/error.h"
+#include "util/base/file.h"
 #include "util/base/log.h"
 #include "util/base/map.h"
 #include "util/base/text.h"
 #include "util/ftrace/decode/functions.h"
 #include "util/probe/resolve.h"
 #include "util/state/tracefs.h"
+
+#define CLOCK_SOURCE_PATH "/sys/devices/system/clocksource/clocksource0/current_clocksource"
 
 /* A list of words that is being written out. */
 struct words {
@@ -96,7 +99,7 @@ static void put_line_numbers(struct words *words, const struct probe_set *set,
 	}
 }
 
-/* Lists all the sets, unless the first is empty. */
+/* Lists all the sets. */
 static int set_functions(const struct session *session, const char *file,
 			 const struct probe_set *const *sets, size_t count)
 {
@@ -105,8 +108,6 @@ static int set_functions(const struct session *session, const char *file,
 	const struct kernel_site *last = NULL;
 	int err;
 
-	if (!probes_given(sets[0]))
-		return 0;
 	if (words_open(&words))
 		return -ENOMEM;
 	for (size_t i = 0; i < count; i++)
@@ -117,18 +118,60 @@ static int set_functions(const struct session *session, const char *file,
 	return check_last_site(path.name, last);
 }
 
+/*
+ * The monotonic clock is read through the clock source's function, for each record. Where that
+ * function can be traced, the tracer would record its own calls of it.
+ */
+static int find_clock_reader(struct probe_set *set)
+{
+	static const struct {
+		const char *source;
+		char *function;
+	} readers[] = {
+		{ "arch_sys_counter\n", "arch_counter_read" },
+		{ "hpet\n", "read_hpet" },
+		{ "acpi_pm\n", "acpi_pm_read" },
+		{ "xen\n", "xen_clocksource_get_cycles" },
+	};
+	autofree char *source = NULL;
+
+	if (file_read(CLOCK_SOURCE_PATH, &source, NULL))
+		return 0;
+	for (size_t i = 0; i < ARRAY_SIZE(readers); i++) {
+		/* Any other failure means that this kernel cannot trace it. */
+		if (strcmp(source, readers[i].source) == 0 &&
+		    resolve_kernel_functions(&readers[i].function, 1, 0, set) == -ENOMEM)
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+static int set_untraced_functions(const struct session *session)
+{
+	const struct ftrace_config *config = session->config;
+	scoped(probe_set_clear) struct probe_set clock_reader = {};
+	const struct probe_set *untraced[] = { config->notrace, &clock_reader };
+
+	if (config->monotonic && !probes_given(config->trace) && find_clock_reader(&clock_reader))
+		return -ENOMEM;
+	if (!probes_given(config->notrace) && !probes_given(&clock_reader))
+		return 0;
+	return set_functions(session, "set_ftrace_notrace", untraced, ARRAY_SIZE(untraced));
+}
+
 /* -G and -g act only on calls that are traced. The decoder hides those that -T does not name. */
 int filters_set_functions(const struct session *session)
 {
 	const struct ftrace_config *config = session->config;
 	const struct probe_set *traced[] = { config->trace, config->graph, config->nograph,
 					     config->execve };
-	int err;
+	int err = 0;
 
-	err = set_functions(session, "set_ftrace_filter", traced, ARRAY_SIZE(traced));
+	if (probes_given(config->trace))
+		err = set_functions(session, "set_ftrace_filter", traced, ARRAY_SIZE(traced));
 	if (err)
 		return err;
-	return set_functions(session, "set_ftrace_notrace", &config->notrace, 1);
+	return set_untraced_functions(session);
 }
 
 /* function_graph records on every CPU even under -C, since a call can end on any. */
