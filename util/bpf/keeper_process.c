@@ -107,16 +107,13 @@ static int watch(struct keeping *keeping, int timeout_ms)
 	return 0;
 }
 
-static int attach(struct keeping *keeping, const struct uprobe *uprobe)
+static int attach(const struct keeping *keeping, struct kept_file *file,
+		  const struct uprobe *uprobe)
 {
 	LIBBPF_OPTS(bpf_uprobe_opts, options, .bpf_cookie = uprobe->cookie);
-	struct kept_file *file = keeping->files.items;
-	struct bpf_link **link;
+	struct bpf_link **link = vec_add(&file->links);
 	int error;
 
-	while (strcmp(file->guard.file->path, uprobe->path) != 0)
-		file++;
-	link = vec_add(&file->links);
 	if (!link)
 		return -ENOMEM;
 	*link = bpf_program__attach_uprobe_opts(keeping->object->skeleton->progs.ptool_uprobe, -1,
@@ -130,6 +127,25 @@ static int attach(struct keeping *keeping, const struct uprobe *uprobe)
 			    "the kernel needs CONFIG_UPROBE_EVENTS, and -v shows libbpf's log"));
 }
 
+/* The guards are served between two uprobes, each of which can take the kernel a while. */
+static int attach_to_file(struct keeping *keeping, struct kept_file *file,
+			  const uprobe_list *uprobes)
+{
+	vec_for_each(uprobe, uprobes) {
+		int err;
+
+		if (strcmp(uprobe->path, file->guard.file->path) != 0)
+			continue;
+		err = watch(keeping, 0);
+		if (err)
+			return err;
+		err = attach(keeping, file, uprobe);
+		if (err)
+			return err;
+	}
+	return 0;
+}
+
 static int set_up(struct keeping *keeping, const uprobe_list *uprobes, int channel)
 {
 	int err = detach(keeping->object, channel);
@@ -139,11 +155,8 @@ static int set_up(struct keeping *keeping, const uprobe_list *uprobes, int chann
 	err = guard_files(keeping, channel);
 	if (err)
 		return err;
-	vec_for_each(uprobe, uprobes) {
-		err = watch(keeping, 0);
-		if (err)
-			return err;
-		err = attach(keeping, uprobe);
+	vec_for_each(file, &keeping->files) {
+		err = attach_to_file(keeping, file, uprobes);
 		if (err)
 			return err;
 	}
