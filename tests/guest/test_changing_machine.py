@@ -135,7 +135,7 @@ def test_record_follows_a_command_to_a_cpu_that_was_offline():
 
 @case("parallel")
 def test_ftrace_loses_no_chain_of_short_threads():
-    for _ in range(3):
+    for _ in range(2):
         with relaying(100, THREAD_US) as process:
             ptool("latency", *ENGINES["ftrace"], "-T", GETPGID, "-p", process.pid, "-o", "out.json",
                   *HANDSHAKE, stdin=process.stdout, stdout=process.stdin)

@@ -97,11 +97,13 @@ def relaying(chains, microseconds):
 
 
 def check_chains(chains, microseconds):
-    """A chain that is lost or counted twice is 100 faults; the events start a moment apart."""
+    """A group's counter starts with its samples. The other one misses a few earlier faults."""
+    events = "{page-faults:u,page-faults:uN},minor-faults:uN"
     with relaying(chains, microseconds) as process:
-        done = attach(process, "-e", "page-faults:u,page-faults:uN", "-c", 1, "-p", process.pid)
+        done = attach(process, "-e", events, "-c", 1, "-p", process.pid)
     equal(done.stderr.splitlines()[:-1], [])
     found = rows("sym")
     equal(found["touch",], 100 * chains)
-    counted = sum(counter["value"] for counter in result("report")["counters"])
-    between(counted - sum(found.values()), -49, 49)
+    grouped, alone = (counter["value"] for counter in result("report")["counters"])
+    equal(grouped, sum(found.values()))
+    between(alone, 100 * chains, grouped + 49)
