@@ -24,7 +24,8 @@ The exit status is 0 even if there are gaps. The options are in *ptool*(1).
 # FEATURES
 
 *ftrace*
-	The function_graph tracer is there, and free.
+	The function_graph tracer is there and free, _/run_ is writable, and there
+	is memory for the default buffer. If not, *latency* moves to BPF.
 
 *fentry*, *kprobe*, *uprobe*, *tracepoint*
 	The ways in which *ptool latency* attaches BPF programs. Each is tried.

@@ -67,6 +67,7 @@ Whatever the rules are, the gate also fails if:
 
 - a result, or one of its runs, has no timed call;
 - a result has lost events or missed calls, which may have been the slow ones;
+- a result was cut short;
 - no series has calls in both results;
 - an ungrouped series of *latency* has calls in every old run, and none in NEW.
 

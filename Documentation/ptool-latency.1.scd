@@ -20,7 +20,9 @@ file. The formats are text, *json*, *html* and *prometheus*.
 
 Kernel functions are timed with the function_graph tracer, or with *-b* in the kernel
 by BPF, which costs the traced code less and needs no buffer. An option that needs BPF
-selects it. So does a function_graph that is missing or in use, and ptool then says so.
+selects it. ptool also moves to BPF, and says so, if function_graph is missing or in
+use, _/run_ is read-only, memory is too short for the default buffer, or the user is not
+root but has CAP_BPF and CAP_PERFMON. Such a user can time plain names, but no globs.
 
 A duration is the time from entry to return, with sleep and interrupts. Nested and
 recursive calls each get their own.
@@ -64,7 +66,8 @@ recursive calls each get their own.
 
 *--cgroup*=_PATH_
 	Count only the calls that begin in this cgroup or below it. _PATH_ is as in
-	/proc/_PID_/cgroup, or a folder of the mounted cgroup2 hierarchy. Needs BPF.
+	/proc/_PID_/cgroup, or a folder of the mounted cgroup2 hierarchy. Needs BPF,
+	and does not work with cgroups of version 1.
 
 *--repeat*=_N_
 	Run the command _N_ times, up to 1000. The result is the merge of the runs, and
@@ -127,9 +130,12 @@ are within 1%. Three figures add up to the calls that began:
 *unfinished*
 	Those that had not returned when their task or the run ended.
 
-*lost events* is the number of records that function_graph's buffer dropped. With BPF
-it is the calls that the kernel skipped, where it is not known whose they were.
+*lost events* is the number of records that function_graph's buffer dropped, and of
+calls nested too deep for it. With BPF it
+is the calls that the kernel skipped, where it is not known whose they were.
 guarantees.md has the limits of both engines.
+
+A last line *# cut short* says that the measuring ended early, and why.
 
 # EXAMPLES
 

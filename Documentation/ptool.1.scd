@@ -143,7 +143,9 @@ command. Otherwise:
 	The gate of *diff --fail-if* tripped.
 
 *125*
-	ptool failed, or was used wrongly.
+	ptool failed, or was used wrongly. Or the run was cut short, because
+	something interfered with the measuring: the result then has what was measured
+	until then, and a command has run to its end.
 
 *126*
 	The command can't be run.

@@ -186,8 +186,12 @@ static int run_repeatedly(struct latency *latency)
 	if (err || run->interrupted)
 		log_note("interrupted: the result holds %zu of %" PRIu64 " runs%s",
 			 latency->merged.runs.count, latency->options.repeat,
-			 err || run->tasks.command_held ? "" : ", and the last was cut short");
-	if (!err)
+			 err || run->tasks.command_held ? "" : ", and the last ended early");
+	if (err)
+		snprintf(latency->merged.cut_short.text, sizeof(latency->merged.cut_short.text),
+			 "run %zu failed: %.*s", latency->merged.runs.count + 1,
+			 (int)strcspn(error_message(), ";"), error_message());
+	else
 		run->status = status;
 	write_err = output_write_result(latency->output, &latency->merged, true);
 	if (write_err)

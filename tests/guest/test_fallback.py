@@ -38,11 +38,12 @@ def assert_moves_to_bpf(ptool_line, cause, workload=CALLS):
     assert foreseen["features"][found["engine"]]["works"], foreseen
 
 
-@case(also=["6.1"])
+@case(kernels=["6.12"])
 def test_run_is_read_only():
     assert_moves_to_bpf([*after("mount -t tmpfs -o ro none /run"), PTOOL], "/run")
 
 
+@case(kernels=["6.1"])
 def test_little_memory_is_free():
     """Really filling the memory would leave the outcome to the OOM killer."""
     Path("meminfo").write_text("MemTotal: 2000000 kB\nMemAvailable: 20000 kB\n")
@@ -70,7 +71,7 @@ def test_only_perfmon():
     assert "without CAP_BPF;" in features["fentry"]["reason"], features
 
 
-@case(machine="lockdown", live_lists=True)
+@case(machine="lockdown", kernels=["6.12"], live_lists=True)
 def test_lockdown():
     features = checked(PTOOL)["features"]
     for engine in "ftrace", "fentry", "kprobe", "uprobe", "tracepoint":

@@ -1,4 +1,7 @@
-"""When someone else silences an engine, the result keeps what it had, and says what happened."""
+"""When someone else silences an engine, the result keeps what it had, and says what happened.
+
+To keep the suite short, a case that is the same on every kernel names just one or two.
+"""
 import contextlib
 import ctypes
 import json
@@ -72,7 +75,7 @@ def take_records():
     os.close(pipe)
 
 
-@case(also=["6.1"], each=("trace_pipe", "trace", "per_cpu"))
+@case(kernels=["6.1", "6.12"], each=("trace_pipe", "trace", "per_cpu"))
 def test_records_are_taken_away(how):
     process = halfway("latency", *SMALL, "-o", "cut.json")
     with unseen_by(process):
@@ -85,8 +88,8 @@ def test_records_are_taken_away(how):
     assert_kept_first_half(process, f"/{how}")
 
 
-@case(also=["6.1"], each=("tracing_on", "tracing_cpumask", "set_ftrace_filter", "set_ftrace_pid",
-                          "set_graph_function"))
+@case(kernels=["newest"], each=("tracing_on", "tracing_cpumask", "set_ftrace_filter",
+                                "set_ftrace_pid", "set_graph_function"))
 def test_setting_is_changed_and_changed_back(name):
     process = halfway("latency", *SMALL, "-o", "cut.json")
     path = (TRACEFS if name == "set_graph_function" else own_folder()) / name
@@ -110,7 +113,15 @@ def test_run_stops_at_once_and_its_command_goes_on():
     assert "cut.json was cut short" in gate.stdout + gate.stderr
 
 
-@case(each=("trace,txt", "profile,txt", "latency,prom", "latency,html"))
+def test_later_run_cannot_start():
+    Path("once").write_text(f"#!/bin/sh\n{CALLS} loop 100; rm once\n")
+    os.chmod("once", 0o755)
+    ptool("latency", *SMALL, "-T", GETPGID, "--repeat", 2, "-o", "cut.json", "./once", status=127)
+    found = json.loads(Path("cut.json").read_text())
+    equal((calls(found["series"][0]), found["cut_short"][:12]), ((100, 0, 0), "run 2 failed"))
+
+
+@case(kernels=["newest"], each=("trace,txt", "profile,txt", "latency,prom", "latency,html"))
 def test_every_output_is_kept(choice):
     """The clock is one on which ptool cannot even tell the time of the end."""
     command, suffix = choice.split(",")
@@ -130,7 +141,7 @@ def test_every_output_is_kept(choice):
         assert all(mark in text for mark in marks), text[-2000:]
 
 
-@case(kernels=["6.1", "6.12"], each=ENGINES)
+@case(kernels=["6.1"], each=ENGINES)
 def test_ftrace_is_switched_off_and_on(engine):
     process = halfway("latency", *(ENGINES[engine] or SMALL), "-o", "cut.json")
     with unseen_by(process), settings((FTRACE_ENABLED, 0, 1)):
@@ -138,7 +149,7 @@ def test_ftrace_is_switched_off_and_on(engine):
     assert_kept_first_half(process, "kernel.ftrace_enabled")
 
 
-@case(kernels=["6.1", "6.12"])
+@case(kernels=["6.12"])
 def test_ftrace_is_left_switched_off():
     process = halfway("latency", "-b", "-o", "cut.json")
     with settings((FTRACE_ENABLED, 0, 1)):
@@ -149,7 +160,8 @@ def test_ftrace_is_left_switched_off():
 @case(kernels=["6.12"])
 def test_kprobes_are_disarmed():
     process = halfway("latency", *ENGINES["kprobe"], "-o", "cut.json")
-    with settings((KPROBES_ENABLED, 0, 1), ("/sys/kernel/debug/sched/preempt", "full", "voluntary")):
+    preempting = ("/sys/kernel/debug/sched/preempt", "full", "voluntary")
+    with settings((KPROBES_ENABLED, 0, 1), preempting):
         second_half(process)
         assert_kept_first_half(process, KPROBES_ENABLED)
         refused("latency", *ENGINES["kprobe"], "-T", GETPGID, "true", says=[KPROBES_ENABLED])
@@ -157,7 +169,7 @@ def test_kprobes_are_disarmed():
     equal((found["engine"], calls(found["series"][0])), ("fentry", (10, 0, 0)))
 
 
-@case(live_lists=True)
+@case(kernels=["6.1"], live_lists=True)
 def test_module_is_loaded_again():
     run("modprobe", "dummy", "numdummies=0")
     try:
@@ -178,7 +190,7 @@ def try_to_detach(link):
     os.close(fd)
 
 
-@case(needs="bpf", also=["6.1"], each=ENGINES)
+@case(kernels=["6.1", "newest"], each=ENGINES)
 def test_what_the_kernel_refuses_or_changes_nothing_is_no_alarm(engine):
     next_link = kernel_state.BPF_NEXT_ID["BPF links"]
     others = set(kernel_state.bpf_ids(next_link))

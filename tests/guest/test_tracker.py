@@ -22,13 +22,15 @@ def test_a_hundred_nested_calls_are_timed_or_counted():
     devices = ";".join(f"layer{n},,{n},ro,0 8 linear {below[n]} 0" for n in range(LAYERS))
     try:
         run("dmsetup", "--noudevsync", "create", "--concise", devices)
-        found = lossy_latency("kprobe", *timing("bio_endio", "clone_endio"), "dd", "count=1",
-                              f"if=/dev/dm-{LAYERS - 1}", "of=/dev/null", "iflag=direct")
+        results = [lossy_latency(engine, *timing("bio_endio", "clone_endio"), "dd", "count=1",
+                                 f"if=/dev/dm-{LAYERS - 1}", "of=/dev/null", "iflag=direct")
+                   for engine in ("ftrace", "kprobe")]
     finally:
         run("dmsetup", "--noudevsync", "remove_all")
         run("rmmod", "dm-mod", "brd")
-    timed, missed, unfinished = map(sum, zip(*map(calls, found["series"])))
-    equal((timed + found["lost_events"], missed, unfinished), (2 * LAYERS + 1, 0, 0))
+    for found in results:
+        timed, missed, unfinished = map(sum, zip(*map(calls, found["series"])))
+        equal((timed + found["lost_events"], missed, unfinished), (2 * LAYERS + 1, 0, 0))
     # Sessions lie on the kernel's own return stack, which has less room.
     assert timed >= (SESSION_DEPTH_MIN if KERNEL >= (6, 14) else 2 * LAYERS + 1), found
 

@@ -177,8 +177,9 @@ static void latency_destroy(struct engine *engine)
 {
 	struct latency_engine *self = self_of(engine);
 
-	switches_close(self->switches);
+	switches_forget(self->switches);
 	tracker_clear(&self->tracker);
+	switches_close(self->switches);
 	free(self->attached.errors);
 	free(self);
 }

@@ -36,7 +36,7 @@ struct ftrace_engine {
 	struct kernel_names *names; /* or NULL */
 	bool boosted;
 	int usual_nice;
-	uint64_t lost, lost_reported;
+	uint64_t lost, lost_reported, too_deep_reported;
 	uint64_t polled_ns; /* on the records' clock, as is the next */
 	uint64_t counted_ns; /* when check_records() last ran */
 };
@@ -50,9 +50,10 @@ static struct ftrace_engine *ftrace_of(struct engine *engine)
 static void detach(struct ftrace_engine *ftrace)
 {
 	ftrace->engine.wake_fd = -1;
-	switches_close(take_ptr(ftrace->switches));
+	switches_forget(ftrace->switches);
 	buffers_close(take_ptr(ftrace->buffers));
 	session_close(&ftrace->session);
+	switches_close(take_ptr(ftrace->switches));
 	if (ftrace->boosted)
 		setpriority(PRIO_PROCESS, 0, ftrace->usual_nice);
 	ftrace->boosted = false;
@@ -336,6 +337,8 @@ static int ftrace_snapshot(struct engine *engine, struct result *result, bool la
 	result->lost_events = ftrace->lost - ftrace->lost_reported;
 	ftrace->lost_reported = ftrace->lost;
 	report_gaps(ftrace, result->lost_events, last);
+	result->lost_events += decoder_too_deep(ftrace->decoder) - ftrace->too_deep_reported;
+	ftrace->too_deep_reported = decoder_too_deep(ftrace->decoder);
 	return sink->ops->snapshot ? sink->ops->snapshot(sink, result, last) : 0;
 }
 

@@ -59,19 +59,28 @@ int switches_open(struct engine *engine, struct switches **opened)
 	return 0;
 }
 
-void switches_close(struct switches *switches)
+void switches_forget(struct switches *switches)
 {
 	if (!switches)
 		return;
 	switches->engine->alarm_fd = -1;
-	close_fd(&switches->inotify);
 	vec_for_each(one, &switches->list) {
+		if (one->watch >= 0)
+			inotify_rm_watch(switches->inotify, one->watch);
 		close(one->pin);
 		free(one->name);
 		free(one->path);
 		free(one->value);
 	}
 	vec_free(&switches->list);
+}
+
+void switches_close(struct switches *switches)
+{
+	if (!switches)
+		return;
+	switches_forget(switches);
+	close_fd(&switches->inotify);
 	free(switches);
 }
 

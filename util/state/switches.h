@@ -23,6 +23,12 @@ struct switches;
 int switches_open(struct engine *engine, struct switches **switches);
 void switches_close(struct switches *switches);
 
+/*
+ * Stops watching. The kernel takes some 10 ms to free the watches, and closing waits for that, so
+ * call this first and do other slow work in between. Both take NULL.
+ */
+void switches_forget(struct switches *switches);
+
 /* These start watching, from the present value. A file that this kernel lacks is left out. */
 int switches_add_tracefs(struct switches *switches, enum switch_kind kind, const char *folder,
 			 const char *file);

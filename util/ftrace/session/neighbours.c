@@ -216,7 +216,21 @@ int neighbours_check_top_level(void)
 	return check_one_buffer_size();
 }
 
-/* From Linux 6.19 on an instance has its own copy of some. */
+static bool is_set_by_the_run(const struct ftrace_config *config, const char *file)
+{
+	if (strcmp(file, "set_graph_function") == 0)
+		return probes_given(config->graph);
+	if (strcmp(file, "options/sleep-time") == 0)
+		return config->no_sleep_time;
+	if (strcmp(file, "options/funcgraph-irqs") == 0)
+		return config->no_irqs;
+	return strcmp(file, "options/func_stack_trace") == 0 && config->call_graph;
+}
+
+/*
+ * From Linux 6.19 on an instance has its own copy of some. Each is checked again once it is
+ * watched, since the set-up can take seconds.
+ */
 static int watch_shared_settings(struct switches *switches, const struct session *session)
 {
 	const char *own = session->folder;
@@ -227,6 +241,8 @@ static int watch_shared_settings(struct switches *switches, const struct session
 		err = switches_add_tracefs(switches, SWITCH_SETTING, "", shared->file);
 		if (!err && *own)
 			err = switches_add_tracefs(switches, SWITCH_SETTING, own, shared->file);
+		if (!err && !is_set_by_the_run(session->config, shared->file))
+			err = neighbours_check_default(shared->file, shared->value);
 	}
 	return err;
 }
@@ -308,6 +324,5 @@ int neighbours_watch(struct switches *switches, const struct session *session)
 	err = watch_modules(switches, session->config->graph);
 	if (err)
 		return err;
-	/* It may have been cleared during the set-up, which can take seconds. */
 	return tracefs_check_ftrace_enabled();
 }

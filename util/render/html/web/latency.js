@@ -241,7 +241,7 @@ function showLatencyPage() {
       `The run was cut short: ${result.cut_short}.`));
   if (result.lost_events)
     document.body.append(make("p", { class: "warning" },
-      "The ring buffer dropped events, so calls are missing here. A larger -m keeps them."));
+      "Events were lost, so calls are missing here. ptool said why when the run ended."));
   if (all.length > 1)
     document.body.append(summaryCard(all, series => showSeries(series, result.axes, main)));
   document.body.append(main);
