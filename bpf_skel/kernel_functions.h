@@ -14,7 +14,7 @@
 #endif
 
 /* Gives a pointer its type for the verifier, and costs nothing. Kernels with sessions have it. */
-extern void *bpf_rdonly_cast(const void *object, __u32 type_id) __ksym __weak;
+static void *(*const rdonly_cast)(const void *object, __u32 type_id) = (void *)CALL_RDONLY_CAST;
 
 /*
  * The return stack fills up only far deeper than this, so shallower calls don't look for overruns.
@@ -168,7 +168,7 @@ shared_inline int on_session_return(struct hit *hit)
 shared_inline int on_session(struct pt_regs *ctx, bool plain)
 {
 	struct hit hit = function_hit(ctx, plain, false);
-	const struct bpf_session_run_ctx *session = bpf_rdonly_cast(
+	const struct bpf_session_run_ctx *session = rdonly_cast(
 		hit.current->bpf_ctx, bpf_core_type_id_kernel(struct bpf_session_run_ctx));
 
 	return session->is_return ? on_session_return(&hit) : on_session_entry(&hit);

@@ -14,6 +14,12 @@
 #define TASK_IDS_MAX (1 << 22) /* the kernel's PID_MAX_LIMIT */
 #define CPUS_MAX 8192
 
+/*
+ * Stands for the kfunc bpf_rdonly_cast in a deferred program. Where the kernel lacks a kfunc, even
+ * a weak one, libbpf 1.1 searches the modules, and fails without CAP_SYS_ADMIN.
+ */
+#define CALL_RDONLY_CAST 0x7fff0000
+
 /* The programs write to generation 0 or 1, while user space reads and clears the other. */
 #define GENERATIONS 2
 #define GENERATION_WAITING \

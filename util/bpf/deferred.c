@@ -1,10 +1,13 @@
 #include "util/bpf/deferred.h"
 
+#include <bpf/btf.h>
 #include <string.h>
 
+#include "bpf_skel/core/shared.h"
 #include "util/base/log.h"
 #include "util/base/macros.h"
 #include "util/base/scope.h"
+#include "util/bpf/support.h"
 
 #define VERIFIER_LOG_SIZE (1 << 22)
 
@@ -49,6 +52,20 @@ static int leave_empty_program(struct bpf_program *program, struct bpf_prog_load
 	return bpf_program__set_insns(program, return_zero, ARRAY_SIZE(return_zero));
 }
 
+/* On a kernel without that kfunc, the verifier refuses the program. */
+static void bind_rdonly_cast(const struct records *code)
+{
+	struct bpf_insn *first = code->items;
+
+	for (struct bpf_insn *insn = first; insn < first + code->count; insn++) {
+		if (insn->code != (BPF_JMP | BPF_CALL) || insn->imm != CALL_RDONLY_CAST)
+			continue;
+		insn->src_reg = BPF_PSEUDO_KFUNC_CALL;
+		insn->imm = btf__find_by_name_kind(support_kernel_btf(), "bpf_rdonly_cast",
+						   BTF_KIND_FUNC);
+	}
+}
+
 static int keep_program(struct bpf_program *program, struct bpf_prog_load_opts *options,
 			long cookie __attribute__((unused)))
 {
@@ -65,6 +82,7 @@ static int keep_program(struct bpf_program *program, struct bpf_prog_load_opts *
 		copy_of(options->line_info, options->line_info_cnt, options->line_info_rec_size);
 	if (!kept->code.items || !kept->functions.items || !kept->lines.items)
 		return -ENOMEM;
+	bind_rdonly_cast(&kept->code);
 	kept->btf_fd = options->prog_btf_fd;
 	return leave_empty_program(program, options);
 }

@@ -7,6 +7,7 @@
 #include "util/base/error.h"
 #include "util/base/number.h"
 #include "util/bpf/support.h"
+#include "util/sys/privilege.h"
 
 #define DENSE_BYTES_MAX (UINT64_C(32) << 20)
 #define SLOWEST_BYTES_MAX (UINT64_C(256) << 20)
@@ -286,6 +287,9 @@ static int make_variables(const struct object *object)
 
 static int open_object(struct object *object)
 {
+	/* Naming the file keeps libbpf from seeking types in modules, which needs CAP_SYS_ADMIN. */
+	LIBBPF_OPTS(bpf_object_open_opts, options,
+		    .btf_custom_path = capability_held(CAP_SYS_ADMIN) ? NULL : KERNEL_BTF);
 	int cpus = libbpf_num_possible_cpus(), err;
 
 	if (cpus < 0)
@@ -296,7 +300,7 @@ static int open_object(struct object *object)
 	if (err)
 		return err;
 	if (deferred_register() == 0)
-		object->skeleton = tracker_bpf__open();
+		object->skeleton = tracker_bpf__open_opts(&options);
 	if (!object->skeleton)
 		return support_fail(-errno, "open the BPF programs");
 	choose_settings(object);

@@ -12,8 +12,6 @@
 #include "util/base/scope.h"
 #include "util/sys/privilege.h"
 
-#define KERNEL_BTF "/sys/kernel/btf/vmlinux"
-
 static struct btf *kernel_btf;
 
 static int printf_like(2, 0) print_log(enum libbpf_print_level level, const char *fmt, va_list args)
