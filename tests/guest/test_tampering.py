@@ -24,9 +24,19 @@ def own_folder():
     return next(TRACEFS.glob("instances/ptool_*"), TRACEFS)
 
 
-def buffers_are_empty():
-    return all(stats.read_text().startswith("entries: 0\n")
-               for stats in own_folder().glob("per_cpu/*/stats"))
+def waiting_and_read(stats):
+    figures = dict(line.split(":") for line in stats.read_text().splitlines())
+    return int(figures["entries"]), int(figures["read events"])
+
+
+def wait_until_read(stats):
+    """ptool's own task switches keep coming, so a CPU's buffer need never be empty."""
+    written = sum(waiting_and_read(stats))
+
+    def caught_up():
+        waiting, read = waiting_and_read(stats)
+        return not waiting or read >= written
+    wait_for(caught_up, "the first calls to be read")
 
 
 def halfway(*arguments):
@@ -35,7 +45,8 @@ def halfway(*arguments):
                     f"{CALLS} loop 100; {CALLS} await loop 100; echo done")
     equal(process.stdout.readline(), "ready\n")
     if "-m" in arguments:
-        wait_for(buffers_are_empty, "the first calls to be read")
+        for stats in own_folder().glob("per_cpu/*/stats"):
+            wait_until_read(stats)
     return process
 
 

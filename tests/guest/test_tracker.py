@@ -13,7 +13,7 @@ SESSION_DEPTH_MIN = 64
 DISK_MAJOR = 1
 
 
-@case("icount")
+@case("icount", live_lists=True)
 def test_a_hundred_nested_calls_are_timed_or_counted():
     """A read of a RAM disk completes through each of the devices that are stacked on it."""
     run("modprobe", "-a", "dm-mod", "brd")
