@@ -20,11 +20,13 @@ def test_a_hundred_nested_calls_are_timed_or_counted():
     major = re.search(r"(\d+) device-mapper", Path("/proc/devices").read_text())[1]
     below = [f"{DISK_MAJOR}:0"] + [f"{major}:{n}" for n in range(LAYERS)]
     devices = ";".join(f"layer{n},,{n},ro,0 8 linear {below[n]} 0" for n in range(LAYERS))
+    # Newer kernels do not count the calls that are too deep for function_graph.
+    engines = ("ftrace", "kprobe") if KERNEL <= (6, 12) else ("kprobe",)
     try:
         run("dmsetup", "--noudevsync", "create", "--concise", devices)
         results = [lossy_latency(engine, *timing("bio_endio", "clone_endio"), "dd", "count=1",
                                  f"if=/dev/dm-{LAYERS - 1}", "of=/dev/null", "iflag=direct")
-                   for engine in ("ftrace", "kprobe")]
+                   for engine in engines]
     finally:
         run("dmsetup", "--noudevsync", "remove_all")
         run("rmmod", "dm-mod", "brd")
