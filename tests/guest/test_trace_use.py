@@ -49,7 +49,8 @@ def test_file_is_kept_until_the_start_and_then_has_each_tree_at_once():
 
 @case("icount")
 def test_unfinished_sleep_is_off_the_cpu():
-    text = ptool("trace", "-T", NANOSLEEP, "--slower", "100ms", "-d", 1, STEPS, "sleep", 5000).stdout
+    text = ptool("trace", "-T", NANOSLEEP, "--slower", "100ms", "-d", 1,
+                 STEPS, "sleep", 5000).stdout
     (took, off_cpu), = re.findall(r"unfinished after (.*), (.*) off the CPU", text)
     equal(off_cpu, took)
     assert re.fullmatch(r"9\d\d ms|1\.0\d s", took), took

@@ -15,6 +15,15 @@
 
 #define CLOCK_SOURCE_PATH "/sys/devices/system/clocksource/clocksource0/current_clocksource"
 
+/* Just the native one where its name is known, since each entry slows the kernel's filter. */
+#if defined(__x86_64__)
+#define EXECVE_FUNCTION "__x64_sys_execve"
+#elif defined(__aarch64__)
+#define EXECVE_FUNCTION "__arm64_sys_execve"
+#else
+#define EXECVE_FUNCTION "*sys_execve"
+#endif
+
 /* A list of words that is being written out. */
 struct words {
 	FILE *out;
@@ -242,7 +251,7 @@ void filters_note_cost(const struct ftrace_config *config)
 /* Under -G it would have to be a root, and the kernel would then trace all that it calls. */
 int filters_find_execve(const struct ftrace_config *config, struct probe_set *execve)
 {
-	static char pattern[] = "*sys_execve";
+	static char pattern[] = EXECVE_FUNCTION;
 
 	if (config->tasks->scope != TASKS_COMMAND || !probes_given(config->trace) ||
 	    probes_given(config->graph))
