@@ -22,7 +22,7 @@ def test_tracing_makes_no_fast_call_slow():
     text = ptool("trace", "-G", OPENAT, "-G", NANOSLEEP, "--slower", "80us", "-m", "2M",
                  STEPS, "opens", 1000, "sleep", 1).stdout
     trees = re.findall(r"took (.*), .*; about (.*) without tracing\n.*\| +(\w+)", text)
-    assert [root for _, _, root in trees] == [NANOSLEEP], trees
+    assert [root for _, _, root in trees] == [NANOSLEEP], re.findall("took.*", text)
     took, untraced, _ = trees[0]
     between(nanoseconds(untraced), 950_000, nanoseconds(took) - 10_000)
 
@@ -38,9 +38,12 @@ def test_reader_is_in_no_tree_and_lengthens_no_call():
     equal(sum(series["self_ns"] for series in done["series"]), functions["read_zero"]["total_ns"])
     # Other tasks may preempt it too, but ptool does so about 60 times.
     between(functions.get("psi_task_switch", {"count": 0})["count"], 0, 15)
-    # It is a leaf unless it yields, and then ptool's whole turn would be its own time.
-    yields = functions["__cond_resched"]
-    assert yields["self_ns"] < 2 * yields["min_ns"] * yields["count"], yields
+    # Its turns, of about 1 ms each, would be the own time of the function in which dd yields.
+    yields = [series for name, series in functions.items()
+              if re.search("cond_resched|preempt_schedule", name)]
+    assert yields, sorted(functions)
+    for series in yields:
+        between(series["self_ns"], 0, 2000 * series["count"] + 2_000_000)
 
 
 @case("icount")

@@ -267,6 +267,8 @@ TEST(a_call_is_slow_by_its_time_without_tracing)
 	stage_open_slower(&s, (struct slower_config){ .threshold_ns = 5000 });
 	enter(&s.cat, 0, &outer);
 	leave_timed(&s.cat, 9000, 9000, 4000);
+	enter(&s.cat, 9500, &outer);
+	leave_timed(&s.cat, 9900, 8000, 0);
 	enter(&s.cat, 10000, &outer);
 	wake(&s.cat, 18000, 6000);
 	leave_timed(&s.cat, 19000, 9000, 4000);

@@ -137,15 +137,17 @@ static int pass_on_if_slow(const struct slower *slower, const struct held_tree *
 		.floor_ns = held->floor_ns,
 	};
 	uint64_t uncounted_ns = slower->config.no_sleep_time ? tree.off_cpu_ns : 0;
-	uint64_t on_cpu_ns;
+	uint64_t recorded_ns = less(end->time_ns, tree.root->time_ns + held->own_ns + uncounted_ns);
+	uint64_t traced_ns, on_cpu_ns;
 	int err = 0;
 
 	if (tree.unfinished)
-		tree.duration_ns =
-			less(end->time_ns, tree.root->time_ns + held->own_ns + uncounted_ns);
+		tree.duration_ns = recorded_ns;
+	/* An interrupt just before the entry's record is in the duration, but its calls are not. */
+	traced_ns = MIN(tree.duration_ns, recorded_ns);
 	/* The cost of tracing is an estimate, and can only have been part of the time on a CPU. */
-	on_cpu_ns = less(tree.duration_ns + uncounted_ns, tree.off_cpu_ns);
-	tree.untraced_ns = tree.duration_ns - MIN(end->call.tracing_ns, on_cpu_ns);
+	on_cpu_ns = less(traced_ns + uncounted_ns, tree.off_cpu_ns);
+	tree.untraced_ns = traced_ns - MIN(end->call.tracing_ns, on_cpu_ns);
 	if (end->type == EVENT_MISSED || tree.untraced_ns <= slower->config.threshold_ns)
 		return 0;
 	if (slower->config.announce)
