@@ -105,6 +105,10 @@ def measure_calls() -> dict[str, Figures]:
         if mean:
             tools[name]["mean"] = number(mean, output)
 
+    def perf_contended(*tool: object) -> int:
+        """Without -a, perf follows none of a command's later threads."""
+        return counted(around(*tool, "-a")(CONTENDED)[1])
+
     def cost_and_contended(name: str, run: Runner, mean: str = "") -> None:
         cost(name, run, mean=mean)
         tools[name]["contended"] = counted(run(CONTENDED)[1])
@@ -119,8 +123,9 @@ def measure_calls() -> dict[str, Figures]:
         full, empty = (cost_of(*tool, *loop(1, calls)) for calls in (FTRACE_CALLS, 1))
         took = max(number(r"took (\d+)", full.stdout), (full.cpu_s - empty.cpu_s) * 1e9)
         tools[name] = {"added": took / FTRACE_CALLS - untraced[1],
-                       "counted": counted(full.stdout + full.stderr), "calls": FTRACE_CALLS,
-                       "contended": counted(around(*tool)(CONTENDED)[1])}
+                       "counted": counted(full.stdout + full.stderr), "calls": FTRACE_CALLS}
+        tools[name]["contended"] = (perf_contended(*tool) if name.startswith("perf")
+                                    else counted(around(*tool)(CONTENDED)[1]))
 
     cost_and_contended("ptool -b", around(*ptool, "-b", "-n"), r"avg time: +([\d.]+)")
     for threads in THREADS:
@@ -132,7 +137,8 @@ def measure_calls() -> dict[str, Figures]:
     cost_and_contended("funclatency", system_wide(peers() / "funclatency", FUNCTION))
     cost_and_contended("bpftrace", system_wide(peers() / "bpftrace", "-q", "--no-warnings", "-e", NEW_BPFTRACE),
                        r"@avg: (\d+)")
-    cost_and_contended("perf 6.12 -b", around(peer_perf(), *perf, "-b"))
+    cost("perf 6.12 -b", around(peer_perf(), *perf, "-b"))
+    tools["perf 6.12 -b"]["contended"] = perf_contended(peer_perf(), *perf, "-b")
     with_reader("ptool, ftrace", *ptool, "-m", "8M")
     with_reader("perf, ftrace", peers() / "perf", *perf)
     other_task("ptool -b, other task", around(*ptool, "-b", "-p", os.getpid()))
