@@ -134,7 +134,7 @@ static long point_to_skips(__u32 cpu, struct skip_setup *setup)
  * Run by ptool for each site, with the descriptors of its return program and of skip_counters. Two
  * per-CPU variables are the same distance apart on every CPU.
  */
-SEC("?raw_tp")
+SEC("raw_tp")
 int BPF_PROG(ptool_skips, __u32 site, __u32 program_fd, __u32 map_fd)
 {
 	struct bpf_prog *program = object_of(program_fd);

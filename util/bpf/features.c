@@ -72,6 +72,6 @@ int latency_default_probe(const char **probe, const char **reason)
 	if (err)
 		return err;
 	kernel = kernel_traits_read();
-	*probe = kernel_probe_name(attach_default_probe(&kernel, reason));
+	*probe = kernel_probe_name(probe_kernel_default(&kernel, reason));
 	return 0;
 }

@@ -96,7 +96,7 @@ static int latency_prepare(struct engine *engine)
 	if (err)
 		return err;
 	state_recover();
-	err = tracker_load(&self->tracker, &self->config);
+	err = attach_load(&self->tracker, &self->config);
 	if (err)
 		return err;
 	err = attach_all(&self->tracker, &self->attached);

@@ -59,7 +59,7 @@ static int number_sites(struct object *object)
 	return 0;
 }
 
-static bool has_probe(const struct object *object, enum probe_kind kind)
+bool object_has_probe(const struct object *object, enum probe_kind kind)
 {
 	vec_for_each(probe, &object->config->probes->probes) {
 		if (probe->kind == kind)
@@ -110,7 +110,7 @@ static void choose_tallies(struct object *object)
 			settings->sparse_bits++;
 	}
 	settings->slow_records = config->slowest;
-	if (config->slowest && has_probe(object, PROBE_USER))
+	if (config->slowest && object_has_probe(object, PROBE_USER))
 		settings->slow_records += SLOW_SPARE_RECORDS;
 }
 
@@ -146,7 +146,7 @@ static int size_maps(const struct object *object)
 	const struct latency_config *config = object->config;
 	uint32_t lists = object->slow_generations * settings->sites * settings->cpus;
 	struct tracker_bpf *skeleton = object->skeleton;
-	bool user = has_probe(object, PROBE_USER);
+	bool user = object_has_probe(object, PROBE_USER);
 
 	if ((uint64_t)lists * config->slowest * sizeof(struct slow_record) > SLOWEST_BYTES_MAX)
 		return fail(
@@ -166,39 +166,19 @@ static int size_maps(const struct object *object)
 	return 0;
 }
 
-static void choose_programs(const struct object *object)
+static void choose_core_programs(const struct object *object)
 {
 	const struct tracker_settings *settings = &object->settings;
-	bool kernel = has_probe(object, PROBE_KERNEL), user = has_probe(object, PROBE_USER);
-	bool pair = has_probe(object, PROBE_EVENTS), programs = object->config->programs_max;
 	const struct tracker_bpf *skeleton = object->skeleton;
 
-#define LOAD_IF(name, wanted) bpf_program__set_autoload(skeleton->progs.ptool_##name, wanted)
-	LOAD_IF(pid_ns, settings->in_namespace);
-	LOAD_IF(task_new, !settings->all_tasks || settings->preempts);
-	LOAD_IF(task_exec, settings->has_threads);
-	LOAD_IF(cgroup_rm, settings->grouping == GROUP_CGROUP);
-	LOAD_IF(skips, kernel || pair || programs);
-	LOAD_IF(raw_begin, pair);
-	LOAD_IF(raw_end, pair);
-	LOAD_IF(begin, pair);
-	LOAD_IF(end, pair);
-	LOAD_IF(sys_begin, pair);
-	LOAD_IF(sys_end, pair);
-	LOAD_IF(syscall, pair);
-	LOAD_IF(uprobe, user);
-	LOAD_IF(user_exit, user);
-	LOAD_IF(prog_in, programs);
-	LOAD_IF(prog_out, programs);
-#undef LOAD_IF
-	bpf_program__set_autoload(FUNCTION_PROGRAM(object, fentry), kernel);
-	bpf_program__set_autoload(FUNCTION_PROGRAM(object, fexit), kernel);
-	bpf_program__set_autoload(FUNCTION_PROGRAM(object, kprobe), kernel);
-	bpf_program__set_autoload(FUNCTION_PROGRAM(object, kretprobe), kernel);
-	bpf_program__set_autoload(FUNCTION_PROGRAM(object, session),
-				  kernel && object->kernel.has_sessions);
-	/* It goes with the uprobes. The skeleton leaves alone the programs that name no target. */
-	bpf_program__set_autoattach(skeleton->progs.ptool_user_exit, false);
+	if (settings->in_namespace)
+		object_want_program(skeleton->progs.ptool_pid_ns);
+	if (!settings->all_tasks || settings->preempts)
+		object_want_program(skeleton->progs.ptool_task_new);
+	if (settings->has_threads)
+		object_want_program(skeleton->progs.ptool_task_exec);
+	if (settings->grouping == GROUP_CGROUP)
+		object_want_program(skeleton->progs.ptool_cgroup_rm);
 }
 
 static int map_array(const struct bpf_map *map, struct mapped_array *array)
@@ -304,7 +284,7 @@ static int open_object(struct object *object)
 	if (!object->skeleton)
 		return support_fail(-errno, "open the BPF programs");
 	choose_settings(object);
-	choose_programs(object);
+	choose_core_programs(object);
 	object->skeleton->rodata->settings = object->settings;
 	memcpy(object->skeleton->rodata->counted_cpus, &object->config->tasks->cpus,
 	       sizeof(struct cpuset));
@@ -314,12 +294,13 @@ static int open_object(struct object *object)
 	return make_variables(object);
 }
 
-int object_load(struct object *object)
+int object_load(struct object *object, program_chooser *choose_programs)
 {
 	int err = open_object(object);
 
 	if (err)
 		return err;
+	choose_programs(object);
 	err = deferred_load_object(object->skeleton->skeleton, &object->deferred);
 	if (err)
 		return support_fail(err, "load the BPF programs");

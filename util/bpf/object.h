@@ -49,8 +49,18 @@ struct object {
 	((object)->settings.plain ? (object)->skeleton->progs.ptool_##name##_1 \
 				  : (object)->skeleton->progs.ptool_##name)
 
+/* Calls object_want_program() for what a kind of call needs beside the core's own programs. */
+typedef void program_chooser(const struct object *object);
+
+static inline void object_want_program(struct bpf_program *program)
+{
+	bpf_program__set_autoload(program, true);
+}
+
+bool object_has_probe(const struct object *object, enum probe_kind kind);
+
 /* Loads, and from then on keeps track of which tasks are watched. config must be set. */
-int object_load(struct object *object);
+int object_load(struct object *object, program_chooser *choose_programs);
 void object_clear(struct object *object);
 
 /* Gives sites to a probe that was added to the config's since then. */

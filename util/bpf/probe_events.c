@@ -103,8 +103,9 @@ static int attach_end(struct tracker *tracker, struct pair_end *end)
 	return 0;
 }
 
-int probe_event_pair(struct tracker *tracker, const struct site *site)
+static int attach_pair(struct tracker *tracker, struct attach_outcome *outcome)
 {
+	const struct site *site = &tracker->object.sites.items[tracker->object.settings.pair_site];
 	const struct probe *probe = site_probe(&tracker->object, site);
 	const struct tracker_bpf *skeleton = tracker->object.skeleton;
 	struct pair_end begin = { probe->begin_event, skeleton->progs.ptool_raw_begin,
@@ -115,6 +116,7 @@ int probe_event_pair(struct tracker *tracker, const struct site *site)
 				&skeleton->bss->pair_end_syscall };
 	int err, counted_site;
 
+	attach_note_engine(outcome, "tracepoint");
 	/* In this order, an event that is paired with itself ends one call and begins the next. */
 	err = attach_end(tracker, &end);
 	if (err)
@@ -129,3 +131,18 @@ int probe_event_pair(struct tracker *tracker, const struct site *site)
 	return skips_add(&tracker->skips,
 			 (struct skip_source){ SKIPS_OF_PROGRAM, begin.program, -1, counted_site });
 }
+
+static void choose_programs(const struct object *object)
+{
+	const struct tracker_bpf *skeleton = object->skeleton;
+
+	object_want_program(skeleton->progs.ptool_raw_begin);
+	object_want_program(skeleton->progs.ptool_raw_end);
+	object_want_program(skeleton->progs.ptool_begin);
+	object_want_program(skeleton->progs.ptool_end);
+	object_want_program(skeleton->progs.ptool_sys_begin);
+	object_want_program(skeleton->progs.ptool_sys_end);
+	object_want_program(skeleton->progs.ptool_syscall);
+}
+
+const struct call_kind event_pair_kind = { PROBE_EVENTS, choose_programs, attach_pair };

@@ -65,11 +65,12 @@ static void probe_exits(struct tracker *tracker)
 			"no kprobes: a thread's last call counts as unfinished if an exception left it");
 }
 
-int probe_user_functions(struct tracker *tracker)
+static int attach_user_functions(struct tracker *tracker, struct attach_outcome *outcome)
 {
 	scoped(uprobe_list_clear) uprobe_list uprobes = {};
 	int err;
 
+	attach_note_engine(outcome, "uprobe");
 	vec_for_each(site, &tracker->object.sites) {
 		const struct probe *probe = site_probe(&tracker->object, site);
 
@@ -82,3 +83,15 @@ int probe_user_functions(struct tracker *tracker)
 	probe_exits(tracker);
 	return 0;
 }
+
+static void choose_programs(const struct object *object)
+{
+	const struct tracker_bpf *skeleton = object->skeleton;
+
+	object_want_program(skeleton->progs.ptool_uprobe);
+	object_want_program(skeleton->progs.ptool_user_exit);
+	/* It goes with the uprobes. The skeleton leaves alone the programs that name no target. */
+	bpf_program__set_autoattach(skeleton->progs.ptool_user_exit, false);
+}
+
+const struct call_kind user_function_kind = { PROBE_USER, choose_programs, attach_user_functions };

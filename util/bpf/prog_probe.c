@@ -7,13 +7,19 @@
 #include "util/bpf/support.h"
 #include "util/stats/multiplex.h"
 
+static void choose_programs(const struct object *object)
+{
+	object_want_program(object->skeleton->progs.ptool_prog_in);
+	object_want_program(object->skeleton->progs.ptool_prog_out);
+}
+
 static int load_tracker(struct prog_probes *probes)
 {
 	int err;
 
 	probes->config.probes = &probes->programs;
 	probes->config.counter_mask = prog_metrics_event_mask(probes->events->metrics);
-	err = tracker_load(&probes->tracker, &probes->config);
+	err = tracker_load(&probes->tracker, &probes->config, choose_programs);
 	if (err)
 		return err;
 	probes->loaded = true;

@@ -8,14 +8,15 @@
 #include "util/bpf/drain.h"
 #include "util/bpf/support.h"
 
-int tracker_load(struct tracker *tracker, const struct latency_config *config)
+int tracker_load(struct tracker *tracker, const struct latency_config *config,
+		 program_chooser *choose_programs)
 {
 	int err;
 
 	descriptors_raise_limit();
 	tracker->object.config = config;
 	tracker->generation = GENERATION_WAITING;
-	err = object_load(&tracker->object);
+	err = object_load(&tracker->object, choose_programs);
 	if (err)
 		return err;
 	return series_table_open(&tracker->table, &tracker->object);

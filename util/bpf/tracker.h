@@ -27,7 +27,8 @@ struct tracker {
 };
 
 /* support_begin() has succeeded. The config must outlive the tracker. */
-int tracker_load(struct tracker *tracker, const struct latency_config *config);
+int tracker_load(struct tracker *tracker, const struct latency_config *config,
+		 program_chooser *choose_programs);
 
 /* Detaches the probes too. */
 void tracker_clear(struct tracker *tracker);
