@@ -45,7 +45,8 @@ shared_inline bool hit_open(struct hit *hit, bool returning)
 			hit->now_ns = bpf_ktime_get_ns();
 		hit->state = slot_state(slot);
 	} else {
-		if (!find_slot(hit->current, &slot) && !task_is_watched(hit->current))
+		if (!find_slot(hit->current, &slot) &&
+		    (!task_is_watched(hit->current) || is_held_command(hit->current)))
 			return false;
 		if (returning)
 			hit->now_ns = bpf_ktime_get_ns();

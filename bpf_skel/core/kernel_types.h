@@ -89,6 +89,7 @@ struct task_struct {
 	struct uprobe_task *utask;
 	struct files_struct *files;
 	struct signal_struct *signal;
+	__u64 parent_exec_id;
 	__u64 self_exec_id;
 	int curr_ret_depth;
 	struct {

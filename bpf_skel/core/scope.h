@@ -2,6 +2,8 @@
 #pragma once
 
 #include "bpf_skel/core/shared.h"
+#include <asm/unistd.h>
+
 #include "bpf_skel/core/kernel_types.h"
 
 const volatile struct tracker_settings settings = {};
@@ -91,6 +93,22 @@ shared_inline bool task_is_watched(struct task_struct *task)
 		return !is_ptool(pid_of(task));
 	return is_member(MEMBER_PROCESS, pid_of(task)) ||
 	       (settings.has_threads && is_member(MEMBER_THREAD, tid_of(task)));
+}
+
+/* Until its execve the command runs ptool's code, which waits for the start. */
+shared_inline bool is_held_command(struct task_struct *task)
+{
+	const struct pt_regs *user;
+
+	if (!settings.held_command || task->self_exec_id != task->parent_exec_id ||
+	    tid_of(task) != settings.held_command)
+		return false;
+	user = (const void *)bpf_task_pt_regs(task);
+#ifdef __TARGET_ARCH_x86
+	return user->orig_rax != __NR_execve;
+#else
+	return ((const struct user_pt_regs *)user)->regs[8] != __NR_execve;
+#endif
 }
 
 /* What can change from one call of a watched task to the next. */

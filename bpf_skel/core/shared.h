@@ -39,6 +39,7 @@ struct tracker_settings {
 	__u32 plain; /* one site, a dense tally for each CPU, and none of the options below */
 	__u32 all_tasks; /* but for self; otherwise the members */
 	__u32 self; /* ptool's pid, or an id that no task has */
+	__u32 held_command; /* the pid of a command that has not called execve yet; or 0 */
 	__u32 inherit;
 	__u32 has_threads; /* some members are single threads */
 	__u32 in_namespace; /* ids are those of ptool's pid namespace, not the global ones */

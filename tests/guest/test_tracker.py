@@ -3,7 +3,8 @@ import json
 import re
 from pathlib import Path
 
-from harness import BUILD, KERNEL, TRACEFS, between, case, equal, run, start, wait_for
+from harness import (BUILD, KERNEL, TRACEFS, between, case, equal, run, start,
+                     syscall_function, wait_for)
 from harness.latency import (GETPGID, KERNEL_CALLS, Live, by_name, calls, latency, lossy_latency,
                              timing)
 
@@ -71,6 +72,12 @@ def test_calls_that_find_the_table_of_groups_full_are_still_timed():
     found = latency(None, "-T", GETPGID, "--by", "comm", "chrt", "-f", 1, KERNEL_CALLS, "names",
                     40_000)
     equal([sum(column) for column in zip(*map(calls, found["series"]))], [40_000, 0, 0])
+
+
+def test_the_command_counts_from_its_execve():
+    """Until then it waits for the start in a poll of ptool's."""
+    found = latency(None, "-b", *timing("poll_freewait", syscall_function("execve")), "true")
+    equal([calls(series) for series in found["series"]], [(0, 0, 0), (1, 0, 0)])
 
 
 def kernel_megabytes():

@@ -84,6 +84,8 @@ static void choose_scope(struct object *object)
 	/* A BPF program runs on behalf of the whole machine, and that includes ptool. */
 	settings->all_tasks = tasks->scope == TASKS_ALL || config->programs_max;
 	settings->self = config->programs_max ? NO_TASK : (uint32_t)getpid();
+	settings->held_command =
+		tasks->command_held && !config->programs_max ? tasks->command_pid : 0;
 	settings->inherit = !tasks->no_inherit;
 	settings->has_threads = tasks->tids.count > 0;
 	settings->in_namespace = tasks_in_pid_namespace();
