@@ -46,7 +46,7 @@ shared_inline bool hit_open(struct hit *hit, bool returning)
 		hit->state = slot_state(slot);
 	} else {
 		if (!find_slot(hit->current, &slot) &&
-		    (!task_is_watched(hit->current) || is_held_command(hit->current)))
+		    (!task_is_watched(hit->current) || is_held_command()))
 			return false;
 		if (returning)
 			hit->now_ns = bpf_ktime_get_ns();
@@ -70,7 +70,9 @@ shared_inline bool counts_calls(const struct hit *hit)
 /* Fills in a call that begins. If this returns true it is counted, and needs call_start(). */
 shared_inline bool call_begin(const struct hit *hit, struct call *call)
 {
-	call->site = hit->site;
+	/* The only site of a plain run is 0, as a new call's is. */
+	if (!hit->plain)
+		call->site = hit->site;
 	if (unlikely(!counts_calls(hit))) {
 		call->start_ns = 0;
 		return false;

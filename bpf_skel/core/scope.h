@@ -96,8 +96,9 @@ shared_inline bool task_is_watched(struct task_struct *task)
 }
 
 /* Until its execve the command runs ptool's code, which waits for the start. */
-shared_inline bool is_held_command(struct task_struct *task)
+static __noinline bool is_held_command(void)
 {
+	struct task_struct *task = bpf_get_current_task_btf();
 	const struct pt_regs *user;
 
 	if (!settings.held_command || task->self_exec_id != task->parent_exec_id ||
