@@ -80,7 +80,9 @@ static int profile_functions(struct profile *profile)
 	int err;
 
 	config->task_names = table.stacks;
-	config->off_cpu = table.no_sleep_time;
+	/* Beside every function, all switches cost little, and they show each wait for ptool. */
+	config->off_cpu =
+		table.no_sleep_time || !function_options_has(&options->functions, FILTER_TRACE);
 	options->run.deliver = deliver_functions;
 	err = open_output(profile);
 	if (err)

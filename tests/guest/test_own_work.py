@@ -43,7 +43,7 @@ def test_reader_is_in_no_tree_and_lengthens_no_call():
               if re.search("cond_resched|preempt_schedule", name)]
     assert yields, sorted(functions)
     for series in yields:
-        between(series["self_ns"], 0, 2000 * series["count"] + 2_000_000)
+        assert series["self_ns"] < 2000 * series["count"] + 2_000_000, series
 
 
 @case("icount")
