@@ -140,8 +140,3 @@ def test_ftrace_loses_no_chain_of_short_threads():
             ptool("latency", *ENGINES["ftrace"], "-T", GETPGID, "-p", process.pid, "-o", "out.json",
                   *HANDSHAKE, stdin=process.stdout, stdout=process.stdin)
         equal(calls(json.loads(Path("out.json").read_text())["series"][0]), (10_000, 0, 0))
-
-
-@case("parallel")
-def test_record_loses_no_chain_of_short_threads():
-    recorded.check_chains(100, THREAD_US)

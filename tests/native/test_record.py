@@ -96,7 +96,7 @@ def test_threads_born_while_attaching_count_once():
 def test_counters_follow_threads_born_while_attaching():
     need_sampling()
     for _ in range(3):
-        recorded.check_chains(20, 2000)
+        recorded.check_chains(100, 2000)
 
 
 def test_times_are_on_the_monotonic_clock():
