@@ -36,6 +36,7 @@ struct attacher {
 	struct plan *plan;
 	const struct tasks *tasks;
 	struct cpuset online;
+	bool proven; /* every event has been opened on some thread */
 	struct map known; /* the threads that have been dealt with */
 };
 
@@ -113,6 +114,10 @@ static int open_on_cpu(struct attacher *attacher, const struct event_target *tar
 		if (target->skips_uncore && event->counter->uncore)
 			continue;
 		fd = open_event(attacher, event, target, cpu, group_fd);
+		/* The leader was lost to the thread's exit, or has moved to a thread that it
+		 * started. */
+		if (!leads && attacher->proven && (fd == -ENODEV || fd == -EINVAL))
+			return -ESRCH;
 		if (fd < 0)
 			return fd;
 		if (leads)
@@ -132,13 +137,14 @@ static int open_target(struct attacher *attacher, struct event_target target)
 		/* A PMU may not know a CPU that has never been online. */
 		if (!online && (err == -ENOENT || err == -ENODEV))
 			continue;
-		if (err == -ESRCH) /* The thread has exited. */
-			return 0;
+		if (err == -ESRCH) /* The thread has exited. Only a root's opener needs to know. */
+			return target.root ? err : 0;
 		if (refused && attacher->tasks->scope == TASKS_LISTED && target.tid >= 0)
 			return fail_context(err, "task %d", target.tid);
 		if (err)
 			return err;
 	}
+	attacher->proven |= target.tid >= 0 && target.roles == ALL_ROLES;
 	return 0;
 }
 
@@ -319,6 +325,7 @@ int attach(struct attachment *attachment, struct plan *plan, const struct tasks 
 		return err;
 	err = open_tasks(&attacher);
 	map_clear(&attacher.known, NULL);
+	attacher.proven = false;
 	if (err)
 		return err;
 	err = open_target(&attacher, (struct event_target){ -1, ALL_ROLES });

@@ -26,6 +26,7 @@ struct root {
 	uint64_t opened_ns;
 	uint64_t ticks; /* its CPU time then */
 	bool settled; /* any clone that it was in then has ended */
+	bool has_heirs;
 	bool closed;
 	VEC(int) markers;
 };
@@ -109,6 +110,7 @@ static void take_record(void *context, const struct perf_event_header *header)
 	known = get_share(lineage, &lineage->by_thread, record->tid);
 	if (!seen.root || (known.root == seen.root && known.whole))
 		return;
+	root_at(lineage, seen.root)->has_heirs = true;
 	/* The later of two roots had already inherited from the earlier one. */
 	if (known.root && known.root != seen.root) {
 		close_root(lineage, MAX(known.root, seen.root));
@@ -194,10 +196,30 @@ static int open_root(struct lineage *lineage, pid_t tid)
 		err = lineage->ops->open(lineage->context, tid, whole.root);
 	if (!err)
 		err = open_markers(lineage, whole);
+	if (err && err != -ESRCH)
+		return err;
+	/* One that got nothing is kept: a process's first thread stays listed after its exit. */
+	if (err && root->markers.count)
+		close_root(lineage, whole.root);
 	root->opened_ns = clock_now_ns();
 	root->ticks = tasks_thread_progress(tid).ticks;
-	/* A root that has exited is kept, since a process's first thread stays listed. */
-	return err == -ESRCH ? 0 : err;
+	return 0;
+}
+
+/* A root that has exited without an heir only takes up descriptors. */
+static void close_barren_roots(struct lineage *lineage)
+{
+	for (uint32_t number = 1; number <= lineage->roots.count; number++) {
+		const struct root *root = root_at(lineage, number);
+
+		if (root->has_heirs || !root->markers.count ||
+		    !tasks_thread_progress(root->tid).gone)
+			continue;
+		drain(lineage);
+		if (!root->has_heirs && !root->closed &&
+		    clock_now_ns() > root->opened_ns + PARTIAL_NS)
+			close_root(lineage, number);
+	}
 }
 
 /* A clone that was under way when a root was opened makes a thread that no listing shows yet. */
@@ -272,9 +294,11 @@ static int run_round(struct lineage *lineage, uint64_t deadline, size_t *obstacl
 {
 	struct tasks processes = { .scope = TASKS_LISTED, .pids = lineage->tasks->pids };
 	scoped(pid_list_clear) pid_list tids = {};
-	size_t closings = lineage->closings;
+	size_t closings;
 	int err;
 
+	close_barren_roots(lineage);
+	closings = lineage->closings;
 	*obstacles = !settle_roots(lineage);
 	err = tasks_current_threads(&processes, &tids);
 	if (!err)

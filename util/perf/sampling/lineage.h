@@ -13,7 +13,7 @@
 
 /* Roots are numbered from 1. */
 struct lineage_ops {
-	/* A thread that has exited is no error. */
+	/* -ESRCH if the thread got away before it had all events. */
 	int (*open)(void *context, pid_t tid, uint32_t root);
 	void (*close)(void *context, uint32_t root);
 };
