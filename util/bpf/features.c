@@ -3,7 +3,6 @@
 
 #include "util/base/error.h"
 #include "util/base/text.h"
-#include "util/bpf/attach.h"
 #include "util/bpf/latency.h"
 #include "util/bpf/support.h"
 #include "util/probe/resolve.h"
@@ -62,16 +61,4 @@ int latency_feature_check(enum latency_feature feature)
 	if (err)
 		return err;
 	return engine->ops->prepare(engine);
-}
-
-int latency_default_probe(const char **probe, const char **reason)
-{
-	struct kernel_traits kernel;
-	int err = support_begin();
-
-	if (err)
-		return err;
-	kernel = kernel_traits_read();
-	*probe = kernel_probe_name(probe_kernel_default(&kernel, reason));
-	return 0;
 }

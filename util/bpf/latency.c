@@ -215,3 +215,15 @@ int latency_engine_create(const struct latency_config *config, struct engine **e
 	*engine = &self->engine;
 	return 0;
 }
+
+int latency_default_probe(const char **probe, const char **reason)
+{
+	struct kernel_traits kernel;
+	int err = support_begin();
+
+	if (err)
+		return err;
+	kernel = kernel_traits_read();
+	*probe = kernel_probe_name(probe_kernel_default(&kernel, reason));
+	return 0;
+}
