@@ -13,8 +13,8 @@
 #define ENTRY_SP(regs) PT_REGS_SP(regs)
 #endif
 
-/* Gives a pointer its type for the verifier, and costs nothing. Kernels with sessions have it. */
-static void *(*const rdonly_cast)(const void *object, __u32 type_id) = (void *)CALL_RDONLY_CAST;
+/* Whether a session is at its return. Before Linux 7.0 the kfunc ignores ctx. */
+static bool (*const session_is_return)(void *ctx) = (void *)CALL_SESSION_IS_RETURN;
 
 /*
  * The return stack fills up only far deeper than this, so shallower calls don't look for overruns.
@@ -164,14 +164,11 @@ shared_inline int on_session_return(struct hit *hit)
 	return 0;
 }
 
-/* The kfunc that says which half this is has two prototypes, and libbpf can bind only to one. */
 shared_inline int on_session(struct pt_regs *ctx, bool plain)
 {
 	struct hit hit = function_hit(ctx, plain, false);
-	const struct bpf_session_run_ctx *session = rdonly_cast(
-		hit.current->bpf_ctx, bpf_core_type_id_kernel(struct bpf_session_run_ctx));
 
-	return session->is_return ? on_session_return(&hit) : on_session_entry(&hit);
+	return session_is_return(ctx) ? on_session_return(&hit) : on_session_entry(&hit);
 }
 
 /* Each program comes twice. The plain one, which has no code for options, is quicker. */

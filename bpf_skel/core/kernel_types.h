@@ -95,7 +95,6 @@ struct task_struct {
 	struct {
 		int counter;
 	} trace_overrun;
-	struct bpf_run_ctx *bpf_ctx;
 };
 
 struct fdtable {
@@ -133,10 +132,6 @@ struct kernfs_node {
 
 struct cgroup {
 	struct kernfs_node *kn;
-};
-
-struct bpf_session_run_ctx {
-	bool is_return;
 };
 
 struct bpf_prog_stats {

@@ -15,10 +15,11 @@
 #define CPUS_MAX 8192
 
 /*
- * Stands for the kfunc bpf_rdonly_cast in a deferred program. Where the kernel lacks a kfunc, even
- * a weak one, libbpf 1.1 searches the modules, and fails without CAP_SYS_ADMIN.
+ * Stands for bpf_session_is_return(), which ptool binds itself. libbpf would refuse one of the two
+ * prototypes that it has had, and on a kernel without it would search the modules, as only root
+ * may.
  */
-#define CALL_RDONLY_CAST 0x7fff0000
+#define CALL_SESSION_IS_RETURN 0x7fff0000
 
 /* The programs write to generation 0 or 1, while user space reads and clears the other. */
 #define GENERATIONS 2

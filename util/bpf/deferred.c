@@ -53,15 +53,15 @@ static int leave_empty_program(struct bpf_program *program, struct bpf_prog_load
 }
 
 /* On a kernel without that kfunc, the verifier refuses the program. */
-static void bind_rdonly_cast(const struct records *code)
+static void bind_session_kfunc(const struct records *code)
 {
 	struct bpf_insn *first = code->items;
 
 	for (struct bpf_insn *insn = first; insn < first + code->count; insn++) {
-		if (insn->code != (BPF_JMP | BPF_CALL) || insn->imm != CALL_RDONLY_CAST)
+		if (insn->code != (BPF_JMP | BPF_CALL) || insn->imm != CALL_SESSION_IS_RETURN)
 			continue;
 		insn->src_reg = BPF_PSEUDO_KFUNC_CALL;
-		insn->imm = btf__find_by_name_kind(support_kernel_btf(), "bpf_rdonly_cast",
+		insn->imm = btf__find_by_name_kind(support_kernel_btf(), "bpf_session_is_return",
 						   BTF_KIND_FUNC);
 	}
 }
@@ -82,7 +82,7 @@ static int keep_program(struct bpf_program *program, struct bpf_prog_load_opts *
 		copy_of(options->line_info, options->line_info_cnt, options->line_info_rec_size);
 	if (!kept->code.items || !kept->functions.items || !kept->lines.items)
 		return -ENOMEM;
-	bind_rdonly_cast(&kept->code);
+	bind_session_kfunc(&kept->code);
 	kept->btf_fd = options->prog_btf_fd;
 	return leave_empty_program(program, options);
 }

@@ -23,7 +23,7 @@ static bool has_sessions(const struct btf *btf)
 
 	if (fprobe < 0 || has_member(btf, btf__type_by_id(btf, fprobe), "rethook"))
 		return false;
-	return btf__find_by_name_kind(btf, "bpf_session_run_ctx", BTF_KIND_STRUCT) > 0 &&
+	return btf__find_by_name_kind(btf, "bpf_session_is_return", BTF_KIND_FUNC) > 0 &&
 	       btf__find_by_name_kind(btf, "register_fprobe_ips", BTF_KIND_FUNC) > 0;
 }
 
