@@ -23,11 +23,15 @@ def test_command_with_threads_children_and_exec(engine):
               f"{KERNEL_CALLS} reads 300")
     with start("sh", "-c", f"while :; do {CALLS} loop 10; sleep 0.2; done") as stranger:
         try:
-            found = by_name(latency(engine, *timing(GETPGID, READV, "ksys_read",
-                                                    "vfs_read"), "sh", "-c", script))
+            measured = latency(engine, *timing(GETPGID, READV, "ksys_read", "vfs_read"),
+                               "sh", "-c", script)
         finally:
             stranger.kill()
-    equal(calls(found[GETPGID]), (1000 + 4000 + 4000 + 100, 0, 0))
+    found = by_name(measured)
+    # The kernel hides a thread from ftrace between its execve and its next switch.
+    hidden = 1000 + 4000 + 4000 + 100 - found[GETPGID]["count"]
+    between(hidden, 0, 50 if "a thread called execve" in measured["stderr"] else 0)
+    equal(calls(found[GETPGID])[1:], (0, 0))
     equal(calls(found[READV]), (200, 0, 0))
     equal(found["vfs_read"]["missed"], 0)
     between(found["ksys_read"]["count"], 300, found["vfs_read"]["count"])
@@ -191,5 +195,5 @@ def test_late_start_stopped_target_and_cpu_hotplug(engine):
 
 @case(needs="bpf")
 def test_inherit_undoes_no_inherit():
-    found = latency("fentry", "--no-inherit", "--inherit", "-T", GETPGID, CALLS, "children", 2, 5)
+    found = latency(None, "-b", "--no-inherit", "--inherit", "-T", GETPGID, CALLS, "children", 2, 5)
     equal(calls(found["series"][0]), (10, 0, 0))

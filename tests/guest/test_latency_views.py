@@ -6,7 +6,7 @@ from pathlib import Path
 from harness import (ENGINES, KERNEL, PTOOL, between, case, equal, ptool, refused, result, start,
                      wait_for)
 from harness.latency import (CALLS, GETPGID, KERNEL_CALLS, NANOSLEEP, READV, Live, by_name,
-                             calls, latency, release, timing, waiting)
+                             calls, latency, lossless_probe, release, timing, waiting)
 
 CGROUPS = Path("/sys/fs/cgroup")
 GROUPS_MAX = 4096
@@ -70,14 +70,15 @@ def test_linear_rows(option):
 
 
 def test_by_comm_with_a_hostile_name():
-    found = latency("fentry", "-T", GETPGID, "--by", "comm", KERNEL_CALLS, "named", 30, 12)
+    found = latency(lossless_probe(), "-T", GETPGID, "--by", "comm",
+                    KERNEL_CALLS, "named", 30, 12)
     counts = groups(found, "comm")
     equal(counts.pop("kernel_calls"), (30, 0, 0))
     equal([(name[:5], count) for name, count in counts.items()], [('<b>"\x1b', (12, 0, 0))])
 
 
 def test_by_cpu():
-    found = latency("fentry", "-T", GETPGID, "--by", "cpu", "sh", "-c",
+    found = latency(lossless_probe(), "-T", GETPGID, "--by", "cpu", "sh", "-c",
                     f"taskset -c 0 {CALLS} loop 10; taskset -c 1 {CALLS} loop 25")
     equal(groups(found, "cpu"), {0: (10, 0, 0), 1: (25, 0, 0)})
 
@@ -88,8 +89,8 @@ def test_cgroup_filter_and_paths_of_removed_cgroups():
     script = "".join(f"echo $$ >{CGROUPS}/{name}/cgroup.procs; {CALLS} loop {count};"
                      for name, count in (("web/gone", 3), ("web/a", 40), ("other", 500)))
     try:
-        found = latency("fentry", "-a", "-T", GETPGID, "--cgroup", "/web", "--by", "cgroup",
-                        "sh", "-c", f"{script} rmdir {CGROUPS}/web/gone")
+        found = latency(lossless_probe(), "-a", "-T", GETPGID, "--cgroup", "/web",
+                        "--by", "cgroup", "sh", "-c", f"{script} rmdir {CGROUPS}/web/gone")
         # A line of /proc/PID/cgroup passes, so the mistake after it is the one named.
         refused("latency", "--cgroup", "0::/web", "--by", "user", says=["--by 'user'"])
     finally:
@@ -99,13 +100,14 @@ def test_cgroup_filter_and_paths_of_removed_cgroups():
 
 
 def test_processes_past_the_limit_share_one_series():
-    found = latency("fentry", "-T", GETPGID, "--by", "pid", KERNEL_CALLS, "processes", 10_000)
+    found = latency(lossless_probe(), "-T", GETPGID, "--by", "pid",
+                    KERNEL_CALLS, "processes", 10_000)
     equal([calls(series) for series in found["series"]],
           [(1, 0, 0)] * GROUPS_MAX + [(10_000 - GROUPS_MAX, 0, 0)])
 
 
 def test_more_threads_than_slots():
-    found = latency("fentry", "-T", READV, KERNEL_CALLS, "sleepers", 4500)
+    found = latency(lossless_probe(), "-T", READV, KERNEL_CALLS, "sleepers", 4500)
     equal(calls(found["series"][0]), (4500, 0, 0))
 
 
@@ -136,6 +138,7 @@ def test_repeat_keeps_each_run():
     equal(calls(found["series"][0]), (300, 0, 0))
 
 
+@case(needs="voluntary")
 def test_second_bpf_run_spares_the_calls_in_flight():
     """A second fexit program would make the first lose them."""
     first = Live("fentry", "-a", "-T", READV)

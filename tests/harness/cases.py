@@ -9,7 +9,7 @@ from harness.matrix import KERNELS, MACHINES
 
 SECONDS = 300
 # A value of each= that holds one of these words, between commas, needs BPF.
-BPF_WORDS = {"fentry", "kprobe", "session", "bpf", "-b"}
+BPF_WORDS = {"kprobe", "session", "bpf", "-b"}
 
 
 class Case(NamedTuple):
@@ -32,6 +32,14 @@ def words(value):
     return tuple(value.split() if isinstance(value, str) else value)
 
 
+def implied_needs(value):
+    """Forced on a kernel that preempts, fentry loses calls. test_preemption.py is about that."""
+    parts = set(str(value).split(","))
+    if "fentry" in parts:
+        return {"bpf", "voluntary"}
+    return {"bpf"} if parts & BPF_WORDS else set()
+
+
 def cases_of(module, function_name):
     function = getattr(module, function_name)
     declared = getattr(function, "declared", {})
@@ -52,9 +60,8 @@ def cases_of(module, function_name):
     if "each" not in declared:
         yield case
     for value in declared.get("each", ()):
-        uses_bpf = not BPF_WORDS.isdisjoint(str(value).split(","))
         yield case._replace(name=f"{name}:{value}", call=functools.partial(function, value),
-                            needs=needs | {"bpf"} if uses_bpf else needs)
+                            needs=needs | implied_needs(value))
 
 
 def in_module(tier, stem):

@@ -2,7 +2,8 @@
 import json
 from pathlib import Path
 
-from harness import ENGINES, PTOOL, TIMEOUT, equal, result, start, syscall_function, workload
+from harness import (ENGINES, PTOOL, TIMEOUT, equal, preempts, result, start, syscall_function,
+                     workload)
 
 CALLS = workload("calls")
 KERNEL_CALLS = workload("kernel_calls")
@@ -18,6 +19,10 @@ def checked(measured, engine, may_lose=False):
     for series in measured["series"]:
         equal(sum(count for _, _, count in series["buckets"]), series["count"])
     return measured
+
+
+def lossless_probe():
+    return "kprobe" if preempts() else "fentry"
 
 
 def latency(engine, *arguments, **options):
