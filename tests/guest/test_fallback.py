@@ -57,6 +57,9 @@ def test_little_memory_is_free():
 def test_only_bpf_and_perfmon():
     program, workload = (shutil.copy(path, Path.cwd()) for path in (PTOOL, CALLS))
     assert_moves_to_bpf([*as_user_with("bpf", "perfmon"), program], "root", workload)
+    user = [*as_user_with("bpf", "perfmon", "lease"), program]
+    timed = run(*user, "latency", "-T", "libc:syscall", workload, "loop", 1, status=None)
+    equal(checked(*user)["features"]["uprobe"]["works"], timed.returncode == 0)
 
 
 def test_only_perfmon():

@@ -1,30 +1,52 @@
 /* Finds out what works by attaching to something that is rarely called. */
+#include <elf.h>
+#include <string.h>
 #include <sys/mman.h>
 
 #include "util/base/error.h"
-#include "util/base/text.h"
 #include "util/bpf/latency.h"
 #include "util/bpf/support.h"
 #include "util/probe/resolve.h"
+#include "util/symbols/elf_file.h"
 #include "util/uprobe/x86/capstone.h"
 
-/* In a file that no process maps, so that the probe changes nobody's code. */
-static int add_unused_function(int *file, struct probe_set *probes)
+/* An ELF header alone. No process runs this file, so a probe in it changes nobody's code. */
+static int open_unused_file(struct elf_file **elf)
+{
+	const Elf64_Ehdr header = {
+		.e_ident = { ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB,
+			     EV_CURRENT },
+		.e_type = ET_DYN,
+		.e_version = EV_CURRENT,
+		.e_ehsize = sizeof(header),
+	};
+	autoclose int fd = memfd_create("ptool", MFD_CLOEXEC);
+	char path[32];
+
+	if (fd < 0 || write(fd, &header, sizeof(header)) != sizeof(header))
+		return fail(errno, "cannot make a file to probe: %m; try again");
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
+	return elf_file_open_live(NULL, path, elf);
+}
+
+static int add_unused_function(struct probe_set *probes)
 {
 	struct probe *probe = probe_set_add(probes, PROBE_USER, "a test function");
+	struct probed_file *file = probe ? vec_add(&probes->files) : NULL;
+	int err = file ? open_unused_file(&file->elf) : -ENOMEM;
 
-	if (!probe)
-		return -ENOMEM;
-	*file = memfd_create("ptool", MFD_CLOEXEC);
-	if (*file < 0 || ftruncate(*file, sysconf(_SC_PAGESIZE)))
-		return fail(errno, "cannot make a file to probe: %m; try again");
-	probe->path = text_format("/proc/self/fd/%d", *file);
-	if (!probe->path)
+	if (err)
+		return err;
+	snprintf(file->path, sizeof(file->path), "/proc/self/fd/%d",
+		 elf_file_descriptor(file->elf));
+	file->name = strdup("a test file");
+	probe->path = strdup(file->path);
+	if (!file->name || !probe->path)
 		return fail_nomem();
 	return vec_push(&probe->user_sites, (struct user_site){ .role = USER_ENTRY });
 }
 
-static int add_test_probe(enum latency_feature feature, int *file, struct probe_set *probes)
+static int add_test_probe(enum latency_feature feature, struct probe_set *probes)
 {
 	int err;
 
@@ -36,7 +58,7 @@ static int add_test_probe(enum latency_feature feature, int *file, struct probe_
 	err = capstone_load();
 	if (err)
 		return err;
-	return add_unused_function(file, probes);
+	return add_unused_function(probes);
 }
 
 int latency_feature_check(enum latency_feature feature)
@@ -49,12 +71,11 @@ int latency_feature_check(enum latency_feature feature)
 		.attach = feature == FEATURE_FENTRY ? ATTACH_FENTRY : ATTACH_KPROBE,
 	};
 	guarded(engine_destroy) struct engine *engine = NULL;
-	autoclose int code = -1;
 	int err = support_begin();
 
 	if (err)
 		return err;
-	err = add_test_probe(feature, &code, &probes);
+	err = add_test_probe(feature, &probes);
 	if (err)
 		return err;
 	err = latency_engine_create(&config, &engine);
