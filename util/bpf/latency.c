@@ -126,8 +126,13 @@ static void check_uprobes(struct engine *engine)
 
 static int latency_start(struct engine *engine)
 {
+	struct latency_engine *self = self_of(engine);
+	int err = self->switches ? switches_start(self->switches) : 0;
+
+	if (err)
+		return err;
 	check_uprobes(engine);
-	return tracker_start(&self_of(engine)->tracker);
+	return tracker_start(&self->tracker);
 }
 
 static int latency_poll(struct engine *engine)

@@ -158,7 +158,7 @@ static int flush(struct sink *sink)
 static int start_recording(struct ftrace_engine *ftrace)
 {
 	const struct session *session = &ftrace->session;
-	int err = switches_poll(ftrace->switches);
+	int err = switches_start(ftrace->switches);
 
 	if (err)
 		return err;
@@ -171,7 +171,7 @@ static int start_recording(struct ftrace_engine *ftrace)
 	err = task_filter_start(session, &ftrace->ids, ftrace->decoder);
 	if (err)
 		return err;
-	return switches_poll_after_own_writes(ftrace->switches);
+	return switches_poll(ftrace->switches);
 }
 
 /* Sets polled_ns to now, and tells the decoder of the modules that have come and gone by then. */

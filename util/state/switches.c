@@ -27,6 +27,7 @@ struct watched_switch {
 	int watch; /* inotify's number for it; or -1 */
 	char *value; /* of a setting */
 	uint64_t written_ns; /* when its last write was seen; or 0 */
+	bool written; /* since it was last compared */
 };
 
 struct switches {
@@ -151,15 +152,24 @@ int switches_add_module(struct switches *switches, const char *module)
 	return add(switches, SWITCH_MODULE, module, path);
 }
 
-static int compare_setting(const struct switches *switches, const struct watched_switch *setting)
+/* The kernel itself rewrites a list of functions when a module goes, but not by a write. */
+static int compare_setting(const struct switches *switches, struct watched_switch *setting)
 {
 	autofree char *now = NULL;
 	int err = file_read(setting->path, &now, NULL);
+	bool same;
 
-	if (!err && !tracefs_same_setting(setting->path, now, setting->value))
+	if (err)
+		return err;
+	if (setting->written)
+		same = strcmp(now, setting->value) == 0;
+	else
+		same = tracefs_same_setting(setting->path, now, setting->value);
+	setting->written = false;
+	if (!same)
 		engine_cut_short(switches->engine, "someone changed %s during the run",
 				 setting->name);
-	return err;
+	return 0;
 }
 
 /* A module that is gone makes no calls, so none is missing until it is back. */
@@ -189,7 +199,7 @@ static int compare_all(const struct switches *switches)
 }
 
 static void judge_write(struct switches *switches, struct watched_switch *one,
-			const struct inotify_event *event)
+			const struct inotify_event *event, bool measuring)
 {
 	uint64_t now = clock_now_ns();
 
@@ -198,6 +208,10 @@ static void judge_write(struct switches *switches, struct watched_switch *one,
 				 one->name, event->len ? event->name : "");
 		return;
 	}
+	one->written = true;
+	/* An alias is also the way to many settings that do not matter here. */
+	if (!measuring || one->kind == SWITCH_ALIAS)
+		return;
 	/* One "echo" gives several events, of which just one is its close. */
 	if (!(event->mask & IN_CLOSE_WRITE))
 		return;
@@ -208,18 +222,18 @@ static void judge_write(struct switches *switches, struct watched_switch *one,
 }
 
 static void judge_event(struct switches *switches, const struct inotify_event *event,
-			bool own_writes)
+			bool measuring)
 {
 	if (!(event->mask & (IN_MODIFY | IN_CLOSE_WRITE)))
 		return;
 	vec_for_each(one, &switches->list) {
-		if (one->watch == event->wd && !(own_writes && one->kind == SWITCH_ACTION))
-			judge_write(switches, one, event);
+		if (one->watch == event->wd)
+			judge_write(switches, one, event, measuring);
 	}
 }
 
 /* Returns whether there were any. */
-static bool take_events(struct switches *switches, bool own_writes)
+static bool take_events(struct switches *switches, bool measuring)
 {
 	_Alignas(struct inotify_event) char events[4096];
 	bool any = false;
@@ -229,7 +243,7 @@ static bool take_events(struct switches *switches, bool own_writes)
 		for (const char *at = events; at < events + size;) {
 			const struct inotify_event *event = (const void *)at;
 
-			judge_event(switches, event, own_writes);
+			judge_event(switches, event, measuring);
 			at += sizeof(*event) + event->len;
 		}
 		any = true;
@@ -239,17 +253,17 @@ static bool take_events(struct switches *switches, bool own_writes)
 
 int switches_poll(struct switches *switches)
 {
-	return take_events(switches, false) ? compare_all(switches) : 0;
+	return take_events(switches, true) ? compare_all(switches) : 0;
 }
 
-int switches_poll_after_own_writes(struct switches *switches)
+int switches_start(struct switches *switches)
 {
-	return take_events(switches, true) ? compare_all(switches) : 0;
+	return take_events(switches, false) ? compare_all(switches) : 0;
 }
 
 int switches_verify(struct switches *switches)
 {
-	take_events(switches, false);
+	take_events(switches, true);
 	return compare_all(switches);
 }
 

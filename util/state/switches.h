@@ -39,8 +39,8 @@ int switches_add_module(struct switches *switches, const char *module);
 /* Looks at the writes since the last look. It is one system call if there were none. */
 int switches_poll(struct switches *switches);
 
-/* The same, after ptool itself has written to files of the kind SWITCH_ACTION. */
-int switches_poll_after_own_writes(struct switches *switches);
+/* The first look. A change that was taken back before the start has done no harm. */
+int switches_start(struct switches *switches);
 
 /* Also compares all values, since the kernel and other mounts of /proc change them unreported. */
 int switches_verify(struct switches *switches);
