@@ -94,7 +94,7 @@ static int trace(struct trace_options *options)
 	err = run_engine(&options->run, engine);
 	if (err)
 		return err;
-	return outfile_commit(output_file(output));
+	return output_end_stream(output, &options->run.cut_short);
 }
 
 int cmd_trace(int argc, char **argv)

@@ -6,6 +6,7 @@ import contextlib
 import ctypes
 import json
 import os
+import re
 import signal
 from pathlib import Path
 
@@ -144,6 +145,7 @@ def test_every_output_is_kept(choice):
     text = Path(f"cut.{suffix}").read_text()
     if command == "trace":
         equal(text.count(GETPGID), 100)
+        assert re.search(r'(# cut short: |"cut_short":")someone', text), text[-2000:]
     else:
         marks = {"txt": (f" 100   {GETPGID}", "# cut short: someone"),
                  "prom": (f'_count{{function="{GETPGID}"}} 100',

@@ -112,14 +112,14 @@ static int list_never_returned(struct output *output, const struct result *last)
 	return 0;
 }
 
-static void say_cut_short(struct output *output, const struct result *result)
+static void say_cut_short(struct output *output, const struct cut_short *cause)
 {
 	FILE *out = outfile_stream(output->file);
 
-	if (output->config.format != FORMAT_TEXT || !*result->cut_short.text)
+	if (output->config.format != FORMAT_TEXT || !*cause->text)
 		return;
 	fputs("\n# cut short: ", out);
-	text_print(out, 0, result->cut_short.text);
+	text_print(out, 0, cause->text);
 	fputc('\n', out);
 }
 
@@ -138,13 +138,19 @@ int output_write_result(struct output *output, const struct result *result, bool
 	if (last && list_never_returned(output, result))
 		return -ENOMEM;
 	if (last)
-		say_cut_short(output, result);
+		say_cut_short(output, &result->cut_short);
 	return outfile_commit(output->file);
 }
 
 int output_create_sink(struct output *output, const struct trace_style *style, struct sink **sink)
 {
 	return output->renderer->create_sink(output->file, style, sink);
+}
+
+int output_end_stream(struct output *output, const struct cut_short *cause)
+{
+	say_cut_short(output, cause);
+	return outfile_commit(output->file);
 }
 
 struct outfile *output_file(struct output *output)

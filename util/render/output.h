@@ -26,7 +26,10 @@ int output_write_result(struct output *output, const struct result *result, bool
 /* The sink of a format that streams. The output must outlive it. */
 int output_create_sink(struct output *output, const struct trace_style *style, struct sink **sink);
 
-/* For the caller that commits a stream at its end, or writes to the file by itself. */
+/* Commits what that sink wrote. cause is empty unless the run was cut short. */
+int output_end_stream(struct output *output, const struct cut_short *cause);
+
+/* For the caller that writes to the file by itself. */
 struct outfile *output_file(struct output *output);
 
 /* Drops what was not committed. */

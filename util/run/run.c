@@ -96,6 +96,8 @@ static int deliver(struct loop *loop, uint64_t now, bool last)
 	}
 	loop->snapshot_ns = now;
 	log_status_clear();
+	/* A sink that streams ends its output in the snapshot, which can itself find a cause. */
+	result.cut_short = loop->engine->cut_short;
 	if (loop->engine->ops->snapshot)
 		err = loop->engine->ops->snapshot(loop->engine, &result, last);
 	if (err || !run->deliver)

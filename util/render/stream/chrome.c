@@ -266,10 +266,18 @@ static int flush(struct sink *sink)
 	return outfile_flush(chrome_of(sink)->file);
 }
 
-static int snapshot(struct sink *sink, struct result *result __attribute__((unused)), bool last)
+static int snapshot(struct sink *sink, struct result *result, bool last)
 {
-	if (last)
-		put_text(chrome_of(sink)->out, "\n]}\n");
+	struct chrome *chrome = chrome_of(sink);
+
+	if (!last)
+		return 0;
+	put_text(chrome->out, "\n]");
+	if (*result->cut_short.text) {
+		put_text(chrome->out, ",\"cut_short\":");
+		put_string(chrome, result->cut_short.text);
+	}
+	put_text(chrome->out, "}\n");
 	return 0;
 }
 
