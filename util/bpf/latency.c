@@ -175,7 +175,11 @@ static int latency_snapshot(struct engine *engine, struct result *result, bool l
 					     attach_explain(errors[i])))
 			return -ENOMEM;
 	}
-	return tracker_take(&self->tracker, errors, last, result);
+	err = tracker_take(&self->tracker, errors, last, result);
+	/* The command of such a run goes on, and should not pay for probes that count nothing. */
+	if (last && *engine->cut_short.text)
+		tracker_detach(&self->tracker);
+	return err;
 }
 
 static void latency_destroy(struct engine *engine)

@@ -22,7 +22,7 @@ int tracker_load(struct tracker *tracker, const struct latency_config *config,
 	return series_table_open(&tracker->table, &tracker->object);
 }
 
-void tracker_clear(struct tracker *tracker)
+void tracker_detach(struct tracker *tracker)
 {
 	keeper_destroy(take_ptr(tracker->keeper));
 	vec_for_each(link, &tracker->links)
@@ -32,6 +32,11 @@ void tracker_clear(struct tracker *tracker)
 	vec_free(&tracker->links);
 	vec_free(&tracker->fds);
 	state_close(take_ptr(tracker->state));
+}
+
+void tracker_clear(struct tracker *tracker)
+{
+	tracker_detach(tracker);
 	skips_clear(&tracker->skips);
 	slowest_clear(&tracker->slowest);
 	series_table_clear(&tracker->table);

@@ -30,7 +30,8 @@ struct tracker {
 int tracker_load(struct tracker *tracker, const struct latency_config *config,
 		 program_chooser *choose_programs);
 
-/* Detaches the probes too. */
+/* Takes the probes away, after the last tracker_take(). tracker_clear() does that too. */
+void tracker_detach(struct tracker *tracker);
 void tracker_clear(struct tracker *tracker);
 
 /*
