@@ -26,11 +26,11 @@ struct renderer {
 	int (*write)(FILE *out, const struct document *document);
 	enum interval_mode intervals;
 	bool needs_stacks; /* it shows the call tree, which is otherwise not built */
+	bool readable_in_part; /* a stream whose file grows during the run, and survives a kill */
 
 	/* A format that streams has a sink in place of write. */
 	int (*create_sink)(struct outfile *file, const struct trace_style *style,
 			   struct sink **sink);
-	bool readable_in_part; /* so its file grows during the run, and is kept after a kill */
 	/* Optional. Heads each tree of --slower. */
 	void (*announce)(struct sink *sink, const struct slow_tree *tree);
 };

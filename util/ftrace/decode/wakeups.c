@@ -259,7 +259,7 @@ static int take_event(struct sink *sink, const struct event *event)
 	/* The task is about to be freed; and no wake-up can be followed across a gap. */
 	err = wakeups_release(wakeups, UINT64_MAX);
 	last_err = wakeups->next->ops->event(wakeups->next, event);
-	return err ?: last_err;
+	return err ? err : last_err;
 }
 
 struct wakeups *wakeups_create(struct sink *next)

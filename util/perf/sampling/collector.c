@@ -135,7 +135,9 @@ static int add_missing_rings(struct collector *collector, const struct plan *pla
 
 	if (!err)
 		err = add_rings(collector, NULL);
-	return err ?: traced;
+	if (err)
+		return err;
+	return traced;
 }
 
 int collector_open(struct collector *collector, const struct plan *plan,

@@ -271,7 +271,9 @@ static int examine(struct lineage *lineage, pid_t tid)
 	if (progress.gone)
 		return UNCOVERED;
 	err = open_root(lineage, tid);
-	return err ?: UNCOVERED;
+	if (err)
+		return err;
+	return UNCOVERED;
 }
 
 /* Examines the threads, and leaves the undecided ones in the list. The newest will live longest. */
@@ -309,7 +311,9 @@ static int run_round(struct lineage *lineage, uint64_t deadline, size_t *obstacl
 	}
 	drain(lineage);
 	*obstacles += tids.count + (lineage->closings != closings);
-	return err ?: lineage->error;
+	if (err)
+		return err;
+	return lineage->error;
 }
 
 static void lineage_clear(struct lineage *lineage)
