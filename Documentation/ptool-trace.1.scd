@@ -166,7 +166,8 @@ With *--format chrome*, or *-o* _FILE_*.json*, the output is in the Trace Event
 format, which Perfetto and chrome://tracing open. Each thread has a track, and so
 has each CPU's idle task. A call is a slice from its entry to its return, sleep
 included. With the function tracer it is an instant. *--slower* and *thresh* choose
-the calls as they do for text. The tests check the file's structure; it has not
+the calls as they do for text. A run that was cut short has the cause in a
+top-level key *cut_short*. The tests check the file's structure; it has not
 been opened in Perfetto.
 
 # LOST EVENTS

@@ -111,8 +111,9 @@ def test_hidden_addresses():
     KPTR_RESTRICT.write_text("2")
     try:
         equal(ptool("trace", "-F", "vfs_rea?").stdout, "vfs_read\n")
-        refused("latency", "-T", GETPGID, "true", says=["kernel.kptr_restrict=1"])
-        measured = latency(None, "-b", "-T", GETPGID, CALLS, "loop", 10)
+        refused("profile", "-T", GETPGID, "true", says=["kernel.kptr_restrict=1"])
+        measured = latency(None, "-T", GETPGID, CALLS, "loop", 10)
+        assert "hides its addresses" in measured["stderr"], measured["stderr"]
         equal(calls(measured["series"][0]), (10, 0, 0))
     finally:
         KPTR_RESTRICT.write_text(before)

@@ -84,6 +84,7 @@ def test_preempted_runs():
     assert series["counters"]["cpu-clock"] < 100_000, series
 
 
+@case(needs="voluntary")
 def test_sleeping_runs():
     with Programs("faulting") as programs:
         with Watch("profile", "--prog", "faulting", "-e", "page-faults,cs") as profile, \

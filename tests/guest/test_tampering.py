@@ -105,7 +105,7 @@ def test_records_are_taken_away(how):
 def test_setting_is_changed_and_changed_back(name):
     process = halfway("latency", *SMALL, "-o", "cut.json")
     path = (TRACEFS if name == "set_graph_function" else own_folder()) / name
-    usual = "".join(line for line in path.read_text().splitlines() if line[0] != "#")
+    usual = " ".join(line for line in path.read_text().splitlines() if line[0] != "#")
     silencing = {"set_ftrace_filter": "ksys_sync", "set_ftrace_pid": 1,
                  "set_graph_function": "vfs_write"}.get(name, 0)
     with unseen_by(process), settings((path, silencing, usual)):

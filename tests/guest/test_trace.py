@@ -60,7 +60,8 @@ def without_bookkeeping(text):
                 kept.append(re.sub(r"(?<=\) ).*(?= => )", before, switch))
                 split.discard(cpu)
             running[cpu] = None
-            if cpu in split and re.search(r"\| +}", line) and kept[last[cpu]].endswith("{\n"):
+            is_open = cpu in last and kept[last[cpu]].endswith("{\n")
+            if cpu in split and is_open and re.search(r"\| +}", line):
                 kept[last[cpu]] = as_leaf(kept[last[cpu]], line)
             else:
                 last[cpu] = len(kept)

@@ -1,7 +1,8 @@
 """Copies of the kernel's lists of symbols and functions, for the cases that are not about them.
 
 The kernel formats each list anew for every reader. Under emulation that is half of the time of a
-ptool run. No module comes or goes in a guest, so the copies differ only in BPF programs' symbols.
+ptool run. A case that loads modules reads the lists themselves, and the copies differ only in BPF
+programs' symbols.
 """
 import contextlib
 import ctypes
@@ -17,6 +18,13 @@ MNT_DETACH = 2
 libc = ctypes.CDLL(None, use_errno=True)
 
 
+def remove_copies():
+    """Those of a case that was killed too."""
+    for path in LISTS:
+        while libc.umount2(bytes(path), MNT_DETACH) == 0:
+            pass
+
+
 @contextlib.contextmanager
 def copies_in_place():
     for path in LISTS:
@@ -28,5 +36,4 @@ def copies_in_place():
     try:
         yield
     finally:
-        for path in LISTS:
-            libc.umount2(bytes(path), MNT_DETACH)
+        remove_copies()

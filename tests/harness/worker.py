@@ -21,6 +21,7 @@ def call_natively(case):
 
 def call_in_guest(case):
     """The state is compared before leftover processes are killed, which could hide a leak."""
+    kernel_lists.remove_copies()
     before = kernel_state.snapshot()
     try:
         with processes.none_left():

@@ -119,7 +119,7 @@ def test_latency_page():
 
         for small, says in ((measured(), "No calls."), (measured(series("f", [0])), "0 ns"),
                             (measured(series("f", unfinished=3)), "No call returned."),
-                            (measured(series("f", [7]), lost_events=5), "dropped events")):
+                            (measured(series("f", [7]), lost_events=5), "Events were lost")):
             render("small.html", [small])
             page.open("small.html")
             assert says in page.each("body", "e.innerText")[0], says
