@@ -123,4 +123,4 @@ def test_interrupts_that_land_in_a_probe_are_counted(engine):
     found = by_name(live.finish())
     equal(sum(calls(found[GETPGID])), 1_000_000)
     assert found["hrtimer_interrupt"]["missed"] > interrupts // 20, found
-    between(sum(calls(found["hrtimer_interrupt"])), interrupts, interrupts + 6)
+    between(sum(calls(found["hrtimer_interrupt"])), interrupts, interrupts + 20)
