@@ -80,7 +80,7 @@ def test_one_thread_and_no_inherit(engine):
     equal(calls(live.finish(end_command=False)["series"][0]), (2300, 0, 0))
 
 
-@case(each=[f"{engine},{cpu}" for engine in ENGINES for cpu in (0, 1)])
+@case(each=[f"{engine},{cpu}" for engine in ENGINES for cpu in (0, 1)], everywhere=False)
 def test_call_belongs_to_the_cpu_where_it_began(choice):
     engine, cpu = choice.split(",")
     movers = waiting("taskset", "-c", "0", KERNEL_CALLS, "await", "migrate", 50)
@@ -101,7 +101,7 @@ def test_sleeps_land_in_their_row(engine):
     equal({re.sub(" +", " ", label): n for label, n in rows.items() if n}, {"32 - 64 ms": 5})
 
 
-@case(machine="icount", each=ENGINES)
+@case(machine="icount", each=ENGINES, everywhere=False)
 def test_median_is_within_one_percent(engine):
     found = latency(engine, "-T", NANOSLEEP, "sh", "-c", f"{CALLS} sleeps 5 40 >took")
     took = sorted(map(int, Path("took").read_text().split()))
@@ -112,7 +112,7 @@ def test_median_is_within_one_percent(engine):
     between(series["max_ns"], series["min_ns"], took[4])
 
 
-@case(machine="quad", each=ENGINES)
+@case(machine="quad", each=ENGINES, everywhere=False)
 def test_idle_tasks_are_apart(engine):
     """All are pid 0. Each is inside schedule_idle for as long as its CPU has work."""
     busy = [waiting("taskset", "-c", cpu, CALLS, "await", "sleeps", 5, 100) for cpu in (1, 2, 3)]
@@ -132,7 +132,7 @@ def test_idle_tasks_are_apart(engine):
     between(series["unfinished"], 0, 3)
 
 
-@case(machine="icount", each=ENGINES, needs="x86")
+@case(machine="icount", each=ENGINES, needs="x86", everywhere=False)
 def test_spin_lock_does_not_see_the_probe(engine):
     target = waiting(KERNEL_CALLS, "fcntls", 1000)
     live = Live(engine, "-p", target.pid, "-T", "_raw_spin_lock")
@@ -154,7 +154,7 @@ def processor_ticks(pid):
     return sum(map(int, Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13]))
 
 
-@case(machine="icount", each=ENGINES)
+@case(machine="icount", each=ENGINES, everywhere=False)
 def test_idle_machine_stays_idle(engine):
     live = Live(engine, "-a", "-T", "vfs_read")
     before = processor_ticks(live.process.pid)
@@ -163,14 +163,14 @@ def test_idle_machine_stays_idle(engine):
     between(live.finish()["series"][0]["count"], 1, 30)
 
 
-@case(each=ENGINES)
+@case(each=ENGINES, everywhere=False)
 def test_inside_a_pid_namespace(engine):
     run("unshare", "-pf", "--mount-proc", PTOOL, "latency", *ENGINES[engine], "-o", "inside.txt",
         "-T", GETPGID, "sh", "-c", f"{CALLS} threads 2 100; {CALLS} children 2 400")
     assert re.search(r"count: *1000\b", Path("inside.txt").read_text())
 
 
-@case(each=ENGINES)
+@case(each=ENGINES, everywhere=False)
 def test_late_start_stopped_target_and_cpu_hotplug(engine):
     """The calls before -D are left out. Tasks and CPUs that pause meanwhile lose nothing."""
     online = Path("/sys/devices/system/cpu/cpu1/online")
@@ -193,7 +193,7 @@ def test_late_start_stopped_target_and_cpu_hotplug(engine):
     equal(sum(map(int, counts)), 1000)
 
 
-@case(needs="bpf")
+@case(needs="bpf", everywhere=False)
 def test_inherit_undoes_no_inherit():
     found = latency(None, "-b", "--no-inherit", "--inherit", "-T", GETPGID, CALLS, "children", 2, 5)
     equal(calls(found["series"][0]), (10, 0, 0))

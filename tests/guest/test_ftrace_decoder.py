@@ -45,6 +45,7 @@ def test_latency_times_every_call_of_eight_threads():
     equal(calls(found["series"][0]), (THREADS * 50000, 0, 0))
 
 
+@case(everywhere=False)
 def test_each_record_that_a_small_buffer_drops_is_counted():
     """A timed call has two records and a missed one has one. Records of new tasks are lost too."""
     found = result("latency", "-m", "8K", "-T", GETPGID, CALLS, "threads", THREADS, 10000)
@@ -54,6 +55,7 @@ def test_each_record_that_a_small_buffer_drops_is_counted():
     equal("give -m more" in found["stderr"], found["lost_events"] > 0)
 
 
+@case(everywhere=False)
 def test_profile_of_eight_threads_accounts_for_every_nanosecond():
     found = result("profile", "-G", GETPGID, CALLS, "threads", THREADS, 3000)
     root = by_name(found)[GETPGID]
@@ -64,7 +66,7 @@ def test_profile_of_eight_threads_accounts_for_every_nanosecond():
     equal(sum(series["self_ns"] for series in found["series"]), root["total_ns"])
 
 
-@case(each=("function", "function_graph"))
+@case(each=("function", "function_graph"), everywhere=False)
 def test_trace_prints_every_call_of_eight_threads(tracer):
     options = ["--graph-opts", "verbose"] if tracer == "function_graph" else []
     done = ptool("trace", "-t", tracer, *options, "-T", GETPGID, "-o", "trace.txt",

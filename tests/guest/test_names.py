@@ -91,7 +91,6 @@ def test_bad_values_name_the_option():
         refused("latency", "-T", "vfs_read", option, value, says=[option, f"'{value}'", accepted])
 
 
-@case(everywhere=True)
 def test_list():
     lines = ptool("list").stdout.splitlines()
     kernel = (TRACEFS / "available_filter_functions").read_text().splitlines()

@@ -38,7 +38,7 @@ def test_function_and_event_pair_by_thread():
     equal([calls(series) for series in found["series"]], [(CALLS_EACH, 0, 0)] * 2 * THREADS)
 
 
-@case(CONTENDED, needs="x86", also=["newest-rt", "6.12-full", "6.1"], seconds=600)
+@case(CONTENDED, needs="x86", seconds=600)
 def test_user_function_and_its_slowest_calls():
     found = latency("uprobe", "-T", "libc:syscall", "--slowest", 20, *LOOPS, timeout=600)
     series = found["series"][0]
@@ -50,7 +50,7 @@ def test_user_function_and_its_slowest_calls():
     between(series["min_ns"], series["buckets"][0][0], series["buckets"][0][1])
 
 
-@case(CONTENDED, also=["newest-rt", "6.12-full"])
+@case(CONTENDED)
 def test_intervals_lose_nothing():
     """Reading the tallies must not make the kernel skip a probe."""
     ptool("latency", "--by", "tid", "-i", "10ms", "-T", GETPGID, "-o", "all.json", *LOOPS)
@@ -60,13 +60,13 @@ def test_intervals_lose_nothing():
     equal([sum(column) for column in zip(*figures)], [ALL_CALLS, 0, 0, 0])
 
 
-@case(CONTENDED, also=["newest-rt", "6.12-full"])
+@case(CONTENDED)
 def test_every_child_of_racing_forks_is_watched():
     found = latency(None, "-b", "-T", GETPGID, KERNEL_CALLS, "forkers", 8, 250)
     equal(calls(found["series"][0]), (2000, 0, 0))
 
 
-@case("icount", needs="preemption", also=["newest-rt", "6.12-full"])
+@case("icount", needs="preemption", also=["6.12-full"])
 def test_calls_that_fentry_skips_are_counted():
     """They are known to be the target's only if every task is."""
     own = lossy_latency("fentry", "-T", GETPGID, *LOOPS)

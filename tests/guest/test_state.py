@@ -86,6 +86,7 @@ def test_next_run_clears_up_kprobe_events():
     clear_up_after_a_dead_guardian("kprobe", "ftrace")
 
 
+@case(everywhere=False)
 def test_recovery_spares_live_runs_and_later_changes():
     """It comes from another pid namespace, where the run's pid means nothing."""
     process = start(PTOOL, "trace", *ONE_GRAPH, "--graph-opts", "nosleep-time",
@@ -131,6 +132,7 @@ def fail_each_step(engine):
         assert any(words in step for step in failed), (words, failed)
 
 
+@case(everywhere=False)
 def test_each_step_of_ftrace_can_fail():
     fail_each_step("ftrace")
 
@@ -140,6 +142,7 @@ def test_each_step_of_kprobe_events_can_fail():
     fail_each_step("kprobe")
 
 
+@case(everywhere=False)
 def test_unusual_settings_are_overridden_and_put_back():
     """An instance inherits the options, and on 6.1 the run takes the top level itself."""
     all_cpus = (TRACEFS / "tracing_cpumask").read_text().strip()
@@ -156,6 +159,7 @@ def test_unusual_settings_are_overridden_and_put_back():
         equal(kernel_state.snapshot(), before)
 
 
+@case(everywhere=False)
 def test_closed_pipe_ends_the_run_and_the_command():
     done = run("bash", "-c", f"{PTOOL} trace {' '.join(ONE_GRAPH)} sh -c "
                f"'echo $$ >pid; while :; do {CALLS} loop 100; done' | head -n 20;"

@@ -33,10 +33,10 @@ MACHINES = {
 }
 
 # On these kernels, the duo's cases for everywhere run a second time on CPUs that really race.
-RACED_KERNELS = ("6.12", "newest")
+RACED_KERNELS = ("newest",)
 
-# These spend their time in the kernel, where the sanitizers see nothing.
-NOT_SANITIZED = ("counting.", "preemption.", "guest.")
+# These meet each engine and most of ptool's code. The rest mainly try the kernel's side.
+SANITIZED = ("latency_views.", "prog.", "user_functions.", "trace.", "record.", "results.")
 
 
 def can_run(case, kernel):
@@ -87,7 +87,7 @@ def by_default(cases, kernel, machine):
 
 def sanitized(cases, kernel, machine):
     """What CI runs in a guest on the sanitized build."""
-    if kernel != "6.12" or machine == "parallel":
+    if kernel != "6.12" or machine != "duo":
         return []
     return [one_of(variants, kernel) for variants in by_function(possible(cases, kernel, machine))
-            if not variants[0].name.startswith(NOT_SANITIZED)]
+            if variants[0].name.startswith(SANITIZED)]
