@@ -14,7 +14,7 @@ def test_kernel_has_the_features_that_the_matrix_says():
     assert "function_graph" in (TRACEFS / "available_tracers").read_text()
     assert syscall_function("getpgid") in (TRACEFS / "available_filter_functions").read_text()
     name = os.environ["PTOOL_KERNEL"]
-    has = {ARCH: True, "bpf": HAS_BPF, "preemption": preempts(),
+    has = {ARCH: True, "bpf": HAS_BPF, "preemption": preempts(), "voluntary": not preempts(),
            "pmu": any(Path("/sys/bus/event_source/devices").glob("*/events/cpu_cycles"))}
     equal({feature for feature in has if has[feature]}, set(matrix.KERNELS[name].features.split()))
     equal("PREEMPT_RT" in os.uname().version, name.endswith("-rt"))

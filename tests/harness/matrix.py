@@ -17,9 +17,9 @@ KERNELS = {
     "newest-rt": Kernel("-k newest-rt", "x86 bpf preemption", "everywhere", 1.5),
     "6.12-full": Kernel("-k 6.12 -b preempt=full", "x86 bpf preemption", "everywhere"),
     "6.1": Kernel("-k 6.1", "x86 bpf voluntary", "everywhere"),
-    "5.10": Kernel("-k 5.10", "x86", "everywhere"),
+    "5.10": Kernel("-k 5.10", "x86 voluntary", "everywhere"),
     "arm64": Kernel("-k 6.12-arm64", "arm64 bpf pmu voluntary", "everywhere", 1.5),
-    "6.1-arm64": Kernel("-k 6.1-arm64", "arm64 pmu", "name", 1.5),
+    "6.1-arm64": Kernel("-k 6.1-arm64", "arm64 pmu voluntary", "name", 1.5),
 }
 
 # The options of scripts/guest for each machine.
