@@ -36,9 +36,13 @@ def test_same_as_perf(processor):
     program = trace_of("static", PROCESSORS[processor])
     got = agrees_with_perf(program, "0ns")
     ours.assert_same(got["instructions"], ours.executed(PID, program), "instructions")
-    equal(sum(got["cycles"].values()), got["itrace"]["cycles"])
     equal(got["stderr"], "")
-    for interval in ("0nsA", "7i", "100iA"):
+    # An interrupt just before the end can leave the last branch without a count of its own. Only
+    # an approximate sample then takes the cycles up to that interrupt, in perf too.
+    approximate = agrees_with_perf(program, "0nsA")
+    for whole in [approximate] if processor == "busy" else [approximate, got]:
+        equal(sum(whole["cycles"].values()), whole["itrace"]["cycles"])
+    for interval in ("7i", "100iA"):
         assert agrees_with_perf(program, interval)["cycles"]
 
 

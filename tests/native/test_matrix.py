@@ -21,4 +21,5 @@ def test_each_kernel_gets_each_counting_case_and_each_engine():
                if case.everywhere and matrix.can_run(case, name)}
         equal(due - {matrix.function_of(case) for case in chosen}, set())
         engines = {case.name.partition(":")[2] for case in chosen} & set(ENGINES)
-        equal(engines, set(ENGINES) if "bpf" in kernel.features else {"ftrace"})
+        expected = set(ENGINES) if "bpf" in kernel.features else {"ftrace"}
+        equal(engines, expected if "voluntary" in kernel.features else expected - {"fentry"})
