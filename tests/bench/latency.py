@@ -135,8 +135,8 @@ def measure_calls() -> dict[str, Figures]:
     for options in ("--by pid", "--attach kprobe", "--attach fentry"):
         cost_and_contended(f"ptool {options}", around(*ptool, *options.split()))
     cost_and_contended("funclatency", system_wide(peers() / "funclatency", FUNCTION))
-    cost_and_contended("bpftrace", system_wide(peers() / "bpftrace", "-q", "--no-warnings", "-e", NEW_BPFTRACE),
-                       r"@avg: (\d+)")
+    cost_and_contended("bpftrace", system_wide(peers() / "bpftrace", "-q", "--no-warnings",
+                                               "-e", NEW_BPFTRACE), r"@avg: (\d+)")
     cost("perf 6.12 -b", around(peer_perf(), *perf, "-b"))
     tools["perf 6.12 -b"]["contended"] = perf_contended(peer_perf(), *perf, "-b")
     with_reader("ptool, ftrace", *ptool, "-m", "8M")
