@@ -4,6 +4,7 @@
 #include <stdint.h>
 
 #include "util/base/vec.h"
+#include "util/model/frames.h"
 #include "util/model/shared.h"
 
 struct json_t;
@@ -15,7 +16,7 @@ struct slow_call {
 	uint32_t tid;
 	uint32_t cpu;
 	char comm[COMM_SIZE];
-	VEC(char *) stack; /* innermost caller first */
+	frame_list stack; /* innermost caller first */
 };
 
 typedef VEC(struct slow_call) slow_call_list;

@@ -1,0 +1,23 @@
+/* A stack, as the names of its functions. */
+#pragma once
+
+#include "util/base/vec.h"
+
+struct json_reader;
+struct json_t;
+
+/* Innermost first. It owns its names; zeroed is empty. */
+typedef VEC(char *) frame_list;
+
+/* Appends a copy of name. */
+int frames_add(frame_list *frames, const char *name);
+
+/* Appends copies of all the names in from. */
+int frames_copy(frame_list *into, const frame_list *from);
+void frames_clear(frame_list *frames);
+
+/* An array of strings. NULL if memory runs out. */
+struct json_t *frames_to_json(const frame_list *frames);
+
+/* Appends the names in the member called key, which may be absent. */
+void frames_from_json(struct json_reader *reader, const char *key, frame_list *frames);
