@@ -9,6 +9,14 @@
 #include "util/base/file.h"
 #include "util/base/scope.h"
 
+struct build_id build_id_from_bytes(const void *bytes, size_t size)
+{
+	struct build_id id = { .size = MIN(size, BUILD_ID_MAX) };
+
+	memcpy(id.bytes, bytes, id.size);
+	return id;
+}
+
 struct build_id_text build_id_format(const struct build_id *id)
 {
 	struct build_id_text hex = {};
@@ -49,8 +57,7 @@ static bool build_id_from_notes(const void *notes, size_t size, struct build_id 
 			break;
 		if (note.n_type == NT_GNU_BUILD_ID && note.n_namesz == sizeof(ELF_NOTE_GNU) &&
 		    memcmp(bytes + name, ELF_NOTE_GNU, note.n_namesz) == 0) {
-			*id = (struct build_id){ .size = MIN(note.n_descsz, BUILD_ID_MAX) };
-			memcpy(id->bytes, bytes + value, id->size);
+			*id = build_id_from_bytes(bytes + value, note.n_descsz);
 			return true;
 		}
 		at = value + roundup((uint64_t)note.n_descsz, 4);

@@ -16,6 +16,8 @@ struct build_id_text {
 	char text[2 * BUILD_ID_MAX + 1];
 };
 
+struct build_id build_id_from_bytes(const void *bytes, size_t size);
+
 /* In hex. Use as build_id_format(id).text within one expression. */
 struct build_id_text build_id_format(const struct build_id *id);
 

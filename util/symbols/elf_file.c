@@ -8,13 +8,18 @@
 
 #include "util/base/error.h"
 #include "util/base/file.h"
+#include "util/base/text.h"
 #include "util/symbols/elf_private.h"
+#include "util/sys/root.h"
 
 void elf_file_close(struct elf_file *file)
 {
 	if (!file || --file->owners)
 		return;
 	symtab_destroy(file->symbols);
+	dwarf_end(file->dwarf);
+	elf_file_close(file->shared_dwarf_file);
+	elf_file_close(file->dwarf_file);
 	elf_file_close(file->debug);
 	elf_end(file->elf);
 	if (file->mapping)
@@ -23,6 +28,7 @@ void elf_file_close(struct elf_file *file)
 	vec_free(&file->segments);
 	free(file->segment_bytes);
 	free(file->image);
+	free(file->location);
 	free(file->root);
 	free(file->path);
 	free(file);
@@ -67,10 +73,8 @@ static void read_build_id(struct elf_file *file)
 	const void *bytes;
 	ssize_t size = dwelf_elf_gnu_build_id(file->elf, &bytes);
 
-	if (size <= 0)
-		return;
-	file->build_id.size = MIN(size, BUILD_ID_MAX);
-	memcpy(file->build_id.bytes, bytes, file->build_id.size);
+	if (size > 0)
+		file->build_id = build_id_from_bytes(bytes, size);
 }
 
 static int read_headers(struct elf_file *file)
@@ -90,6 +94,15 @@ static int read_headers(struct elf_file *file)
 	return 0;
 }
 
+/* A path such as /proc/PID/exe says whose root the file is under. NULL for any other. */
+static char *implied_root(const char *path)
+{
+	int length = 0;
+
+	sscanf(path, "/proc/%*[0-9]/%n", &length);
+	return length ? text_format("%.*sroot", length, path) : NULL;
+}
+
 static struct elf_file *create(const char *root, const char *path)
 {
 	guarded(elf_file_close) struct elf_file *file = calloc(1, sizeof(*file));
@@ -100,15 +113,33 @@ static struct elf_file *create(const char *root, const char *path)
 	file->owners = 1;
 	file->fd = -1;
 	file->path = strdup(path);
-	file->root = root ? strdup(root) : NULL;
-	if (!file->path || (root && !file->root))
+	file->root = root ? strdup(root) : implied_root(path);
+	file->location = strdup(path);
+	if (!file->path || !file->location || (root && !file->root))
 		return NULL;
 	return take_ptr(file);
+}
+
+int elf_file_set_origin(struct elf_file *file, const char *path)
+{
+	char *copy = strdup(path);
+
+	if (!copy)
+		return fail_nomem();
+	free(file->location);
+	file->location = copy;
+	return 0;
+}
+
+void elf_file_allow_downloads(struct elf_file *file, bool allowed)
+{
+	file->local_only = !allowed;
 }
 
 static int open_regular(struct elf_file *file)
 {
 	const int flags = O_RDONLY | O_CLOEXEC | O_NONBLOCK;
+	autofree char *location = NULL;
 
 	/* Paths come from recordings too, and just opening a device or a FIFO has effects. */
 	if (stat(file->path, &file->status) == 0 && !S_ISREG(file->status.st_mode))
@@ -118,16 +149,19 @@ static int open_regular(struct elf_file *file)
 		file->fd = open(file->path, flags);
 	if (file->fd < 0 || fstat(file->fd, &file->status))
 		return fail(errno, "cannot open %s: %m", file->path);
-	return 0;
+	location = root_locate(file->fd);
+	return location ? elf_file_set_origin(file, location) : 0;
 }
 
 /*
- * The kernel plants the breakpoints of all uprobes in a private mapping, such as libelf would make,
- * and never in a shared one. Some FUSE file systems allow none, and there the file is read whole.
+ * The kernel plants the breakpoints of all uprobes in a read-only private mapping, such as libelf
+ * would make, and never in a writable one. libelf also writes to the header of a section that it
+ * decompresses. A file that can't be mapped is read whole.
  */
-static void map_shared(struct elf_file *file)
+static void map_file(struct elf_file *file)
 {
-	void *mapping = mmap(NULL, file->status.st_size, PROT_READ, MAP_SHARED, file->fd, 0);
+	void *mapping = mmap(NULL, file->status.st_size, PROT_READ | PROT_WRITE,
+			     MAP_PRIVATE | MAP_NORESERVE, file->fd, 0);
 
 	if (mapping == MAP_FAILED) {
 		file->elf = elf_begin(file->fd, ELF_C_READ, NULL);
@@ -145,7 +179,7 @@ int elf_file_open(const char *root, const char *path, struct elf_file **result)
 
 	if (err)
 		return err;
-	map_shared(file);
+	map_file(file);
 	/* A recording can name more binaries than a process may keep open. */
 	close_fd(&file->fd);
 	err = read_headers(file);

@@ -10,7 +10,8 @@ struct elf_file;
 
 /*
  * Cheap: symbols are read on first use. Separate debug files are looked for under root (such as
- * /proc/PID/root; may be NULL) and under /. -ENOEXEC if path is not a regular ELF file.
+ * /proc/PID/root; may be NULL), under /, in perf's cache and on debuginfod. -ENOEXEC if path is not
+ * a regular ELF file.
  */
 int elf_file_open(const char *root, const char *path, struct elf_file **file);
 
@@ -27,6 +28,12 @@ bool elf_file_has_changed(const struct elf_file *file);
 /* From a copy of an image in memory, such as the vDSO. name is for messages. */
 int elf_file_from_memory(const char *name, const void *image, size_t size, struct elf_file **file);
 
+/* For a copy, as in a cache: debug links lead on from the original's path. */
+int elf_file_set_origin(struct elf_file *file, const char *path);
+
+/* Whether debuginfod may be asked for the file's symbols and DWARF, as it may at first. */
+void elf_file_allow_downloads(struct elf_file *file, bool allowed);
+
 /* Gives the file one more owner, and returns it. Each owner closes it. */
 struct elf_file *elf_file_share(struct elf_file *file);
 void elf_file_close(struct elf_file *file);
@@ -38,8 +45,9 @@ const struct build_id *elf_file_build_id(const struct elf_file *file);
 const uint8_t *elf_file_contents(const struct elf_file *file, size_t *size);
 
 /*
- * By virtual address under ALIAS_PERF: .symtab, the separate debug file's, .dynsym, and a
- * "NAME@plt" per PLT entry. A damaged part is left out. NULL only if memory ran out.
+ * By virtual address under ALIAS_PERF: .symtab, that of the debug file or of MiniDebugInfo,
+ * .dynsym, and a "NAME@plt" per PLT entry. A damaged part is left out. NULL only if memory
+ * ran out.
  */
 const struct symtab *elf_file_symbols(struct elf_file *file);
 
@@ -61,6 +69,9 @@ bool elf_file_has_section(const struct elf_file *file, const char *name);
 
 /* Whether it is a program or a library for that EM_* machine and ELFCLASS*. */
 bool elf_file_is_linked_for(const struct elf_file *file, uint16_t machine, uint8_t class);
+
+/* Whether it is a separate debug file, which has the headers of its binary but no code. */
+bool elf_file_is_debug_file(const struct elf_file *file);
 
 /* After elf_file_symbols: whether it found only the symbols that are exported. */
 bool elf_file_is_stripped(const struct elf_file *file);

@@ -1,6 +1,7 @@
 /* What the files behind elf_file.h share. */
 #pragma once
 
+#include <elfutils/libdw.h>
 #include <gelf.h>
 
 #include "util/symbols/elf_file.h"
@@ -8,6 +9,8 @@
 struct elf_file {
 	char *path;
 	char *root; /* or NULL */
+	char *location; /* where it lies, through any links: debug links lead on from there */
+	bool local_only; /* no server is asked for its debug file */
 	Elf *elf;
 	unsigned int owners;
 	struct stat status; /* from before anything was read */
@@ -21,6 +24,10 @@ struct elf_file {
 	struct build_id build_id;
 	struct elf_file *debug; /* holds the names of symbols */
 	struct symtab *symbols;
+	bool dwarf_read;
+	Dwarf *dwarf; /* its own; or NULL */
+	struct elf_file *dwarf_file; /* holds the DWARF that was stripped from it; or NULL */
+	struct elf_file *shared_dwarf_file; /* its .gnu_debugaltlink; or NULL */
 };
 
 /* The first section of that name, or the next of that type after previous; or NULL. */
@@ -28,8 +35,21 @@ Elf_Scn *elf_section_named(const struct elf_file *file, const char *name, GElf_S
 Elf_Scn *elf_section_of_type(const struct elf_file *file, Elf_Scn *previous, uint32_t type,
 			     GElf_Shdr *header);
 
-/* The separate file that has the symbols that were stripped from file; or NULL. */
-struct elf_file *elf_open_debug_file(const struct elf_file *file);
+/* Whether a debug file has the part that is wanted. */
+typedef bool debug_file_test(const struct elf_file *debug);
+
+struct debug_query {
+	const struct elf_file *file; /* that refers to the debug file */
+	struct build_id build_id;
+	const char *link; /* or NULL */
+	GElf_Word crc; /* identifies it if there is no build id */
+	debug_file_test *suits;
+};
+
+/* These give NULL if there is none. The second asks for what was stripped from file. */
+struct elf_file *elf_find_debug_file(const struct debug_query *query);
+struct elf_file *elf_open_debug_file(const struct elf_file *file, debug_file_test *suits);
+struct elf_file *elf_open_mini_debug_file(const struct elf_file *file);
 
 /* Adds the entries of the PLT to a sorted table, which stays sorted. */
 int elf_add_plt(const struct elf_file *file, struct symtab *table);

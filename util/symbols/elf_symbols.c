@@ -63,11 +63,28 @@ static int add_section(const struct elf_file *file, uint32_t type, struct symtab
 	return err;
 }
 
-bool elf_file_is_stripped(const struct elf_file *file)
+static bool has_symbols(const struct elf_file *file)
 {
 	GElf_Shdr header;
 
-	return !file->debug && !elf_section_of_type(file, NULL, SHT_SYMTAB, &header);
+	return elf_section_of_type(file, NULL, SHT_SYMTAB, &header);
+}
+
+bool elf_file_is_stripped(const struct elf_file *file)
+{
+	return !file->debug && !has_symbols(file);
+}
+
+static struct elf_file *open_symbol_file(const struct elf_file *file)
+{
+	struct elf_file *debug;
+
+	if (file->dwarf_file && has_symbols(file->dwarf_file))
+		return elf_file_share(file->dwarf_file);
+	debug = elf_open_debug_file(file, has_symbols);
+	if (debug)
+		return debug;
+	return elf_open_mini_debug_file(file);
 }
 
 const struct symtab *elf_file_symbols(struct elf_file *file)
@@ -77,7 +94,7 @@ const struct symtab *elf_file_symbols(struct elf_file *file)
 	if (file->symbols)
 		return file->symbols;
 	if (elf_file_is_stripped(file))
-		file->debug = elf_open_debug_file(file);
+		file->debug = open_symbol_file(file);
 	table = symtab_create();
 	if (!table || add_section(file->debug ?: file, SHT_SYMTAB, table) ||
 	    add_section(file, SHT_DYNSYM, table))

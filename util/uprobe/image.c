@@ -50,6 +50,11 @@ int images_open(image_list *images, const char *root, const char *path, const ch
 	if (err == -ENOEXEC)
 		return fail(ENOEXEC, "%s is not an ELF file; name a compiled program or library",
 			    name);
+	if (!err && elf_file_is_debug_file(image->elf))
+		return fail(
+			ENOEXEC,
+			"%s is a debug file, which holds no code; name the program or library that it belongs to",
+			name);
 	if (!err && !elf_file_is_linked_for(image->elf, EM_X86_64, ELFCLASS64))
 		return fail(ENOEXEC,
 			    "%s is not an x86-64 program or library; only those can be timed",

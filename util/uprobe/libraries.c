@@ -2,16 +2,14 @@
 
 #include <ctype.h>
 #include <elf.h>
-#include <fcntl.h>
 #include <libgen.h>
 #include <limits.h>
-#include <linux/openat2.h>
 #include <string.h>
-#include <sys/syscall.h>
 
 #include "util/base/error.h"
 #include "util/base/file.h"
 #include "util/base/text.h"
+#include "util/sys/root.h"
 
 #define CACHE_MAGIC "glibc-ld.so.cache1.1"
 #define DEFAULT_FOLDERS "/lib64:/usr/lib64:/lib:/usr/lib:/usr/local/lib"
@@ -56,34 +54,10 @@ bool library_is_named(const char *path, const char *name)
 	       (text_starts_with(file, "lib") && file_is_named(file + strlen("lib"), name));
 }
 
-static bool is_file(const char *path, int fd)
-{
-	struct stat a, b;
-
-	return stat(path, &a) == 0 && fstat(fd, &b) == 0 && a.st_dev == b.st_dev &&
-	       a.st_ino == b.st_ino;
-}
-
-/* Under /proc/PID/root, a link to an absolute path would lead out to ptool's own files. */
-static int resolve_under(const char *root, const char *path, char **resolved)
-{
-	struct open_how how = { .flags = O_PATH | O_CLOEXEC, .resolve = RESOLVE_IN_ROOT };
-	autoclose int folder = open(root, O_PATH | O_CLOEXEC);
-	autoclose int fd = syscall(SYS_openat2, folder, path, &how, sizeof(how));
-	char link[32], real[PATH_MAX] = "";
-
-	snprintf(link, sizeof(link), "/proc/self/fd/%d", fd);
-	if (fd < 0 || readlink(link, real, sizeof(real) - 1) < 0)
-		return fail(errno, "cannot open %s under %s: %m", path, root);
-	/* For a process that is only in a chroot, the link has the way to its root already. */
-	*resolved = is_file(real, fd) ? strdup(real) : text_format("%s%s", root, real);
-	return *resolved ? 0 : fail_nomem();
-}
-
 int libraries_open(image_list *images, const char *root, const char *path, struct image **image)
 {
 	autofree char *resolved = NULL;
-	int err = root ? resolve_under(root, path, &resolved) : 0;
+	int err = root ? root_resolve(root, path, &resolved) : 0;
 
 	if (err)
 		return err;

@@ -10,10 +10,9 @@
 #include "util/base/log.h"
 #include "util/base/text.h"
 #include "util/sys/proc.h"
+#include "util/sys/root.h"
 #include "util/sys/tasks.h"
 #include "util/uprobe/libraries.h"
-
-#define DELETED " (deleted)"
 
 void user_target_clear(struct user_target *target)
 {
@@ -49,8 +48,7 @@ static int add_mapping(void *context, const struct proc_mapping *mapping)
 	name = strdup(file);
 	if (!name)
 		return fail_nomem();
-	if (text_ends_with(name, DELETED))
-		name[strlen(name) - strlen(DELETED)] = '\0';
+	path_cut_deleted(name);
 	snprintf(link, sizeof(link), "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, scan->pid,
 		 mapping->start, mapping->end);
 	if (images_open(images, scan->root, link, name, &image) == 0)

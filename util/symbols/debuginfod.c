@@ -1,0 +1,115 @@
+#include "util/symbols/debuginfod.h"
+
+#include <dlfcn.h>
+#include <elfutils/debuginfod.h>
+#include <errno.h>
+#include <pthread.h>
+#include <signal.h>
+#include <string.h>
+
+#include "util/base/log.h"
+#include "util/base/scope.h"
+
+#define FUNCTIONS(X)                 \
+	X(debuginfod_begin)          \
+	X(debuginfod_set_progressfn) \
+	X(debuginfod_find_debuginfo) \
+	X(debuginfod_find_executable)
+
+/* The library brings curl and TLS, which would slow every start. So it is loaded on first use. */
+static struct {
+#define DECLARE(name) __typeof__(name) *(name);
+	FUNCTIONS(DECLARE)
+#undef DECLARE
+	debuginfod_client *client;
+	const char *name; /* of the file that is being fetched */
+	bool failure_noted;
+	bool given_up;
+} service;
+
+/* During a run these signals are blocked, and wait for the run loop. */
+static bool is_interrupted(void)
+{
+	sigset_t pending;
+
+	return sigpending(&pending) == 0 &&
+	       (sigismember(&pending, SIGINT) || sigismember(&pending, SIGTERM));
+}
+
+/* A result other than 0 ends the download. */
+static int show_progress(debuginfod_client *client, long done, long total)
+{
+	(void)client;
+	if (total > 0)
+		log_status("downloading symbols of %s: %ld%% of %.1f MB", service.name,
+			   (long)(100.0 * done / total), total / 1e6);
+	else
+		log_status("asking debuginfod for symbols of %s", service.name);
+	service.given_up = is_interrupted();
+	return service.given_up;
+}
+
+static bool start_client(void)
+{
+	void *library = dlopen(DEBUGINFOD_SONAME, RTLD_NOW);
+	bool whole = library != NULL;
+
+#define FIND(name) whole = whole && (service.name = dlsym(library, #name));
+	FUNCTIONS(FIND)
+#undef FIND
+	if (!whole) {
+		log_note("DEBUGINFOD_URLS is not used: %s; install libdebuginfod1", dlerror());
+		return false;
+	}
+	service.client = service.debuginfod_begin();
+	if (service.client)
+		service.debuginfod_set_progressfn(service.client, show_progress);
+	return service.client;
+}
+
+static void note_failure(int errnum)
+{
+	/* A server that is silent would hold up each further file for as long. */
+	if (errnum == ETIME)
+		service.given_up = true;
+	if (errnum == ENOENT || service.failure_noted)
+		return;
+	service.failure_noted = true;
+	log_note("cannot get symbols of %s from debuginfod: %s; check DEBUGINFOD_URLS, or unset it",
+		 service.name, strerror(errnum));
+}
+
+static char *fetch(enum served_file kind, const struct build_id *id, const char *name)
+{
+	autoclose int fd = -1;
+	char *path = NULL;
+
+	if (!service.client && !service.given_up)
+		service.given_up = !start_client();
+	if (service.given_up)
+		return NULL;
+	service.name = basename(name);
+	if (kind == SERVED_BINARY)
+		fd = service.debuginfod_find_executable(service.client, id->bytes, id->size, &path);
+	else
+		fd = service.debuginfod_find_debuginfo(service.client, id->bytes, id->size, &path);
+	log_status_clear();
+	if (fd >= 0)
+		return path;
+	note_failure(-fd);
+	return NULL;
+}
+
+char *debuginfod_fetch(enum served_file kind, const struct build_id *id, const char *name)
+{
+	static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+	const char *servers = getenv(DEBUGINFOD_URLS_ENV_VAR);
+	char *path;
+
+	if (!id->size || !servers || !servers[strspn(servers, " ")])
+		return NULL;
+	pthread_mutex_lock(&lock);
+	path = fetch(kind, id, name);
+	pthread_mutex_unlock(&lock);
+	return path;
+}

@@ -1,0 +1,73 @@
+#include "util/symbols/elf_dwarf.h"
+
+#include <elfutils/libdwelf.h>
+
+#include "util/base/log.h"
+#include "util/symbols/elf_private.h"
+
+Elf *elf_file_elf(const struct elf_file *file)
+{
+	return file->elf;
+}
+
+static bool has_dwarf(const struct elf_file *file)
+{
+	return elf_file_has_section(file, ".debug_info") ||
+	       elf_file_has_section(file, ".zdebug_info");
+}
+
+/* What dwz shares may be no more than strings. */
+static bool has_shared_dwarf(const struct elf_file *file)
+{
+	return has_dwarf(file) || elf_file_has_section(file, ".debug_str");
+}
+
+/* dwz moves what the debug files of a package share into one more. False if that is missing. */
+static bool add_shared_part(struct elf_file *file)
+{
+	struct debug_query query = { .file = file, .suits = has_shared_dwarf };
+	const void *id;
+	ssize_t size = dwelf_dwarf_gnu_debugaltlink(file->dwarf, &query.link, &id);
+	struct elf_file *shared;
+
+	if (size <= 0)
+		return size == 0;
+	query.build_id = build_id_from_bytes(id, size);
+	shared = file->shared_dwarf_file = elf_find_debug_file(&query);
+	if (shared)
+		shared->dwarf = dwarf_begin_elf(shared->elf, DWARF_C_READ, NULL);
+	if (!shared || !shared->dwarf) {
+		log_verbose("the DWARF of %s is of no use without %s", file->location, query.link);
+		return false;
+	}
+	dwarf_setalt(file->dwarf, shared->dwarf);
+	return true;
+}
+
+static Dwarf *own_dwarf(struct elf_file *file)
+{
+	if (file->dwarf_read)
+		return file->dwarf;
+	file->dwarf_read = true;
+	file->dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
+	if (file->dwarf && !add_shared_part(file))
+		dwarf_end(take_ptr(file->dwarf));
+	return file->dwarf;
+}
+
+static struct elf_file *open_dwarf_file(struct elf_file *file)
+{
+	if (file->debug && has_dwarf(file->debug))
+		return elf_file_share(file->debug);
+	return elf_open_debug_file(file, has_dwarf);
+}
+
+Dwarf *elf_file_dwarf(struct elf_file *file)
+{
+	if (!file->dwarf_read && !has_dwarf(file))
+		file->dwarf_file = open_dwarf_file(file);
+	if (!file->dwarf_file)
+		return own_dwarf(file);
+	file->dwarf_read = true;
+	return own_dwarf(file->dwarf_file);
+}
