@@ -4,16 +4,15 @@
 #include <string.h>
 
 #include "util/base/error.h"
+#include "util/base/hash.h"
 #include "util/base/scope.h"
 
 const char *intern(struct intern_pool *pool, const char *text)
 {
-	uint64_t key = 0xcbf29ce484222325ULL; /* FNV-1a */
+	uint64_t key = hash_text(HASH_START, text);
 	autofree char *copy = NULL;
 	const char *known;
 
-	for (const char *p = text; *p; p++)
-		key = (key ^ (unsigned char)*p) * 0x100000001b3ULL;
 	/* Strings with one hash take consecutive keys. */
 	for (; (known = map_get(&pool->by_hash, key)); key++) {
 		if (strcmp(known, text) == 0)

@@ -42,3 +42,4 @@ extern const struct field_type field_counters; /* series_counter_list */
 extern const struct field_type field_histogram; /* struct histogram */
 extern const struct field_type field_linear_rows; /* uint64_t * */
 extern const struct field_type field_slow_calls; /* slow_call_list */
+extern const struct field_type field_why; /* struct why; in why_json.c */

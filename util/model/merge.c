@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "util/base/error.h"
+#include "util/base/hash.h"
 #include "util/base/map.h"
 #include "util/base/scope.h"
 #include "util/model/result.h"
@@ -61,21 +62,9 @@ static void series_index_clear(struct series_index *index)
 	map_clear(&index->positions, NULL);
 }
 
-static uint64_t hash_number(uint64_t hash, uint64_t number)
-{
-	return (hash ^ number) * 0x100000001b3ULL;
-}
-
-static uint64_t hash_text(uint64_t hash, const char *text)
-{
-	for (; *text; text++)
-		hash = hash_number(hash, (unsigned char)*text);
-	return hash;
-}
-
 static uint64_t hash_identity(const struct series *series)
 {
-	uint64_t hash = hash_number(hash_text(0, series->name), series->program_id);
+	uint64_t hash = hash_number(hash_text(HASH_START, series->name), series->program_id);
 
 	group_for_each(term, &series->group) {
 		if (group_key_is_text(term->key))
@@ -151,7 +140,17 @@ static int copy_description(struct result *into, const struct result *from)
 	memcpy(into->kernel, from->kernel, sizeof(into->kernel));
 	into->linear = from->linear;
 	into->slowest_limit = from->slowest_limit;
+	into->slower_ns = from->slower_ns;
+	into->why = from->why;
 	return skipped_add_all(&into->skipped, &from->skipped);
+}
+
+/* Causes, and the tail that --slower sets, hold only if all that is merged has them. */
+static void keep_common_options(struct result *into, const struct result *from)
+{
+	into->why &= from->why;
+	if (into->slower_ns != from->slower_ns)
+		into->slower_ns = 0;
 }
 
 int result_merge(struct result *into, const struct result *from)
@@ -160,6 +159,8 @@ int result_merge(struct result *into, const struct result *from)
 		return -ENOMEM;
 	if (strcmp(into->engine, from->engine) != 0)
 		result_set_engine(into, "mixed");
+	if (from->kind != RESULT_NONE)
+		keep_common_options(into, from);
 	into->elapsed_ns += from->elapsed_ns;
 	into->lost_events += from->lost_events;
 	if (!*into->cut_short.text)

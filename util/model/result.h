@@ -49,6 +49,8 @@ struct result {
 	uint64_t tracer_cost_ns; /* profile: what tracing adds to each call */
 	struct linear_scale linear;
 	uint32_t slowest_limit; /* --slowest: how many calls a function keeps, over all groups */
+	uint64_t slower_ns; /* --slower; else 0 */
+	bool why; /* --why: each series has the causes of its time */
 	VEC(struct series) series;
 	struct calltree stacks; /* profile, for a flame graph: self time by task name and stack */
 	skipped_list skipped;

@@ -44,6 +44,10 @@ json_t *json_description(const struct result *result)
 		json_put(&object, "cut_short", json_text(result->cut_short.text));
 	if (result->tracer_cost_ns)
 		json_put(&object, "tracer_cost_ns", json_count(result->tracer_cost_ns));
+	if (result->slower_ns)
+		json_put(&object, "slower_ns", json_count(result->slower_ns));
+	if (result->why)
+		json_put(&object, "why", json_true());
 	if (linear->rows)
 		json_put(&object, "linear",
 			 json_pack("{so so so}", "min_ns", json_count(linear->min_ns), "max_ns",
@@ -219,6 +223,8 @@ int json_parse_result(const json_t *value, struct result *result)
 	read_optional_count(&reader, "start_ns", &result->start_ns);
 	read_optional_count(&reader, "time_ns", &result->time_ns);
 	read_optional_count(&reader, "tracer_cost_ns", &result->tracer_cost_ns);
+	read_optional_count(&reader, "slower_ns", &result->slower_ns);
+	result->why = json_is_true(json_object_get(value, "why"));
 	if (!json_has(&reader, "series"))
 		json_refuse(&reader, "series", "an array");
 	json_get_each(&reader, "series", parse_series, result);

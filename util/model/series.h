@@ -7,6 +7,7 @@
 #include "util/model/group.h"
 #include "util/model/histogram.h"
 #include "util/model/slow_call.h"
+#include "util/model/why.h"
 
 struct result;
 
@@ -39,6 +40,7 @@ struct series {
 	struct histogram buckets;
 	uint64_t *linear_rows; /* result.linear.rows counters, or NULL while all are 0 */
 	slow_call_list slowest; /* slowest first */
+	struct why why;
 };
 
 /* Timed or not. */

@@ -42,6 +42,7 @@ static const struct field fields[] = {
 	{ &field_histogram, MEMBER(buckets), "buckets" },
 	{ &field_linear_rows, MEMBER(linear_rows), "linear_rows" },
 	{ &field_slow_calls, MEMBER(slowest), "slowest" },
+	{ &field_why, MEMBER(why), "why" },
 };
 
 #define for_each_field(field) \
