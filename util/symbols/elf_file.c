@@ -17,6 +17,8 @@ void elf_file_close(struct elf_file *file)
 	if (!file || --file->owners)
 		return;
 	symtab_destroy(file->symbols);
+	elf_cfi_destroy(file->cfi);
+	elf_inlines_destroy(file->inlines);
 	dwarf_end(file->dwarf);
 	elf_file_close(file->shared_dwarf_file);
 	elf_file_close(file->dwarf_file);

@@ -28,7 +28,12 @@ struct elf_file {
 	Dwarf *dwarf; /* its own; or NULL */
 	struct elf_file *dwarf_file; /* holds the DWARF that was stripped from it; or NULL */
 	struct elf_file *shared_dwarf_file; /* its .gnu_debugaltlink; or NULL */
+	struct elf_cfi *cfi; /* NULL until it is needed, as is the next */
+	struct elf_inlines *inlines;
 };
+
+void elf_cfi_destroy(struct elf_cfi *cfi);
+void elf_inlines_destroy(struct elf_inlines *inlines);
 
 /* The first section of that name, or the next of that type after previous; or NULL. */
 Elf_Scn *elf_section_named(const struct elf_file *file, const char *name, GElf_Shdr *header);
