@@ -72,7 +72,7 @@ static int parse_attach(const char *word, enum attach_method *method)
 static int parse_by(const char *word, enum group_key *key)
 {
 	*key = group_key_find(word);
-	if (*key == GROUP_NONE)
+	if (*key == GROUP_EXPRESSION)
 		return fail(EINVAL, "expected pid, tid, comm, cpu or cgroup");
 	return 0;
 }

@@ -15,6 +15,7 @@ int exit_status(int err)
 	if (!err || err == -EPIPE)
 		return 0;
 	log_note("%s", error_message());
+	log_verbatim("%s", error_excerpt());
 	return STATUS_FAILURE;
 }
 

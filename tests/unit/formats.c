@@ -58,7 +58,7 @@ TEST(names_of_any_bytes_are_valid_in_json_and_stay_apart_in_prometheus)
 	scoped(result_clear) struct result result = {};
 
 	for (size_t i = 0; i < 3; i++)
-		group_add(&result_add_series(&result, "f")->group, GROUP_COMM, 0, names[i]);
+		group_add(&result_add_series(&result, "f")->group, "comm", 0, names[i]);
 	assert_int_equal(json_write_result(capture_open(&json), &result), 0);
 	assert_holds(&json, "{\"comm\":\"a?\"}");
 	assert_int_equal(prometheus_write(capture_open(&metrics), &(struct document){ &result }),
@@ -79,8 +79,8 @@ TEST(a_group_of_several_keys_is_merged_written_and_read_back)
 	for (size_t i = 0; i < 3; i++) {
 		struct series *series = result_add_series(&parts, "f");
 
-		group_add(&series->group, GROUP_COMM, 0, "dd");
-		group_add(&series->group, GROUP_CPU, cpus[i], NULL);
+		group_add(&series->group, "comm", 0, "dd");
+		group_add(&series->group, "cpu", cpus[i], NULL);
 		series_add_call(series, NULL, 100);
 	}
 	assert_int_equal(result_merge(&merged, &parts), 0);

@@ -71,7 +71,7 @@ static struct series *add_group(struct result *result, uint64_t pid)
 {
 	struct series *series = result_add_series(result, "f");
 
-	group_add(&series->group, GROUP_PID, pid, NULL);
+	group_add(&series->group, "pid", pid, NULL);
 	return series;
 }
 

@@ -25,5 +25,11 @@ void error_record(int errnum, const char *fmt, ...) printf_like(2, 3);
 #define fail_context(err, fmt, ...) \
 	(error_record(0, fmt ": %s", ##__VA_ARGS__, error_message()), (err))
 
+/* Adds lines that show where in the input the recorded error is. They are printable already. */
+void error_add_excerpt(const char *fmt, ...) printf_like(1, 2);
+
+/* Those lines; or "". */
+const char *error_excerpt(void);
+
 /* The last message that this thread recorded. */
 const char *error_message(void);

@@ -40,13 +40,15 @@ static int describe_group(const struct series_table *table, struct series_row *r
 	autofree char *text = NULL;
 
 	group->overflow = overflow;
-	if (overflow || !group_key_is_text(key))
-		return group_add(group, key, row->group.words[0], NULL);
+	if (overflow)
+		return group_add(group, group_key_name(key), 0, GROUP_OVERFLOW_TEXT);
+	if (key != GROUP_COMM && key != GROUP_CGROUP)
+		return group_add(group, group_key_name(key), row->group.words[0], NULL);
 	if (key == GROUP_COMM)
 		text = strndup((const char *)&row->group, COMM_SIZE);
 	else
 		text = cgroup_name(table, row->group.words[0]);
-	return text ? group_add(group, key, 0, text) : fail_nomem();
+	return text ? group_add(group, group_key_name(key), 0, text) : fail_nomem();
 }
 
 static int describe(const struct series_table *table, struct series_row *row, bool overflow)

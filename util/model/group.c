@@ -3,56 +3,41 @@
 #include <string.h>
 
 #include "util/base/error.h"
+#include "util/base/hash.h"
 #include "util/model/json.h"
 
-static const struct {
-	const char *name;
-	bool is_text;
-	bool is_task_id;
-} keys[GROUP_KEY_END] = {
-	[GROUP_NONE] = { "" },
-	[GROUP_PID] = { "pid", .is_task_id = true },
-	[GROUP_TID] = { "tid", .is_task_id = true },
-	[GROUP_COMM] = { "comm", .is_text = true },
-	[GROUP_CPU] = { "cpu" },
-	[GROUP_CGROUP] = { "cgroup", .is_text = true },
+static const char *const key_names[GROUP_EXPRESSION] = {
+	[GROUP_PID] = "pid", [GROUP_TID] = "tid",	[GROUP_COMM] = "comm",
+	[GROUP_CPU] = "cpu", [GROUP_CGROUP] = "cgroup",
 };
 
 const char *group_key_name(enum group_key key)
 {
-	return keys[key].name;
+	return key_names[key];
 }
 
 enum group_key group_key_find(const char *name)
 {
-	for (enum group_key key = 0; key < GROUP_KEY_END; key++) {
-		if (strcasecmp(name, keys[key].name) == 0)
-			return key;
-	}
-	return GROUP_NONE;
-}
+	enum group_key key = GROUP_PID;
 
-bool group_key_is_text(enum group_key key)
-{
-	return keys[key].is_text;
+	while (key < GROUP_EXPRESSION && strcmp(name, key_names[key]) != 0)
+		key++;
+	return key;
 }
 
 bool group_key_is_task_id(enum group_key key)
 {
-	return keys[key].is_task_id;
+	return key == GROUP_PID || key == GROUP_TID;
 }
 
-int group_add(struct group *group, enum group_key key, uint64_t id, const char *text)
+int group_add(struct group *group, const char *name, int64_t number, const char *text)
 {
-	struct group_term term = { .key = key, .id = id };
+	struct group_term term = { group_key_find(name) };
 
 	if (group->count == GROUP_TERMS_MAX)
 		return fail(E2BIG, "a group has at most %d keys", GROUP_TERMS_MAX);
-	if (text) {
-		term.text = strdup(text);
-		if (!term.text)
-			return fail_nomem();
-	}
+	if (value_set(&term.value, name, number, text))
+		return -ENOMEM;
 	group->terms[group->count++] = term;
 	return 0;
 }
@@ -60,7 +45,7 @@ int group_add(struct group *group, enum group_key key, uint64_t id, const char *
 int group_copy(struct group *into, const struct group *from)
 {
 	group_for_each(term, from) {
-		int err = group_add(into, term->key, term->id, term->text);
+		int err = group_add(into, term->value.name, term->value.number, term->value.text);
 
 		if (err)
 			return err;
@@ -75,19 +60,23 @@ int group_copy(struct group *into, const struct group *from)
 void group_clear(struct group *group)
 {
 	group_for_each(term, group)
-		free(term->text);
+		value_clear(&term->value);
 	free(group->task_name);
 	*group = (struct group){};
 }
 
-void group_make_overflow(struct group *group)
+int group_make_overflow(struct group *group)
 {
 	group_for_each(term, group) {
-		free(take_ptr(term->text));
-		term->id = 0;
+		free(term->value.text);
+		term->value.number = 0;
+		term->value.text = strdup(GROUP_OVERFLOW_TEXT);
+		if (!term->value.text)
+			return fail_nomem();
 	}
 	free(take_ptr(group->task_name));
 	group->overflow = group->count > 0;
+	return 0;
 }
 
 void group_drop_task_ids(struct group *group)
@@ -95,7 +84,9 @@ void group_drop_task_ids(struct group *group)
 	size_t kept = 0;
 
 	group_for_each(term, group) {
-		if (!group_key_is_task_id(term->key))
+		if (group_key_is_task_id(term->key))
+			value_clear(&term->value);
+		else
 			group->terms[kept++] = *term;
 	}
 	group->count = kept;
@@ -118,7 +109,7 @@ static int compare_keys(const struct group *a, const struct group *b)
 	int order = COMPARE(a->count, b->count);
 
 	for (size_t i = 0; !order && i < a->count; i++)
-		order = COMPARE(a->terms[i].key, b->terms[i].key);
+		order = strcmp(a->terms[i].value.name, b->terms[i].value.name);
 	return order;
 }
 
@@ -127,11 +118,13 @@ bool group_same_keys(const struct group *a, const struct group *b)
 	return compare_keys(a, b) == 0;
 }
 
-static int compare_values(const struct group_term *a, const struct group_term *b)
+uint64_t group_hash(const struct group *group)
 {
-	if (group_key_is_text(a->key))
-		return strcmp(a->text ?: "", b->text ?: "");
-	return COMPARE(a->id, b->id);
+	uint64_t hash = HASH_START;
+
+	group_for_each(term, group)
+		hash = hash_text(hash_number(hash, term->value.number), term->value.text ?: "");
+	return hash;
 }
 
 int group_compare(const struct group *a, const struct group *b)
@@ -139,7 +132,7 @@ int group_compare(const struct group *a, const struct group *b)
 	int order = compare_keys(a, b) ?: COMPARE(a->overflow, b->overflow);
 
 	for (size_t i = 0; !order && i < a->count; i++)
-		order = compare_values(&a->terms[i], &b->terms[i]);
+		order = value_compare(&a->terms[i].value, &b->terms[i].value);
 	return order;
 }
 
@@ -147,16 +140,8 @@ json_t *group_to_json(const struct group *group)
 {
 	json_t *object = json_object();
 
-	group_for_each(term, group) {
-		const char *key = group_key_name(term->key);
-
-		if (group->overflow)
-			json_put(&object, key, json_text(GROUP_OVERFLOW_TEXT));
-		else if (group_key_is_text(term->key))
-			json_put(&object, key, json_text(term->text ?: ""));
-		else
-			json_put(&object, key, json_count(term->id));
-	}
+	group_for_each(term, group)
+		json_put(&object, term->value.name, value_to_json(&term->value));
 	if (group->overflow)
 		json_put(&object, "overflow", json_true());
 	return object;
@@ -164,18 +149,14 @@ json_t *group_to_json(const struct group *group)
 
 static void read_term(struct json_reader *reader, const char *name, struct group *group)
 {
-	enum group_key key = group_key_find(name);
-	autofree char *text = NULL;
-	uint64_t id = 0;
+	scoped(value_clear) struct value value = {};
 
-	if (key == GROUP_NONE || strcmp(name, group_key_name(key)) != 0)
+	/* A term's value is a number or a string. Other members are marks, such as "overflow". */
+	if (json_is_boolean(json_object_get(reader->object, name)))
 		return;
-	if (!group->overflow && group_key_is_text(key))
-		json_get_text(reader, name, &text);
-	else if (!group->overflow)
-		json_get_count(reader, name, &id);
+	value_from_json(reader, name, &value);
 	if (!reader->err)
-		reader->err = group_add(group, key, id, text);
+		reader->err = group_add(group, name, value.number, value.text);
 }
 
 void group_from_json(struct json_reader *reader, const char *key, struct group *group)
@@ -188,5 +169,5 @@ void group_from_json(struct json_reader *reader, const char *key, struct group *
 		read_term(&terms, json_object_iter_key(at), group);
 	reader->err = terms.err;
 	if (!group->count)
-		json_refuse(reader, key, "a pid, tid, comm, cpu or cgroup");
+		json_refuse(reader, key, "an object with the values of --by");
 }

@@ -8,7 +8,7 @@ enum group_key {
 	GROUP_COMM,
 	GROUP_CPU,
 	GROUP_CGROUP,
-	GROUP_KEY_END,
+	GROUP_EXPRESSION, /* any other term */
 };
 
 /* How many keys one group can have. */

@@ -64,15 +64,7 @@ static void series_index_clear(struct series_index *index)
 
 static uint64_t hash_identity(const struct series *series)
 {
-	uint64_t hash = hash_number(hash_text(HASH_START, series->name), series->program_id);
-
-	group_for_each(term, &series->group) {
-		if (group_key_is_text(term->key))
-			hash = hash_text(hash, term->text ?: "");
-		else
-			hash = hash_number(hash, term->id);
-	}
-	return hash;
+	return hash_number(hash_text(group_hash(&series->group), series->name), series->program_id);
 }
 
 static bool same_identity(const struct series *a, const struct series *b)

@@ -15,8 +15,7 @@ int totals_add(struct result *totals, const struct result *interval)
 	while (totals->series.count > TOTALS_SERIES_MAX) {
 		struct series *last = &totals->series.items[totals->series.count - 1];
 
-		group_make_overflow(&last->group);
-		if (vec_push(&excess.series, *last))
+		if (group_make_overflow(&last->group) || vec_push(&excess.series, *last))
 			return -ENOMEM;
 		totals->series.count--;
 	}

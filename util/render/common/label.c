@@ -1,6 +1,4 @@
 /* What a series is called where people read it. */
-#include <inttypes.h>
-
 #include "util/base/error.h"
 #include "util/base/scope.h"
 #include "util/base/text.h"
@@ -11,13 +9,10 @@ static void write_group(FILE *out, const struct group *group)
 	const char *separator = " [";
 
 	group_for_each(term, group) {
-		fprintf(out, "%s%s ", separator, group_key_name(term->key));
-		if (group->overflow)
-			fputs(GROUP_OVERFLOW_TEXT, out);
-		else if (group_key_is_text(term->key))
-			fputs(term->text ?: "", out);
-		else
-			fprintf(out, "%" PRIu64, term->id);
+		struct number_text digits;
+
+		fprintf(out, "%s%s %s", separator, term->value.name,
+			value_text(&term->value, &digits));
 		if (group_key_is_task_id(term->key) && group->task_name && *group->task_name)
 			fprintf(out, " %s", group->task_name);
 		separator = ", ";

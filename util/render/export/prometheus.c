@@ -1,4 +1,5 @@
 /* Prometheus's text format, for node_exporter's textfile collector. */
+#include <ctype.h>
 #include <inttypes.h>
 #include <string.h>
 
@@ -13,6 +14,8 @@
  * per power of two, from 125 ns to 67 s, and each is an edge of the fine buckets.
  */
 #define BOUNDS 59
+
+#define LABEL_NAME_MAX 64
 
 static uint64_t bound_ns(unsigned int index)
 {
@@ -57,17 +60,53 @@ static int write_label(FILE *out, const char *key, const char *value)
 	return 0;
 }
 
+struct label_name {
+	char text[LABEL_NAME_MAX + sizeof("by0_")];
+};
+
+/* The words of a term, joined by underscores: "path_file" for path(file). */
+static struct label_name words_of(const char *term)
+{
+	struct label_name name = {};
+	size_t length = 0;
+
+	for (const char *at = term; *at && length + 1 < LABEL_NAME_MAX; at++) {
+		if (!isalnum((unsigned char)*at))
+			continue;
+		if (length && !isalnum((unsigned char)at[-1]))
+			name.text[length++] = '_';
+		name.text[length++] = *at;
+	}
+	return name;
+}
+
+/* Where a term's words are no valid name, or are another label's, its position goes first. */
+static struct label_name name_of_term(const struct group *group, size_t position)
+{
+	static const char *const reserved[] = { "function", "id",  "le",      "quantile",
+						"overflow", "job", "instance" };
+	struct label_name words = words_of(group->terms[position].value.name), numbered;
+	bool is_free = isalpha((unsigned char)*words.text);
+
+	for (size_t i = 0; i < ARRAY_SIZE(reserved); i++)
+		is_free &= strcmp(words.text, reserved[i]) != 0;
+	for (size_t i = 0; i < position; i++)
+		is_free &= strcmp(words.text, name_of_term(group, i).text) != 0;
+	if (is_free)
+		return words;
+	snprintf(numbered.text, sizeof(numbered.text), "by%c_%.*s", (int)('1' + position),
+		 LABEL_NAME_MAX, words.text);
+	return numbered;
+}
+
 static int write_group_labels(FILE *out, const struct group *group)
 {
-	group_for_each(term, group) {
-		const char *key = group_key_name(term->key);
+	for (size_t i = 0; i < group->count; i++) {
+		struct number_text digits;
 
 		fputc(',', out);
-		if (group->overflow)
-			fprintf(out, "%s=\"" GROUP_OVERFLOW_TEXT "\"", key);
-		else if (!group_key_is_text(term->key))
-			fprintf(out, "%s=\"%" PRIu64 "\"", key, term->id);
-		else if (write_label(out, key, term->text ?: ""))
+		if (write_label(out, name_of_term(group, i).text,
+				value_text(&group->terms[i].value, &digits)))
 			return -ENOMEM;
 	}
 	if (group->overflow)
@@ -120,6 +159,7 @@ enum family {
 	DURATIONS,
 	MISSED,
 	UNFINISHED,
+	FILTERED,
 	LOST,
 	CUT_SHORT,
 };
@@ -134,12 +174,26 @@ static const struct {
 		     "Calls that began but could not be timed." },
 	[UNFINISHED] = { "ptool_latency_unfinished", "gauge",
 			 "Calls that had not returned when the run ended." },
+	[FILTERED] = { "ptool_latency_filtered_total", "counter", "Calls that --if left out." },
 	/* Per series too, so that the files of two runs can share a folder. */
 	[LOST] = { "ptool_latency_lost_events_total", "counter",
 		   "Events that the ring buffer dropped in the run that timed this series." },
 	[CUT_SHORT] = { "ptool_latency_cut_short", "gauge",
 			"Present if the measuring ended before the run that timed this series did." },
 };
+
+static bool has_family(const struct result *totals, enum family family)
+{
+	if (family == CUT_SHORT)
+		return *totals->cut_short.text;
+	if (family != FILTERED)
+		return true;
+	vec_for_each(series, &totals->series) {
+		if (series->filtered)
+			return true;
+	}
+	return false;
+}
 
 int prometheus_write(FILE *out, const struct document *document)
 {
@@ -148,13 +202,14 @@ int prometheus_write(FILE *out, const struct document *document)
 	for (enum family family = 0; family < ARRAY_SIZE(families); family++) {
 		const char *name = families[family].name;
 
-		if (family == CUT_SHORT && !*totals->cut_short.text)
+		if (!has_family(totals, family))
 			continue;
 		fprintf(out, "# HELP %s %s\n# TYPE %s %s\n", name, families[family].help, name,
 			families[family].type);
 		vec_for_each(series, &totals->series) {
 			const uint64_t values[] = { [MISSED] = series->missed,
 						    [UNFINISHED] = series->unfinished,
+						    [FILTERED] = series->filtered,
 						    [LOST] = totals->lost_events,
 						    [CUT_SHORT] = 1 };
 			autofree char *labels = NULL;
