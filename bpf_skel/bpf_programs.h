@@ -66,7 +66,7 @@ shared_inline void finish_run(const struct hit *hit, const struct call *run, con
 	if (switches)
 		tally_add(run, hit->state->address, hit->generation, CELL_SWITCHES, switches);
 	/* The counters of a run that left the CPU include other tasks' work. */
-	if (switches || !were_read(run->kernel.counters) || !were_read(values)) {
+	if (switches || !were_read(run->counters) || !were_read(values)) {
 		call_drop(hit->state, run, hit->generation, CELL_MISSED);
 		return;
 	}
@@ -75,8 +75,7 @@ shared_inline void finish_run(const struct hit *hit, const struct call *run, con
 #pragma unroll
 	for (__u32 i = 0; i < PROG_METRICS_MAX; i++) {
 		if (settings.counter_mask >> i & 1)
-			tally_sum(&tally, &tally.sums->counters[i],
-				  values[i] - run->kernel.counters[i]);
+			tally_sum(&tally, &tally.sums->counters[i], values[i] - run->counters[i]);
 	}
 }
 
@@ -97,7 +96,7 @@ int ptool_prog_in(void *ctx)
 	kernel_leave(&hit);
 	if (counted) {
 		call_start(run);
-		read_counters(run->kernel.counters);
+		read_counters(run->counters);
 	}
 	return 0;
 }

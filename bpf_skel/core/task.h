@@ -11,14 +11,14 @@
  */
 #pragma once
 
-#include "bpf_skel/core/scope.h"
+#include "bpf_skel/core/clocks.h"
 
 #define SLOT_BITS 12
 #define SLOT_WAYS 4
 #define SLOT_COUNT ((1 << SLOT_BITS) + SLOT_WAYS)
 
 /* So many open calls lie in the state itself. Deeper ones are in a hash map. */
-#define KERNEL_CALLS_INLINE 16
+#define KERNEL_CALLS_INLINE 12
 #define USER_CALLS_INLINE 7
 
 /* An open call, of any kind. */
@@ -33,7 +33,6 @@ struct call {
 		struct {
 			__u32 address; /* the low half of its place on the stack */
 			__u32 key; /* by which its return finds it */
-			__u64 counters[PROG_METRICS_MAX]; /* of a BPF program */
 		} kernel;
 		struct {
 			__u64 sp;
@@ -41,6 +40,10 @@ struct call {
 			__u64 skip_sp; /* the entry at this stack pointer continues this call; or 0
 					*/
 		} user;
+	};
+	union {
+		__u64 counters[PROG_METRICS_MAX]; /* of a BPF program */
+		struct account account; /* under --why */
 	};
 };
 
@@ -59,6 +62,7 @@ struct task_state {
 	__u32 exec_id; /* of the program that the user calls are in */
 	__u32 in_pair_probe;
 	__u64 address; /* of the task_struct */
+	struct task_clocks clocks;
 	struct call kernel_calls[KERNEL_CALLS_INLINE];
 	struct call user_calls[USER_CALLS_INLINE];
 	struct call pair;
@@ -79,6 +83,9 @@ struct {
 	__type(key, __u64);
 	__type(value, struct task_state);
 } spare_slots SEC(".maps");
+
+/* Most runs never need one, and then nothing has to look in that map. */
+static bool has_spare_slots;
 
 /* The verifier lets only a number be hashed or compared by order, and takes this copy for one. */
 shared_inline __u32 low_half(const void *pointer)
@@ -117,7 +124,7 @@ shared_inline struct task_state *slot_state(__u32 slot)
 
 shared_inline struct task_state *spare_state(const struct task_struct *task)
 {
-	return bpf_map_lookup_elem(&spare_slots, &task);
+	return unlikely(has_spare_slots) ? bpf_map_lookup_elem(&spare_slots, &task) : NULL;
 }
 
 /* The state of any task, on any CPU; NULL if it has none. */
@@ -151,6 +158,7 @@ __noinline int task_state_create(void)
 	struct task_state *state = slot_state(slot);
 
 	if (slot == SLOT_COUNT) {
+		has_spare_slots = true;
 		bpf_map_update_elem(&spare_slots, &address, state, BPF_NOEXIST);
 		state = spare_state(current);
 	}
@@ -188,6 +196,12 @@ shared_inline void task_state_free(const struct task_struct *task, struct task_s
 	/* The exchange keeps the next owner from seeing what was there before the zeros. */
 	if (slot < SLOT_COUNT)
 		__sync_lock_test_and_set(&slot_owners[slot], 0);
+}
+
+/* Under --why, a task's clocks run while this is true. */
+shared_inline bool task_has_open_calls(const struct task_state *state)
+{
+	return state->depth[KERNEL_CALLS] || state->depth[USER_CALLS] || state->pair.start_ns;
 }
 
 shared_inline bool on_task_stack(const struct task_state *state, __u32 address)
