@@ -40,7 +40,6 @@ static struct elf_file *try_path(const struct debug_query *query, const char *ro
 		return NULL;
 	if (!query->suits(debug) || !same_build(query, debug))
 		return NULL;
-	debug->local_only = query->file->local_only;
 	log_verbose("%s has the debug file %s", query->file->location, debug->path);
 	return take_ptr(debug);
 }
@@ -99,16 +98,19 @@ struct elf_file *elf_find_debug_file(const struct debug_query *query)
 	/* The cache may have a binary from before it was stripped. */
 	if (!debug)
 		debug = try_path(query, NULL, build_cache_path(&query->build_id, "elf"));
-	if (!debug && !file->local_only)
+	if (!debug && !query->local)
 		debug = try_path(
 			query, NULL,
 			debuginfod_fetch(SERVED_DEBUG_FILE, &query->build_id, file->location));
 	return debug;
 }
 
-struct elf_file *elf_open_debug_file(const struct elf_file *file, debug_file_test *suits)
+struct elf_file *elf_open_debug_file(const struct elf_file *file, debug_file_test *suits,
+				     bool local)
 {
-	struct debug_query query = { .file = file, .build_id = file->build_id, .suits = suits };
+	struct debug_query query = {
+		.file = file, .build_id = file->build_id, .suits = suits, .local = local
+	};
 
 	query.link = dwelf_elf_gnu_debuglink(file->elf, &query.crc);
 	return elf_find_debug_file(&query);

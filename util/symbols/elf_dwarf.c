@@ -59,7 +59,7 @@ static struct elf_file *open_dwarf_file(struct elf_file *file)
 {
 	if (file->debug && has_dwarf(file->debug))
 		return elf_file_share(file->debug);
-	return elf_open_debug_file(file, has_dwarf);
+	return elf_open_debug_file(file, has_dwarf, false);
 }
 
 Dwarf *elf_file_dwarf(struct elf_file *file)

@@ -135,7 +135,7 @@ int elf_file_set_origin(struct elf_file *file, const char *path)
 
 void elf_file_allow_downloads(struct elf_file *file, bool allowed)
 {
-	file->local_only = !allowed;
+	file->local_symbols = !allowed;
 }
 
 static int open_regular(struct elf_file *file)

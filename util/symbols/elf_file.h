@@ -31,7 +31,7 @@ int elf_file_from_memory(const char *name, const void *image, size_t size, struc
 /* For a copy, as in a cache: debug links lead on from the original's path. */
 int elf_file_set_origin(struct elf_file *file, const char *path);
 
-/* Whether debuginfod may be asked for the file's symbols and DWARF, as it may at first. */
+/* Whether debuginfod may be asked for the file's symbols, as it may at first. */
 void elf_file_allow_downloads(struct elf_file *file, bool allowed);
 
 /* Gives the file one more owner, and returns it. Each owner closes it. */

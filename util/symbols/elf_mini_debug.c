@@ -34,8 +34,6 @@ struct elf_file *elf_open_mini_debug_file(const struct elf_file *file)
 	Dwfl_Module *module;
 	void **context;
 
-	if (!elf_file_has_section(file, ".gnu_debugdata"))
-		return NULL;
 	session = dwfl_begin(&callbacks);
 	module = session ? dwfl_report_module(session, file->path, 0, UINT64_MAX) : NULL;
 	if (!module)

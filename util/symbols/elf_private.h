@@ -6,11 +6,14 @@
 
 #include "util/symbols/elf_file.h"
 
+/* In a symbol's version: programs that are linked today do not get it. */
+#define VERSION_HIDDEN 0x8000
+
 struct elf_file {
 	char *path;
 	char *root; /* or NULL */
 	char *location; /* where it lies, through any links: debug links lead on from there */
-	bool local_only; /* no server is asked for its debug file */
+	bool local_symbols; /* no server is asked for them */
 	Elf *elf;
 	unsigned int owners;
 	struct stat status; /* from before anything was read */
@@ -49,11 +52,13 @@ struct debug_query {
 	const char *link; /* or NULL */
 	GElf_Word crc; /* identifies it if there is no build id */
 	debug_file_test *suits;
+	bool local; /* no server is asked */
 };
 
 /* These give NULL if there is none. The second asks for what was stripped from file. */
 struct elf_file *elf_find_debug_file(const struct debug_query *query);
-struct elf_file *elf_open_debug_file(const struct elf_file *file, debug_file_test *suits);
+struct elf_file *elf_open_debug_file(const struct elf_file *file, debug_file_test *suits,
+				     bool local);
 struct elf_file *elf_open_mini_debug_file(const struct elf_file *file);
 
 /* Adds the entries of the PLT to a sorted table, which stays sorted. */

@@ -3,8 +3,6 @@
 
 #include "util/symbols/elf_private.h"
 
-#define VERSION_HIDDEN 0x8000
-
 /* Functions, variables, and the labels that assembly leaves in code. */
 static bool names_a_place(const struct elf_file *file, const GElf_Sym *entry)
 {
@@ -77,12 +75,13 @@ bool elf_file_is_stripped(const struct elf_file *file)
 
 static struct elf_file *open_symbol_file(const struct elf_file *file)
 {
+	bool has_mini = elf_file_has_section(file, ".gnu_debugdata");
 	struct elf_file *debug;
 
 	if (file->dwarf_file && has_symbols(file->dwarf_file))
 		return elf_file_share(file->dwarf_file);
-	debug = elf_open_debug_file(file, has_symbols);
-	if (debug)
+	debug = elf_open_debug_file(file, has_symbols, file->local_symbols || has_mini);
+	if (debug || !has_mini)
 		return debug;
 	return elf_open_mini_debug_file(file);
 }

@@ -1,21 +1,24 @@
 #include "util/uprobe/match.h"
 
 #include <elf.h>
-#include <fnmatch.h>
 #include <string.h>
 
 #include "util/base/error.h"
+#include "util/base/log.h"
 #include "util/base/text.h"
 #include "util/probe/clones.h"
-#include "util/symbols/symtab.h"
 #include "util/probe/pattern.h"
 #include "util/probe/suggest.h"
+#include "util/symbols/elf_exports.h"
+#include "util/symbols/elf_source_names.h"
+#include "util/uprobe/address.h"
+#include "util/uprobe/spelling.h"
 
-/* The ways to write one symbol's function. */
-struct spellings {
-	char *symbol; /* without a version or a clone's suffix */
-	char *plain; /* "ns::f<int>"; NULL for C */
-	char *full; /* "int ns::f<int>(char*)"; NULL for C */
+/* What a search looks for. One member is set. */
+struct wanted {
+	const char *name;
+	const char *glob;
+	const struct printed_name *printed;
 };
 
 struct found_symbol {
@@ -24,13 +27,6 @@ struct found_symbol {
 };
 
 typedef VEC(struct found_symbol) found_list;
-
-static void spellings_clear(struct spellings *spellings)
-{
-	free(spellings->symbol);
-	free(spellings->plain);
-	free(spellings->full);
-}
 
 static void hits_clear(found_list *found)
 {
@@ -46,6 +42,7 @@ void user_matches_clear(struct user_matches *matches)
 		vec_free(&function->pieces);
 	}
 	vec_free(&matches->functions);
+	symtab_destroy(take_ptr(matches->unnamed));
 }
 
 static bool is_function(const struct symbol *symbol)
@@ -53,76 +50,25 @@ static bool is_function(const struct symbol *symbol)
 	return symbol->type == STT_FUNC || symbol->type == STT_GNU_IFUNC;
 }
 
-static void cut_abi_tags(char *name)
+/* Assembly may leave a function without a type. But most local labels lie within one. */
+static bool is_entry_label(const struct image *image, const struct symbol *symbol)
 {
-	for (char *tag, *end; name && (tag = strstr(name, "[abi:")) && (end = strchr(tag, ']'));)
-		memmove(tag, end + 1, strlen(end + 1) + 1);
-}
+	const struct unwind_entry *entry;
 
-static int spell(const struct symbol *symbol, struct spellings *spellings)
-{
-	spellings->symbol = strndup(symbol->name, user_name_length(symbol->name));
-	if (!spellings->symbol)
-		return fail_nomem();
-	spellings->plain = demangle(spellings->symbol, false);
-	spellings->full = spellings->plain ? demangle(spellings->symbol, true) : NULL;
-	cut_abi_tags(spellings->plain);
-	cut_abi_tags(spellings->full);
-	return 0;
-}
-
-/* What is left of name after typed, when spaces do not count; NULL if it does not start so. */
-static const char *after(const char *name, const char *typed)
-{
-	for (;; name++, typed++) {
-		name += strspn(name, " ");
-		typed += strspn(typed, " ");
-		if (!*typed)
-			return name;
-		if (*name != *typed)
-			return NULL;
-	}
-}
-
-static bool spelled_as(const char *name, const char *typed)
-{
-	const char *rest = name ? after(name, typed) : NULL;
-
-	return rest && !*rest;
-}
-
-/* "f" means each f<T>, but not the members of a class f<T>, nor does "operator<" mean "<<". */
-static bool is_instance(const char *plain, const char *typed)
-{
-	const char *rest = after(plain, typed);
-	int depth = 0;
-
-	if (!rest || *rest != '<')
+	if (symbol->type != STT_NOTYPE)
 		return false;
-	do
-		depth += (*rest == '<') - (*rest == '>');
-	while (*++rest && depth);
-	return !*rest && !depth;
+	entry = elf_find_unwind_entry(&image->unwind, symbol->address);
+	return symbol->binding != STB_LOCAL || (entry && entry->start == symbol->address);
 }
 
-static bool matches_name(const struct symbol *symbol, const struct spellings *spellings,
-			 const char *typed)
+static bool is_wanted(const struct wanted *wanted, const struct image *image,
+		      const struct symbol *symbol, const struct spellings *spellings)
 {
-	if (strcmp(symbol->name, typed) == 0 || strcmp(spellings->symbol, typed) == 0)
-		return true;
-	if (!spellings->full)
-		return false;
-	/* The last is for a template, whose return type comes first. */
-	return spelled_as(spellings->plain, typed) || is_instance(spellings->plain, typed) ||
-	       spelled_as(spellings->full, typed) ||
-	       spelled_as(strstr(spellings->full, spellings->plain), typed);
-}
-
-static bool matches_glob(const struct spellings *spellings, const char *glob)
-{
-	if (!spellings->full || text_starts_with(glob, "_Z"))
-		return fnmatch(glob, spellings->symbol, 0) == 0;
-	return fnmatch(glob, strchr(glob, '(') ? spellings->full : spellings->plain, 0) == 0;
+	if (wanted->name)
+		return spelled_as_name(symbol, spellings, wanted->name);
+	if (wanted->glob)
+		return spelled_as_glob(spellings, wanted->glob);
+	return printed_name_means(wanted->printed, image->elf, symbol, spellings);
 }
 
 /* Under a glob, one name is enough for code that has several: the first is the usual one. */
@@ -134,7 +80,7 @@ static bool is_alias(const found_list *found, const struct image *image,
 	return last && last->image == image && last->symbol->address == symbol->address;
 }
 
-static int search(struct image *image, const char *typed, bool by_glob, found_list *found)
+static int search(struct image *image, const struct wanted *wanted, found_list *found)
 {
 	int err = image_load(image);
 
@@ -144,13 +90,14 @@ static int search(struct image *image, const char *typed, bool by_glob, found_li
 		scoped(spellings_clear) struct spellings spellings = {};
 		struct found_symbol *one;
 
-		if (!is_function(symbol) || is_alias(found, image, symbol))
+		if (!is_function(symbol) && !(wanted->printed && is_entry_label(image, symbol)))
 			continue;
-		err = spell(symbol, &spellings);
+		if (is_alias(found, image, symbol))
+			continue;
+		err = spellings_fill(&spellings, symbol);
 		if (err)
 			return err;
-		if (by_glob ? !matches_glob(&spellings, typed)
-			    : !matches_name(symbol, &spellings, typed))
+		if (!is_wanted(wanted, image, symbol, &spellings))
 			continue;
 		one = vec_add(found);
 		if (!one)
@@ -210,7 +157,7 @@ static void offer_functions(const struct image *image, struct suggestions *near)
 		scoped(spellings_clear) struct spellings spellings = {};
 		const char *name, *full, *scope;
 
-		if (!is_function(symbol) || spell(symbol, &spellings))
+		if (!is_function(symbol) || spellings_fill(&spellings, symbol))
 			continue;
 		name = spellings.plain ?: spellings.symbol;
 		full = spellings.full ?: name;
@@ -229,12 +176,16 @@ static void offer_functions(const struct image *image, struct suggestions *near)
 static int explain(const struct user_target *target, const char *typed)
 {
 	const struct image *named = target->named.items[0];
+	const struct symbol *symbol = symtab_find_name(named->symbols, typed);
 	struct suggestions near = { typed };
 
+	if (symbol && symbol->type == STT_OBJECT)
+		return fail(ENOENT, "'%s' in %s is a variable; name a function", typed,
+			    named->name);
 	vec_for_each(image, &target->images) {
 		scoped(hits_clear) found_list found = {};
 
-		if (search(*image, typed, false, &found) == 0 && found.count &&
+		if (search(*image, &(struct wanted){ .name = typed }, &found) == 0 && found.count &&
 		    found.items[0].piece.symbol->binding != STB_LOCAL)
 			return fail(ENOENT, "no function '%s' in %s; did you mean %s:%s?", typed,
 				    named->name, basename((*image)->name), typed);
@@ -249,38 +200,120 @@ static int explain(const struct user_target *target, const char *typed)
 		    named->name, suggestions_text(&near, "'ptool list BINARY:*' shows them all"));
 }
 
-static int search_named(const struct user_target *target, const char *typed, bool by_glob,
-			found_list *found)
+static int search_named(const struct user_target *target, const struct wanted *wanted,
+			struct user_matches *matches)
 {
+	scoped(hits_clear) found_list found = {};
+
 	vec_for_each(image, &target->named) {
-		int err = search(*image, typed, by_glob, found);
+		int err = search(*image, wanted, &found);
 
 		if (err)
 			return err;
 	}
-	return 0;
+	return group(&found, matches);
+}
+
+static int as_name(const struct user_target *target, const char *typed,
+		   struct user_matches *matches)
+{
+	return search_named(target, &(struct wanted){ .name = typed }, matches);
+}
+
+static int as_printed(const struct user_target *target, const char *typed,
+		      struct user_matches *matches)
+{
+	scoped(printed_name_clear) struct printed_name printed = {};
+	int err;
+
+	/* Outside a declaration these can only be wildcards. */
+	if (strpbrk(typed, "*?") && !strchr(typed, '('))
+		return 0;
+	err = printed_name_parse(&printed, typed);
+	if (err)
+		return err;
+	err = search_named(target, &(struct wanted){ .printed = &printed }, matches);
+	if (matches->functions.count && printed.cold)
+		log_note("%s is a part of %s, which is timed as a whole", typed, printed.text);
+	return err;
+}
+
+static int as_glob(const struct user_target *target, const char *typed,
+		   struct user_matches *matches)
+{
+	int err;
+
+	if (!glob_has_wildcards(typed))
+		return 0;
+	err = glob_check(typed);
+	if (err)
+		return err;
+	err = search_named(target, &(struct wanted){ .glob = typed }, matches);
+	matches->by_glob = matches->functions.count;
+	return err;
+}
+
+struct source_search {
+	const char *typed;
+	struct image *image;
+	struct intern_pool symbols; /* that were looked for: many units can declare one function */
+	found_list *found;
+};
+
+static int add_if_declared(void *context, const char *name, const char *symbol)
+{
+	struct source_search *source = context;
+	size_t known = source->symbols.by_hash.count;
+
+	if (!text_declares(source->typed, name))
+		return 0;
+	if (!intern(&source->symbols, symbol))
+		return -ENOMEM;
+	if (source->symbols.by_hash.count == known)
+		return 0;
+	return search(source->image, &(struct wanted){ .name = symbol }, source->found);
+}
+
+static int as_source_name(const struct user_target *target, const char *typed,
+			  struct user_matches *matches)
+{
+	scoped(hits_clear) found_list found = {};
+
+	vec_for_each(image, &target->named) {
+		struct source_search source = { typed, *image, .found = &found };
+		int err = elf_scan_source_names((*image)->elf, typed, add_if_declared, &source);
+
+		intern_pool_clear(&source.symbols);
+		if (err)
+			return err;
+	}
+	return group(&found, matches);
+}
+
+/* Only the binary that was named is worth a download, and not for a function that it exports. */
+static void limit_downloads(const struct user_target *target, const char *typed)
+{
+	vec_for_each(image, &target->images)
+		elf_file_allow_downloads((*image)->elf, false);
+	vec_for_each(image, &target->named)
+		elf_file_allow_downloads((*image)->elf, !elf_file_exports((*image)->elf, typed));
 }
 
 int user_match(const struct user_target *target, const char *typed, struct user_matches *matches)
 {
-	scoped(hits_clear) found_list found = {};
-	int err;
+	/* A glob comes late: "f(char*)", "operator[]" and "f[cold]" only look like one. */
+	static int (*const readings[])(const struct user_target *, const char *,
+				       struct user_matches *) = { as_name, as_printed, as_glob,
+								  as_source_name };
 
-	/* Try it as a plain name first: "f(char*)" and "operator[]" only look like globs. */
-	err = search_named(target, typed, false, &found);
-	if (err)
-		return err;
-	matches->by_glob = !found.count && glob_has_wildcards(typed);
-	if (matches->by_glob) {
-		err = glob_check(typed);
-		if (err)
-			return err;
-		err = search_named(target, typed, true, &found);
-		if (err)
+	limit_downloads(target, typed);
+	if (is_address(typed))
+		return user_match_address(target, typed, matches);
+	for (size_t i = 0; i < ARRAY_SIZE(readings); i++) {
+		int err = readings[i](target, typed, matches);
+
+		if (err || matches->functions.count)
 			return err;
 	}
-	err = group(&found, matches);
-	if (err)
-		return err;
-	return matches->functions.count ? 0 : explain(target, typed);
+	return explain(target, typed);
 }

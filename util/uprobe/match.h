@@ -1,4 +1,4 @@
-/* Which functions of a binary a name or glob means, as C, C++ or Rust spell it. */
+/* Which functions of a binary a name, a glob or an address means. */
 #pragma once
 
 #include "util/uprobe/loader.h"
@@ -13,6 +13,7 @@ struct user_match {
 struct user_matches {
 	VEC(struct user_match) functions; /* by name */
 	bool by_glob;
+	struct symtab *unnamed; /* stands in for the symbol that an address lacks; or NULL */
 };
 
 /* Searches the target's named images. Fails, with near names, if nothing matches. */
