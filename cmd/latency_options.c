@@ -207,7 +207,7 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 		return option_check(parse_attach(text_trim(arg), &options->measure.attach),
 				    "--attach", arg);
 	case KEY_CGROUP:
-		options->measure.cgroup = text_trim(arg);
+		options->run.tasks.cgroup = options->measure.cgroup = text_trim(arg);
 		return option_check(check_cgroup(options->measure.cgroup), "--cgroup", arg);
 	case KEY_REPEAT:
 		return option_check(parse_number(arg, 1, REPEAT_MAX, &options->repeat), "--repeat",

@@ -2,12 +2,14 @@
 #include "util/sys/tasks.h"
 
 #include <fcntl.h>
+#include <fts.h>
 #include <linux/magic.h>
 #include <mntent.h>
 #include <string.h>
 #include <sys/vfs.h>
 
 #include "util/base/error.h"
+#include "util/base/file.h"
 #include "util/base/scope.h"
 #include "util/base/text.h"
 
@@ -16,6 +18,7 @@
 #define UNIFIED_PREFIX "0::" /* of its line in /proc/PID/cgroup */
 
 DEFINE_GUARD(endmntent, FILE *)
+DEFINE_GUARD(fts_close, FTS *)
 
 int cgroup_open_root(void)
 {
@@ -97,6 +100,49 @@ static char *path_of_fd(int fd)
 
 	snprintf(link, sizeof(link), "/proc/self/fd/%d", fd);
 	return realpath(link, NULL);
+}
+
+/* Appends the ids in a cgroup's list. A task of another pid namespace is listed as 0. */
+static int add_listed(const char *folder, const char *list, pid_list *pids)
+{
+	autofree char *path = text_format("%s/%s", folder, list), *text = NULL;
+	int err = path ? file_read(path, &text, NULL) : fail_nomem();
+
+	for (char *rest = text; !err && rest;) {
+		pid_t pid = strtol(strsep(&rest, "\n"), NULL, 10);
+
+		if (pid)
+			err = vec_push(pids, pid);
+	}
+	return err;
+}
+
+int cgroup_processes(const char *path, pid_list *pids)
+{
+	autoclose int top = cgroup_open(path);
+	autofree char *start = top < 0 ? NULL : path_of_fd(top);
+	guarded(fts_close) FTS *walk = NULL;
+	const FTSENT *entry;
+
+	if (top < 0)
+		return top;
+	if (start)
+		walk = fts_open((char *[]){ start, NULL }, FTS_PHYSICAL | FTS_NOCHDIR | FTS_NOSTAT,
+				NULL);
+	if (!walk)
+		return fail(errno, "cannot list the cgroup %s: %m", path);
+	while ((entry = fts_read(walk))) {
+		int err = 0;
+
+		if (entry->fts_info == FTS_D)
+			err = add_listed(entry->fts_path, "cgroup.procs", pids);
+		/* A threaded cgroup lists only threads. Any other failure means that it is gone. */
+		if (err == -EOPNOTSUPP)
+			err = add_listed(entry->fts_path, "cgroup.threads", pids);
+		if (err == -ENOMEM)
+			return err;
+	}
+	return 0;
 }
 
 char *cgroup_path_of(int root, uint64_t id)

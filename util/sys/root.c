@@ -13,6 +13,15 @@
 
 #define DELETED " (deleted)"
 
+bool root_equal(const char *a, const char *b)
+{
+	struct statx x, y;
+
+	return statx(AT_FDCWD, a, 0, STATX_INO | STATX_MNT_ID, &x) == 0 &&
+	       statx(AT_FDCWD, b, 0, STATX_INO | STATX_MNT_ID, &y) == 0 &&
+	       x.stx_mnt_id == y.stx_mnt_id && x.stx_ino == y.stx_ino;
+}
+
 char *path_cut_deleted(char *path)
 {
 	if (text_ends_with(path, DELETED))

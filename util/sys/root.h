@@ -1,6 +1,11 @@
 /* Files as another process sees them. A root is a path such as /proc/PID/root. */
 #pragma once
 
+#include <stdbool.h>
+
+/* Whether both lead to one folder of one mount, and so to the same files. */
+bool root_equal(const char *a, const char *b);
+
 /*
  * A malloc'ed path by which ptool reaches the file that has this absolute path under root. Symbolic
  * links stay under root, where they would otherwise lead out to ptool's own files.

@@ -31,6 +31,7 @@ struct tasks {
 	bool command_held; /* it waits just before its execve. -D releases it before the start */
 	pid_list pids; /* with their threads and children, later ones too */
 	pid_list tids; /* just these threads */
+	const char *cgroup; /* of those, only the tasks in this cgroup and below; or NULL */
 	bool no_inherit; /* leave child processes out; threads stay in */
 	bool has_cpus;
 	struct cpuset cpus; /* a call belongs to the CPU on which it began */
@@ -79,6 +80,9 @@ int program_find(const char *name, char **path);
 
 /* Opens a cgroup given as in /proc/PID/cgroup, or as a folder of the mounted hierarchy. */
 int cgroup_open(const char *path);
+
+/* Appends an id for each process that is in that cgroup or below it now. */
+int cgroup_processes(const char *path, pid_list *pids);
 
 /* Opens the root of the unified hierarchy. */
 int cgroup_open_root(void);

@@ -8,17 +8,24 @@
 
 #include "util/base/error.h"
 #include "util/base/log.h"
+#include "util/base/macros.h"
 #include "util/base/text.h"
 #include "util/sys/proc.h"
 #include "util/sys/root.h"
 #include "util/sys/tasks.h"
 #include "util/uprobe/libraries.h"
 
+/* Where the programs of a container are, whose PATH may not be ptool's. */
+static const char *const program_folders[] = { "/usr/local/sbin", "/usr/local/bin", "/usr/sbin",
+					       "/usr/bin",	  "/sbin",	    "/bin" };
+
 void user_target_clear(struct user_target *target)
 {
 	images_clear(&target->images);
 	vec_free(&target->named);
-	free(target->root);
+	vec_for_each(root, &target->roots)
+		free(*root);
+	vec_free(&target->roots);
 }
 
 /* A file that is no program, or is closed to us, is just not a candidate. */
@@ -31,12 +38,13 @@ struct process_scan {
 	struct user_target *target;
 	pid_t pid;
 	const char *root;
+	bool has_code; /* a kernel thread has none */
 };
 
 /* map_files leads to the very file that is mapped, even if an upgrade has replaced it since. */
 static int add_mapping(void *context, const struct proc_mapping *mapping)
 {
-	const struct process_scan *scan = context;
+	struct process_scan *scan = context;
 	image_list *images = &scan->target->images;
 	const char *file = strchr(mapping->name, '/');
 	autofree char *name = NULL;
@@ -45,6 +53,7 @@ static int add_mapping(void *context, const struct proc_mapping *mapping)
 
 	if (!file || !(mapping->prot & PROT_EXEC))
 		return 0;
+	scan->has_code = true;
 	name = strdup(file);
 	if (!name)
 		return fail_nomem();
@@ -56,6 +65,20 @@ static int add_mapping(void *context, const struct proc_mapping *mapping)
 	return unless_unusable(libraries_open(images, scan->root, name, &image));
 }
 
+static int add_root(struct user_target *target, const char *root)
+{
+	autofree char *copy = root ? strdup(root) : NULL;
+
+	vec_for_each(known, &target->roots) {
+		if (root && *known && root_equal(*known, root))
+			return 0;
+	}
+	if ((root && !copy) || vec_push(&target->roots, copy))
+		return fail_nomem();
+	copy = NULL;
+	return 0;
+}
+
 static int add_process(struct user_target *target, pid_t pid)
 {
 	autofree char *root = text_format("/proc/%d/root", pid);
@@ -65,31 +88,58 @@ static int add_process(struct user_target *target, pid_t pid)
 	if (!root)
 		return fail_nomem();
 	err = proc_scan_maps(pid, add_mapping, &scan);
-	if (err)
+	if (err || !scan.has_code)
 		return err;
-	if (!target->root)
-		target->root = take_ptr(root);
-	return 0;
+	target->running = true;
+	return add_root(target, root);
 }
 
-static int add_tasks(struct user_target *target, const struct tasks *tasks)
+static int add_listed(struct user_target *target, const struct tasks *tasks)
 {
-	autofree char *path = NULL;
-	struct image *image;
-	int err = 0;
-
 	vec_for_each(pid, &tasks->pids) {
-		err = add_process(target, tasks_living_thread(*pid));
+		int err = add_process(target, tasks_living_thread(*pid));
+
 		if (err)
 			return err;
 	}
 	vec_for_each(tid, &tasks->tids) {
-		err = add_process(target, *tid);
+		int err = add_process(target, *tid);
+
 		if (err)
 			return err;
 	}
-	if (target->root || !tasks->command || program_find(tasks->command[0], &path))
-		return 0;
+	return 0;
+}
+
+static int add_cgroup(struct user_target *target, const char *cgroup)
+{
+	scoped(pid_list_clear) pid_list pids = {};
+	int err = tasks_check_proc();
+
+	if (err)
+		return err;
+	err = cgroup_processes(cgroup, &pids);
+	if (err)
+		return err;
+	vec_for_each(pid, &pids) {
+		if (*pid == getpid())
+			continue;
+		err = add_process(target, tasks_living_thread(*pid));
+		/* It may have exited since it was listed. */
+		if (err && err != -ENOENT && err != -ESRCH)
+			return err;
+	}
+	return 0;
+}
+
+static int add_command(struct user_target *target, char *const *command)
+{
+	autofree char *path = NULL;
+	struct image *image;
+	int err = add_root(target, NULL);
+
+	if (err || !command || program_find(command[0], &path))
+		return err;
 	err = unless_unusable(images_open(&target->images, NULL, path, path, &image));
 	if (err)
 		return err;
@@ -99,17 +149,48 @@ static int add_tasks(struct user_target *target, const struct tasks *tasks)
 	return libraries_add_needed(&target->images, 0, NULL);
 }
 
+/* A command that is watched comes first, as the program. It may go on to enter the cgroup. */
+static int add_tasks(struct user_target *target, const struct tasks *tasks)
+{
+	int err = add_listed(target, tasks);
+
+	if (!err && tasks->scope == TASKS_COMMAND)
+		err = add_command(target, tasks->command);
+	if (!err && tasks->cgroup && tasks->scope != TASKS_LISTED)
+		err = add_cgroup(target, tasks->cgroup);
+	if (err || target->roots.count)
+		return err;
+	return add_command(target, tasks->command);
+}
+
+/* The files that it needs come too, from the same root. */
 static int name_file(struct user_target *target, const char *root, const char *path)
 {
+	size_t known = target->images.count;
 	struct image *image;
 	int err = libraries_open(&target->images, root, path, &image);
 
 	if (err)
 		return err;
-	return vec_push(&target->named, image);
+	err = vec_push(&target->named, image);
+	if (err)
+		return err;
+	return libraries_add_needed(&target->images, known, root);
 }
 
-/* With -p, an absolute path is tried under the target's root first. A relative one is ptool's. */
+static int name_file_in_roots(struct user_target *target, const char *path)
+{
+	vec_for_each(root, &target->roots) {
+		int err = name_file(target, *root, path);
+
+		/* EXDEV: under another root, the kernel follows no link like /proc/PID/exe. */
+		if (err && err != -ENOENT && err != -EXDEV)
+			return err;
+	}
+	return 0;
+}
+
+/* An absolute path is tried under the target's roots first. A relative one is ptool's. */
 static int find_by_path(struct user_target *target, const char *path)
 {
 	autofree char *real = realpath(path, NULL), *folder = getcwd(NULL, 0);
@@ -120,23 +201,47 @@ static int find_by_path(struct user_target *target, const char *path)
 	int err = 0;
 
 	vec_for_each(image, &target->images) {
-		if (!err && target->root && absolute && strcmp((*image)->name, absolute) == 0)
+		if (!err && target->running && absolute && strcmp((*image)->name, absolute) == 0)
 			err = vec_push(&target->named, *image);
 	}
+	if (!err && !target->named.count && *path == '/')
+		err = name_file_in_roots(target, path);
 	if (err || target->named.count)
 		return err;
-	if (target->root && *path == '/') {
-		err = name_file(target, target->root, path);
-		/* EXDEV: under another root, the kernel follows no link like /proc/PID/exe. */
-		if (err != -ENOENT && err != -EXDEV)
-			return err;
-	}
 	return name_file(target, NULL, path);
+}
+
+static bool name_program(struct user_target *target, const char *root, const char *name)
+{
+	autofree char *found = NULL;
+
+	if (program_find(name, &found) == 0 && name_file(target, root, found) == 0)
+		return true;
+	for (size_t i = 0; root && i < ARRAY_SIZE(program_folders); i++) {
+		autofree char *path = text_format("%s/%s", program_folders[i], name);
+
+		if (path && name_file(target, root, path) == 0)
+			return true;
+	}
+	return false;
+}
+
+static int name_installed(struct user_target *target, const char *root, const char *name)
+{
+	size_t known = target->images.count;
+	int err;
+
+	/* "z" is more likely to be a program that is installed than to be libz. */
+	if (name_program(target, root, name))
+		return 0;
+	err = libraries_add_named(&target->images, root, name, &target->named);
+	if (err)
+		return err;
+	return libraries_add_needed(&target->images, known, root);
 }
 
 static int find_by_name(struct user_target *target, const char *name)
 {
-	autofree char *path = NULL;
 	int err = 0;
 
 	vec_for_each(image, &target->images) {
@@ -145,10 +250,8 @@ static int find_by_name(struct user_target *target, const char *name)
 	}
 	if (err || target->named.count)
 		return err;
-	/* "z" is more likely to be a program that is installed than to be libz. */
-	if (program_find(name, &path) == 0 && name_file(target, target->root, path) == 0)
-		return 0;
-	err = libraries_add_named(&target->images, target->root, name, &target->named);
+	for (size_t i = 0; !err && i < target->roots.count; i++)
+		err = name_installed(target, target->roots.items[i], name);
 	if (err || target->named.count)
 		return err;
 	if (access(name, F_OK) == 0)
@@ -184,7 +287,7 @@ static void note_if_not_loaded(const struct user_target *target, size_t in_use)
 		log_note(
 			"%s is statically linked, so it makes no calls in %s; to time its own copy of a function, write %s:FUNCTION",
 			program->name, named->name, program->name);
-	else if (target->root && named->number >= in_use)
+	else if (target->running && named->number >= in_use)
 		log_note("the target has not loaded %s; calls count once it or a child does",
 			 named->name);
 }
@@ -203,5 +306,9 @@ int user_target_find(struct user_target *target, const char *binary, const struc
 	vec_for_each(image, &target->named)
 		log_verbose("%s is %s", binary, (*image)->path);
 	note_if_not_loaded(target, in_use);
-	return libraries_add_needed(&target->images, in_use, target->root);
+	if (tasks->cgroup && tasks->scope == TASKS_ALL && !target->running)
+		log_note(
+			"the cgroup has no process yet, so %s is timed; a container's own copy would not be",
+			target->named.items[0]->name);
+	return 0;
 }

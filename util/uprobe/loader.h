@@ -1,4 +1,4 @@
-/* Which files a target runs: those that a process has mapped, or that a command will load. */
+/* Which files a target runs: those that its processes have mapped, or that a command will load. */
 #pragma once
 
 #include "util/sys/tasks.h"
@@ -8,7 +8,8 @@
 struct user_target {
 	image_list images; /* everything that a call may lead to */
 	image_list named; /* those of them that the user meant */
-	char *root; /* of the listed processes; else NULL */
+	VEC(char *) roots; /* each that the tasks have, as /proc/PID/root; NULL is ptool's own */
+	bool running; /* the images include what processes have mapped */
 };
 
 /*
