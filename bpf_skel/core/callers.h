@@ -1,7 +1,7 @@
 /* Who called: the kernel or user stack of a slow call. */
 #pragma once
 
-#include "bpf_skel/core/scope.h"
+#include "bpf_skel/core/stacks.h"
 
 shared_inline void record_kernel_callers(void *ctx, struct slow_record *record)
 {

@@ -107,11 +107,11 @@ static int latency_prepare(struct engine *engine)
 		return err;
 	if (tracker_needs_polls(&self->tracker))
 		engine->poll_ms = TRACKER_POLL_MS;
-	if (!self->config.slowest)
-		return 0;
-	/* Reading the symbols would hold up an interval, and they now include the programs. */
-	err = slowest_prepare(&self->tracker.slowest, &self->tracker.object);
-	engine->wake_fd = slowest_wake_fd(&self->tracker.slowest);
+	err = tracker_prepare_stacks(&self->tracker);
+	if (self->tracker.names) {
+		engine->wake_fd = stack_names_fd(self->tracker.names);
+		engine->poll_ms = TRACKER_POLL_MS;
+	}
 	return err;
 }
 
@@ -143,7 +143,7 @@ static int latency_poll(struct engine *engine)
 
 	if (err)
 		return err;
-	err = slowest_poll(&tracker->slowest);
+	err = tracker->names ? stack_names_poll(tracker->names) : 0;
 	if (err)
 		return err;
 	check_uprobes(engine);

@@ -11,25 +11,6 @@
 /* A function's call of its trampoline lies within so many bytes of its start. */
 #define PATCH_SITE_END 9
 
-int slowest_prepare(struct slowest *slowest, const struct object *object)
-{
-	vec_for_each(probe, &object->config->probes->probes) {
-		if (probe->kind != PROBE_USER)
-			return kernel_names_create(&slowest->kernel);
-	}
-	return 0;
-}
-
-int slowest_wake_fd(const struct slowest *slowest)
-{
-	return slowest->kernel ? kernel_names_fd(slowest->kernel) : -1;
-}
-
-int slowest_poll(struct slowest *slowest)
-{
-	return slowest->kernel ? kernel_names_update(slowest->kernel) : 0;
-}
-
 static int by_probe_then_slowest(const void *left, const void *right)
 {
 	const struct slow_candidate *a = left, *b = right;
@@ -91,34 +72,19 @@ static int add_frame(struct slow_call *call, char *name)
 	return fail_nomem();
 }
 
-/* BPF programs and trampolines are not callers. */
-static bool is_probe_frame(const struct symbol *symbol)
-{
-	return !symbol || (symbol->module && strcmp(symbol->module, "bpf") == 0) ||
-	       text_starts_with(symbol->name, "bpf_get_stack") ||
-	       text_starts_with(symbol->name, "bpf_trace_run") ||
-	       text_starts_with(symbol->name, "__bpf_trace_") ||
-	       strstr(symbol->name, "rethook_trampoline") ||
-	       strcmp(symbol->name, "return_to_handler") == 0;
-}
-
-static int name_kernel_stack(struct kernel_names *kernel, const struct site *site,
+static int name_kernel_stack(struct stack_names *names, const struct site *site,
 			     const struct slow_record *record, struct slow_call *call)
 {
 	uint64_t start = site->kernel ? site->kernel->address : 0;
-	uint64_t end_ns = record->time_ns + record->duration_ns;
-	int err = 0;
+	__u64 callers[SLOW_STACK_MAX];
+	size_t count = 0;
 
-	for (uint32_t i = 0; !err && i < MIN(record->frames, SLOW_STACK_MAX); i++) {
-		uint64_t address = record->kernel[i];
-		const struct symbol *symbol;
-
-		/* A return address can be the first byte past its function. */
-		err = kernel_names_find(kernel, address - 1, end_ns, &symbol);
-		if (!err && !is_probe_frame(symbol) && address - start > PATCH_SITE_END)
-			err = add_frame(call, strdup(symbol->name));
+	for (uint32_t i = 0; i < MIN(record->frames, SLOW_STACK_MAX); i++) {
+		if (record->kernel[i] - start > PATCH_SITE_END)
+			callers[count++] = record->kernel[i];
 	}
-	return err;
+	return stack_names_kernel(names, callers, count, record->time_ns + record->duration_ns,
+				  &call->stack);
 }
 
 static int name_user_stack(struct mapped_files *files, const struct probe *probe,
@@ -134,7 +100,7 @@ static int name_user_stack(struct mapped_files *files, const struct probe *probe
 	return err;
 }
 
-static int add_call(struct series_table *table, struct kernel_names *kernel,
+static int add_call(struct series_table *table, struct stack_names *names,
 		    struct mapped_files *files, const struct slow_candidate *candidate)
 {
 	const struct slow_record *record = &candidate->record;
@@ -154,27 +120,26 @@ static int add_call(struct series_table *table, struct kernel_names *kernel,
 	memcpy(call->comm, record->comm, COMM_SIZE - 1);
 	if (probe->kind == PROBE_USER)
 		return name_user_stack(files, probe, record, call);
-	return name_kernel_stack(kernel, site, record, call);
+	return name_kernel_stack(names, site, record, call);
 }
 
-int slowest_take(struct slowest *slowest, struct series_table *table)
+int slowest_take(struct slowest *slowest, struct stack_names *names, struct series_table *table)
 {
 	scoped(mapped_files_clear) struct mapped_files files = { table->object->config->probes };
 	char **command = table->object->config->tasks->command;
 	autofree char *program = NULL;
-	int err = slowest_poll(slowest);
+	int err = 0;
 
 	/* The command may have exited, and taken the list of its files with it. */
 	if (!err && slowest->calls.count && command && program_find(command[0], &program) == 0)
 		err = mapped_files_add(&files, program);
 	for (size_t i = 0; !err && i < slowest->calls.count; i++)
-		err = add_call(table, slowest->kernel, &files, &slowest->calls.items[i]);
+		err = add_call(table, names, &files, &slowest->calls.items[i]);
 	vec_free(&slowest->calls);
 	return err;
 }
 
 void slowest_clear(struct slowest *slowest)
 {
-	kernel_names_destroy(take_ptr(slowest->kernel));
 	vec_free(&slowest->calls);
 }

@@ -39,6 +39,7 @@ void tracker_clear(struct tracker *tracker)
 	tracker_detach(tracker);
 	skips_clear(&tracker->skips);
 	slowest_clear(&tracker->slowest);
+	stack_names_destroy(take_ptr(tracker->names));
 	series_table_clear(&tracker->table);
 	object_clear(&tracker->object);
 }
@@ -59,6 +60,27 @@ int tracker_keep_link(struct tracker *tracker, struct bpf_link *link)
 		return 0;
 	bpf_link__destroy(link);
 	return -ENOMEM;
+}
+
+/* Which stacks the run takes, as enum stack_needs. */
+static unsigned int stack_needs(const struct latency_config *config)
+{
+	unsigned int needs = 0;
+
+	if (!config->slowest && !config->slower_ns)
+		return needs;
+	vec_for_each(probe, &config->probes->probes)
+		needs |= probe->kind == PROBE_USER ? STACKS_USER : STACKS_USER | STACKS_KERNEL;
+	return needs;
+}
+
+/* Reading the kernel's symbols would hold up an interval, and they now include the programs. */
+int tracker_prepare_stacks(struct tracker *tracker)
+{
+	const struct latency_config *config = tracker->object.config;
+	unsigned int needs = stack_needs(config);
+
+	return needs ? stack_names_create(config, needs, &tracker->names) : 0;
 }
 
 static void set_generation(struct tracker *tracker, uint32_t generation)
@@ -129,7 +151,7 @@ int tracker_poll(struct tracker *tracker)
 
 int tracker_take(struct tracker *tracker, const int *skipped, bool last, struct result *result)
 {
-	int err = slowest_take(&tracker->slowest, &tracker->table);
+	int err = slowest_take(&tracker->slowest, tracker->names, &tracker->table);
 
 	if (err)
 		return err;

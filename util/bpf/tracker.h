@@ -15,6 +15,7 @@
 struct tracker {
 	struct object object;
 	struct series_table table;
+	struct stack_names *names; /* NULL if the run takes no stacks */
 	struct slowest slowest;
 	struct skips skips;
 	VEC(int) fds; /* the probes' programs and links, in the order in which they were made */
@@ -41,6 +42,9 @@ int tracker_keep(struct tracker *tracker, int fd);
 
 /* Takes a new link, or NULL with errno set. Returns 0 or a negative errno. */
 int tracker_keep_link(struct tracker *tracker, struct bpf_link *link);
+
+/* Once the probes are attached: gets ready to name stacks, if the run takes any. */
+int tracker_prepare_stacks(struct tracker *tracker);
 
 int tracker_start(struct tracker *tracker);
 bool tracker_needs_polls(const struct tracker *tracker);

@@ -1,0 +1,64 @@
+/* Copies a task's user registers and stack, for ptool to unwind. See util/bpf/stack_names.h. */
+#pragma once
+
+#include "bpf_skel/core/scope.h"
+#include "bpf_skel/core/user_stack.h"
+
+#ifdef __TARGET_ARCH_x86
+typedef struct pt_regs user_registers;
+#else
+typedef struct user_pt_regs user_registers;
+#endif
+
+shared_inline void list_replaced_returns(const struct task_struct *task, struct user_stack *into)
+{
+	const struct return_instance *pending = BPF_CORE_READ(task, utask, return_instances);
+
+	if (!pending)
+		return;
+	into->trampoline = BPF_CORE_READ(task, mm, uprobes_state.xol_area, vaddr);
+#pragma nounroll
+	for (__u64 i = 0; pending && i < USER_STACK_URETPROBES; i++) {
+		into->replaced[i].sp = BPF_CORE_READ(pending, stack);
+		into->replaced[i].address = BPF_CORE_READ(pending, orig_ret_vaddr);
+		into->replaced_count = i + 1;
+		pending = BPF_CORE_READ(pending, next);
+	}
+}
+
+/* Fills in all but the bytes, for any task that is in the kernel. False if it has no user side. */
+shared_inline bool user_stack_locate(struct task_struct *task, struct user_stack *into)
+{
+	const user_registers *registers = (const void *)into->registers;
+
+	into->time_ns = bpf_ktime_get_ns();
+	into->pid = pid_of(task);
+	into->size = 0;
+	into->start = 0;
+	into->replaced_count = 0;
+	if (!task->mm)
+		return false;
+	bpf_probe_read_kernel(into->registers, sizeof(*registers), (void *)bpf_task_pt_regs(task));
+	/* A kernel thread can borrow a process's memory, but its user registers are zeros. */
+	into->start = PT_REGS_SP(registers) & -(__u64)USER_STACK_PAGE;
+	if (!into->start)
+		return false;
+	list_replaced_returns(task, into);
+	return true;
+}
+
+/* For the current task, from any type of program. It never sleeps. */
+__noinline int user_stack_copy(struct user_stack *into)
+{
+	if (!into || !user_stack_locate(bpf_get_current_task_btf(), into))
+		return 0;
+		/* A page that was never touched, as under a large buffer, is not the end of the
+		 * stack. */
+#pragma unroll
+	for (__u32 at = 0; at < sizeof(into->bytes); at += USER_STACK_PAGE) {
+		if (!bpf_probe_read_user(into->bytes + at, USER_STACK_PAGE,
+					 (const void *)(into->start + at)))
+			into->size = at + USER_STACK_PAGE;
+	}
+	return 0;
+}

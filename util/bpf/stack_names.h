@@ -1,0 +1,42 @@
+/*
+ * Names for the stacks that the tracker's programs take: kernel addresses, and copies of user
+ * stacks. A stack must be named within PROCESSES_MEMORY_NS, some seconds, of being taken.
+ */
+#pragma once
+
+#include "bpf_skel/core/user_stack.h"
+#include "util/bpf/config.h"
+#include "util/model/frames.h"
+
+struct stack_names;
+
+/* Whose stacks there will be. */
+enum stack_needs {
+	STACKS_USER = 1, /* of the watched tasks */
+	STACKS_ANY_USER = 2, /* of every task on the machine */
+	STACKS_KERNEL = 4,
+};
+
+/* Call it after the programs are attached, and before measuring. config must outlive the names. */
+int stack_names_create(const struct latency_config *config, unsigned int needs,
+		       struct stack_names **names);
+void stack_names_destroy(struct stack_names *names);
+
+/* Follows modules and processes. Poll soon after the descriptor is readable, and each second. */
+int stack_names_fd(const struct stack_names *names);
+int stack_names_poll(struct stack_names *names);
+
+/* Appends the functions of these return addresses, but not the frames of BPF and its probes. */
+int stack_names_kernel(struct stack_names *names, const __u64 *addresses, size_t count,
+		       uint64_t time_ns, frame_list *frames);
+
+/* Unwinds the copy, and appends its functions. The first is the one that the task was in. */
+int stack_names_user(struct stack_names *names, const struct user_stack *stack, frame_list *frames);
+
+/* The same for a copy from a function's entry or return. That function is left out. */
+int stack_names_user_callers(struct stack_names *names, const struct user_stack *stack,
+			     frame_list *frames);
+
+/* The malloc'ed name of the function at one user address; NULL if memory ran out. */
+char *stack_names_user_address(struct stack_names *names, pid_t pid, uint64_t time_ns,
+			       uint64_t address);

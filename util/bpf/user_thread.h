@@ -1,0 +1,8 @@
+/* Prepares a copy of a user stack for the unwinder. */
+#pragma once
+
+#include "bpf_skel/core/user_stack.h"
+#include "util/symbols/unwind.h"
+
+/* Undoes the uretprobes in the copy, and describes it. The thread points into the copy. */
+void user_thread_read(struct user_stack *stack, struct unwind_thread *thread);

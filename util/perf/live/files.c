@@ -1,0 +1,301 @@
+#include "util/perf/live/files.h"
+
+#include <inttypes.h>
+#include <linux/magic.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/param.h>
+#include <sys/sysmacros.h>
+#include <sys/vfs.h>
+
+#include "util/base/clock.h"
+#include "util/base/error.h"
+#include "util/base/text.h"
+#include "util/symbols/elf_inlines.h"
+#include "util/sys/tasks.h"
+
+/* In the kernel's own encoding of a device. */
+#define MINOR_BITS 20
+
+/* With so many files open, others are opened only when a stack needs them. */
+#define OPENED_AHEAD_MAX 512
+
+/* A file that has not been needed for so long is closed, even if its process lives. */
+#define IDLE_NS (600 * NS_PER_SEC)
+
+struct live_file {
+	uint64_t id;
+	pid_t user; /* the last process that mapped it, or whose stack was in it */
+	uint64_t used_ns;
+	uint64_t rewritten_ns; /* an older mapping had other contents */
+	bool is_missing; /* it was sought in vain, and nobody has mapped it since */
+	struct elf_file *elf; /* or NULL */
+	struct map names; /* a frame_list for each offset that was asked for */
+};
+
+uint64_t live_file_id(uint32_t major, uint32_t minor, uint64_t inode)
+{
+	return (uint64_t)(major << MINOR_BITS | minor) << 32 | (uint32_t)inode;
+}
+
+static uint64_t id_of(const struct stat *status)
+{
+	return live_file_id(major(status->st_dev), minor(status->st_dev), status->st_ino);
+}
+
+/* On overlayfs and btrfs, stat gives another device than the kernel's inode has. */
+static bool leads_to(const char *path, const struct live_file *file)
+{
+	struct statfs system;
+	struct stat status;
+
+	if (!path || stat(path, &status) || (uint32_t)status.st_ino != (uint32_t)file->id)
+		return false;
+	if (id_of(&status) == file->id)
+		return true;
+	return statfs(path, &system) == 0 && ((uint32_t)system.f_type == OVERLAYFS_SUPER_MAGIC ||
+					      (uint32_t)system.f_type == BTRFS_SUPER_MAGIC);
+}
+
+static void free_names(void *names)
+{
+	frames_clear(names);
+	free(names);
+}
+
+static void close_file(struct live_files *files, struct live_file *file)
+{
+	if (file->elf)
+		files->opened--;
+	elf_file_close(take_ptr(file->elf));
+	map_clear(&file->names, free_names);
+}
+
+static bool open_path(struct live_files *files, struct live_file *file, const char *root,
+		      const char *path)
+{
+	if (!leads_to(path, file) || elf_file_open_live(root, path, &file->elf))
+		return false;
+	files->opened++;
+	return true;
+}
+
+static bool open_in_root(struct live_files *files, struct live_file *file, pid_t tid,
+			 const char *path)
+{
+	autofree char *root = text_format("/proc/%d/root", tid);
+	autofree char *within = text_format("/proc/%d/root%s", tid, path);
+
+	return open_path(files, file, root, within);
+}
+
+/* The links in map_files reach even a file that is deleted. */
+static bool open_through_user(struct live_files *files, struct live_file *file,
+			      const struct mapping *mapping)
+{
+	pid_t tid = tasks_living_thread(file->user);
+	autofree char *root = text_format("/proc/%d/root", tid);
+	autofree char *link = text_format("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, tid,
+					  mapping->start, mapping->end);
+
+	return open_in_root(files, file, tid, binary_path(mapping->binary)) ||
+	       open_path(files, file, root, link);
+}
+
+/* The process has exited, but its container may have others. */
+static bool open_in_any_root(struct live_files *files, struct live_file *file, const char *path)
+{
+	autoclosedir DIR *proc = opendir("/proc");
+	const struct dirent *entry;
+
+	while (proc && (entry = readdir(proc))) {
+		pid_t pid = strtol(entry->d_name, NULL, 10);
+
+		if (pid > 0 && open_in_root(files, file, pid, path))
+			return true;
+	}
+	return false;
+}
+
+static bool share_probed(struct live_files *files, struct live_file *file)
+{
+	vec_for_each(probed, &files->probes->files) {
+		if (file->rewritten_ns || id_of(elf_file_status(probed->elf)) != file->id)
+			continue;
+		file->elf = elf_file_share(probed->elf);
+		files->opened++;
+		return true;
+	}
+	return false;
+}
+
+/* When the file was last written, on the clock of mappings; 0 if its time says nothing. */
+static uint64_t last_written_ns(const struct elf_file *elf)
+{
+	const struct timespec *written = &elf_file_status(elf)->st_mtim;
+	uint64_t age_ns =
+		clock_read_ns(CLOCK_REALTIME) - (written->tv_sec * NS_PER_SEC + written->tv_nsec);
+	uint64_t now_ns = clock_now_ns();
+
+	return age_ns < now_ns ? now_ns - age_ns : 0;
+}
+
+static void open_file(struct live_files *files, struct live_file *file,
+		      const struct mapping *mapping)
+{
+	const char *path = binary_path(mapping->binary);
+
+	if (share_probed(files, file) || open_through_user(files, file, mapping))
+		return;
+	/* With no process to hold it, it may have been written anew, or its inode used again. */
+	if (open_path(files, file, NULL, path) || open_in_any_root(files, file, path))
+		file->rewritten_ns = MAX(file->rewritten_ns, last_written_ns(file->elf));
+	else
+		file->is_missing = true;
+}
+
+static struct live_file *use_file(struct live_files *files, pid_t pid, const struct binary *binary)
+{
+	uint64_t id = binary->identity.inode;
+	struct live_file *file = map_get(&files->by_id, id);
+
+	if (!file) {
+		file = calloc(1, sizeof(*file));
+		if (!file || map_put(&files->by_id, id, file)) {
+			free(file);
+			return NULL;
+		}
+	}
+	file->id = id;
+	file->user = pid;
+	file->used_ns = clock_now_ns();
+	return file;
+}
+
+static bool was_rewritten(const struct elf_file *elf)
+{
+	const struct stat *then = elf_file_status(elf);
+	struct stat now;
+
+	return fstat(elf_file_descriptor(elf), &now) == 0 &&
+	       (now.st_size != then->st_size ||
+		memcmp(&now.st_mtim, &then->st_mtim, sizeof(now.st_mtim)) != 0);
+}
+
+int live_files_note(struct live_files *files, pid_t pid, const struct mapping *mapping)
+{
+	bool was_known = map_get(&files->by_id, mapping->binary->identity.inode);
+	struct live_file *file = use_file(files, pid, mapping->binary);
+
+	if (!file)
+		return fail_nomem();
+	if (file->elf && mapping->born && was_rewritten(file->elf)) {
+		close_file(files, file);
+		file->rewritten_ns = mapping->born;
+	}
+	if (was_known && !file->is_missing)
+		return 0;
+	file->is_missing = false;
+	if (files->opened < OPENED_AHEAD_MAX && !leads_to(binary_path(mapping->binary), file))
+		open_through_user(files, file, mapping);
+	return 0;
+}
+
+struct elf_file *live_files_open(struct live_files *files, pid_t pid, const struct mapping *mapping)
+{
+	struct live_file *file = use_file(files, pid, mapping->binary);
+
+	if (!file)
+		return NULL;
+	if (!file->elf && !file->is_missing)
+		open_file(files, file, mapping);
+	return mapping->born && mapping->born < file->rewritten_ns ? NULL : file->elf;
+}
+
+static int add_offset(const struct binary *binary, uint64_t offset, frame_list *frames)
+{
+	autofree char *name = text_format("%s+0x%" PRIx64, binary->name, offset);
+
+	return name ? frames_add(frames, name) : fail_nomem();
+}
+
+static int add_function(const char *symbol, const char *remark, frame_list *frames)
+{
+	autofree char *readable = demangle(symbol, false);
+	autofree char *name = text_format("%s%s", readable ?: symbol, remark);
+
+	return name ? frames_add(frames, name) : fail_nomem();
+}
+
+static int add_functions(const struct binary *binary, struct elf_file *elf, uint64_t offset,
+			 frame_list *frames)
+{
+	const struct symbol *symbol = elf_file_symbol_at(elf, offset);
+	const char *inlined[INLINES_MAX];
+	size_t count = elf_inlines_at(elf, offset, inlined);
+
+	for (size_t i = 0; i < count; i++) {
+		if (add_function(inlined[i], " (inlined)", frames))
+			return -ENOMEM;
+	}
+	if (!symbol)
+		return add_offset(binary, offset, frames);
+	return add_function(symbol->name, "", frames);
+}
+
+int live_files_name(struct live_files *files, const struct binary *binary, struct elf_file *elf,
+		    uint64_t offset, frame_list *frames)
+{
+	struct live_file *file = map_get(&files->by_id, binary->identity.inode);
+	frame_list *names;
+	int err;
+
+	if (!elf)
+		return add_offset(binary, offset, frames);
+	if (!file || file->elf != elf)
+		return add_functions(binary, elf, offset, frames);
+	names = map_get(&file->names, offset);
+	if (names)
+		return frames_copy(frames, names);
+	names = calloc(1, sizeof(*names));
+	if (!names || map_put(&file->names, offset, names)) {
+		free(names);
+		return fail_nomem();
+	}
+	err = add_functions(binary, elf, offset, names);
+	if (err)
+		return err;
+	return frames_copy(frames, names);
+}
+
+static bool is_needed(const struct live_file *file, uint64_t since_ns)
+{
+	if (file->used_ns >= since_ns)
+		return true;
+	if (!file->elf || (file->names.count && since_ns - file->used_ns > IDLE_NS))
+		return false;
+	return kill(file->user, 0) == 0 || errno == EPERM;
+}
+
+void live_files_forget(struct live_files *files, uint64_t time_ns)
+{
+	for (struct map_entry *entry = map_next(&files->by_id, 0); entry;) {
+		size_t index = entry - files->by_id.entries;
+
+		if (is_needed(entry->value, time_ns)) {
+			index++;
+		} else {
+			/* Removal may move a later entry into this place. */
+			close_file(files, entry->value);
+			free(map_remove(&files->by_id, entry->key));
+		}
+		entry = map_next(&files->by_id, index);
+	}
+}
+
+void live_files_clear(struct live_files *files)
+{
+	map_for_each(entry, &files->by_id)
+		close_file(files, entry->value);
+	map_clear(&files->by_id, free);
+}
