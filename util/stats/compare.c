@@ -130,6 +130,66 @@ static struct change change_of(const struct comparison *comparison, enum figure 
 	return change_between(&spreads[OLD], &spreads[NEW], resolution);
 }
 
+/* A tail that --slower sets can only be compared with one that begins at the same time. */
+static uint64_t common_slower_ns(const struct comparison *comparison)
+{
+	uint64_t slower_ns = comparison->results[OLD].slower_ns;
+
+	return slower_ns == comparison->results[NEW].slower_ns ? slower_ns : 0;
+}
+
+static struct cause_changes causes_of(const struct comparison *comparison, enum band_kind kind,
+				      const struct run_series *first, const struct run_series *end)
+{
+	struct spread spreads[CAUSES][SIDES] = {};
+	struct cause_changes causes;
+
+	for (; first < end; first++) {
+		struct band band = band_sums(first->series, kind, common_slower_ns(comparison));
+
+		if (!first->series->count)
+			continue;
+		/* A run in which no call was past --slower spent no time there. */
+		for (enum cause cause = 0; cause < CAUSES; cause++)
+			spread_add(&spreads[cause][first->side],
+				   (double)band.account.ns[cause] / (band.count ?: 1));
+	}
+	for (enum cause cause = 0; cause < CAUSES; cause++)
+		causes.changes[cause] =
+			change_between(&spreads[cause][OLD], &spreads[cause][NEW], 0);
+	return causes;
+}
+
+enum cause cause_that_grew(const struct cause_changes *causes)
+{
+	enum cause grew = CAUSES;
+	double most = 0;
+
+	for (enum cause cause = 0; cause < CAUSES; cause++) {
+		const struct change *change = &causes->changes[cause];
+		double growth = change->after - change->before;
+
+		if (growth > most && (!change->judged || change_direction(change) > 0)) {
+			grew = cause;
+			most = growth;
+		}
+	}
+	return grew;
+}
+
+static int add_causes(const struct comparison *comparison, struct series_pair *pair,
+		      const struct run_series *first, const struct run_series *end)
+{
+	if (!comparison->results[OLD].why || !comparison->results[NEW].why || !pair_is_whole(pair))
+		return 0;
+	pair->bands = calloc(BAND_KINDS, sizeof(*pair->bands));
+	if (!pair->bands)
+		return fail_nomem();
+	for (enum band_kind kind = 0; kind < BAND_KINDS; kind++)
+		pair->bands[kind] = causes_of(comparison, kind, first, end);
+	return 0;
+}
+
 static int add_pair(struct comparison *comparison, const struct run_series *first,
 		    const struct run_series *end)
 {
@@ -140,12 +200,12 @@ static int add_pair(struct comparison *comparison, const struct run_series *firs
 	pair->series = first->series;
 	for (enum figure figure = 0; figure < FIGURE_END; figure++)
 		pair->changes[figure] = change_of(comparison, figure, first, end);
-	for (; first < end; first++) {
-		pair->runs[first->side] += first->series->count > 0;
-		pair->missed[first->side] += first->series->missed;
-		pair->unfinished[first->side] += first->series->unfinished;
+	for (const struct run_series *at = first; at < end; at++) {
+		pair->runs[at->side] += at->series->count > 0;
+		pair->missed[at->side] += at->series->missed;
+		pair->unfinished[at->side] += at->series->unfinished;
 	}
-	return 0;
+	return add_causes(comparison, pair, first, end);
 }
 
 static int longest_first(const void *a, const void *b)
@@ -191,5 +251,7 @@ void comparison_clear(struct comparison *comparison)
 {
 	result_clear(&comparison->results[OLD]);
 	result_clear(&comparison->results[NEW]);
+	vec_for_each(pair, &comparison->pairs)
+		free(pair->bands);
 	vec_free(&comparison->pairs);
 }

@@ -1,6 +1,7 @@
 /* Pairs the series of two results, and works out the change in each figure across their runs. */
 #pragma once
 
+#include "util/model/band.h"
 #include "util/model/figure.h"
 #include "util/stats/change.h"
 
@@ -10,12 +11,21 @@ enum side {
 	SIDES,
 };
 
+/* How the time per call changed for each cause, in one band. */
+struct cause_changes {
+	struct change changes[CAUSES];
+};
+
+/* The cause that grew by the most time, beyond noise if that can be judged; or CAUSES. */
+enum cause cause_that_grew(const struct cause_changes *causes);
+
 struct series_pair {
 	const struct series *series; /* one of them, for its name and group */
 	size_t runs[SIDES]; /* in which it has timed calls */
 	uint64_t missed[SIDES];
 	uint64_t unfinished[SIDES];
 	struct change changes[FIGURE_END];
+	struct cause_changes *bands; /* BAND_KINDS of them if both sides have causes; else NULL */
 };
 
 /* Whether both results have timed calls of it. */

@@ -12,6 +12,16 @@ static json_t *make_percent(const struct change *change, double difference, bool
 	return known && isfinite(percent) ? json_real(percent) : json_null();
 }
 
+static json_t *make_change(enum figure figure, const struct change *change)
+{
+	return json_pack("{sf sf so so so ss}", "old", change->before, "new", change->after,
+			 "change_percent",
+			 make_percent(change, change->after - change->before, true), "low_percent",
+			 make_percent(change, change->low, change->judged), "high_percent",
+			 make_percent(change, change->high, change->judged), "verdict",
+			 diff_verdict(figure, change));
+}
+
 static json_t *make_changes(const struct series_pair *pair)
 {
 	json_t *object = json_object();
@@ -19,17 +29,30 @@ static json_t *make_changes(const struct series_pair *pair)
 	for (enum figure figure = 0; pair_is_whole(pair) && figure < FIGURE_END; figure++) {
 		const struct change *change = &pair->changes[figure];
 
-		if (!change->known)
-			continue;
-		json_put(&object, figures[figure].key,
-			 json_pack("{sf sf so so so ss}", "old", change->before, "new",
-				   change->after, "change_percent",
-				   make_percent(change, change->after - change->before, true),
-				   "low_percent", make_percent(change, change->low, change->judged),
-				   "high_percent",
-				   make_percent(change, change->high, change->judged), "verdict",
-				   diff_verdict(figure, change)));
+		if (change->known)
+			json_put(&object, figures[figure].key, make_change(figure, change));
 	}
+	return object;
+}
+
+static json_t *make_causes(const struct cause_changes *causes)
+{
+	enum cause grew = cause_that_grew(causes);
+	json_t *object = json_object();
+
+	for (enum cause cause = 0; cause < CAUSES; cause++)
+		json_put(&object, cause_key(cause),
+			 make_change(FIGURE_AVG, &causes->changes[cause]));
+	return json_pack("{so ss?}", "causes", object, "grew",
+			 grew < CAUSES ? cause_key(grew) : NULL);
+}
+
+static json_t *make_bands(const struct series_pair *pair)
+{
+	json_t *object = json_object();
+
+	for (enum band_kind kind = 0; kind < BAND_KINDS; kind++)
+		json_put(&object, band_key(kind), make_causes(&pair->bands[kind]));
 	return object;
 }
 
@@ -45,6 +68,8 @@ static json_t *make_pair(const struct series_pair *pair)
 				   json_count(pair->missed[side]), "unfinished",
 				   json_count(pair->unfinished[side])));
 	json_put(&object, "figures", make_changes(pair));
+	if (pair->bands)
+		json_put(&object, "why", make_bands(pair));
 	return object;
 }
 

@@ -1,0 +1,275 @@
+/* Says in a line or two where a task spent its time, and who was to blame. */
+#include <string.h>
+
+#include "util/base/error.h"
+#include "util/base/scope.h"
+#include "util/base/text.h"
+#include "util/render/common/places.h"
+#include "util/render/common/telling.h"
+
+const char *cause_words(enum cause cause)
+{
+	static const char *const words[CAUSES] = {
+		[CAUSE_RUNNING] = "running",
+		[CAUSE_IRQ] = "interrupted",
+		[CAUSE_RUNQUEUE] = "waiting for a CPU",
+		[CAUSE_THROTTLED] = "throttled",
+		[CAUSE_IO] = "blocked on I/O",
+		[CAUSE_LOCK] = "waiting for a kernel lock",
+		[CAUSE_FUTEX] = "waiting on a futex",
+		[CAUSE_SLEEP] = "asleep",
+	};
+
+	return words[cause];
+}
+
+/* Writes part of a sentence. ids follows the name of a task, as " (311)" does. */
+typedef void phrase_writer(FILE *out, const struct place *place, const char *ids);
+
+static char *make_phrase(phrase_writer *write, const struct place *place, const char *ids)
+{
+	autofree char *text = NULL;
+	size_t size;
+	FILE *out = open_memstream(&text, &size);
+
+	if (out)
+		write(out, place, ids);
+	if (!out || fclose(out) || !text) {
+		fail_nomem();
+		return NULL;
+	}
+	return text_make_printable(take_ptr(text));
+}
+
+static void write_telling(FILE *out, struct telling telling)
+{
+	if (telling.function)
+		fprintf(out, " in %s", telling.function);
+	if (telling.caller)
+		fprintf(out, " < %s", telling.caller);
+	if (telling.program)
+		fprintf(out, ", called from %s", telling.program);
+}
+
+/* Such a culprit is the whole story: it does not matter where the task was at the time. */
+static bool culprit_took_the_time(const struct place *place)
+{
+	return place->by.kind == BY_RUNNER || place->by.kind == BY_CGROUP ||
+	       (place->by.kind == BY_INTERRUPT && place->cause == CAUSE_IRQ);
+}
+
+static void write_taker(FILE *out, const struct place *place, const char *ids)
+{
+	const struct culprit *by = &place->by;
+
+	fputs(cause_words(place->cause), out);
+	if (by->kind == BY_CGROUP)
+		fprintf(out, " by the CPU limit of cgroup %s", by->name);
+	else if (by->kind == BY_INTERRUPT)
+		fprintf(out, " by %s", by->name);
+	else if (by->pid)
+		fprintf(out, " that %s%s had", by->name, ids);
+	else
+		fputs(" that was idle", out);
+}
+
+/* A lock without a name of its own is called "mutex in pipe_read", and the line goes on so too. */
+static void write_lock(FILE *out, const char *lock, const char *function)
+{
+	const char *in = strstr(lock, " in ");
+	bool repeats = in && function && strcmp(in + strlen(" in "), function) == 0;
+
+	fprintf(out, " (%.*s)", (int)(repeats ? (size_t)(in - lock) : strlen(lock)), lock);
+}
+
+static void write_place(FILE *out, const struct place *place, const char *ids)
+{
+	struct telling telling;
+
+	if (culprit_took_the_time(place)) {
+		write_taker(out, place, ids);
+		return;
+	}
+	if (place->cause == CAUSE_RUNNING)
+		telling = telling_of_sample(&place->stack, &place->user_stack);
+	else
+		telling = telling_of_wait(&place->stack, &place->user_stack);
+	fputs(cause_words(place->cause), out);
+	if (place->lock)
+		write_lock(out, place->lock, telling.function);
+	write_telling(out, telling);
+	if (place_is_bare(place))
+		fputs(", place unknown", out);
+}
+
+/* Who ended a wait. */
+static void write_ender(FILE *out, const struct place *place, const char *ids)
+{
+	const struct culprit *by = &place->by;
+	struct telling telling;
+
+	if (by->kind == BY_NOBODY || culprit_took_the_time(place))
+		return;
+	if (by->kind == BY_INTERRUPT)
+		fprintf(out, "woken by an interrupt (%s)", by->name);
+	else
+		fprintf(out, "%s by %s%s", by->kind == BY_HOLDER ? "held" : "woken", by->name, ids);
+	telling = telling_of_wait(&by->stack, &by->user_stack);
+	telling.caller = NULL;
+	if (by->kind == BY_INTERRUPT && telling.function && is_wait_machinery(telling.function))
+		return;
+	write_telling(out, telling);
+}
+
+char *place_blame(const struct place *place)
+{
+	return make_phrase(culprit_took_the_time(place) ? write_taker : write_ender, place, "");
+}
+
+/* A place, and how it reads without ids. A task that is started anew each time is one culprit. */
+struct reading {
+	const struct place *place;
+	uint64_t ns;
+	char *where;
+	char *ender;
+};
+
+typedef VEC(struct reading) reading_list;
+
+static void readings_clear(reading_list *readings)
+{
+	vec_for_each(reading, readings) {
+		free(reading->where);
+		free(reading->ender);
+	}
+	vec_free(readings);
+}
+
+static int by_words(const struct reading *a, const struct reading *b)
+{
+	return strcmp(a->where, b->where) ?: strcmp(a->ender, b->ender);
+}
+
+static int by_words_then_task(const void *left, const void *right)
+{
+	const struct reading *a = left, *b = right;
+	const struct culprit *one = &a->place->by, *other = &b->place->by;
+
+	return by_words(a, b) ?: COMPARE(one->pid, other->pid) ?: COMPARE(one->tid, other->tid);
+}
+
+static int read_places(const struct band *band, reading_list *readings)
+{
+	vec_for_each(time, &band->places) {
+		struct reading *reading = vec_add(readings);
+
+		if (!reading)
+			return -ENOMEM;
+		*reading = (struct reading){ time->place, time->ns,
+					     make_phrase(write_place, time->place, ""),
+					     make_phrase(write_ender, time->place, "") };
+		if (!reading->where || !reading->ender)
+			return -ENOMEM;
+	}
+	vec_sort(readings, by_words_then_task);
+	return 0;
+}
+
+struct ids {
+	char text[48];
+};
+
+static struct ids ids_of(const struct reading *first, const struct reading *end)
+{
+	const struct culprit *by = &first->place->by;
+	size_t processes = 1, threads = 1;
+	struct ids ids;
+
+	for (const struct reading *at = first + 1; at < end; at++) {
+		processes += at->place->by.pid != at[-1].place->by.pid;
+		threads += at->place->by.tid != at[-1].place->by.tid;
+	}
+	if (processes > 1)
+		snprintf(ids.text, sizeof(ids.text), " (%zu processes)", processes);
+	else if (threads > 1)
+		snprintf(ids.text, sizeof(ids.text), " (%u, %zu threads)", by->pid, threads);
+	else if (by->tid != by->pid)
+		snprintf(ids.text, sizeof(ids.text), " (%u, thread %u)", by->pid, by->tid);
+	else
+		snprintf(ids.text, sizeof(ids.text), " (%u)", by->pid);
+	return ids;
+}
+
+/* Adds readings that are all alike to the line of their place. */
+static int add_to_line(struct place_line *line, const struct reading *first,
+		       const struct reading *end)
+{
+	struct ids ids = ids_of(first, end);
+	struct culprit_line *culprit;
+	uint64_t ns = 0;
+
+	for (const struct reading *at = first; at < end; at++)
+		ns += at->ns;
+	line->cause = first->place->cause;
+	line->ns += ns;
+	if (!line->text)
+		line->text = make_phrase(write_place, first->place, ids.text);
+	if (!line->text)
+		return -ENOMEM;
+	if (!*first->ender)
+		return 0;
+	culprit = vec_add(&line->culprits);
+	if (!culprit)
+		return -ENOMEM;
+	*culprit = (struct culprit_line){ make_phrase(write_ender, first->place, ids.text), ns };
+	return culprit->text ? 0 : -ENOMEM;
+}
+
+static int longest_culprit_first(const void *left, const void *right)
+{
+	const struct culprit_line *a = left, *b = right;
+
+	return COMPARE(b->ns, a->ns) ?: strcmp(a->text, b->text);
+}
+
+static int longest_line_first(const void *left, const void *right)
+{
+	const struct place_line *a = left, *b = right;
+
+	return COMPARE(b->ns, a->ns) ?: strcmp(a->text, b->text);
+}
+
+int place_lines_of(const struct band *band, place_line_list *lines)
+{
+	scoped(readings_clear) reading_list readings = {};
+	struct place_line *line = NULL;
+
+	if (read_places(band, &readings))
+		return -ENOMEM;
+	for (size_t first = 0, end = 1; end <= readings.count; end++) {
+		const struct reading *all = readings.items;
+
+		if (end < readings.count && by_words(&all[first], &all[end]) == 0)
+			continue;
+		if (!first || strcmp(all[first - 1].where, all[first].where) != 0)
+			line = vec_add(lines);
+		if (!line || add_to_line(line, &all[first], &all[end]))
+			return -ENOMEM;
+		first = end;
+	}
+	vec_for_each(each, lines)
+		vec_sort(&each->culprits, longest_culprit_first);
+	vec_sort(lines, longest_line_first);
+	return 0;
+}
+
+void place_lines_clear(place_line_list *lines)
+{
+	vec_for_each(line, lines) {
+		vec_for_each(culprit, &line->culprits)
+			free(culprit->text);
+		vec_free(&line->culprits);
+		free(line->text);
+	}
+	vec_free(lines);
+}
