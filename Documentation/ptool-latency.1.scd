@@ -113,6 +113,11 @@ recursive calls each get their own.
 *--hide-empty*
 	Leave out the rows without calls.
 
+*--top*=_N_
+	With several series, the text has the summary table and then only the first _N_ of
+	them in full; the others show just their slowest calls. *0* leaves the table, and *all*
+	shows every series. The default is 3 on a terminal, and *all* in a pipe or file.
+
 # OUTPUT
 
 The histogram has perf's 22 rows. The first is below 1 us, and each further one runs from

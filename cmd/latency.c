@@ -207,7 +207,10 @@ static int measure(struct latency *latency)
 		.format = options->output.format,
 		.path = options->output.path,
 		.intervals = options->measure.intervals,
-		.style = { .nanoseconds = options->nanoseconds, .hide_empty = options->hide_empty },
+		.style = { .nanoseconds = options->nanoseconds,
+			   .hide_empty = options->hide_empty,
+			   .top = options->top,
+			   .top_chosen = options->top_chosen },
 	};
 	int err;
 

@@ -24,6 +24,7 @@ enum {
 	KEY_MIN_LATENCY,
 	KEY_MAX_LATENCY,
 	KEY_HIDE_EMPTY,
+	KEY_TOP,
 };
 
 static const struct argp_option option_table[] = {
@@ -48,6 +49,7 @@ static const struct argp_option option_table[] = {
 	{ "min-latency", KEY_MIN_LATENCY, "TIME", 0, "where the linear rows begin" },
 	{ "max-latency", KEY_MAX_LATENCY, "TIME", 0, "where the linear rows end" },
 	{ "hide-empty", KEY_HIDE_EMPTY, NULL, 0, "leave out the rows without calls" },
+	{ "top", KEY_TOP, "N", 0, "of several series, histograms for only the first N, or all" },
 	{},
 };
 
@@ -100,6 +102,14 @@ static int parse_slowest(const char *text, uint32_t *count)
 
 	*count = number;
 	return err;
+}
+
+static int parse_top(const char *text, uint64_t *count)
+{
+	*count = UINT32_MAX;
+	if (strcasecmp(text, "all") != 0 && parse_number(text, 0, UINT32_MAX, count))
+		return fail(EINVAL, "expected a number of series, or all");
+	return 0;
 }
 
 static int parse_edge(const struct latency_options *options, const char *name, const char *text,
@@ -231,6 +241,9 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 	case KEY_MAX_LATENCY:
 		options->max_latency = arg;
 		return 0;
+	case KEY_TOP:
+		options->top_chosen = true;
+		return option_check(parse_top(text_trim(arg), &options->top), "--top", arg);
 	case KEY_HIDE_EMPTY:
 		options->hide_empty = true;
 		return 0;

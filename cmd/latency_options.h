@@ -17,6 +17,8 @@ struct latency_options {
 	bool use_bpf; /* asked for, or needed by another option */
 	bool nanoseconds;
 	bool hide_empty;
+	bool top_chosen;
+	uint64_t top;
 	uint64_t repeat; /* or 0 */
 	/* As typed: their unit depends on -n, which may come later. */
 	const char *bucket_range;

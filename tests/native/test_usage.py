@@ -28,7 +28,7 @@ MISTAKES = {
     "--bucket-range 1 --max-latency 5000": ["1024"],
     "--bucket-range 1 --min-latency 9 --max-latency 9": ["--max-latency '9'"],
     "--format yaml": ["--format 'yaml'", "json"],
-    "-o x.folded": ["x.folded", "html"],
+    "-o x.folded": ["folded", "--why"],
     "-o no/such/x.json": ["no/such/x.json", "-o"],
 }
 

@@ -36,10 +36,14 @@ int output_open(const struct output_config *config, struct output **opened)
 		return fail_nomem();
 	output->config = *config;
 	output->renderer = renderer_find(config->kind, config->format);
+	if (output->renderer->needs_why && !config->why)
+		return fail(EINVAL, "%s output holds the stacks of the slowest calls; add --why",
+			    format_names(FORMAT_BIT(config->format)).text);
 	err = outfile_open(config->path, file_mode(output), &output->file);
 	if (err)
 		return err;
 	output->config.style.colour = outfile_wants_colour(output->file);
+	output->config.style.terminal = outfile_is_terminal(output->file);
 	*opened = take_ptr(output);
 	return 0;
 }

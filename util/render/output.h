@@ -9,7 +9,8 @@ struct output_config {
 	enum format format; /* one of renderer_formats(kind) */
 	const char *path; /* NULL for stdout; outlives the output */
 	bool intervals; /* there will be a result for each */
-	struct text_style style; /* but for its colour, which depends on the file */
+	bool why; /* the results will have causes and places */
+	struct text_style style; /* but for colour and terminal, which depend on the file */
 };
 
 struct output;

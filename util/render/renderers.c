@@ -21,6 +21,8 @@ static const struct renderer renderers[] = {
 	{ RESULT_LATENCY, FORMAT_TEXT, latency_text_write, INTERVALS_APPENDED },
 	{ RESULT_LATENCY, FORMAT_JSON, result_json_write, INTERVALS_APPENDED },
 	{ RESULT_LATENCY, FORMAT_HTML, latency_page_write, INTERVALS_MAPPED },
+	{ RESULT_LATENCY, FORMAT_FOLDED, latency_folded_write, INTERVALS_SUMMED,
+	  .needs_why = true },
 	{ RESULT_LATENCY, FORMAT_PROMETHEUS, prometheus_write, INTERVALS_SUMMED },
 
 	{ RESULT_PROFILE, FORMAT_TEXT, profile_text_write },

@@ -26,6 +26,7 @@ struct renderer {
 	int (*write)(FILE *out, const struct document *document);
 	enum interval_mode intervals;
 	bool needs_stacks; /* it shows the call tree, which is otherwise not built */
+	bool needs_why; /* it shows only what --why measures */
 	bool readable_in_part; /* a stream whose file grows during the run, and survives a kill */
 
 	/* A format that streams has a sink in place of write. */

@@ -117,6 +117,11 @@ FILE *outfile_stream(struct outfile *file)
 	return file->stream;
 }
 
+bool outfile_is_terminal(const struct outfile *file)
+{
+	return isatty(file->to.fd);
+}
+
 bool outfile_wants_colour(const struct outfile *file)
 {
 	return text_wants_colour(file->to.fd);

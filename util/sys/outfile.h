@@ -25,6 +25,8 @@ int outfile_open(const char *path, enum outfile_mode mode, struct outfile **file
 /* The same stream for the life of the file. Write errors show at the next flush or commit. */
 FILE *outfile_stream(struct outfile *file);
 
+bool outfile_is_terminal(const struct outfile *file);
+
 /* Whether the results go to a terminal that takes colour. */
 bool outfile_wants_colour(const struct outfile *file);
 

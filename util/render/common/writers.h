@@ -20,6 +20,9 @@ struct text_style {
 	bool nanoseconds;
 	bool hide_empty;
 	bool colour;
+	bool terminal;
+	size_t top; /* latency: how many of several series are shown in full, if top_chosen */
+	bool top_chosen;
 	enum figure sorted_by; /* profile: gets a column if it has none; FIGURE_END for the name */
 };
 
@@ -58,6 +61,7 @@ int latency_page_add_heat(struct heatmaps *heat, const struct result *interval);
 
 /* export/: the formats of other tools. */
 int prometheus_write(FILE *out, const struct document *document);
+int latency_folded_write(FILE *out, const struct document *document);
 int profile_folded_write(FILE *out, const struct document *document);
 int report_folded_write(FILE *out, const struct document *document);
 

@@ -6,6 +6,7 @@
 #include "util/base/scope.h"
 #include "util/base/text.h"
 #include "util/perf/report/report.h"
+#include "util/render/common/places.h"
 #include "util/render/common/writers.h"
 
 static int write_stack(void *out, const struct call_path *path)
@@ -29,6 +30,15 @@ static int write_stack(void *out, const struct call_path *path)
 int folded_write(FILE *out, const struct calltree *tree)
 {
 	return calltree_walk(tree, write_stack, out);
+}
+
+int latency_folded_write(FILE *out, const struct document *document)
+{
+	scoped(calltree_clear) struct calltree tree = {};
+
+	if (tail_stacks(document->result, &tree))
+		return -ENOMEM;
+	return folded_write(out, &tree);
 }
 
 int profile_folded_write(FILE *out, const struct document *document)

@@ -7,6 +7,7 @@
 #include "util/base/error.h"
 #include "util/base/scope.h"
 #include "util/base/text.h"
+#include "util/model/band.h"
 #include "util/render/common/writers.h"
 
 /*
@@ -83,8 +84,8 @@ static struct label_name words_of(const char *term)
 /* Where a term's words are no valid name, or are another label's, its position goes first. */
 static struct label_name name_of_term(const struct group *group, size_t position)
 {
-	static const char *const reserved[] = { "function", "id",  "le",      "quantile",
-						"overflow", "job", "instance" };
+	static const char *const reserved[] = { "function", "id",	"le",  "quantile",
+						"cause",    "overflow", "job", "instance" };
 	struct label_name words = words_of(group->terms[position].value.name), numbered;
 	bool is_free = isalpha((unsigned char)*words.text);
 
@@ -155,8 +156,18 @@ static void write_histogram(FILE *out, const char *name, const char *labels,
 	fprintf(out, "%s_count{%s} %" PRIu64 "\n", name, labels, series->count);
 }
 
+static void write_causes(FILE *out, const char *name, const char *labels,
+			 const struct account *account)
+{
+	for (enum cause cause = 0; cause < CAUSES; cause++)
+		fprintf(out, "%s{%s,cause=\"%s\"} %s\n", name, labels, cause_key(cause),
+			seconds(account->ns[cause]).text);
+}
+
 enum family {
 	DURATIONS,
+	BY_CAUSE,
+	FAULTS,
 	MISSED,
 	UNFINISHED,
 	FILTERED,
@@ -170,6 +181,10 @@ static const struct {
 	const char *help;
 } families[] = {
 	[DURATIONS] = { "ptool_latency_seconds", "histogram", "Durations of the timed calls." },
+	[BY_CAUSE] = { "ptool_latency_cause_seconds_total", "counter",
+		       "The time of the timed calls, by what they were doing." },
+	[FAULTS] = { "ptool_latency_page_faults_total", "counter",
+		     "Page faults in the timed calls." },
 	[MISSED] = { "ptool_latency_missed_total", "counter",
 		     "Calls that began but could not be timed." },
 	[UNFINISHED] = { "ptool_latency_unfinished", "gauge",
@@ -186,6 +201,8 @@ static bool has_family(const struct result *totals, enum family family)
 {
 	if (family == CUT_SHORT)
 		return *totals->cut_short.text;
+	if (family == BY_CAUSE || family == FAULTS)
+		return totals->why;
 	if (family != FILTERED)
 		return true;
 	vec_for_each(series, &totals->series) {
@@ -193,6 +210,29 @@ static bool has_family(const struct result *totals, enum family family)
 			return true;
 	}
 	return false;
+}
+
+static int write_series(FILE *out, enum family family, const struct result *totals,
+			const struct series *series)
+{
+	const char *name = families[family].name;
+	const struct band all = totals->why ? band_sums(series, BAND_ALL, 0) : (struct band){};
+	const uint64_t values[] = {
+		[FAULTS] = all.account.faults,	   [MISSED] = series->missed,
+		[UNFINISHED] = series->unfinished, [FILTERED] = series->filtered,
+		[LOST] = totals->lost_events,	   [CUT_SHORT] = 1
+	};
+	autofree char *labels = NULL;
+
+	if (make_labels(series, &labels))
+		return -ENOMEM;
+	if (family == DURATIONS)
+		write_histogram(out, name, labels, series);
+	else if (family == BY_CAUSE)
+		write_causes(out, name, labels, &all.account);
+	else
+		fprintf(out, "%s{%s} %" PRIu64 "\n", name, labels, values[family]);
+	return 0;
 }
 
 int prometheus_write(FILE *out, const struct document *document)
@@ -207,19 +247,8 @@ int prometheus_write(FILE *out, const struct document *document)
 		fprintf(out, "# HELP %s %s\n# TYPE %s %s\n", name, families[family].help, name,
 			families[family].type);
 		vec_for_each(series, &totals->series) {
-			const uint64_t values[] = { [MISSED] = series->missed,
-						    [UNFINISHED] = series->unfinished,
-						    [FILTERED] = series->filtered,
-						    [LOST] = totals->lost_events,
-						    [CUT_SHORT] = 1 };
-			autofree char *labels = NULL;
-
-			if (make_labels(series, &labels))
+			if (write_series(out, family, totals, series))
 				return -ENOMEM;
-			if (family == DURATIONS)
-				write_histogram(out, name, labels, series);
-			else
-				fprintf(out, "%s{%s} %" PRIu64 "\n", name, labels, values[family]);
 		}
 	}
 	return 0;

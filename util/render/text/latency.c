@@ -1,6 +1,7 @@
 /* The text of "latency", for a run or an interval. */
 #include <inttypes.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "util/base/clock.h"
 #include "util/base/error.h"
@@ -9,6 +10,8 @@
 #include "util/base/text.h"
 #include "util/render/common/labels.h"
 #include "util/render/text/parts.h"
+
+#define TOP_ON_TERMINAL 3
 
 static const enum figure table_times[] = { FIGURE_TOTAL, FIGURE_P50, FIGURE_P99, FIGURE_MAX };
 
@@ -167,8 +170,8 @@ static void write_slowest(FILE *out, const struct series *series)
 	}
 }
 
-static void write_series(FILE *out, const struct result *result, const struct series *series,
-			 const struct text_style *style)
+static int write_series(FILE *out, const struct result *result, const struct series *series,
+			const struct text_style *style)
 {
 	if (!figure_known(FIGURE_P50, series))
 		fputs("# no histogram: only the count and the total were measured\n", out);
@@ -177,7 +180,41 @@ static void write_series(FILE *out, const struct result *result, const struct se
 	else
 		fputs(series_calls_begun(series) ? "# no call was timed\n" : "# no calls\n", out);
 	write_statistics(out, result, series, style);
+	if (why_write(out, result, series))
+		return -ENOMEM;
 	write_slowest(out, series);
+	return 0;
+}
+
+static size_t series_shown(const struct text_style *style)
+{
+	if (style->top_chosen)
+		return style->top;
+	return style->terminal ? TOP_ON_TERMINAL : SIZE_MAX;
+}
+
+/* The slowest calls were asked for, so a series that is left out still shows its own. */
+static int write_several(FILE *out, const struct result *result, const struct ranking *ranking,
+			 const struct text_style *style)
+{
+	size_t count = ranking->entries.count, shown = MIN(series_shown(style), count);
+
+	write_summary(out, result, ranking);
+	for (size_t i = 0; i < count; i++) {
+		const struct entry *entry = &ranking->entries.items[i];
+
+		if (i >= shown && !entry->series->slowest.count)
+			continue;
+		fprintf(out, style->colour ? "\n\033[1m# %s\033[0m\n" : "\n# %s\n", entry->label);
+		if (i >= shown)
+			write_slowest(out, entry->series);
+		else if (write_series(out, result, entry->series, style))
+			return -ENOMEM;
+	}
+	if (shown < count && !style->top_chosen)
+		fprintf(out, "\n# histograms of the top %zu of %zu series; --top N shows more\n",
+			shown, count);
+	return 0;
 }
 
 static void write_skipped(FILE *out, const struct result *result)
@@ -207,23 +244,20 @@ int latency_text_write(FILE *out, const struct document *document)
 	const struct result *result = document->result;
 	const struct text_style *style = &document->style;
 	scoped(ranking_clear) struct ranking ranking = {};
+	int err;
 
 	if (rank(result, &ranking))
 		return -ENOMEM;
 	if (result->interval)
 		write_interval_head(out, result);
-	if (!ranking.entries.count) {
-		write_series(out, result, &(struct series){}, style);
-	} else if (result->series.count == 1 && !result->series.items->group.count) {
-		write_series(out, result, result->series.items, style);
-	} else {
-		write_summary(out, result, &ranking);
-		vec_for_each(entry, &ranking.entries) {
-			fprintf(out, style->colour ? "\n\033[1m# %s\033[0m\n" : "\n# %s\n",
-				entry->label);
-			write_series(out, result, entry->series, style);
-		}
-	}
+	if (!ranking.entries.count)
+		err = write_series(out, result, &(struct series){}, style);
+	else if (result->series.count == 1 && !result->series.items->group.count)
+		err = write_series(out, result, result->series.items, style);
+	else
+		err = write_several(out, result, &ranking, style);
+	if (err)
+		return err;
 	if (result->skipped.count && result->interval <= 1)
 		write_skipped(out, result);
 	if (!result->runs.count)

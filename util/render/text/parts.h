@@ -9,6 +9,12 @@
 void rows_write(FILE *out, const struct series *series, const struct linear_scale *linear,
 		const struct text_style *style);
 
+/* The causes of the typical calls and of the tail, and the tail's places; nothing without --why. */
+int why_write(FILE *out, const struct result *result, const struct series *series);
+
+/* The same for one slow call, as whole lines that begin with indent spaces. */
+int call_why_write(FILE *out, const struct call_why *why, int indent);
+
 /* perf's overhead table, for each event or group of events. */
 int report_write_tables(FILE *out, const struct report *report);
 
