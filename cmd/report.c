@@ -63,8 +63,6 @@ static int open_input(const struct report_request *request, struct reader *reade
 		return fail(errno, "cannot open it: %m");
 	if (isatty(fd))
 		return fail(EINVAL, "it is a terminal; pipe a recording in, or name one with -i");
-	if (S_ISDIR(in.st_mode))
-		return fail(EISDIR, "it is a directory; record without --threads and --kcore");
 	if (request->output.path && stat(request->output.path, &out) == 0 &&
 	    in.st_dev == out.st_dev && in.st_ino == out.st_ino)
 		return fail(EINVAL, "-o would overwrite it; choose another name");

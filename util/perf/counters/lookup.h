@@ -1,4 +1,4 @@
-/* Finds events by name: the generic ones (names.c), and those that sysfs describes (pmu.c). */
+/* Finds events by name: generic ones (names.c), those of sysfs (pmu.c), and tracepoints. */
 #pragma once
 
 #include "util/perf/counters/counter.h"
@@ -23,3 +23,6 @@ int pmu_add_events(const char *root, const char *pmu, const char *terms, counter
 
 /* The same for each PMU that has an event of this name. There may be none. */
 int pmu_add_named(const char *root, const char *event, counter_list *list);
+
+/* Appends each tracepoint that matches, named SYSTEM:NAME. Fails if there is none. */
+int tracepoints_add(const char *system, const char *name, counter_list *list);

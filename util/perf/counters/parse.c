@@ -11,6 +11,7 @@
 #include "util/perf/counters/lookup.h"
 
 #define PRECISE_MAX 3
+#define MODIFIERS "ukhpGHN"
 
 /* One event, cut into its parts. */
 struct spelling {
@@ -42,7 +43,7 @@ static int add_modifiers(struct spelling *spelling, const char *letters)
 	for (const char *letter = letters + (*letters == ':'); *letter; letter++) {
 		const char *first = strchr(spelling->modifiers, *letter);
 
-		if (!strchr("ukhpGHN", *letter))
+		if (!strchr(MODIFIERS, *letter))
 			return fail(EINVAL,
 				    "'%s' are not modifiers; expected u, k, h, G, H, p or N",
 				    letters + (*letters == ':'));
@@ -78,6 +79,12 @@ static int complete(const struct spelling *spelling, bool several, struct counte
 	apply_modifiers(spelling, counter);
 	if (metric && metric->is_time)
 		strcpy(counter->unit, "ns");
+	if (counter->attr.type == PERF_TYPE_TRACEPOINT && !spelling->terms && *letters) {
+		autofree char *bare = counter->name;
+
+		counter->name = text_format("%s:%s", bare, letters);
+		return counter->name ? 0 : fail_nomem();
+	}
 	if (counter->name)
 		return 0;
 	if (spelling->terms || several)
@@ -109,7 +116,22 @@ static int add_named(const char *pmu_root, const char *name, counter_list *list)
 		    name);
 }
 
-/* NAME[:MODIFIERS] or PMU/TERMS/[MODIFIERS] */
+/* What follows a colon is the name of a tracepoint if it can't be modifiers. That is taken off. */
+static int add_named_or_tracepoint(const char *pmu_root, const char *name, char **rest,
+				   counter_list *list)
+{
+	int err = add_named(pmu_root, name, list);
+	char *tracepoint = *rest;
+
+	if (err != -ENOENT || strspn(*rest, MODIFIERS) >= strcspn(*rest, ":"))
+		return err;
+	*rest += strcspn(*rest, ":");
+	if (**rest)
+		*(*rest)++ = '\0';
+	return tracepoints_add(name, tracepoint, list);
+}
+
+/* NAME[:MODIFIERS], SYSTEM:NAME[:MODIFIERS] or PMU/TERMS/[MODIFIERS] */
 static int parse_event(const char *pmu_root, char *text, struct inherited group, counter_list *list)
 {
 	struct spelling spelling = { .name = text };
@@ -130,7 +152,7 @@ static int parse_event(const char *pmu_root, char *text, struct inherited group,
 	} else {
 		if (*rest)
 			*rest++ = '\0';
-		err = add_named(pmu_root, text, list);
+		err = add_named_or_tracepoint(pmu_root, text, &rest, list);
 	}
 	if (err)
 		return err;
@@ -178,7 +200,7 @@ static int parse_group(const char *pmu_root, char *text, counter_list *list)
 		err = parse_event(pmu_root, next_item(&members),
 				  (struct inherited){ modifiers, first == leader }, list);
 		if (!err && list->count - first > 1)
-			return fail(EINVAL, "several PMUs match, and a group takes one; write %s",
+			return fail(EINVAL, "several events match, and a group takes one; write %s",
 				    list->items[first].name);
 		if (!err)
 			list->items[first].leader = leader;

@@ -34,6 +34,12 @@ static void put_values(FILE *out, const struct recording *recording, const struc
 	}
 }
 
+static void put_chain(FILE *out, const struct sample *sample)
+{
+	for (uint32_t i = 0; i < sample->depth; i++)
+		fprintf(out, "%s%#lx", i ? "," : " chain=", sample->chain[i]);
+}
+
 static void put_sample(FILE *out, const struct record *record)
 {
 	const struct sample *sample = &record->sample;
@@ -41,8 +47,7 @@ static void put_sample(FILE *out, const struct record *record)
 	put_text(out, "event", record->event->name);
 	put_task(out, sample->pid, sample->tid);
 	fprintf(out, " ip=%#lx period=%lu", sample->ip, sample->period);
-	for (uint32_t i = 0; i < sample->depth; i++)
-		fprintf(out, "%s%#lx", i ? "," : " chain=", sample->chain[i]);
+	put_chain(out, sample);
 }
 
 static void put_mapping(FILE *out, const struct record_mmap *mmap, const char *path)
@@ -63,6 +68,7 @@ static void put_details(FILE *out, const struct record *record)
 		struct record_lost lost;
 		struct record_lost_samples lost_samples;
 		struct record_ksymbol ksymbol;
+		struct record_deferred_chain deferred;
 		struct record_aux aux;
 		struct record_auxtrace auxtrace;
 	} *as = (const void *)record->header;
@@ -100,6 +106,11 @@ static void put_details(FILE *out, const struct record *record)
 	case PERF_RECORD_KSYMBOL:
 		fprintf(out, " start=%#lx length=%#x", as->ksymbol.address, as->ksymbol.length);
 		put_text(out, "name", as->ksymbol.name);
+		break;
+	case RECORD_CALLCHAIN_DEFERRED:
+		put_task(out, record->sample.pid, record->sample.tid);
+		fprintf(out, " cookie=%#lx", as->deferred.cookie);
+		put_chain(out, &record->sample);
 		break;
 	case PERF_RECORD_AUX:
 		fprintf(out, " offset=%#lx bytes=%lu flags=%#lx", as->aux.offset, as->aux.size,

@@ -44,6 +44,7 @@ struct file_header {
 #define PERFDATA_PIPE_HEADER_SIZE 16
 
 enum feature {
+	FEATURE_TRACING_DATA = 1, /* see tracing_data.c */
 	FEATURE_BUILD_ID = 2, /* record_build_id, repeated */
 	FEATURE_HOSTNAME = 3, /* a string, as are the next three */
 	FEATURE_OSRELEASE = 4,
@@ -72,10 +73,14 @@ enum feature {
 	FEATURE_MODULE_SYMBOLS = PERFDATA_FEATURE_BITS - 1,
 };
 
-/* The types that the recording tool adds to the kernel's. They have no trailer. */
+/* In a call chain: a cookie follows in place of the user part. Linux 6.19 added it. */
+#define CONTEXT_USER_DEFERRED ((uint64_t)-640)
+
+/* From 64 up, these are what the recording tool adds to the kernel's, and have no trailer. */
 enum record_type {
+	RECORD_CALLCHAIN_DEFERRED = 22, /* the kernel's, but older headers lack it */
 	RECORD_ATTR = 64, /* an attribute, then its ids */
-	RECORD_EVENT_TYPE = 65,
+	RECORD_EVENT_TYPE = 65, /* in old pipes: u64 config, then the event's name */
 	RECORD_TRACING_DATA = 66, /* u32: the bytes that follow the record */
 	RECORD_BUILD_ID = 67,
 	RECORD_FINISHED_ROUND = 68, /* every ring has been drained once since the last one */
@@ -94,6 +99,9 @@ enum record_type {
 	RECORD_COMPRESSED = 81, /* a piece of one zstd stream of records */
 	RECORD_FINISHED_INIT = 82,
 	RECORD_COMPRESSED2 = 83, /* the same after a u64 size, and padded */
+	RECORD_BPF_METADATA = 84,
+	RECORD_SCHEDSTAT_CPU = 85,
+	RECORD_SCHEDSTAT_DOMAIN = 86,
 };
 
 struct record_mmap {
@@ -160,6 +168,12 @@ struct record_ksymbol {
 	uint32_t length;
 	uint16_t kind, flags;
 	char name[];
+};
+
+/* The user part of the chain of each sample that has this cookie. A count and addresses follow. */
+struct record_deferred_chain {
+	struct perf_event_header header;
+	uint64_t cookie;
 };
 
 struct record_aux {

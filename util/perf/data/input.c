@@ -134,23 +134,35 @@ int input_make_seekable(struct input *input)
 	return 0;
 }
 
-int input_read_section(struct input *input, struct file_section section, char **bytes)
+static int read_copy(int fd, struct file_section section, char **bytes)
 {
 	autofree char *copy = NULL;
 	ssize_t got;
 
-	if (section.offset > input->size || section.size > input->size - section.offset)
-		return fail(EBADMSG, "a section lies past the end of the file");
 	if (section.size > SECTION_MAX)
 		return fail(EBADMSG, "a section of the header is too large to be true");
 	copy = malloc(section.size + 1);
 	if (!copy)
 		return fail_nomem();
-	got = pread(input->fd, copy, section.size, section.offset);
+	got = pread(fd, copy, section.size, section.offset);
 	if (got != (ssize_t)section.size)
 		return fail(got < 0 ? errno : EIO, "cannot read: %m");
 	*bytes = take_ptr(copy);
 	return 0;
+}
+
+int input_read_section(struct input *input, struct file_section section, char **bytes)
+{
+	if (section.offset > input->size || section.size > input->size - section.offset)
+		return fail(EBADMSG, "a section lies past the end of the file");
+	return read_copy(input->fd, section, bytes);
+}
+
+int input_read_payload(const struct record *record, char **bytes)
+{
+	return read_copy(record->trace_fd,
+			 (struct file_section){ record->trace_position, record->trace_size },
+			 bytes);
 }
 
 /* How many bytes must be unused for the next record to be whole; or a negative errno. */
@@ -175,6 +187,22 @@ static void take_record(struct input *input, struct window *window, size_t size,
 		bytes = memcpy(input->aligned, bytes, size);
 	record->header = bytes;
 	window->start += size;
+}
+
+int input_insert(struct input *input, struct record *record, size_t offset, const void *bytes,
+		 size_t size)
+{
+	struct perf_event_header *header = input->aligned;
+	char *gap = (char *)input->aligned + offset;
+
+	if (record->header->size + size >= RECORD_MAX)
+		return fail(EBADMSG, "a record is too long to be true");
+	memmove(header, record->header, record->header->size);
+	memmove(gap + size, gap, header->size - offset);
+	memcpy(gap, bytes, size);
+	header->size += size;
+	record->header = header;
+	return 0;
 }
 
 int input_unpack(struct input *input, const void *bytes, size_t size)

@@ -23,6 +23,7 @@ struct input {
 	void *aligned; /* a copy of the current record, if that is not aligned in its window */
 	ZSTD_DStream *zstd;
 	ZSTD_inBuffer packed;
+	bool ended; /* the reader wants no more of it */
 	bool draining; /* zstd may hold more output */
 	int spool; /* trace data that came through a pipe, or -1 */
 	uint64_t spool_size;
@@ -49,8 +50,15 @@ void input_seek(struct input *input, uint64_t position);
 /* Sets the record's header and position. Returns 1, or 0 at the end. */
 int input_next(struct input *input, struct record *record);
 
+/* Puts size bytes into the last record, before the one at an offset. */
+int input_insert(struct input *input, struct record *record, size_t offset, const void *bytes,
+		 size_t size);
+
 /* Has input_next give the records in these bytes, which are part of the last record. */
 int input_unpack(struct input *input, const void *bytes, size_t size);
+
+/* A malloc'ed copy of what input_pass_payload has skipped. */
+int input_read_payload(const struct record *record, char **bytes);
 
 /* Skips up to size bytes that follow the last record, and sets its trace_* fields to find them. */
 int input_pass_payload(struct input *input, uint64_t size, struct record *record);

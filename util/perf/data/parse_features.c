@@ -8,6 +8,7 @@
 
 #include "util/base/cpuset.h"
 #include "util/base/error.h"
+#include "util/perf/data/tracing_data.h"
 
 static const char *next_string(struct cursor *in)
 {
@@ -23,6 +24,12 @@ static int keep_string(struct recording *recording, const char *text, const char
 		return -ENOMEM;
 	*to = text;
 	return 0;
+}
+
+static int name_event(struct recording *recording, const char *name, struct recorded_event *event)
+{
+	event->named |= *name != '\0';
+	return keep_string(recording, name, &event->name);
 }
 
 static int read_build_id(struct recording *recording, struct cursor *in)
@@ -99,7 +106,7 @@ static int read_event_names(struct recording *recording, struct cursor *in)
 			break;
 		if (stream)
 			event = stream->event;
-		err = keep_string(recording, name, &event->name);
+		err = name_event(recording, name, event);
 	}
 	return err;
 }
@@ -206,11 +213,17 @@ static int read_modules(struct recording *recording, struct cursor *in)
 }
 
 static int (*const readers[])(struct recording *recording, struct cursor *in) = {
-	[FEATURE_BUILD_ID] = read_build_ids,	 [FEATURE_HOSTNAME] = read_hostname,
-	[FEATURE_OSRELEASE] = read_release,	 [FEATURE_ARCH] = read_arch,
-	[FEATURE_NRCPUS] = read_cpu_count,	 [FEATURE_CPUID] = read_cpuid,
-	[FEATURE_EVENT_DESC] = read_event_names, [FEATURE_CPU_TOPOLOGY] = read_topology,
-	[FEATURE_GROUP_DESC] = read_groups,	 [FEATURE_MODULE_SYMBOLS] = read_modules,
+	[FEATURE_TRACING_DATA] = tracing_data_read,
+	[FEATURE_BUILD_ID] = read_build_ids,
+	[FEATURE_HOSTNAME] = read_hostname,
+	[FEATURE_OSRELEASE] = read_release,
+	[FEATURE_ARCH] = read_arch,
+	[FEATURE_NRCPUS] = read_cpu_count,
+	[FEATURE_CPUID] = read_cpuid,
+	[FEATURE_EVENT_DESC] = read_event_names,
+	[FEATURE_CPU_TOPOLOGY] = read_topology,
+	[FEATURE_GROUP_DESC] = read_groups,
+	[FEATURE_MODULE_SYMBOLS] = read_modules,
 };
 
 bool feature_is_read(uint64_t feature)
@@ -264,7 +277,7 @@ static int read_event_update(struct recording *recording, struct cursor *in)
 		return 0;
 	switch (kind) {
 	case EVENT_UPDATE_NAME:
-		return keep_string(recording, cursor_text(in, in->left), &stream->event->name);
+		return name_event(recording, cursor_text(in, in->left), stream->event);
 	case EVENT_UPDATE_UNIT:
 		return keep_string(recording, cursor_text(in, in->left), &stream->event->unit);
 	case EVENT_UPDATE_SCALE:
@@ -276,6 +289,17 @@ static int read_event_update(struct recording *recording, struct cursor *in)
 	default:
 		return 0;
 	}
+}
+
+/* The name need not end in a NUL. */
+static int read_event_type(struct recording *recording, struct cursor *in)
+{
+	uint64_t id = cursor_u64(in);
+	autofree char *name = strndup(in->at, in->left);
+
+	if (!name)
+		return fail_nomem();
+	return *name ? recording_name_tracepoint(recording, id, name) : 0;
 }
 
 static void read_id_index(struct recording *recording, struct cursor *in)
@@ -301,6 +325,8 @@ int feature_read_record(struct recording *recording, const struct perf_event_hea
 	case RECORD_BUILD_ID:
 		in = (struct cursor){ (const char *)header, header->size };
 		return check_overrun(read_build_id(recording, &in), &in);
+	case RECORD_EVENT_TYPE:
+		return check_overrun(read_event_type(recording, &in), &in);
 	case RECORD_ID_INDEX:
 		read_id_index(recording, &in);
 		return check_overrun(0, &in);

@@ -40,6 +40,7 @@ static const struct record_layout layouts[] = {
 	KERNEL(CGROUP),
 	KERNEL(TEXT_POKE),
 	KERNEL(AUX_OUTPUT_HW_ID),
+	TOOL(CALLCHAIN_DEFERRED, sizeof(struct record_deferred_chain)),
 	TOOL(ATTR),
 	TOOL(EVENT_TYPE),
 	TOOL(TRACING_DATA, sizeof(struct perf_event_header) + sizeof(uint32_t)),
@@ -60,6 +61,9 @@ static const struct record_layout layouts[] = {
 	TOOL(COMPRESSED),
 	TOOL(FINISHED_INIT),
 	TOOL(COMPRESSED2, sizeof(struct perf_event_header) + sizeof(uint64_t)),
+	TOOL(BPF_METADATA),
+	TOOL(SCHEDSTAT_CPU),
+	TOOL(SCHEDSTAT_DOMAIN),
 };
 
 const char *record_type_name(uint32_t type)
@@ -152,6 +156,14 @@ static void parse_values(struct cursor *in, struct record *record)
 	record->value_count = count;
 }
 
+static void parse_chain(struct cursor *in, struct sample *sample)
+{
+	uint64_t depth = cursor_u64(in);
+
+	sample->chain = cursor_take(in, depth, sizeof(uint64_t));
+	sample->depth = depth;
+}
+
 struct record_value record_value(const struct record *record, uint32_t index)
 {
 	uint64_t format = record->event->attr.read_format;
@@ -187,12 +199,8 @@ static void parse_sample(struct cursor *in, struct record *record)
 	sample->period = type & PERF_SAMPLE_PERIOD ? cursor_u64(in) : attr->sample_period;
 	if (type & PERF_SAMPLE_READ)
 		parse_values(in, record);
-	if (type & PERF_SAMPLE_CALLCHAIN) {
-		uint64_t depth = cursor_u64(in);
-
-		sample->chain = cursor_take(in, depth, sizeof(uint64_t));
-		sample->depth = depth;
-	}
+	if (type & PERF_SAMPLE_CALLCHAIN)
+		parse_chain(in, sample);
 }
 
 /* Cuts the trailer off the body. */
@@ -221,6 +229,8 @@ static void parse_body(struct cursor *in, struct record *record)
 		cursor_text(in, in->left);
 	if (type == PERF_RECORD_READ)
 		parse_values(in, record);
+	if (type == RECORD_CALLCHAIN_DEFERRED)
+		parse_chain(in, &record->sample);
 }
 
 int record_parse(const struct recording *recording, struct record *record)

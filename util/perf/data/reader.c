@@ -1,6 +1,8 @@
 #include "util/perf/data/reader.h"
 
 #include <byteswap.h>
+#include <stddef.h>
+#include <sys/mman.h>
 #include <sys/param.h>
 #include <sys/stat.h>
 
@@ -13,10 +15,12 @@ static int note_damage(struct reader *reader, int err, uint64_t position)
 {
 	if (err != -EBADMSG)
 		return err;
-	if (!reader->damage[0] || position < reader->damage_position) {
-		snprintf(reader->damage, sizeof(reader->damage), "%s", error_message());
-		reader->damage_position = position;
-	}
+	if (reader->damage[0] && position >= reader->damage_position)
+		return 0;
+	if (reader->input.ended && reader->current_part < reader->parts.count)
+		(void)fail_context(err, "in data.%zu", reader->current_part);
+	snprintf(reader->damage, sizeof(reader->damage), "%s", error_message());
+	reader->damage_position = position;
 	return 0;
 }
 
@@ -110,8 +114,10 @@ static int read_file_header(struct reader *reader)
 	if (!bytes)
 		return fail(EBADMSG, "it is cut short at byte %lu", input->size);
 	memcpy(&header, bytes, sizeof(header));
-	if (has_feature(&header, FEATURE_DIR_FORMAT))
-		return fail(ENOTSUP, "its samples are in other files; record without --threads");
+	if (has_feature(&header, FEATURE_DIR_FORMAT) && !reader->parts.count)
+		return fail(
+			EINVAL,
+			"its samples are in files named data.0 and up; name the folder that has them all");
 	if (header.size < sizeof(header) || header.data.offset < sizeof(header) ||
 	    header.data.offset > input->size)
 		return fail(EBADMSG, "its data lies outside the file's %lu bytes", input->size);
@@ -127,7 +133,7 @@ static int read_file_header(struct reader *reader)
 	return read_features(reader, &header);
 }
 
-int reader_open(struct reader *reader, int fd)
+static int open_file(struct reader *reader, int fd)
 {
 	const struct {
 		uint64_t magic, size;
@@ -161,56 +167,99 @@ int reader_open(struct reader *reader, int fd)
 	return err;
 }
 
-static int pass_payload(struct reader *reader, uint64_t size)
+int reader_open(struct reader *reader, int fd)
 {
-	int err = input_pass_payload(&reader->input, size, &reader->record);
+	autoclose int given = fd, main_file = -1;
+	struct stat status;
+	int err;
+
+	if (fstat(given, &status) || !S_ISDIR(status.st_mode))
+		return open_file(reader, take_fd(&given));
+	err = folder_open(reader, given, &main_file);
+	if (err)
+		return err;
+	return open_file(reader, take_fd(&main_file));
+}
+
+static int pass_payload(struct reader *reader, struct input *input, struct record *record,
+			uint64_t size)
+{
+	int err = input_pass_payload(input, size, record);
 
 	/* The part of a trace that is there can still be decoded. */
-	if (!err && reader->record.trace_size < size) {
-		reader->ended = true;
-		return note_damage(reader, fail(EBADMSG, "the file is cut short"),
-				   reader->input.position);
+	if (!err && record->trace_size < size) {
+		err = note_damage(reader, fail(EBADMSG, "the file is cut short"), input->position);
+		input->ended = true;
 	}
 	return err;
 }
 
-/* Acts on a record that the recording tool made. */
-static int take_in(struct reader *reader)
+static int read_tracing_data(struct reader *reader, const struct record *record)
 {
-	const struct perf_event_header *header = reader->record.header;
+	autofree char *bytes = NULL;
+	int err = record->trace_size ? input_read_payload(record, &bytes) : 0;
+
+	if (bytes)
+		err = feature_read(&reader->recording, FEATURE_TRACING_DATA,
+				   &(struct cursor){ bytes, record->trace_size });
+	return note_damage(reader, err, record->position);
+}
+
+/* Acts on a record that the recording tool made. */
+static int take_in(struct reader *reader, struct input *input, struct record *record)
+{
+	const struct perf_event_header *header = record->header;
 	struct cursor in = { (const char *)(header + 1), header->size - sizeof(*header) };
 	uint64_t size;
 	int err;
 
 	switch (header->type) {
 	case RECORD_COMPRESSED:
-		return input_unpack(&reader->input, in.at, in.left);
+		return input_unpack(input, in.at, in.left);
 	case RECORD_COMPRESSED2:
 		size = cursor_u64(&in);
 		if (size > in.left)
 			return fail(EBADMSG, "a compressed record is shorter than its contents");
-		return input_unpack(&reader->input, in.at, size);
+		return input_unpack(input, in.at, size);
 	case RECORD_TRACING_DATA:
-		return pass_payload(reader, cursor_u32(&in));
+		err = pass_payload(reader, input, record, cursor_u32(&in));
+		if (err || input->ended)
+			return err;
+		return read_tracing_data(reader, record);
 	case RECORD_AUXTRACE:
-		return pass_payload(reader, cursor_u64(&in));
+		return pass_payload(reader, input, record, cursor_u64(&in));
 	default:
 		err = feature_read_record(&reader->recording, header);
-		return note_damage(reader, err, reader->record.position);
+		return note_damage(reader, err, record->position);
 	}
 }
 
-/* As reader_next, but damage is an error. It skips and counts records that it cannot place. */
-static int next_known(struct reader *reader)
+/*
+ * The first kernels of CentOS 7 wrote MMAP2 without prot and flags. The path starts where prot
+ * would be, and no protection has the value of a character.
+ */
+static int complete_mmap2(struct input *input, struct record *record)
 {
-	struct record *record = &reader->record;
+	const size_t offset = offsetof(struct record_mmap2, prot);
+	const uint32_t missing[] = { PROT_READ, MAP_PRIVATE };
+
+	if (record->header->size <= offset || ((const uint8_t *)record->header)[offset] <= ' ')
+		return 0;
+	return input_insert(input, record, offset, missing, sizeof(missing));
+}
+
+/* As reader_next, but damage is an error. It skips and counts records that it cannot place. */
+static int next_known(struct reader *reader, struct input *input, struct record *record)
+{
 	int got;
 
-	while ((got = input_next(&reader->input, record)) > 0) {
+	while ((got = input_next(input, record)) > 0) {
 		const char *name = record_type_name(record->header->type);
-		int err = -ENOENT;
+		int err = name ? 0 : -ENOENT;
 
-		if (name)
+		if (record->header->type == PERF_RECORD_MMAP2)
+			err = complete_mmap2(input, record);
+		if (!err)
 			err = record_parse(&reader->recording, record);
 		if (err == -ENOENT) {
 			reader->unknown_records++;
@@ -219,23 +268,33 @@ static int next_known(struct reader *reader)
 		if (err)
 			return fail(EBADMSG, "a record of type %s is malformed", name);
 		if (!record->event)
-			err = take_in(reader);
+			err = take_in(reader, input, record);
 		return err ? err : 1;
 	}
 	return got;
 }
 
-int reader_next(struct reader *reader)
+int reader_next_of(struct reader *reader, struct input *input, struct record *record)
 {
 	int got;
 
-	if (reader->ended)
+	if (input->ended)
 		return 0;
-	got = next_known(reader);
-	if (got >= 0)
+	got = next_known(reader, input, record);
+	if (got > 0)
 		return got;
-	reader->ended = true;
-	return note_damage(reader, got, reader->record.position);
+	got = note_damage(reader, got, record->position);
+	input->ended = true;
+	return got;
+}
+
+int reader_next(struct reader *reader)
+{
+	int got = reader_next_of(reader, &reader->input, &reader->record);
+
+	if (got || !reader->parts.count)
+		return got;
+	return folder_next(reader);
 }
 
 void reader_note_damage(struct reader *reader, const struct record *record, const char *reason)
@@ -245,6 +304,9 @@ void reader_note_damage(struct reader *reader, const struct record *record, cons
 
 void reader_clear(struct reader *reader)
 {
+	vec_for_each(part, &reader->parts)
+		input_clear(&part->input);
+	vec_free(&reader->parts);
 	input_clear(&reader->input);
 	recording_clear(&reader->recording);
 }

@@ -1,9 +1,16 @@
-/* Reads a perf.data file or pipe: its header, then its records in the order of the file. */
+/* Reads a perf.data file, pipe or folder: its header, then its records in their order there. */
 #pragma once
 
 #include <stdio.h>
 
 #include "util/perf/data/input.h"
+
+/* One of the files of a folder that hold only records. */
+struct part {
+	struct input input;
+	struct record record;
+	bool holds_record; /* which has been read, and not passed on yet */
+};
 
 struct reader {
 	struct recording recording; /* it grows as records are read */
@@ -14,7 +21,10 @@ struct reader {
 	/* The first damage, if damage[0] is set. */
 	char damage[128];
 	uint64_t damage_position;
-	bool ended; /* by damage among the records */
+	/* Of a folder. Its parts come after input. */
+	VEC(struct part) parts;
+	size_t current_part;
+	uint64_t slice_end; /* the time up to which each is being read */
 };
 
 #define READER_NONE ((struct reader){ .input = INPUT_NONE })
@@ -32,3 +42,8 @@ void reader_note_damage(struct reader *reader, const struct record *record, cons
 int dump_records(struct reader *reader, FILE *out);
 
 void reader_clear(struct reader *reader);
+
+/* Between reader.c and folder.c. folder_open gives the descriptor of the file with the header. */
+int reader_next_of(struct reader *reader, struct input *input, struct record *record);
+int folder_open(struct reader *reader, int folder, int *fd);
+int folder_next(struct reader *reader);

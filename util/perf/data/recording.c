@@ -91,6 +91,23 @@ int recording_add_id(struct recording *recording, struct recorded_event *event, 
 	return 0;
 }
 
+int recording_name_tracepoint(struct recording *recording, uint64_t id, const char *name)
+{
+	vec_for_each(each, &recording->events) {
+		struct recorded_event *event = *each;
+		const char *kept;
+
+		if (event->named || event->attr.type != PERF_TYPE_TRACEPOINT ||
+		    event->attr.config != id)
+			continue;
+		kept = intern(&recording->strings, name);
+		if (!kept)
+			return -ENOMEM;
+		event->name = kept;
+	}
+	return 0;
+}
+
 /* The kernel's entry bears the path of its vmlinux if the recorder found one. */
 static bool names_kernel(const struct perf_event_header *header, const char *path)
 {

@@ -15,6 +15,7 @@ struct recorded_event {
 	const char *name;
 	const char *unit; /* or NULL */
 	double scale;
+	bool named; /* by the file, and not from its attribute */
 	bool synthesised;
 };
 
@@ -55,7 +56,8 @@ struct record {
 	uint64_t position; /* in the file; of the compressed record, if it came out of one */
 	const struct recorded_event *event; /* NULL for the types from 64 up */
 	uint64_t id;
-	/* A sample's fields. Other records have time (or TIME_LATEST), pid, tid and cpu. */
+	/* A sample's fields. Others have time (or TIME_LATEST), pid, tid, cpu, and perhaps a chain.
+	 */
 	struct sample sample;
 	/* What PERF_SAMPLE_READ or PERF_RECORD_READ holds: see record_value. */
 	const uint64_t *values;
@@ -75,6 +77,9 @@ struct recorded_event *recording_add_event(struct recording *recording, const ch
 struct recorded_event *recording_add_attr(struct recording *recording, const void *attr,
 					  size_t size);
 int recording_add_id(struct recording *recording, struct recorded_event *event, uint64_t id);
+
+/* Names the events of the tracepoint with that id, unless the file has named them. */
+int recording_name_tracepoint(struct recording *recording, uint64_t id, const char *name);
 
 static inline struct event_stream *recording_stream(const struct recording *recording, uint64_t id)
 {

@@ -15,6 +15,8 @@
 
 _Static_assert(sizeof(struct perf_event_attr) >= PERFDATA_ATTR_SIZE, "kernel headers too old");
 
+static const char padding[RECORD_ALIGN];
+
 struct datafile {
 	struct destination to;
 	struct file_header header;
@@ -209,7 +211,6 @@ void datafile_compose(struct datafile *file, const void *start, size_t size, con
 void datafile_add_trace(struct datafile *file, struct record_auxtrace record,
 			const struct iovec parts[2])
 {
-	static const char padding[RECORD_ALIGN];
 	size_t size = parts[0].iov_len + parts[1].iov_len;
 	struct file_section section = { .size = sizeof(record) };
 
@@ -307,6 +308,27 @@ static int add_feature(struct datafile *file, enum feature feature)
 	return err;
 }
 
+/* It may be too long for a record, so in a stream it follows one. */
+static int add_tracing_data(struct datafile *file)
+{
+	struct {
+		struct perf_event_header header;
+		uint32_t size, reserved;
+	} record = { { RECORD_TRACING_DATA, 0, sizeof(record) } };
+	autofree char *data = NULL;
+	size_t size = 0;
+	int err = feature_encode(&file->facts, FEATURE_TRACING_DATA, &data, &size);
+
+	if (err || !size)
+		return err;
+	record.size = roundup(size, RECORD_ALIGN);
+	put_buffer(file);
+	put(file, &record, sizeof(record));
+	put(file, data, size);
+	put(file, padding, record.size - size);
+	return 0;
+}
+
 int datafile_begin(struct datafile *file, const struct written_event *events, size_t count)
 {
 	int err = 0;
@@ -327,8 +349,11 @@ int datafile_begin(struct datafile *file, const struct written_event *events, si
 		put_file_header(file, events, count);
 	for (size_t i = 0; i < count; i++)
 		add_labels(file, &events[i]);
-	for (enum feature feature = 0; !err && feature <= FEATURE_AUXTRACE; feature++)
+	for (enum feature feature = FEATURE_BUILD_ID; !err && feature <= FEATURE_AUXTRACE;
+	     feature++)
 		err = add_feature(file, feature);
+	if (!err && is_stream(file))
+		err = add_tracing_data(file);
 	return err;
 }
 

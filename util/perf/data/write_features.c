@@ -12,6 +12,7 @@
 #include "util/base/scope.h"
 #include "util/base/text.h"
 #include "util/perf/counters/counter.h"
+#include "util/perf/data/tracing_data.h"
 
 #define TOPOLOGY_FILE "/sys/devices/system/cpu/cpu%d/topology/%s"
 
@@ -72,16 +73,6 @@ void feature_facts_clear(struct feature_facts *facts)
 	map_clear(&facts->build_ids, free);
 	intern_pool_clear(&facts->paths);
 	vec_free(&facts->traces);
-}
-
-static void put_u32(FILE *out, uint32_t value)
-{
-	fwrite(&value, sizeof(value), 1, out);
-}
-
-static void put_u64(FILE *out, uint64_t value)
-{
-	fwrite(&value, sizeof(value), 1, out);
 }
 
 static size_t padded_size(const char *text)
@@ -308,6 +299,8 @@ static int put_feature(FILE *out, const struct feature_facts *facts, enum featur
 
 	uname(&system);
 	switch (feature) {
+	case FEATURE_TRACING_DATA:
+		return tracing_data_write(out, facts->events, facts->event_count);
 	case FEATURE_BUILD_ID:
 		put_build_ids(out, facts);
 		break;

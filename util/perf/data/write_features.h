@@ -1,6 +1,8 @@
 /* The feature sections of a perf.data: what it says about the machine, the events and itself. */
 #pragma once
 
+#include <stdio.h>
+
 #include "util/base/map.h"
 #include "util/base/vec.h"
 #include "util/perf/data/format.h"
@@ -33,6 +35,16 @@ struct feature_facts {
 	VEC(struct file_section) traces; /* where each record_auxtrace lies */
 	VEC(struct written_module) modules;
 };
+
+static inline void put_u32(FILE *out, uint32_t value)
+{
+	fwrite(&value, sizeof(value), 1, out);
+}
+
+static inline void put_u64(FILE *out, uint64_t value)
+{
+	fwrite(&value, sizeof(value), 1, out);
+}
 
 /* Remembers the build id of a mapping, if the record has one. */
 int feature_note_mapping(struct feature_facts *facts, const struct record_mmap2 *mapping);

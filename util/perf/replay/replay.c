@@ -7,6 +7,7 @@
 #include "util/base/log.h"
 #include "util/perf/data/parse.h"
 #include "util/perf/replay/attribution.h"
+#include "util/perf/replay/deferred_chains.h"
 #include "util/perf/replay/order.h"
 
 /* On PERF_RECORD_LOST_SAMPLES: a filter dropped them, as it was meant to. */
@@ -20,6 +21,7 @@ struct replay {
 	struct report *report;
 	struct machine machine;
 	struct order order;
+	struct deferred_chains deferred;
 	struct attribution attribution;
 	uint64_t earliest; /* time of a sample, or of the start of a reading */
 	uint64_t earliest_other; /* time of any other record */
@@ -77,6 +79,15 @@ static int on_record(struct order *order, const struct record *record)
 
 	if (record->header->type == PERF_RECORD_READ)
 		return add_readings(replay, record);
+	if (record->header->type == RECORD_CALLCHAIN_DEFERRED)
+		return deferred_chains_add(&replay->deferred, record);
+	if (record->header->type == PERF_RECORD_EXIT) {
+		const struct record_task *task = (const void *)record->header;
+		int err = deferred_chains_end_thread(&replay->deferred, task->tid);
+
+		if (err)
+			return err;
+	}
 	return machine_apply(&replay->machine, record);
 }
 
@@ -86,6 +97,8 @@ static int on_sample(struct order *order, const struct sample *sample)
 	struct sample_sink *sink = &replay->attribution.sink;
 
 	origin(replay);
+	if (sample_is_deferred(sample))
+		return deferred_chains_add_sample(&replay->deferred, sample);
 	return sink->add(sink, sample);
 }
 
@@ -94,6 +107,7 @@ static void on_passed(struct order *order, uint64_t time)
 {
 	struct replay *replay = container_of(order, struct replay, order);
 
+	deferred_chains_forget(&replay->deferred, time);
 	if (!replay->trace)
 		machine_forget(&replay->machine, time);
 }
@@ -231,6 +245,10 @@ static int take_other(struct replay *replay, const struct record *record)
 		return order_end_round(&replay->order);
 	case PERF_RECORD_READ:
 		return take_reading(replay, record);
+	case RECORD_CALLCHAIN_DEFERRED:
+		if (!replay->report->options.wants_stacks)
+			return 0;
+		return order_add_record(&replay->order, record);
 	case PERF_RECORD_LOST:
 		replay->lost_records += ((const struct record_lost *)header)->lost;
 		return 0;
@@ -304,7 +322,10 @@ static int take_all(struct replay *replay)
 	err = take_waiting(replay);
 	if (err)
 		return err;
-	return order_finish(&replay->order);
+	err = order_finish(&replay->order);
+	if (err)
+		return err;
+	return deferred_chains_finish(&replay->deferred);
 }
 
 static int decode_trace(struct replay *replay)
@@ -366,6 +387,7 @@ int replay_create(struct reader *reader, const struct itrace_options *itrace, st
 		.report = report,
 		.machine.binaries.recording = &reader->recording,
 		.order = ORDER_INIT(&order_ops),
+		.deferred.sink = &made->attribution.sink,
 		.attribution = { &made->machine, report },
 		.earliest = TIME_LATEST,
 		.earliest_other = TIME_LATEST,
@@ -385,6 +407,7 @@ void replay_destroy(struct replay *replay)
 		free((void *)replay->first[--replay->waiting].header);
 	intel_pt_destroy(replay->trace);
 	attribution_clear(&replay->attribution);
+	deferred_chains_clear(&replay->deferred);
 	order_clear(&replay->order);
 	machine_clear(&replay->machine);
 	free(replay);

@@ -41,6 +41,16 @@ static bool is_clock(const struct counter *counter)
 	       counter_is(counter, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_TASK_CLOCK);
 }
 
+/* As in perf, each hit is a sample by default. It has the fields, and may weigh more than 1. */
+static void plan_tracepoint(struct perf_event_attr *attr, const struct sampling_options *options)
+{
+	attr->sample_type |= PERF_SAMPLE_RAW;
+	if (!attr->sample_period && !options->frequency)
+		attr->sample_period = options->period ?: 1;
+	if (attr->sample_period == 1)
+		attr->sample_type |= PERF_SAMPLE_PERIOD;
+}
+
 static int plan_samples(struct planned_event *event, const struct sampling_options *options)
 {
 	struct perf_event_attr *attr = &event->attr;
@@ -48,6 +58,8 @@ static int plan_samples(struct planned_event *event, const struct sampling_optio
 	if (event->counter->uncore)
 		return fail(EINVAL, "%s cannot take samples; add the N modifier to count it",
 			    event->counter->name);
+	if (attr->type == PERF_TYPE_TRACEPOINT)
+		plan_tracepoint(attr, options);
 	if (!attr->sample_period) {
 		attr->freq = !options->period;
 		attr->sample_period = options->period ?: choose_frequency(options->frequency);
@@ -288,7 +300,8 @@ bool plan_leave_kernel_out(struct planned_event *event)
 	struct counter *counter = event->counter;
 	char *name;
 
-	if (counter->mode_given || event->whole_cpus || event->attr.exclude_kernel)
+	if (counter->mode_given || event->whole_cpus || event->attr.exclude_kernel ||
+	    event->attr.type == PERF_TYPE_TRACEPOINT)
 		return false;
 	name = text_format("%s%su", counter->name, strpbrk(counter->name, ":/") ? "" : ":");
 	if (!name)
