@@ -5,6 +5,7 @@
 #pragma once
 
 #include "bpf_skel/core/call.h"
+#include "bpf_skel/core/uprobe_cookie.h"
 
 #define TAIL_CALLS_MAX 8 /* timed functions that follow each other in one stack frame */
 
@@ -162,10 +163,10 @@ shared_inline void forbid_shared_stack(void *ctx)
 		bpf_tail_call(ctx, &no_programs, 0);
 }
 
-SEC("?uprobe")
+SEC("?deferred")
 int ptool_uprobe(struct pt_regs *ctx)
 {
-	__u64 cookie = bpf_get_attach_cookie(ctx);
+	__u64 cookie = uprobe_cookie(ctx);
 	struct user_place place = {
 		.hit = { .ctx = ctx, .current = bpf_get_current_task_btf(), .site = (__u16)cookie },
 		.sp = PT_REGS_SP(ctx),

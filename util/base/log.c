@@ -2,8 +2,11 @@
 
 #include <stdio.h>
 
+#include "util/base/clock.h"
 #include "util/base/scope.h"
 #include "util/base/text.h"
+
+#define PROGRESS_PERIOD_NS (NS_PER_SEC / 4)
 
 static bool verbose;
 static bool status_shown;
@@ -98,6 +101,18 @@ void log_status(const char *fmt, ...)
 void log_status_clear(void)
 {
 	current_handler(NOTE_STATUS, "");
+}
+
+void log_progress(const char *what, size_t done, size_t total)
+{
+	static uint64_t due_ns;
+	uint64_t now_ns = clock_now_ns();
+
+	if (done && now_ns < due_ns)
+		return;
+	if (done)
+		log_status("%s: %zu of %zu", what, done, total);
+	due_ns = now_ns + PROGRESS_PERIOD_NS;
 }
 
 void log_set_handler(note_handler *handler)

@@ -14,11 +14,24 @@ static void choose_programs(const struct object *object)
 		if (object_has_probe(object, kinds[i]->kind))
 			kinds[i]->choose_programs(object);
 	}
+	uprobes_size_maps(object);
 }
 
 int attach_load(struct tracker *tracker, const struct latency_config *config)
 {
 	return tracker_load(tracker, config, choose_programs);
+}
+
+static int attach_uprobes(struct tracker *tracker)
+{
+	int err;
+
+	if (!tracker->uprobes.list.count)
+		return 0;
+	err = uprobes_prepare(&tracker->uprobes, &tracker->object);
+	if (err)
+		return err;
+	return keeper_create(&tracker->object, &tracker->uprobes, &tracker->keeper);
 }
 
 int attach_all(struct tracker *tracker, struct attach_outcome *outcome)
@@ -37,7 +50,7 @@ int attach_all(struct tracker *tracker, struct attach_outcome *outcome)
 		if (err)
 			return err;
 	}
-	return 0;
+	return attach_uprobes(tracker);
 }
 
 const char *attach_explain(int error)

@@ -42,7 +42,8 @@ static void receive(struct keeper *keeper, int flags)
 	finish(keeper);
 }
 
-int keeper_create(const struct object *object, const uprobe_list *uprobes, struct keeper **result)
+int keeper_create(const struct object *object, const struct uprobes *uprobes,
+		  struct keeper **result)
 {
 	guarded(keeper_destroy) struct keeper *keeper = malloc(sizeof(*keeper));
 	autoclose int far_end = -1;

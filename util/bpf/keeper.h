@@ -5,21 +5,13 @@
  */
 #pragma once
 
-#include "util/bpf/object.h"
-
-struct uprobe {
-	const char *function; /* for messages */
-	const char *path; /* that of one of the probe set's files */
-	uint64_t offset;
-	uint64_t cookie;
-};
-
-typedef VEC(struct uprobe) uprobe_list;
+#include "util/bpf/uprobes.h"
 
 struct keeper;
 
 /* Returns once all the uprobes are attached. */
-int keeper_create(const struct object *object, const uprobe_list *uprobes, struct keeper **keeper);
+int keeper_create(const struct object *object, const struct uprobes *uprobes,
+		  struct keeper **keeper);
 
 /* Returns once they are all removed. Takes NULL. */
 void keeper_destroy(struct keeper *keeper);
@@ -37,4 +29,4 @@ struct keeper_report {
 };
 
 /* The keeper's own side. It ends when the other end of the channel is closed. */
-_Noreturn void keeper_run(const struct object *object, const uprobe_list *uprobes, int channel);
+_Noreturn void keeper_run(const struct object *object, const struct uprobes *uprobes, int channel);

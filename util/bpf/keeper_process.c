@@ -6,15 +6,16 @@
 #include <sys/socket.h>
 
 #include "util/base/error.h"
+#include "util/base/log.h"
 #include "util/bpf/keeper.h"
-#include "util/bpf/links.h"
+#include "util/bpf/uprobe_links.h"
 #include "util/sys/helper.h"
 #include "util/uprobe/file_guard.h"
 
 /* A probed file, and the uprobes that are in it now. */
 struct kept_file {
 	struct file_guard guard;
-	VEC(struct bpf_link *) links;
+	descriptor_list links;
 };
 
 enum {
@@ -25,23 +26,27 @@ enum {
 
 struct keeping {
 	const struct object *object;
+	const struct uprobes *uprobes;
+	pid_t ptool;
 	VEC(struct kept_file) files;
 	struct pollfd *waits; /* in the order above */
 };
 
-static int detach(const struct object *object, int channel)
+static int detach(const struct keeping *keeping, int channel)
 {
-	const struct probe_set *probes = object->config->probes;
-	const int own[] = { STDERR_FILENO, channel,
-			    bpf_program__fd(object->skeleton->progs.ptool_uprobe) };
-	autofree int *kept = calloc(ARRAY_SIZE(own) + probes->files.count, sizeof(*kept));
+	const struct probe_set *probes = keeping->object->config->probes;
+	const int own[] = { STDERR_FILENO, channel };
 	size_t count = ARRAY_SIZE(own);
+	autofree int *kept = calloc(count + probes->files.count + keeping->uprobes->batches.count,
+				    sizeof(*kept));
 
 	if (!kept)
 		return fail_nomem();
 	memcpy(kept, own, sizeof(own));
 	vec_for_each(file, &probes->files)
 		kept[count++] = elf_file_descriptor(file->elf);
+	vec_for_each(batch, &keeping->uprobes->batches)
+		kept[count++] = batch->first->program;
 	helper_detach("ptool-uprobes", kept, count);
 	return 0;
 }
@@ -107,75 +112,79 @@ static int watch(struct keeping *keeping, int timeout_ms)
 	return 0;
 }
 
-static int attach(const struct keeping *keeping, struct kept_file *file,
-		  const struct uprobe *uprobe)
+static struct kept_file *file_of(const struct keeping *keeping, const struct uprobe_batch *batch)
 {
-	LIBBPF_OPTS(bpf_uprobe_opts, options, .bpf_cookie = uprobe->cookie);
-	struct bpf_link **link = vec_add(&file->links);
-	int error;
+	struct kept_file *file = keeping->files.items;
 
-	if (!link)
-		return -ENOMEM;
-	*link = bpf_program__attach_uprobe_opts(keeping->object->skeleton->progs.ptool_uprobe, -1,
-						uprobe->path, uprobe->offset, &options);
-	if (*link)
-		return 0;
-	error = errno;
-	return fail(
-		error, "cannot attach a uprobe to %s: %m; %s", uprobe->function,
-		link_remedy(-error,
-			    "the kernel needs CONFIG_UPROBE_EVENTS, and -v shows libbpf's log"));
+	while (strcmp(file->guard.file->path, batch->first->path) != 0)
+		file++;
+	return file;
 }
 
-/* The guards are served between two uprobes, each of which can take the kernel a while. */
-static int attach_to_file(struct keeping *keeping, struct kept_file *file,
-			  const uprobe_list *uprobes)
+/* The guards are served between two batches, each of which can take the kernel a while. */
+static int attach_uprobes(struct keeping *keeping)
 {
-	vec_for_each(uprobe, uprobes) {
-		int err;
+	const struct uprobes *uprobes = keeping->uprobes;
 
-		if (strcmp(uprobe->path, file->guard.file->path) != 0)
-			continue;
-		err = watch(keeping, 0);
+	vec_for_each(batch, &uprobes->batches) {
+		int err = watch(keeping, 0);
+
 		if (err)
 			return err;
-		err = attach(keeping, file, uprobe);
+		log_progress("attaching uprobes", batch->first - uprobes->list.items,
+			     uprobes->list.count);
+		err = uprobe_batch_attach(keeping->object, uprobes->method, batch,
+					  &file_of(keeping, batch)->links);
 		if (err)
 			return err;
 	}
 	return 0;
 }
 
-static int set_up(struct keeping *keeping, const uprobe_list *uprobes, int channel)
+static int set_up(struct keeping *keeping, int channel)
 {
-	int err = detach(keeping->object, channel);
+	int err = detach(keeping, channel);
 
 	if (err)
 		return err;
 	err = guard_files(keeping, channel);
 	if (err)
 		return err;
-	vec_for_each(file, &keeping->files) {
-		err = attach_to_file(keeping, file, uprobes);
-		if (err)
-			return err;
-	}
-	return 0;
+	err = attach_uprobes(keeping);
+	log_status_clear();
+	return err;
+}
+
+static size_t count_links(const struct keeping *keeping)
+{
+	size_t count = 0;
+
+	vec_for_each(file, &keeping->files)
+		count += file->links.count;
+	return count;
 }
 
 /* Each removal waits for the kernel, so a file whose writer is waiting goes before the others. */
 static void remove_uprobes(struct keeping *keeping)
 {
+	const size_t total = count_links(keeping);
+
 	vec_for_each(next, &keeping->files) {
 		while (next->guard.file) {
 			struct kept_file *file = find_changing(keeping) ?: next;
 
+			/* Once ptool is killed, the terminal is the shell's again. */
+			if (keeping->uprobes->method == UPROBES_SINGLY &&
+			    getppid() == keeping->ptool)
+				log_progress("removing uprobes", total - count_links(keeping),
+					     total);
 			if (file->links.count)
-				bpf_link__destroy(file->links.items[--file->links.count]);
+				close(file->links.items[--file->links.count]);
 			else
 				file_guard_close(&file->guard);
 		}
 	}
+	log_status_clear();
 }
 
 static void report(int channel, int error)
@@ -186,13 +195,13 @@ static void report(int channel, int error)
 	send(channel, &message, sizeof(message), MSG_NOSIGNAL);
 }
 
-_Noreturn void keeper_run(const struct object *object, const uprobe_list *uprobes, int channel)
+_Noreturn void keeper_run(const struct object *object, const struct uprobes *uprobes, int channel)
 {
-	struct keeping keeping = { object };
+	struct keeping keeping = { object, uprobes, getppid() };
 	int err;
 
 	object->skeleton->bss->keeper_pid = getpid();
-	err = set_up(&keeping, uprobes, channel);
+	err = set_up(&keeping, channel);
 	if (!err)
 		report(channel, 0);
 	while (!err)

@@ -4,52 +4,94 @@
 #include "util/base/error.h"
 #include "util/base/log.h"
 #include "util/bpf/probes.h"
+#include "util/bpf/support.h"
 #include "util/state/tracefs.h"
 
-static const char *file_of(const struct probe *probe, const struct user_site *site)
+/* The roles that end whichever calls are in the frame, of any site. */
+#define ENDING_ROLES (COOKIE_USER_RETURN | COOKIE_USER_RESUME)
+#define OWN_ROLES (COOKIE_USER_ENTRY | COOKIE_USER_JUMP | COOKIE_USER_CALL)
+
+static void uprobe_list_clear(uprobe_list *uprobes)
 {
-	return site->path ?: probe->path;
+	vec_free(uprobes);
 }
 
-/* The roles of all the sites at this one's instruction; 0 unless it is the first of them. */
-static uint64_t roles_at(const struct probe *probe, const struct user_site *place)
+/* A uprobe for each role. */
+static int add_roles(const struct probe *probe, const struct site *site, int program,
+		     uprobe_list *roles)
 {
 	static const uint64_t cookies[] = {
 		[USER_ENTRY] = COOKIE_USER_ENTRY,   [USER_RETURN] = COOKIE_USER_RETURN,
 		[USER_JUMP] = COOKIE_USER_JUMP,	    [USER_CALL] = COOKIE_USER_CALL,
 		[USER_RESUME] = COOKIE_USER_RESUME,
 	};
-	uint64_t roles = 0;
 
-	vec_for_each(site, &probe->user_sites) {
-		if (site->offset != place->offset ||
-		    strcmp(file_of(probe, site), file_of(probe, place)) != 0)
-			continue;
-		if (site < place)
-			return 0;
-		roles |= cookies[site->role];
-	}
-	return roles;
-}
-
-/* One probe per instruction, since the kernel runs two in no promised order. */
-static int add_uprobes(const struct probe *probe, const struct site *site, uprobe_list *uprobes)
-{
 	vec_for_each(place, &probe->user_sites) {
-		uint64_t roles = roles_at(probe, place);
-		const struct uprobe uprobe = { probe->name, file_of(probe, place), place->offset,
-					       site->cookie | roles };
+		const struct uprobe uprobe = { probe->name, place->path ?: probe->path,
+					       place->offset, site->cookie | cookies[place->role],
+					       .program = program };
 
-		if (roles && vec_push(uprobes, uprobe))
+		if (vec_push(roles, uprobe))
 			return -ENOMEM;
 	}
-	log_verbose("attaching %zu uprobes to %s", probe->user_sites.count, probe->name);
 	return 0;
 }
 
-static void uprobe_list_clear(uprobe_list *uprobes)
+static int by_instruction(const struct uprobe *a, const struct uprobe *b)
 {
-	vec_free(uprobes);
+	return strcmp(a->path, b->path) ?: COMPARE(a->offset, b->offset);
+}
+
+static int by_instruction_and_site(const void *left, const void *right)
+{
+	const struct uprobe *a = left, *b = right;
+
+	return by_instruction(a, b) ?: COMPARE((uint16_t)a->cookie, (uint16_t)b->cookie);
+}
+
+/*
+ * The kernel runs the uprobes of one instruction in no promised order. So a site has just one
+ * there, and each of them ends calls if any does. A site that only ends calls needs none of its
+ * own.
+ */
+static int merge_instruction(const struct uprobe *first, const struct uprobe *end,
+			     uprobe_list *uprobes)
+{
+	struct uprobe *merged = NULL;
+	uint64_t shared = 0;
+
+	for (const struct uprobe *role = first; role < end; role++)
+		shared |= role->cookie & ENDING_ROLES;
+	for (const struct uprobe *role = first; role < end; role++) {
+		if (!(role->cookie & OWN_ROLES))
+			continue;
+		if (!merged || by_instruction_and_site(merged, role)) {
+			merged = vec_add(uprobes);
+			if (!merged)
+				return -ENOMEM;
+			*merged = *role;
+		}
+		merged->cookie |= role->cookie | shared;
+	}
+	if (merged)
+		return 0;
+	if (vec_push(uprobes, *first))
+		return -ENOMEM;
+	uprobes->items[uprobes->count - 1].cookie |= shared;
+	return 0;
+}
+
+static int merge_roles(uprobe_list *roles, uprobe_list *uprobes)
+{
+	vec_sort(roles, by_instruction_and_site);
+	for (size_t first = 0, end = 0; first < roles->count; first = end) {
+		while (end < roles->count &&
+		       !by_instruction(&roles->items[first], &roles->items[end]))
+			end++;
+		if (merge_instruction(&roles->items[first], &roles->items[end], uprobes))
+			return -ENOMEM;
+	}
+	return 0;
 }
 
 static void probe_exits(struct tracker *tracker)
@@ -67,21 +109,23 @@ static void probe_exits(struct tracker *tracker)
 
 static int attach_user_functions(struct tracker *tracker, struct attach_outcome *outcome)
 {
-	scoped(uprobe_list_clear) uprobe_list uprobes = {};
-	int err;
+	const struct object *object = &tracker->object;
+	struct program_target target = uprobes_target(&tracker->uprobes, object);
+	scoped(uprobe_list_clear) uprobe_list roles = {};
+	int program = tracker_keep(
+		tracker, object_load_program(object, object->skeleton->progs.ptool_uprobe, target));
 
+	if (program < 0)
+		return support_fail(program, "load the BPF program for user functions");
 	attach_note_engine(outcome, "uprobe");
-	vec_for_each(site, &tracker->object.sites) {
-		const struct probe *probe = site_probe(&tracker->object, site);
+	vec_for_each(site, &object->sites) {
+		const struct probe *probe = site_probe(object, site);
 
-		if (probe->kind == PROBE_USER && add_uprobes(probe, site, &uprobes))
+		if (probe->kind == PROBE_USER && add_roles(probe, site, program, &roles))
 			return -ENOMEM;
 	}
-	err = keeper_create(&tracker->object, &uprobes, &tracker->keeper);
-	if (err)
-		return err;
 	probe_exits(tracker);
-	return 0;
+	return merge_roles(&roles, &tracker->uprobes.list);
 }
 
 static void choose_programs(const struct object *object)

@@ -25,6 +25,7 @@ int tracker_load(struct tracker *tracker, const struct latency_config *config,
 void tracker_detach(struct tracker *tracker)
 {
 	keeper_destroy(take_ptr(tracker->keeper));
+	uprobes_clear(&tracker->uprobes);
 	vec_for_each(link, &tracker->links)
 		bpf_link__destroy(*link);
 	while (tracker->fds.count)

@@ -20,6 +20,7 @@ struct tracker {
 	struct skips skips;
 	VEC(int) fds; /* the probes' programs and links, in the order in which they were made */
 	VEC(struct bpf_link *) links; /* those that libbpf made */
+	struct uprobes uprobes; /* attached by attach_all(), once each kind has added its own */
 	struct keeper *keeper; /* holds the uprobes, if there are any */
 	struct state *state; /* opened for the first kprobe event */
 	uint32_t generation; /* that the programs write to */

@@ -48,10 +48,17 @@ static int remove_events(const char *group)
 {
 	autofree char *mark = text_format(":%s/", group), *list = NULL;
 	int err = mark ? tracefs_read("dynamic_events", &list) : fail_nomem();
+	const char *last = NULL;
 
 	for (const char *at = list; !err && (at = strstr(at, mark)); at++) {
-		autofree char *command = text_format("-%.*s", (int)strcspn(at, " \n"), at);
+		int length = strcspn(at, " \n");
+		autofree char *command = NULL;
 
+		/* An event has a line for each of its targets, and goes as a whole. */
+		if (last && strncmp(at, last, length + 1) == 0)
+			continue;
+		last = at;
+		command = text_format("-%.*s", length, at);
 		err = command ? change_write("dynamic_events", O_APPEND, command) : fail_nomem();
 	}
 	return err == -ENOENT ? 0 : err;

@@ -220,26 +220,37 @@ int state_extend(const char *file, const char *value)
 	return change_write(file, O_APPEND, value);
 }
 
+/* kprobe_profile shows no groups, so the name says whose it is. */
+static char *event_name(const struct state *state, const struct dynamic_event *event)
+{
+	return text_format("%s_%u", state->name, event->number);
+}
+
+int state_extend_event(const struct state *state, const char *kind, const char *target,
+		       const struct dynamic_event *event)
+{
+	autofree char *name = event_name(state, event);
+	autofree char *command =
+		name ? text_format("%s:%s/%s %s", kind, state->name, name, target) : NULL;
+
+	return command ? change_write("dynamic_events", O_APPEND, command) : fail_nomem();
+}
+
 int state_add_event(struct state *state, const char *kind, const char *target,
 		    struct dynamic_event *event)
 {
-	autofree char *command = NULL;
-	char name[sizeof(state->name) + 16];
+	autofree char *name = NULL;
 	int err =
 		state->events ? 0 : journal_append(state->journal, CHANGE_EVENTS, state->name, "");
 
 	if (err)
 		return err;
-	/* kprobe_profile shows no groups, so the name says whose it is. */
 	event->number = state->events++;
-	snprintf(name, sizeof(name), "%s_%u", state->name, event->number);
-	command = text_format("%s:%s/%s %s", kind, state->name, name, target);
-	if (!command)
-		return fail_nomem();
-	err = change_write("dynamic_events", O_APPEND, command);
+	err = state_extend_event(state, kind, target, event);
 	if (err)
 		return err;
-	return tracefs_event_id(state->name, name, &event->id);
+	name = event_name(state, event);
+	return name ? tracefs_event_id(state->name, name, &event->id) : fail_nomem();
 }
 
 int state_read_event_misses(const struct state *state, uint64_t **misses)

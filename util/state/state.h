@@ -72,5 +72,9 @@ struct dynamic_event {
 int state_add_event(struct state *state, const char *kind, const char *target,
 		    struct dynamic_event *event);
 
+/* Gives such an event one more target. */
+int state_extend_event(const struct state *state, const char *kind, const char *target,
+		       const struct dynamic_event *event);
+
 /* How often the kernel has skipped each of those events: a malloc'ed array, by their numbers. */
 int state_read_event_misses(const struct state *state, uint64_t **misses);

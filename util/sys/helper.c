@@ -21,7 +21,7 @@ static void close_all_but(int *kept, size_t count)
 	for (size_t i = 0; i < count; i++) {
 		while (next < kept[i])
 			close(next++);
-		next++;
+		next = kept[i] + 1;
 	}
 	closefrom(next);
 }

@@ -1,0 +1,20 @@
+/* Attaching a batch of uprobes, by each of the methods. The keeper does that. */
+#pragma once
+
+#include "util/bpf/uprobes.h"
+
+/* Zeroed is empty. */
+typedef VEC(int) descriptor_list;
+
+/* Appends the descriptors that keep the batch attached, even if it fails. Close the last first. */
+int uprobe_batch_attach(const struct object *object, enum uprobe_method method,
+			const struct uprobe_batch *batch, descriptor_list *held);
+
+/* Records why the kernel refused a uprobe, with the remedy, and returns the error. */
+int uprobe_link_failure(int error, const struct uprobe *uprobe);
+
+/* A link, or a negative errno with no message recorded. */
+int uprobe_link_multi(const struct uprobe_batch *batch);
+
+/* Whether the kernel can do UPROBES_IN_TASKS. */
+bool uprobe_events_follow_tasks(void);
