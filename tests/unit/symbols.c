@@ -1,5 +1,6 @@
 #include <elf.h>
 #include <string.h>
+#include <sys/mman.h>
 
 #include "tests/unit/fixture.h"
 
@@ -115,22 +116,22 @@ TEST(elf_symbols_in_each_layout)
 	}
 }
 
-static int note_sharing(void *context, const struct proc_mapping *mapping)
+static int note_if_unprobed(void *context, const struct proc_mapping *mapping)
 {
 	if (text_ends_with(mapping->name, "/plain.so"))
-		*(bool *)context = mapping->shared;
+		*(bool *)context = mapping->shared || mapping->prot & PROT_WRITE;
 	return 0;
 }
 
-/* The kernel would plant the breakpoints of any tracer's uprobes in a private mapping. */
-TEST(elf_files_are_mapped_shared)
+/* The kernel would plant the breakpoints of any tracer's uprobes in a read-only private mapping. */
+TEST(elf_files_are_mapped_beyond_uprobes)
 {
 	guarded(elf_file_close) struct elf_file *file = NULL;
-	bool shared = false;
+	bool unprobed = false;
 
 	assert_int_equal(elf_file_open(NULL, built_fixture("symbols/plain.so").path, &file), 0);
-	assert_int_equal(proc_scan_maps(getpid(), note_sharing, &shared), 0);
-	assert_true(shared);
+	assert_int_equal(proc_scan_maps(getpid(), note_if_unprobed, &unprobed), 0);
+	assert_true(unprobed);
 }
 
 TEST(what_is_not_elf_is_refused)
@@ -204,7 +205,7 @@ int main(void)
 		cmocka_unit_test(kallsyms_without_addresses_is_refused),
 		cmocka_unit_test(lookups_find_the_innermost_symbol),
 		cmocka_unit_test(elf_symbols_in_each_layout),
-		cmocka_unit_test(elf_files_are_mapped_shared),
+		cmocka_unit_test(elf_files_are_mapped_beyond_uprobes),
 		cmocka_unit_test(what_is_not_elf_is_refused),
 		cmocka_unit_test(damaged_elf_gives_only_sound_symbols),
 		cmocka_unit_test(build_ids_ignore_padding),
