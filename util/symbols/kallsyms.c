@@ -173,6 +173,25 @@ int kallsyms_load(const char *path, enum alias_rule rule, struct symtab **table)
 	return load(path, rule, false, table);
 }
 
+int kallsyms_parse(const char *text, enum alias_rule rule, struct symtab **result)
+{
+	guarded(symtab_destroy) struct symtab *table = symtab_create();
+	struct loader loader = { .table = table };
+	autofree char *lines = strdup(text);
+
+	if (!table || !lines)
+		return fail_nomem();
+	for (char *rest = lines; rest;) {
+		struct symbol symbol = {};
+
+		if (parse_line(strsep(&rest, "\n"), &symbol) && keep_symbol(&loader, &symbol))
+			return -ENOMEM;
+	}
+	symtab_sort(table, rule);
+	*result = take_ptr(table);
+	return 0;
+}
+
 int kallsyms_load_modules(module_filter *wanted, void *context, struct symtab **result)
 {
 	guarded(symtab_destroy) struct symtab *table = symtab_create();

@@ -14,6 +14,9 @@ int kallsyms_fail_hidden(void);
 /* Fails with -EPERM, naming the remedy, if the addresses are hidden. */
 int kallsyms_load(const char *path, enum alias_rule rule, struct symtab **table);
 
+/* From some of its lines, which may hold no symbol. */
+int kallsyms_parse(const char *text, enum alias_rule rule, struct symtab **table);
+
 typedef bool module_filter(void *context, const char *name);
 
 /* The functions that the wanted modules have now, under ALIAS_FIRST. There may be none. */
