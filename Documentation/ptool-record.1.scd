@@ -25,7 +25,8 @@ less. At 2, an event that names no mode is recorded in user mode, with a note.
 
 *-e*, *--event*=_EVENTS_
 	A comma-separated list in perf's syntax; the option can be repeated:
-	*cycles:u*, *msr/tsc/N*, *cpu/event=0xc4/*, *{cycles,instructions}:N*.
+	*cycles:u*, *msr/tsc/N*, *cpu/event=0xc4/*, *{cycles,instructions}:N*,
+	*sched:sched_switch*.
 	_Documentation/events.md_ has the names, terms and modifiers. The
 	default is *cycles*, or *cpu-clock* where there is no PMU. On an Intel
 	hybrid CPU, a hardware event that names no PMU becomes one per kind of
@@ -39,7 +40,8 @@ less. At 2, an event that names no mode is recorded in user mode, with a note.
 *-c*, *--count*=_PERIOD_
 	Take a sample every _PERIOD_ events instead. The clocks count
 	nanoseconds, and take no period below 10000. An event's own *period=* or
-	*freq=* term overrides both options.
+	*freq=* term overrides both options. With neither option, a tracepoint
+	takes a sample at every hit.
 
 *-g*, *--call-chains*, *--call-graph*=fp
 	Record the call chain of each sample. User code needs frame pointers.
@@ -54,6 +56,9 @@ less. At 2, an event that names no mode is recorded in user mode, with a note.
 	can be 1G at most. The ring's default is 2M, shrunk as far as 512K to
 	keep the total within 128M; that for Intel PT is 32M, as far as 4M
 	within 512M. Both shrink further if the user may not lock that much.
+
+*-N*, *--no-buildid-cache*
+	Do not copy binaries to _~/.debug_; see *THE FILE*.
 
 *-o*, *--output*=_FILE_
 	The default is _perf.data_. The file gets mode 0600. Once set-up has
@@ -90,7 +95,16 @@ its threads is then sampled and counted once.
 # THE FILE
 
 Besides samples, it has the names and mappings of tasks, the kernel's modules
-and BPF programs, build ids and the CPU topology. No binaries are copied.
+and BPF programs, build ids, the CPU topology and the formats of its tracepoints,
+whose samples hold their fields for *perf script*.
+
+At the end, the binaries of the sampled processes and of their ancestors, and
+the kernel's symbols, are copied to perf's build-id cache, _~/.debug_. Both
+tools can then name them after a rebuild or an upgrade, or once their container
+is gone. Each build is copied once, for this user only, and stays until
+*perf buildid-cache --purge-all* or *rm* removes it. Nothing is copied for a pipe,
+for a binary whose build id is not in the file, into another user's home, or into
+the last hundredth of a disk.
 
 Its times are on CLOCK_MONOTONIC, as are all that ptool prints. A recording with
 Intel PT is the exception: a trace can be dated only on perf's own clock.

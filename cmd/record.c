@@ -9,6 +9,7 @@
 #include "util/base/log.h"
 #include "util/base/number.h"
 #include "util/base/text.h"
+#include "util/perf/machine/keep_builds.h"
 #include "util/perf/sampling/sampling.h"
 
 #define RING_MAX (UINT64_C(1) << 30)
@@ -23,6 +24,7 @@ struct recorder {
 	struct run run;
 	struct sampling_options sampling;
 	const char *path;
+	bool keeps_no_builds;
 	struct datafile *file;
 	struct sampling_totals totals;
 };
@@ -130,6 +132,9 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 		return option_check(check_unwinder(arg), "--call-graph", arg);
 	case 'm':
 		return option_check(parse_ring_sizes(arg, sampling), "-m", arg);
+	case 'N':
+		record->keeps_no_builds = true;
+		return 0;
 	case 'o':
 		record->path = arg;
 		return 0;
@@ -160,6 +165,8 @@ static const struct argp record_argp = {
 			{ "mmap-pages", 'm', "SIZE[,AUX]", 0,
 			  "ring buffer per CPU, such as 8M, and that for Intel PT" },
 			{ "buffer-size", 0, NULL, OPTION_ALIAS },
+			{ "no-buildid-cache", 'N', NULL, 0,
+			  "do not copy the binaries to ~/.debug" },
 			{ "output", 'o', "FILE", 0, "write to FILE (default: perf.data)" },
 			{},
 		},
@@ -205,6 +212,10 @@ static int summarise(void *context, struct result *result __attribute__((unused)
 	log_note("wrote %" PRIu64 " samples%s%s to %s (%.3f MB)", totals->samples, readings, trace,
 		 strcmp(record->path, "-") ? record->path : "stdout",
 		 (double)datafile_size(record->file) / 1e6);
+	if (!record->keeps_no_builds && datafile_path(record->file) &&
+	    keep_builds(datafile_path(record->file)))
+		log_note("the binaries were not all kept: %s; report before they are rebuilt",
+			 error_message());
 	return 0;
 }
 

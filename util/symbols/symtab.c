@@ -152,7 +152,7 @@ void symtab_sort(struct symtab *table, enum alias_rule rule)
 	}
 }
 
-const struct symbol *symtab_find(const struct symtab *table, uint64_t address)
+size_t symtab_count_up_to(const struct symtab *table, uint64_t address)
 {
 	const struct symbol *symbols = table->symbols.items;
 	size_t low = 0, high = table->symbols.count;
@@ -165,6 +165,14 @@ const struct symbol *symtab_find(const struct symtab *table, uint64_t address)
 		else
 			high = middle;
 	}
+	return low;
+}
+
+const struct symbol *symtab_find(const struct symtab *table, uint64_t address)
+{
+	const struct symbol *symbols = table->symbols.items;
+	size_t low = symtab_count_up_to(table, address);
+
 	while (low > 1 && symbols[low - 2].address == symbols[low - 1].address)
 		low--;
 	low = enclosing(symbols, low, address);

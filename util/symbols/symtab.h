@@ -49,6 +49,9 @@ void symtab_sort(struct symtab *table, enum alias_rule rule);
 void symtab_destroy(struct symtab *table);
 DEFINE_GUARD(symtab_destroy, struct symtab *)
 
+/* How many symbols start at or below address. */
+size_t symtab_count_up_to(const struct symtab *table, uint64_t address);
+
 /* The innermost symbol that covers address, or NULL. The same function gives the same pointer. */
 const struct symbol *symtab_find(const struct symtab *table, uint64_t address);
 

@@ -1,25 +1,77 @@
 #include "util/sys/root.h"
 
+#include <ctype.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <linux/magic.h>
 #include <linux/openat2.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <sys/vfs.h>
 
 #include "util/base/error.h"
+#include "util/base/map.h"
 #include "util/base/scope.h"
 #include "util/base/text.h"
 
 #define DELETED " (deleted)"
 
+/* The same number for the same folder of the same mount; 0 if it can't be reached. */
+static uint64_t root_key(const char *root)
+{
+	struct statx status;
+
+	if (statx(AT_FDCWD, root, AT_STATX_DONT_SYNC, STATX_INO | STATX_MNT_ID, &status))
+		return 0;
+	return status.stx_mnt_id << 40 ^ status.stx_ino;
+}
+
 bool root_equal(const char *a, const char *b)
 {
-	struct statx x, y;
+	return root_key(a) == root_key(b);
+}
 
-	return statx(AT_FDCWD, a, 0, STATX_INO | STATX_MNT_ID, &x) == 0 &&
-	       statx(AT_FDCWD, b, 0, STATX_INO | STATX_MNT_ID, &y) == 0 &&
-	       x.stx_mnt_id == y.stx_mnt_id && x.stx_ino == y.stx_ino;
+void roots_list_others(root_list *roots)
+{
+	autoclosedir DIR *proc = opendir("/proc");
+	uint64_t own = root_key("/");
+	const struct dirent *entry;
+	struct map seen = {};
+
+	while (proc && (entry = readdir(proc))) {
+		autofree char *root = text_format("/proc/%s/root", entry->d_name);
+		uint64_t key = root && isdigit((unsigned char)*entry->d_name) ? root_key(root) : 0;
+
+		if (!key || key == own || map_get(&seen, key))
+			continue;
+		if (map_put(&seen, key, root) || vec_push(roots, root))
+			break;
+		root = NULL;
+	}
+	map_clear(&seen, NULL);
+}
+
+void roots_clear(root_list *roots)
+{
+	vec_for_each(root, roots)
+		free(*root);
+	vec_free(roots);
+}
+
+/* On overlayfs and btrfs stat gives another device, and an overlay may use the inode's high bits.
+ */
+bool path_is_inode(const char *path, dev_t device, uint64_t inode)
+{
+	struct statfs system;
+	struct stat status;
+
+	if (stat(path, &status) || (uint32_t)status.st_ino != (uint32_t)inode)
+		return false;
+	if (status.st_dev == device)
+		return true;
+	return statfs(path, &system) == 0 && ((uint32_t)system.f_type == OVERLAYFS_SUPER_MAGIC ||
+					      (uint32_t)system.f_type == BTRFS_SUPER_MAGIC);
 }
 
 char *path_cut_deleted(char *path)

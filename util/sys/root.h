@@ -2,6 +2,17 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+#include "util/base/vec.h"
+
+typedef VEC(char *) root_list;
+
+/* Appends each root that a process has, once, except ptool's own and those that are closed to it.
+ */
+void roots_list_others(root_list *roots);
+void roots_clear(root_list *roots);
 
 /* Whether both lead to one folder of one mount, and so to the same files. */
 bool root_equal(const char *a, const char *b);
@@ -20,6 +31,9 @@ char *root_locate(int fd);
 
 /* The end of such a location that is its path under root; all of it if it lies elsewhere. */
 const char *root_path_within(const char *root, const char *location);
+
+/* Whether path leads to the file that the kernel reports, in a mapping, with these numbers. */
+bool path_is_inode(const char *path, dev_t device, uint64_t inode);
 
 /* Cuts off the " (deleted)" that the kernel adds to a path, in place. Returns path. */
 char *path_cut_deleted(char *path);

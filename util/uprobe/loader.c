@@ -11,7 +11,6 @@
 #include "util/base/macros.h"
 #include "util/base/text.h"
 #include "util/sys/proc.h"
-#include "util/sys/root.h"
 #include "util/sys/tasks.h"
 #include "util/uprobe/libraries.h"
 
@@ -23,9 +22,7 @@ void user_target_clear(struct user_target *target)
 {
 	images_clear(&target->images);
 	vec_free(&target->named);
-	vec_for_each(root, &target->roots)
-		free(*root);
-	vec_free(&target->roots);
+	roots_clear(&target->roots);
 }
 
 /* A file that is no program, or is closed to us, is just not a candidate. */

@@ -1,6 +1,7 @@
 /* Which files a target runs: those that its processes have mapped, or that a command will load. */
 #pragma once
 
+#include "util/sys/root.h"
 #include "util/sys/tasks.h"
 #include "util/uprobe/image.h"
 
@@ -8,7 +9,7 @@
 struct user_target {
 	image_list images; /* everything that a call may lead to */
 	image_list named; /* those of them that the user meant */
-	VEC(char *) roots; /* each that the tasks have, as /proc/PID/root; NULL is ptool's own */
+	root_list roots; /* each that the tasks have, as /proc/PID/root; NULL is ptool's own */
 	bool running; /* the images include what processes have mapped */
 };
 

@@ -71,6 +71,11 @@ uint64_t datafile_size(const struct datafile *file)
 	return file->size;
 }
 
+const char *datafile_path(const struct datafile *file)
+{
+	return file->to.path;
+}
+
 static bool is_stream(const struct datafile *file)
 {
 	return !file->to.path;

@@ -61,6 +61,9 @@ int datafile_flush(struct datafile *file);
 /* Flushes, and appends the features, whose absence tells a reader that the writer was cut off. */
 int datafile_finish(struct datafile *file);
 
+/* NULL for a pipe or a device. */
+const char *datafile_path(const struct datafile *file);
+
 /* The bytes written so far. */
 uint64_t datafile_size(const struct datafile *file);
 

@@ -1,12 +1,10 @@
 #include "util/perf/live/files.h"
 
 #include <inttypes.h>
-#include <linux/magic.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/param.h>
 #include <sys/sysmacros.h>
-#include <sys/vfs.h>
 
 #include "util/base/clock.h"
 #include "util/base/error.h"
@@ -43,18 +41,13 @@ static uint64_t id_of(const struct stat *status)
 	return live_file_id(major(status->st_dev), minor(status->st_dev), status->st_ino);
 }
 
-/* On overlayfs and btrfs, stat gives another device than the kernel's inode has. */
 static bool leads_to(const char *path, const struct live_file *file)
 {
-	struct statfs system;
-	struct stat status;
+	uint32_t device = file->id >> 32;
 
-	if (!path || stat(path, &status) || (uint32_t)status.st_ino != (uint32_t)file->id)
-		return false;
-	if (id_of(&status) == file->id)
-		return true;
-	return statfs(path, &system) == 0 && ((uint32_t)system.f_type == OVERLAYFS_SUPER_MAGIC ||
-					      (uint32_t)system.f_type == BTRFS_SUPER_MAGIC);
+	return path &&
+	       path_is_inode(path, makedev(device >> MINOR_BITS, device & ((1 << MINOR_BITS) - 1)),
+			     file->id);
 }
 
 static void free_names(void *names)

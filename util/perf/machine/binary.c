@@ -41,7 +41,8 @@ static char *short_name(const struct binary_identity *identity)
 static bool same_identity(const struct binary_identity *a, const struct binary_identity *b)
 {
 	return a->path == b->path && a->kind == b->kind && a->inode == b->inode &&
-	       a->anchor == b->anchor && !memcmp(&a->build_id, &b->build_id, sizeof(a->build_id));
+	       a->device == b->device && a->anchor == b->anchor &&
+	       !memcmp(&a->build_id, &b->build_id, sizeof(a->build_id));
 }
 
 static uint64_t hash_identity(const struct binary_identity *identity)
@@ -88,7 +89,8 @@ static void binary_destroy(void *value)
 	elf_file_close(binary->elf);
 	if (binary->image)
 		munmap(binary->image, binary->image_size);
-	symtab_destroy(binary->jit_symbols);
+	jit_map_close(binary->jit_map);
+	lazy_kallsyms_close(binary->cached_kallsyms);
 	map_clear(&binary->names, NULL);
 	free(binary);
 }
@@ -96,7 +98,9 @@ static void binary_destroy(void *value)
 void binaries_clear(struct binaries *binaries)
 {
 	map_clear(&binaries->by_hash, binary_destroy);
-	symtab_destroy(take_ptr(binaries->kallsyms));
+	lazy_kallsyms_close(take_ptr(binaries->kallsyms));
+	roots_clear(&binaries->roots);
+	binaries->roots_listed = false;
 }
 
 const char *binary_path(const struct binary *binary)

@@ -5,7 +5,10 @@
 #pragma once
 
 #include "util/perf/data/recording.h"
+#include "util/perf/machine/jit_map.h"
 #include "util/symbols/elf_file.h"
+#include "util/symbols/kallsyms_lazy.h"
+#include "util/sys/root.h"
 
 enum binary_kind {
 	BINARY_FILE,
@@ -24,6 +27,13 @@ struct binary_identity {
 	struct build_id build_id;
 	uint64_t inode; /* or 0 */
 	uint64_t anchor; /* BINARY_KERNEL: the address of the symbol that its path ends in, or 0 */
+	dev_t device; /* of the inode; or 0 */
+};
+
+/* Where a file was last mapped. If that process lives, it still has the file. */
+struct last_mapping {
+	pid_t pid;
+	uint64_t start, end;
 };
 
 struct binary {
@@ -34,12 +44,14 @@ struct binary {
 	bool opened;
 	const char *problem; /* once it is opened: why it has no symbols, or NULL */
 	bool changed; /* the problem is that another build is in its place */
+	struct last_mapping last_mapping;
 	struct elf_file *elf;
 	void *image; /* a file that is not ELF, mapped */
 	size_t image_size;
-	struct symtab *jit_symbols;
+	struct jit_map *jit_map;
+	struct lazy_kallsyms *cached_kallsyms; /* the kernel's, if perf's cache has them */
 	const struct symtab *stored_symbols; /* a module's, if the recording has them */
-	uint64_t shift; /* kernel and modules: from an offset to an address of the running kernel */
+	uint64_t shift; /* kernel and modules: from an offset to an address in their kallsyms */
 	struct map names; /* demangled, by symbol */
 };
 
@@ -47,8 +59,11 @@ struct binary {
 struct binaries {
 	struct recording *recording;
 	struct map by_hash;
-	struct symtab *kallsyms;
+	struct lazy_kallsyms *kallsyms; /* of the running kernel */
 	const char *kallsyms_problem;
+	root_list roots; /* of the running containers */
+	bool roots_listed;
+	bool local_only; /* no binary is downloaded */
 };
 
 /* Where code is. Equal names are equal pointers, and last as long as the recording. */

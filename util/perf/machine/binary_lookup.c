@@ -14,22 +14,28 @@ static bool is_of_module(const struct symbol *symbol, const struct binary *modul
 	       strcmp(name + strlen(symbol->module), "]") == 0;
 }
 
-/* Turns *place from an offset into an address of the table that it returns. May give NULL. */
-static const struct symtab *find_table(struct binary *binary, uint64_t *place)
+static const struct symbol *find_in(const struct symtab *table, uint64_t address)
 {
-	if (binary->problem)
-		return NULL;
-	if (binary->elf) {
-		if (!elf_file_address_of(binary->elf, *place, place))
-			return NULL;
-		return elf_file_symbols(binary->elf);
-	}
-	if (binary->stored_symbols)
-		return binary->stored_symbols;
+	return table ? symtab_find(table, address) : NULL;
+}
+
+/* Also turns *place from an offset into an address of the kind that the symbols have. */
+static int find_symbol(struct binary *binary, uint64_t *place, const struct symbol **symbol)
+{
+	struct lazy_kallsyms *kallsyms = binary->cached_kallsyms ?: binary->owner->kallsyms;
+
 	*place += binary->shift;
-	if (binary->identity.kind >= BINARY_KERNEL)
-		return binary->owner->kallsyms;
-	return binary->jit_symbols;
+	if (binary->elf && elf_file_address_of(binary->elf, *place, place))
+		*symbol = find_in(elf_file_symbols(binary->elf), *place);
+	else if (binary->jit_map)
+		*symbol = jit_map_find(binary->jit_map, *place);
+	else if (binary->stored_symbols)
+		*symbol = find_in(binary->stored_symbols, *place);
+	else if (binary->identity.kind == BINARY_KERNEL)
+		return lazy_kallsyms_find(kallsyms, *place, symbol);
+	else if (binary->identity.kind == BINARY_MODULE)
+		return lazy_kallsyms_find_loaded(kallsyms, *place, symbol);
+	return 0;
 }
 
 static const char *name_of(struct binary *binary, const struct symbol *symbol)
@@ -48,9 +54,9 @@ static const char *name_of(struct binary *binary, const struct symbol *symbol)
 
 int binary_locate(struct binary *binary, uint64_t offset, struct location *location)
 {
-	const struct symbol *symbol;
-	const struct symtab *table;
+	const struct symbol *symbol = NULL;
 	uint64_t address = offset;
+	int err;
 
 	*location = (struct location){ .dso = binary->name, .address = offset };
 	if (binary->identity.kind == BINARY_KSYMBOL) {
@@ -59,8 +65,9 @@ int binary_locate(struct binary *binary, uint64_t offset, struct location *locat
 	}
 	binary->sampled = true;
 	binary_open(binary);
-	table = find_table(binary, &address);
-	symbol = table ? symtab_find(table, address) : NULL;
+	err = binary->problem ? 0 : find_symbol(binary, &address, &symbol);
+	if (err)
+		return err;
 	if (!symbol || (binary->identity.kind == BINARY_MODULE && !is_of_module(symbol, binary)))
 		return 0;
 	location->sym = name_of(binary, symbol);

@@ -1,26 +1,18 @@
 /* Finds a recorded binary on this machine, and makes sure that it is the same one. */
-#include "util/perf/machine/binary.h"
+#include "util/perf/machine/binary_private.h"
 
 #include <elf.h>
-#include <fcntl.h>
 #include <string.h>
 #include <sys/auxv.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
 #include <sys/utsname.h>
 
 #include "util/base/clock.h"
 #include "util/base/error.h"
-#include "util/base/file.h"
-#include "util/base/text.h"
+#include "util/symbols/build_cache.h"
 #include "util/symbols/kallsyms.h"
 #include "util/sys/proc.h"
 
-/* Each function here fails with the reason as its message, and with this if the build differs. */
-#define CHANGED ESTALE
-
-/* The build id of the binary's own record, or else the one that the file lists for its path. */
-static struct build_id recorded_id(const struct binary *binary)
+struct build_id binary_recorded_id(const struct binary *binary)
 {
 	const struct recording *recording = binary->owner->recording;
 	const struct build_id *listed;
@@ -33,7 +25,7 @@ static struct build_id recorded_id(const struct binary *binary)
 	return listed ? *listed : binary->identity.build_id;
 }
 
-static int check_id(const struct build_id *recorded, const struct build_id *found)
+int check_build_id(const struct build_id *recorded, const struct build_id *found)
 {
 	if (build_id_equal(recorded, found))
 		return 0;
@@ -42,8 +34,7 @@ static int check_id(const struct build_id *recorded, const struct build_id *foun
 		    found->size ? build_id_format(found).text : "none");
 }
 
-/* Whether the recording's host name and release, as far as it has them, are this machine's. */
-static bool recorded_here(const struct recording *recording)
+bool recorded_here(const struct recording *recording)
 {
 	struct utsname system;
 
@@ -52,7 +43,7 @@ static bool recorded_here(const struct recording *recording)
 	       (!recording->kernel || strcmp(recording->kernel, system.release) == 0);
 }
 
-static bool recorded_since_boot(const struct recording *recording)
+bool recorded_since_boot(const struct recording *recording)
 {
 	int64_t boot = (clock_read_ns(CLOCK_REALTIME) - clock_read_ns(CLOCK_BOOTTIME)) / NS_PER_SEC;
 
@@ -60,71 +51,11 @@ static bool recorded_since_boot(const struct recording *recording)
 	       (!recording->written_at || recording->written_at >= boot);
 }
 
-/*
- * Judges a file that was recorded without a build id. Another inode alone does not prove that it
- * has changed, since an overlay file system shows one file under two.
- */
-static int check_unmodified(const struct binary *binary, const struct stat *status)
-{
-	const struct recording *recording = binary->owner->recording;
-	bool other_inode = binary->identity.inode && binary->identity.inode != status->st_ino;
-	int64_t then = recording->written_at ?: INT64_MAX;
-
-	if (status->st_mtime > then || (other_inode && status->st_ctime > then))
-		return fail(CHANGED, "it has changed since the recording, which has no build id");
-	if (other_inode && map_get(&recording->build_ids, (uintptr_t)binary->identity.path))
-		return fail(CHANGED, "several builds had this path, and this is another one");
-	if (other_inode && !recorded_here(recording))
-		return fail(CHANGED, "it was recorded on another system, with no build id");
-	return 0;
-}
-
-/* A file that is not ELF has no symbols, so this fails. But a trace can follow its code. */
-static int map_image(struct binary *binary, size_t size)
-{
-	autoclose int fd = open(binary->identity.path, O_RDONLY | O_CLOEXEC);
-	/* Shared, since the kernel plants the breakpoints of uprobes in a private mapping. */
-	void *image = fd < 0 ? MAP_FAILED : mmap(NULL, size, PROT_READ, MAP_SHARED, fd, 0);
-
-	if (image != MAP_FAILED) {
-		binary->image = image;
-		binary->image_size = size;
-	}
-	return fail(ENOEXEC, "it is not an ELF file");
-}
-
-static int open_file(struct binary *binary)
-{
-	struct build_id id = recorded_id(binary);
-	struct stat status;
-	int err;
-
-	if (stat(binary->identity.path, &status)) {
-		if (errno == ENOENT)
-			return fail(ENOENT, "it is missing");
-		return fail(errno, "%m");
-	}
-	if (!S_ISREG(status.st_mode))
-		return fail(ENOEXEC, "it is not a regular file");
-	err = elf_file_open(NULL, binary->identity.path, &binary->elf);
-	if (err == -ENOEXEC && !id.size) {
-		err = check_unmodified(binary, &status);
-		if (err)
-			return err;
-		return map_image(binary, status.st_size);
-	}
-	if (err)
-		return err;
-	if (id.size)
-		return check_id(&id, elf_file_build_id(binary->elf));
-	return check_unmodified(binary, &status);
-}
-
 /* Reads the vDSO that is mapped into ptool itself. Its section headers are its last part. */
-static int open_vdso(struct binary *binary)
+static int open_own_vdso(struct binary *binary)
 {
 	const Elf64_Ehdr *image = (const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);
-	struct build_id id = recorded_id(binary);
+	struct build_id id = binary_recorded_id(binary);
 	int err;
 
 	if (!image)
@@ -136,44 +67,21 @@ static int open_vdso(struct binary *binary)
 				   &binary->elf);
 	if (err || !id.size)
 		return err;
-	return check_id(&id, elf_file_build_id(binary->elf));
+	return check_build_id(&id, elf_file_build_id(binary->elf));
 }
 
-/* A line is "ADDRESS SIZE NAME", in hex. */
-static int add_jit_symbol(struct symtab *table, char *line)
+static int open_vdso(struct binary *binary)
 {
-	struct symbol symbol = { .type = STT_FUNC };
-
-	symbol.address = strtoull(line, &line, 16);
-	symbol.size = strtoull(line, &line, 16);
-	line = text_trim(line);
-	if (!symbol.size || !*line)
-		return 0;
-	symbol.name = symtab_keep(table, line, strlen(line));
-	if (!symbol.name)
-		return -ENOMEM;
-	return symtab_add(table, &symbol);
+	return binary_open_cached(binary, "vdso") ? 0 : open_own_vdso(binary);
 }
 
-/* Most anonymous code has no such file, which is no problem. */
+/* Most anonymous code has no map, which is no problem. */
 static int open_jit_map(struct binary *binary)
 {
-	autofree char *text = NULL;
-	struct stat status;
-	int err;
-
-	if (lstat(binary->identity.path, &status) || !S_ISREG(status.st_mode) ||
-	    !recorded_since_boot(binary->owner->recording))
+	if (!recorded_since_boot(binary->owner->recording))
 		return 0;
-	binary->jit_symbols = symtab_create();
-	if (!binary->jit_symbols)
-		return -ENOMEM;
-	err = file_read(binary->identity.path, &text, NULL);
-	for (char *rest = text; !err && rest;)
-		err = add_jit_symbol(binary->jit_symbols, strsep(&rest, "\n"));
-	if (!err)
-		symtab_sort(binary->jit_symbols, ALIAS_PERF);
-	return err;
+	return jit_map_open(strtol(strchr(binary->identity.path, '-') + 1, NULL, 10),
+			    &binary->jit_map);
 }
 
 static const char *keep_message(struct binaries *binaries)
@@ -184,7 +92,7 @@ static const char *keep_message(struct binaries *binaries)
 static int load_kallsyms(struct binaries *binaries)
 {
 	if (!binaries->kallsyms && !binaries->kallsyms_problem &&
-	    kallsyms_load(KALLSYMS_PATH, ALIAS_PERF, &binaries->kallsyms))
+	    lazy_kallsyms_open(KALLSYMS_PATH, &binaries->kallsyms))
 		binaries->kallsyms_problem = keep_message(binaries);
 	if (!binaries->kallsyms)
 		return fail(EPERM, "%s", binaries->kallsyms_problem);
@@ -194,11 +102,11 @@ static int load_kallsyms(struct binaries *binaries)
 /* module is NULL for the kernel itself. */
 static int check_running(struct binary *binary, const char *module)
 {
-	struct build_id id = recorded_id(binary), running;
+	struct build_id id = binary_recorded_id(binary), running;
 	bool anchored = module || binary->identity.anchor;
 
 	if (id.size && build_id_of_kernel(module, &running) == 0) {
-		int err = check_id(&id, &running);
+		int err = check_build_id(&id, &running);
 
 		if (err || anchored)
 			return err;
@@ -209,21 +117,44 @@ static int check_running(struct binary *binary, const char *module)
 }
 
 /* Each boot puts the kernel somewhere else. The anchor's address then and now gives the shift. */
+static bool find_shift(struct binary *binary, struct lazy_kallsyms *kallsyms)
+{
+	const char *name = strchr(binary->identity.path, ']');
+	uint64_t anchor = name ? lazy_kallsyms_address_of(kallsyms, name + 1) : 0;
+
+	binary->shift = anchor - binary->identity.anchor;
+	return anchor;
+}
+
+/* A copy serves after the kernel has been replaced, and is far quicker to read than the original.
+ */
+static bool open_cached_kernel(struct binary *binary)
+{
+	struct build_id id = binary_recorded_id(binary);
+	autofree char *path = build_cache_path(&id, "kallsyms");
+
+	if (!path || !binary->identity.anchor || lazy_kallsyms_open(path, &binary->cached_kallsyms))
+		return false;
+	if (find_shift(binary, binary->cached_kallsyms))
+		return true;
+	lazy_kallsyms_close(take_ptr(binary->cached_kallsyms));
+	return false;
+}
+
 static int open_kernel(struct binary *binary)
 {
-	const char *anchor_name = strchr(binary->identity.path, ']');
-	const struct symbol *anchor;
-	int err = check_running(binary, NULL);
+	int err;
 
+	if (open_cached_kernel(binary))
+		return 0;
+	err = check_running(binary, NULL);
 	if (err)
 		return err;
 	err = load_kallsyms(binary->owner);
 	if (err || !binary->identity.anchor)
 		return err;
-	anchor = anchor_name ? symtab_find_name(binary->owner->kallsyms, anchor_name + 1) : NULL;
-	if (anchor)
-		binary->shift = anchor->address - binary->identity.anchor;
-	if (!anchor || (binary->shift && !recorded_id(binary).size))
+	if (!find_shift(binary, binary->owner->kallsyms) ||
+	    (binary->shift && !binary_recorded_id(binary).size))
 		return fail(CHANGED, "the recording cannot be matched with the running kernel");
 	return 0;
 }
@@ -281,8 +212,8 @@ static int open_module(struct binary *binary)
 void binary_open(struct binary *binary)
 {
 	static int (*const openers[BINARY_KSYMBOL + 1])(struct binary *) = {
-		[BINARY_FILE] = open_file,     [BINARY_VDSO] = open_vdso,
-		[BINARY_JIT] = open_jit_map,   [BINARY_KERNEL] = open_kernel,
+		[BINARY_FILE] = binary_open_file, [BINARY_VDSO] = open_vdso,
+		[BINARY_JIT] = open_jit_map,	  [BINARY_KERNEL] = open_kernel,
 		[BINARY_MODULE] = open_module,
 	};
 	int err;

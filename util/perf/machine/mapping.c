@@ -2,6 +2,7 @@
 
 #include <string.h>
 #include <sys/param.h>
+#include <sys/sysmacros.h>
 
 #include "util/base/macros.h"
 #include "util/base/text.h"
@@ -72,6 +73,7 @@ static void identify_mmap2(const struct record_mmap2 *mmap2, struct binary_ident
 		memcpy(identity->build_id.bytes, mmap2->build_id, identity->build_id.size);
 	} else {
 		identity->inode = mmap2->inode;
+		identity->device = makedev(mmap2->major, mmap2->minor);
 	}
 }
 
@@ -79,6 +81,7 @@ static struct binary *from_mmap(struct binaries *binaries, const struct record_m
 				struct mapping *mapping)
 {
 	struct binary_identity identity = { .path = mmap->path };
+	struct binary *binary;
 	char jit_path[32];
 
 	set_range(mapping, mmap->start, mmap->length, mmap->pgoff);
@@ -90,7 +93,11 @@ static struct binary *from_mmap(struct binaries *binaries, const struct record_m
 	else
 		classify_user(&identity, mapping,
 			      mmap->header.misc & PERF_RECORD_MISC_MMAP_DATA ? NULL : jit_path);
-	return binaries_get(binaries, &identity);
+	binary = binaries_get(binaries, &identity);
+	if (binary)
+		binary->last_mapping =
+			(struct last_mapping){ mmap->pid, mapping->start, mapping->end };
+	return binary;
 }
 
 /* Code that goes away gives an empty mapping. */

@@ -1,0 +1,20 @@
+/* What the files that open binaries share. Each opener fails with the reason as its message. */
+#pragma once
+
+#include "util/perf/machine/binary.h"
+
+/* The error if another build is in the binary's place. */
+#define CHANGED ESTALE
+
+/* The build id of the binary's own record, or else the one that the file lists for its path. */
+struct build_id binary_recorded_id(const struct binary *binary);
+int check_build_id(const struct build_id *recorded, const struct build_id *found);
+
+/* Whether the recording's host name and release, as far as it has them, are this machine's. */
+bool recorded_here(const struct recording *recording);
+bool recorded_since_boot(const struct recording *recording);
+
+/* Opens perf's copy of that part of the build, as build_cache_path names it. False if none. */
+bool binary_open_cached(struct binary *binary, const char *part);
+
+int binary_open_file(struct binary *binary);

@@ -1,0 +1,179 @@
+#include "util/perf/machine/keep_builds.h"
+
+#include <fcntl.h>
+
+#include "util/base/error.h"
+#include "util/base/file.h"
+#include "util/perf/data/reader.h"
+#include "util/perf/machine/mapping.h"
+#include "util/symbols/build_cache.h"
+#include "util/symbols/kallsyms.h"
+
+/* All that had one id. Order and time are ignored, which at worst keeps a binary too many. */
+struct process {
+	struct process *parent; /* or NULL */
+	bool sampled;
+	bool kept;
+	VEC(struct binary *) binaries;
+};
+
+struct survey {
+	struct reader reader;
+	struct binaries binaries;
+	struct map processes;
+	bool kernel_sampled;
+};
+
+static void process_destroy(void *value)
+{
+	struct process *process = value;
+
+	vec_free(&process->binaries);
+	free(process);
+}
+
+static void survey_clear(struct survey *survey)
+{
+	map_clear(&survey->processes, process_destroy);
+	binaries_clear(&survey->binaries);
+	reader_clear(&survey->reader);
+}
+
+/* NULL if memory ran out. */
+static struct process *get_process(struct survey *survey, uint32_t pid)
+{
+	struct process *process = map_get(&survey->processes, pid);
+
+	if (process)
+		return process;
+	process = calloc(1, sizeof(*process));
+	if (!process || map_put(&survey->processes, pid, process)) {
+		free(process);
+		return NULL;
+	}
+	return process;
+}
+
+static int note_mapping(struct survey *survey, const struct record_mmap2 *record)
+{
+	struct process *process = get_process(survey, record->pid);
+	struct mapping mapping;
+	int err;
+
+	if (!process)
+		return fail_nomem();
+	err = mapping_from_record(&survey->binaries, &record->header, &mapping);
+	if (err || mapping.binary->identity.kind != BINARY_FILE ||
+	    record->header.misc & PERF_RECORD_MISC_MMAP_DATA)
+		return err;
+	return vec_push(&process->binaries, mapping.binary);
+}
+
+static int note_fork(struct survey *survey, const struct record_task *fork)
+{
+	struct process *child = get_process(survey, fork->pid);
+	struct process *parent = get_process(survey, fork->ppid);
+
+	if (!child || !parent)
+		return fail_nomem();
+	if (child != parent)
+		child->parent = parent;
+	return 0;
+}
+
+static int note_use(struct survey *survey, uint32_t pid)
+{
+	struct process *process = get_process(survey, pid);
+
+	if (!process)
+		return fail_nomem();
+	process->sampled = true;
+	return 0;
+}
+
+static int note_record(struct survey *survey, const struct record *record)
+{
+	const void *header = record->header;
+
+	switch (record->header->type) {
+	case PERF_RECORD_SAMPLE:
+		survey->kernel_sampled |= record->sample.mode == PERF_RECORD_MISC_KERNEL;
+		return note_use(survey, record->sample.pid);
+	case PERF_RECORD_ITRACE_START:
+		return note_use(survey, ((const struct record_thread *)header)->pid);
+	case PERF_RECORD_MMAP2:
+		return note_mapping(survey, header);
+	case PERF_RECORD_FORK:
+		return note_fork(survey, header);
+	default:
+		return 0;
+	}
+}
+
+static int keep_binary(struct binary *binary)
+{
+	const struct build_id *id = &binary->identity.build_id;
+	const uint8_t *contents;
+	size_t size;
+
+	if (binary->opened || !build_cache_lacks(id, "elf"))
+		return 0;
+	contents = binary_contents(binary, &size);
+	return contents ? build_cache_add(id, binary_path(binary), "elf", contents, size) : 0;
+}
+
+/* A child starts with what its parent had mapped. */
+static int keep_family(struct process *process)
+{
+	for (; process && !process->kept; process = process->parent) {
+		process->kept = true;
+		vec_for_each(binary, &process->binaries) {
+			int err = keep_binary(*binary);
+
+			if (err)
+				return err;
+		}
+	}
+	return 0;
+}
+
+static int keep_kernel(const struct build_id *id)
+{
+	struct lazy_kallsyms *visible;
+	autofree char *symbols = NULL;
+	size_t size;
+	int err;
+
+	/* A copy with hidden addresses would stand in the way of a good one. */
+	if (!build_cache_lacks(id, "kallsyms") || lazy_kallsyms_open(KALLSYMS_PATH, &visible))
+		return 0;
+	lazy_kallsyms_close(visible);
+	err = file_read(KALLSYMS_PATH, &symbols, &size);
+	if (err)
+		return err;
+	return build_cache_add(id, "/" PERFDATA_KERNEL_NAME, "kallsyms", symbols, size);
+}
+
+int keep_builds(const char *path)
+{
+	scoped(survey_clear) struct survey survey = {
+		.reader = READER_NONE,
+		.binaries = { .recording = &survey.reader.recording, .local_only = true },
+	};
+	int fd = open(path, O_RDONLY | O_CLOEXEC);
+	int err =
+		fd < 0 ? fail(errno, "cannot open %s: %m", path) : reader_open(&survey.reader, fd);
+
+	while (!err && (err = reader_next(&survey.reader)) > 0)
+		err = note_record(&survey, &survey.reader.record);
+	if (err)
+		return err;
+	map_for_each(entry, &survey.processes) {
+		struct process *process = entry->value;
+
+		err = process->sampled ? keep_family(process) : 0;
+		if (err)
+			return err;
+	}
+	return survey.kernel_sampled ? keep_kernel(&survey.reader.recording.kernel_build_id) : 0;
+}
