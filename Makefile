@@ -23,7 +23,7 @@ endif
 WARNINGS := -Wall -Wextra -Wstrict-prototypes -Wmissing-prototypes -Wshadow -Wformat=2 -Wvla \
 	-Wno-missing-field-initializers $(if $(WERROR),-Werror)
 MODULES := libtracefs libtraceevent jansson libelf libdw libdebuginfod libzstd zlib capstone \
-	$(if $(NO_BPF),,libbpf)
+	libseccomp $(if $(NO_BPF),,libbpf)
 ifeq ($(origin NO_LIBIPT),undefined)
 NO_LIBIPT := $(shell $(CC) $(CPPFLAGS) -E -include intel-pt.h -xc /dev/null >/dev/null 2>&1 || echo 1)
 endif

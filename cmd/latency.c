@@ -43,8 +43,8 @@ static int resolve(struct latency *latency)
 					    &latency->probes);
 	if (err)
 		return fail_context(err, "-T");
-	if (options->events)
-		err = resolve_event_pair(options->events, &latency->probes);
+	for (size_t i = 0; !err && i < options->pairs.count; i++)
+		err = resolve_pair(&options->pairs.items[i], &options->run.tasks, &latency->probes);
 	if (err)
 		return fail_context(err, "-e");
 	return 0;
@@ -53,7 +53,7 @@ static int resolve(struct latency *latency)
 /* A program can be built anew between two runs, and uprobes at its old offsets would break it. */
 static int resolve_again(struct latency *latency)
 {
-	if (!latency->options.user_functions.count)
+	if (!latency->probes.files.count)
 		return 0;
 	probe_set_clear(&latency->probes);
 	return resolve(latency);

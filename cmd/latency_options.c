@@ -31,7 +31,8 @@ static const struct argp_option option_table[] = {
 	{ .doc = "What to time:" },
 	{ "trace-funcs", 'T', "FUNCTION", 0,
 	  "a kernel function, a glob, or BINARY:FUNCTION; may be repeated" },
-	{ "events", 'e', "BEGIN,END", 0, "from one tracepoint to another on one thread" },
+	{ "events", 'e', "BEGIN,END", 0,
+	  "from one tracepoint or USDT probe to another, or block, runqueue, syscalls or locks; may be repeated" },
 	{ "prog", KEY_PROG, "PROGRAM", 0,
 	  "BPF programs: ids, names, tag:HEX, pinned paths, or all" },
 	{ .doc = "How:" },
@@ -58,6 +59,14 @@ static int add_function(struct latency_options *options, char *name)
 	if (is_user_function(name))
 		return vec_push(&options->user_functions, name);
 	return vec_push(&options->kernel_functions, name);
+}
+
+static int add_pair(struct latency_options *options, const char *events)
+{
+	if (options->pairs.count == PAIRS_MAX)
+		return fail(E2BIG, "-e '%s': a run times at most %d pairs; give fewer", events,
+			    PAIRS_MAX);
+	return vec_push(&options->pairs, (struct pair_spec){ events });
 }
 
 static int parse_attach(const char *word, enum attach_method *method)
@@ -169,8 +178,8 @@ static int check_together(struct latency_options *options)
 {
 	const struct latency_config *measure = &options->measure;
 	bool per_task = measure->by != GROUP_NONE || measure->cgroup || measure->slowest;
-	bool calls =
-		options->kernel_functions.count || options->user_functions.count || options->events;
+	bool calls = options->kernel_functions.count || options->user_functions.count ||
+		     options->pairs.count;
 
 	if (!calls && !options->programs.count)
 		return fail(
@@ -184,7 +193,7 @@ static int check_together(struct latency_options *options)
 		return fail(EINVAL, "--repeat runs a command again; give one");
 	if (options->repeat && options->run.interval_ns)
 		return fail(EINVAL, "--repeat does not go with -i; leave one of them out");
-	options->use_bpf |= per_task || measure->attach != ATTACH_ANY || options->events ||
+	options->use_bpf |= per_task || measure->attach != ATTACH_ANY || options->pairs.count ||
 			    options->user_functions.count;
 	options->measure.intervals = options->run.interval_ns != 0;
 	return choose_linear_rows(options);
@@ -203,11 +212,7 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 	case 'T':
 		return add_function(options, text_trim(arg));
 	case 'e':
-		if (options->events)
-			return fail(EINVAL, "-e '%s': a run times one pair of events; give -e once",
-				    arg);
-		options->events = arg;
-		return 0;
+		return add_pair(options, arg);
 	case KEY_PROG:
 		return vec_push(&options->programs, arg);
 	case 'b':
@@ -282,5 +287,6 @@ void latency_options_clear(struct latency_options *options)
 	tasks_clear(&options->run.tasks);
 	vec_free(&options->kernel_functions);
 	vec_free(&options->user_functions);
+	vec_free(&options->pairs);
 	vec_free(&options->programs);
 }

@@ -4,6 +4,7 @@
 #include "cmd/options.h"
 #include "util/bpf/latency.h"
 #include "util/bpf/prog.h"
+#include "util/pairs/resolve.h"
 
 struct latency_options {
 	struct run run;
@@ -11,7 +12,7 @@ struct latency_options {
 	uint64_t buffer_bytes;
 	VEC(char *) kernel_functions;
 	VEC(char *) user_functions;
-	const char *events;
+	VEC(struct pair_spec) pairs;
 	prog_selectors programs;
 	struct latency_config measure; /* its tasks and probes are set for each run */
 	bool use_bpf; /* asked for, or needed by another option */

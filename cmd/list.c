@@ -5,8 +5,8 @@
 #include "cmd/options.h"
 #include "util/base/error.h"
 #include "util/base/text.h"
+#include "util/pairs/resolve.h"
 #include "util/probe/catalog.h"
-#include "util/probe/resolve.h"
 #include "util/uprobe/resolve.h"
 
 typedef VEC(char *) line_list;

@@ -11,6 +11,7 @@
 #include "bpf_skel/core/slowest.h"
 #include "bpf_skel/core/stack.h"
 #include "bpf_skel/core/tally.h"
+#include "util/model/pair_records.h"
 
 /* No stack of calls is deeper. */
 #define CALL_DEPTH_MAX (1 << 20)
@@ -21,13 +22,19 @@ struct hit {
 	bool plain; /* settings.plain; the code for options is then left out */
 	bool in_user_code; /* its callers are on the user's stack, and it can run twice on a CPU */
 	bool checks_skips; /* see skips.h */
+	bool is_keyed; /* see keyed.h: it has an owner and no state, and the task filters are
+			  applied */
+	bool shares_tally; /* several programs end the calls of its site */
 
 	void *ctx;
+	void *source; /* what expressions read */
+	const struct call_owner *owner;
 	struct task_struct *current;
 	struct task_state *state;
 	bool has_no_room; /* the task is watched, and could not be given a state */
 	__u32 generation;
 	__u32 site;
+	__u64 subject; /* at the beginning, if the probe has subjects */
 	bool is_early; /* the site is not measured yet, though the run has started */
 	__u64 now_ns; /* at a return */
 };
@@ -64,7 +71,7 @@ shared_inline bool counts_calls(const struct hit *hit)
 {
 	if (unlikely(hit->generation >= GENERATIONS || hit->is_early))
 		return false;
-	return hit->plain || cpu_and_cgroup_count();
+	return hit->plain || hit->is_keyed || cpu_and_cgroup_count();
 }
 
 /* Fills in a call that begins. If this returns true it is counted, and needs call_start(). */
@@ -81,7 +88,8 @@ shared_inline bool call_begin(const struct hit *hit, struct call *call)
 		skips_note_start(hit->current, call);
 	if (!hit->plain) {
 		read_group(hit->current, &call->group);
-		call->cpu = bpf_get_smp_processor_id();
+		call->group.words[1] |= hit->subject << SUBJECT_SHIFT;
+		call->cpu = hit->is_keyed ? hit->owner->cpu : bpf_get_smp_processor_id();
 	}
 	return true;
 }
@@ -92,12 +100,18 @@ shared_inline void call_start(struct call *call)
 	call->start_ns = bpf_ktime_get_ns();
 }
 
-/* Ends an open call without a duration. */
+/* Ends an open call without a duration. task is the address of the call's task; or 0. */
+shared_inline void call_drop_for(__u64 task, const struct call *call, __u32 now, enum cell outcome)
+{
+	if (call->start_ns)
+		tally_add(call, task, now, outcome, 1);
+}
+
 shared_inline void call_drop(const struct task_state *state, const struct call *call, __u32 now,
 			     enum cell outcome)
 {
 	if (call->start_ns)
-		tally_add(call, state->address, now, outcome, 1);
+		call_drop_for(state->address, call, now, outcome);
 }
 
 /* Counts a call of the current task that was never open. */
@@ -146,12 +160,12 @@ shared_inline bool call_finish(const struct hit *hit, const struct call *call, b
 			       struct tally *tally)
 {
 	__s64 ns = hit->now_ns - call->start_ns;
-	__u64 task = hit->state->address;
+	__u64 task = hit->is_keyed ? hit->owner->task : hit->state->address;
 
 	if (unlikely(!call->start_ns))
 		return false;
 	if (hit->checks_skips && unlikely(may_be_two_calls(hit->current, call, in_interrupt))) {
-		call_drop(hit->state, call, hit->generation, CELL_MISSED);
+		call_drop_for(task, call, hit->generation, CELL_MISSED);
 		return false;
 	}
 	/* The clocks of two CPUs can differ by a little, and a call can move between them. */
@@ -159,10 +173,10 @@ shared_inline bool call_finish(const struct hit *hit, const struct call *call, b
 		ns = 0;
 	barrier_var(ns);
 	if (!hit->plain && settings.shortest_ns && (__u64)ns < settings.shortest_ns) {
-		call_drop(hit->state, call, hit->generation, CELL_FILTERED);
+		call_drop_for(task, call, hit->generation, CELL_FILTERED);
 		return false;
 	}
-	tally->shared = hit->in_user_code;
+	tally->shared = hit->in_user_code || hit->shares_tally;
 	if (unlikely(!tally_find(hit->plain, call, task, hit->generation,
 				 CELL_FIRST_BUCKET + bucket_of(ns), tally)))
 		return false;

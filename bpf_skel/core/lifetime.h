@@ -1,7 +1,8 @@
 /* Tasks and cgroups come and go, and the run ends. */
 #pragma once
 
-#include "bpf_skel/core/call.h"
+#include "bpf_skel/core/keyed.h"
+#include "bpf_skel/core/pair_slots.h"
 
 /* Ends all the calls of a task that is not in a probe, and never will be again in this run. */
 __noinline int drop_all_calls(struct task_state *state, __u32 now, __u32 outcome)
@@ -10,8 +11,7 @@ __noinline int drop_all_calls(struct task_state *state, __u32 now, __u32 outcome
 		return 0;
 	calls_drop(state, KERNEL_CALLS, state->depth[KERNEL_CALLS], now, outcome);
 	calls_drop(state, USER_CALLS, state->depth[USER_CALLS], now, outcome);
-	call_drop(state, &state->pair, now, outcome);
-	state->pair.start_ns = 0;
+	pair_slots_free(state, now, outcome);
 	return 0;
 }
 
@@ -124,5 +124,6 @@ int BPF_PROG(ptool_sweep, __u32 now)
 {
 	bpf_loop(SLOT_COUNT, sweep_slot, &now, 0);
 	bpf_for_each_map_elem(&spare_slots, sweep_spare, &now, 0);
+	keyed_sweep(now);
 	return 0;
 }

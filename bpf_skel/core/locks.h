@@ -38,7 +38,7 @@ shared_inline struct lock_identity identify_lock(__u64 address, __u32 flags)
 
 	if (address == memory + bpf_core_field_offset(struct mm_struct___locks, mmap_lock))
 		flags |= LOCK_OWN_MMAP;
-	return (struct lock_identity){ address, flags };
+	return (struct lock_identity){ .address = address, .flags = flags };
 }
 
 /*

@@ -112,15 +112,16 @@ static __noinline bool is_held_command(void)
 #endif
 }
 
+shared_inline bool cpu_counts(__u32 cpu)
+{
+	return counted_cpus[cpu % CPUS_MAX / 64] >> cpu % 64 & 1;
+}
+
 /* What can change from one call of a watched task to the next. */
 shared_inline bool cpu_and_cgroup_count(void)
 {
-	if (settings.has_cpus) {
-		__u32 cpu = bpf_get_smp_processor_id() % CPUS_MAX;
-
-		if (!(counted_cpus[cpu / 64] >> cpu % 64 & 1))
-			return false;
-	}
+	if (settings.has_cpus && !cpu_counts(bpf_get_smp_processor_id()))
+		return false;
 	return !settings.has_cgroup || bpf_current_task_under_cgroup(&counted_cgroup, 0) == 1;
 }
 

@@ -13,6 +13,7 @@
 #define TASKS_MAX 131072
 #define TASK_IDS_MAX (1 << 22) /* the kernel's PID_MAX_LIMIT */
 #define CPUS_MAX 8192
+#define PAIR_NUMBERS 16
 
 /*
  * Stands for bpf_session_is_return(), which ptool binds itself. libbpf would refuse one of the two
@@ -20,6 +21,9 @@
  * may.
  */
 #define CALL_SESSION_IS_RETURN 0x7fff0000
+
+/* Stands for the first of a program's loaded constants. See constants.h. */
+#define CONSTANT_MARK 0x70746f6f6c000000LL
 
 /* The programs write to generation 0 or 1, while user space reads and clears the other. */
 #define GENERATIONS 2
@@ -55,7 +59,9 @@ struct tracker_settings {
 	__u32 preempts; /* the kernel can preempt its own code */
 	__u32 page_shift;
 	/* Event pairs */
-	__u32 pair_site;
+	__u32 pair_slots; /* that the pairs of one thread take in each task */
+	__u32 has_keys; /* some pairs are keyed */
+	__u32 has_subjects;
 	/* BPF programs */
 	__u32 counter_mask; /* the metrics that have perf events */
 	__u32 on_cpu_only; /* a run that leaves the CPU is missed */
@@ -80,6 +86,20 @@ shared_inline __u64 site_cookie(__u64 site, __u64 first_sibling, __u64 siblings_
 struct group_id {
 	__u64 words[2]; /* a number, or a task name */
 };
+
+/*
+ * Some probes have a series for each subject: each disk, system call or lock. Its number takes the
+ * top bits of a group's id.
+ */
+#define SUBJECT_SHIFT 48
+#define SUBJECT_OTHER 0 /* those that found no number */
+
+/* The table of keyed calls. The first way of a key is one of 2 to the power KEYED_BITS. */
+#define KEYED_BITS 16
+#define KEYED_WAYS 16
+#define KEYED_FIRST_SPARE ((1 << KEYED_BITS) + KEYED_WAYS)
+#define KEYED_SPARES 64
+#define KEYED_ENTRIES (KEYED_FIRST_SPARE + KEYED_SPARES)
 
 /* A tally is a row of cells that count: first the outcomes, then the buckets, then linear rows. */
 #define CHUNK_CELLS 16

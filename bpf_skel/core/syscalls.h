@@ -23,13 +23,16 @@ shared_inline long current_syscall(void)
 }
 
 /* 32-bit system calls have numbers of their own. */
+shared_inline bool task_in_32_bit_syscall(const struct task_struct *task)
+{
+#ifdef __TARGET_ARCH_x86
+	return task->thread_info.status & X86_IN_COMPAT_SYSCALL;
+#else
+	return task->thread_info.flags & ARM64_32BIT_TASK;
+#endif
+}
+
 shared_inline bool in_32_bit_syscall(void)
 {
-	struct task_struct *current = bpf_get_current_task_btf();
-
-#ifdef __TARGET_ARCH_x86
-	return current->thread_info.status & X86_IN_COMPAT_SYSCALL;
-#else
-	return current->thread_info.flags & ARM64_32BIT_TASK;
-#endif
+	return task_in_32_bit_syscall(bpf_get_current_task_btf());
 }

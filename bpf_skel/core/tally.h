@@ -83,7 +83,7 @@ shared_inline void name_group(struct sparse_tally *entry, const struct call *cal
 {
 	struct task_struct *task = (struct task_struct *)address;
 
-	if (settings.grouping != GROUP_PID && settings.grouping != GROUP_TID)
+	if ((settings.grouping != GROUP_PID && settings.grouping != GROUP_TID) || !task)
 		return;
 	if (settings.grouping == GROUP_PID)
 		task = BPF_CORE_READ(task, group_leader);

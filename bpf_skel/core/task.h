@@ -40,6 +40,9 @@ struct call {
 			__u64 skip_sp; /* the entry at this stack pointer continues this call; or 0
 					*/
 		} user;
+		struct {
+			__u64 address;
+		} lock;
 	};
 	union {
 		__u64 counters[PROG_METRICS_MAX]; /* of a BPF program */
@@ -60,12 +63,15 @@ struct task_state {
 	__u32 stack_high;
 	__u32 overruns; /* of the kernel's return stack, as last seen */
 	__u32 exec_id; /* of the program that the user calls are in */
-	__u32 in_pair_probe;
+	__u32 lock_depth; /* under -e locks */
+	bool in_pair_probe[PAIR_NUMBERS];
+	__u64 deep_pairs; /* a bit for each of the pairs' slots that it has in the map of deep calls
+			   */
 	__u64 address; /* of the task_struct */
 	struct task_clocks clocks;
 	struct call kernel_calls[KERNEL_CALLS_INLINE];
 	struct call user_calls[USER_CALLS_INLINE];
-	struct call pair;
+	struct call pair; /* the first slot; see pair_slots.h */
 } __attribute__((aligned(64)));
 
 __u64 slot_owners[SLOT_COUNT] __attribute__((aligned(64)));
@@ -201,7 +207,8 @@ shared_inline void task_state_free(const struct task_struct *task, struct task_s
 /* Under --why, a task's clocks run while this is true. */
 shared_inline bool task_has_open_calls(const struct task_state *state)
 {
-	return state->depth[KERNEL_CALLS] || state->depth[USER_CALLS] || state->pair.start_ns;
+	return state->depth[KERNEL_CALLS] || state->depth[USER_CALLS] || state->pair.start_ns ||
+	       (settings.pair_slots > 1 && state->deep_pairs);
 }
 
 shared_inline bool on_task_stack(const struct task_state *state, __u32 address)

@@ -3,9 +3,8 @@
 #include "util/base/error.h"
 
 static const struct call_kind *const kinds[] = {
-	&kernel_function_kind,
-	&event_pair_kind,
-	&user_function_kind,
+	&kernel_function_kind, &event_pair_kind, &block_kind,	      &runqueue_kind,
+	&syscalls_kind,	       &locks_kind,	 &user_function_kind,
 };
 
 static void choose_programs(const struct object *object)

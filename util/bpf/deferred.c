@@ -110,12 +110,33 @@ int deferred_load_object(struct bpf_object_skeleton *skeleton, deferred_list *li
 	return err;
 }
 
+static void write_constants(const struct records *code, const struct program_target *target)
+{
+	struct bpf_insn *first = code->items;
+
+	/* A load of 64 bits is two instructions, each with a half of the number. */
+	for (struct bpf_insn *insn = first; insn + 1 < first + code->count; insn++) {
+		uint64_t number = (uint64_t)insn[1].imm << 32 | (uint32_t)insn->imm;
+		uint64_t index = number - CONSTANT_MARK;
+
+		if (insn->code != (BPF_LD | BPF_IMM | BPF_DW) || index >= target->constant_count)
+			continue;
+		insn[0].imm = (int32_t)target->constants[index];
+		insn[1].imm = (int32_t)(target->constants[index] >> 32);
+	}
+}
+
 static int load_kept(const struct deferred_program *kept, const struct program_target *target)
 {
 	autofree char *log = log_is_verbose() ? calloc(1, VERIFIER_LOG_SIZE) : NULL;
+	struct records code = copy_of(kept->code.items, kept->code.count, kept->code.size);
+	autofree struct bpf_insn *insns = code.items;
 	LIBBPF_OPTS(bpf_prog_load_opts, options);
 	int fd;
 
+	if (!insns)
+		return -ENOMEM;
+	write_constants(&code, target);
 	options.prog_btf_fd = kept->btf_fd;
 	options.func_info = kept->functions.items;
 	options.func_info_cnt = kept->functions.count;
@@ -129,8 +150,8 @@ static int load_kept(const struct deferred_program *kept, const struct program_t
 	options.attach_btf_obj_fd = target->owner_fd;
 	options.log_buf = log;
 	options.log_size = log ? VERIFIER_LOG_SIZE : 0;
-	fd = bpf_prog_load(target->type, bpf_program__name(kept->program), "Dual BSD/GPL",
-			   kept->code.items, kept->code.count, &options);
+	fd = bpf_prog_load(target->type, bpf_program__name(kept->program), "Dual BSD/GPL", insns,
+			   code.count, &options);
 	if (fd < 0 && log)
 		log_verbatim("%s", log);
 	return fd;

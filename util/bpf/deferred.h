@@ -27,6 +27,8 @@ struct program_target {
 	uint32_t attach_type; /* an enum bpf_attach_type, perhaps one newer than the headers */
 	uint32_t btf_id; /* of the function, for fentry and fexit */
 	int owner_fd; /* the BTF of its module, or its BPF program; else 0 */
+	const uint64_t *constants; /* for the program's loaded_constant() */
+	size_t constant_count;
 };
 
 /* A descriptor, or a negative errno with no message recorded. -v shows the verifier's log. */

@@ -6,7 +6,7 @@
 #include "util/base/error.h"
 #include "util/bpf/latency.h"
 #include "util/bpf/support.h"
-#include "util/probe/resolve.h"
+#include "util/pairs/resolve.h"
 #include "util/symbols/elf_file.h"
 #include "util/uprobe/x86/capstone.h"
 
@@ -48,11 +48,13 @@ static int add_unused_function(struct probe_set *probes)
 
 static int add_test_probe(enum latency_feature feature, struct probe_set *probes)
 {
+	static const struct pair_spec pair = {
+		"sched:sched_process_exec,sched:sched_process_exit"
+	};
 	int err;
 
 	if (feature == FEATURE_TRACEPOINT)
-		return resolve_event_pair("sched:sched_process_exec,sched:sched_process_exit",
-					  probes);
+		return resolve_pair(&pair, &(struct tasks){}, probes);
 	if (feature != FEATURE_UPROBE)
 		return latency_resolve((char *[]){ "ksys_sync" }, 1, probes);
 	err = capstone_load();

@@ -37,7 +37,7 @@ static bool times_kprobe_events(const struct probe_set *probes)
 {
 	vec_for_each(probe, &probes->probes) {
 		if (probe->kind == PROBE_EVENTS &&
-		    (is_kprobe_event(probe->begin_event) || is_kprobe_event(probe->end_event)))
+		    (is_kprobe_event(probe->begin.name) || is_kprobe_event(probe->end.name)))
 			return true;
 	}
 	return false;

@@ -6,6 +6,7 @@
 
 #include "util/base/error.h"
 #include "util/base/number.h"
+#include "util/bpf/pair_plan.h"
 #include "util/bpf/support.h"
 #include "util/sys/privilege.h"
 
@@ -32,8 +33,6 @@ int object_add_sites(struct object *object, size_t probe_index)
 			     .cookie = site_cookie(first, first, 0),
 			     .always_returns = probe->kind == PROBE_PROGRAM };
 
-	if (probe->kind == PROBE_EVENTS)
-		object->settings.pair_site = first;
 	if (probe->kind != PROBE_KERNEL)
 		return vec_push(&object->sites, site);
 	vec_for_each(kernel, &probe->kernel_sites) {
@@ -102,7 +101,8 @@ static void choose_tallies(struct object *object)
 	uint64_t dense_bytes =
 		(uint64_t)settings->sites * settings->cpus * dense_tally_size(object);
 	bool too_large = dense_bytes * GENERATIONS > DENSE_BYTES_MAX;
-	bool sparse = config->by != GROUP_NONE || (too_large && settings->sites > 1);
+	bool sparse = config->by != GROUP_NONE || settings->has_subjects ||
+		      (too_large && settings->sites > 1);
 
 	object->slow_generations = config->intervals || sparse ? GENERATIONS : 1;
 	object->dense_copies = sparse ? 1 : settings->cpus;
@@ -130,6 +130,7 @@ static void choose_settings(struct object *object)
 	settings->counter_mask = config->counter_mask;
 	settings->on_cpu_only = config->on_cpu_only;
 	choose_scope(object);
+	pairs_choose_settings(config->probes, settings);
 	choose_tallies(object);
 	settings->plain = settings->sites == 1 && !settings->sparse_bits &&
 			  !settings->linear.rows && !settings->has_cpus && !settings->has_cgroup &&
@@ -165,6 +166,7 @@ static int size_maps(const struct object *object)
 	size_map(skeleton->maps.skip_counters, true, settings->sites);
 	size_map(skeleton->maps.removed_cgroups, config->by == GROUP_CGROUP, REMOVED_CGROUPS_MAX);
 	size_map(skeleton->maps.counters, config->counter_mask, PROG_METRICS_MAX * settings->cpus);
+	pairs_size_maps(object);
 	return 0;
 }
 
@@ -183,7 +185,7 @@ static void choose_core_programs(const struct object *object)
 		object_want_program(skeleton->progs.ptool_cgroup_rm);
 }
 
-static int map_array(const struct bpf_map *map, struct mapped_array *array)
+int map_array(const struct bpf_map *map, struct mapped_array *array)
 {
 	size_t item_size = bpf_map__value_size(map), count = bpf_map__max_entries(map);
 	void *items = mmap(NULL, item_size * count, PROT_READ | PROT_WRITE, MAP_SHARED,
@@ -195,7 +197,7 @@ static int map_array(const struct bpf_map *map, struct mapped_array *array)
 	return 0;
 }
 
-static void unmap_array(struct mapped_array *array)
+void unmap_array(struct mapped_array *array)
 {
 	if (array->items)
 		munmap(take_ptr(array->items), array->item_size * array->count);

@@ -29,6 +29,10 @@ struct mapped_array {
 	size_t count;
 };
 
+/* Returns a negative errno, and records no message. */
+int map_array(const struct bpf_map *map, struct mapped_array *array);
+void unmap_array(struct mapped_array *array);
+
 struct object {
 	const struct latency_config *config;
 	struct kernel_traits kernel;

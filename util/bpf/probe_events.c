@@ -1,148 +1,136 @@
-/*
- * The two tracepoints of an event pair. A raw tracepoint builds no record, so it is the cheapest,
- * but newer kernels preempt its program and then skip it. Through perf a program runs with
- * preemption off, unless its event is that of a single system call.
- */
-#include <string.h>
-
+/* The two events of a pair: tracepoints or USDT probes. */
 #include "util/base/error.h"
-#include "util/base/log.h"
 #include "util/base/text.h"
 #include "util/bpf/links.h"
-#include "util/bpf/probes.h"
+#include "util/bpf/pair_links.h"
 #include "util/bpf/support.h"
+#include "util/probe/tracepoints.h"
 #include "util/state/tracefs.h"
 
-/* The beginning or the end of a pair. */
-struct pair_end {
-	const char *event; /* SYSTEM:NAME */
-	const struct bpf_program *raw;
-	const struct bpf_program *recorded;
-	const struct bpf_program *one_syscall;
-	__s64 *syscall_number; /* for one_syscall */
-	/* Once it is attached. */
-	int program;
-	bool sees_other_events;
-};
-
-static int attach_raw(struct tracker *tracker, struct pair_end *end, const char *name)
+/* A negative errno on failure. */
+static int number_of_syscall(const struct object *object, const char *name)
 {
-	const struct program_target target = { BPF_PROG_TYPE_RAW_TRACEPOINT };
+	autoclose int event = -1;
+	uint32_t id;
+	int err = tracefs_event_id("syscalls", name, &id);
 
-	end->program =
-		tracker_keep(tracker, object_load_program(&tracker->object, end->raw, target));
-	if (end->program < 0)
-		return end->program;
-	return tracker_keep(tracker, bpf_raw_tracepoint_open(name, end->program));
-}
-
-static int attach_recorded(struct tracker *tracker, struct pair_end *end,
-			   const struct bpf_program *program, uint32_t id)
-{
-	const struct program_target target = { BPF_PROG_TYPE_TRACEPOINT };
-
-	end->program =
-		tracker_keep(tracker, object_load_program(&tracker->object, program, target));
-	if (end->program < 0)
-		return end->program;
-	return link_event(tracker, end->program, id, 0);
-}
-
-/* Takes the event of all system calls, and has the program pick out this one by its number. */
-static int attach_one_syscall(struct tracker *tracker, struct pair_end *end, const char *name,
-			      uint32_t id)
-{
-	const char *all = text_starts_with(name, "sys_enter_") ? "sys_enter" : "sys_exit";
-	autoclose int event = event_open(id);
-	int number, err;
-
+	if (err)
+		return err;
+	event = event_open(id);
 	if (event < 0)
 		return event;
-	number =
-		support_run(tracker->object.skeleton->progs.ptool_syscall, &(uint64_t){ event }, 1);
-	if (number < 0)
-		return number;
-	*end->syscall_number = number;
-	end->sees_other_events = true;
-	err = tracefs_event_id("raw_syscalls", all, &id);
-	if (err)
-		return err;
-	return attach_recorded(tracker, end, end->one_syscall, id);
+	return support_run(object->skeleton->progs.ptool_syscall, &(uint64_t){ event }, 1);
 }
 
-/* A negative errno on failure. */
-static int link_end(struct tracker *tracker, struct pair_end *end, const char *system,
-		    const char *name)
+/*
+ * The program of a single system call's event can be preempted even through perf. So this takes
+ * the event of all system calls, whose record is laid out alike, and picks out the one.
+ */
+static int link_one_syscall(struct pair_link *link, const char *event)
 {
-	bool preempts = tracker->object.kernel.preempts;
-	bool is_syscall = strcmp(system, "syscalls") == 0;
-	uint32_t id;
+	const struct object *object = &link->tracker->object;
+	const char *name = tracepoint_bare_name(event);
+	bool enters = text_starts_with(name, "sys_enter_");
+	int number = number_of_syscall(object, name);
+
+	if (number < 0)
+		return pair_link_fail(number, event);
+	link->constants[PAIR_SYSCALL] = number + 1;
+	return pair_link_event(link, object->skeleton->progs.ptool_event,
+			       enters ? "raw_syscalls:sys_enter" : "raw_syscalls:sys_exit", true);
+}
+
+static int link_tracepoint(struct pair_link *link, const char *event)
+{
+	const struct object *object = &link->tracker->object;
+	bool is_syscall = text_starts_with(event, "syscalls:");
+
+	if (is_syscall && object->kernel.preempts)
+		return link_one_syscall(link, event);
+	return pair_link_event(link, object->skeleton->progs.ptool_event, event,
+			       is_syscall || link->constants[PAIR_FILLS_SOURCE]);
+}
+
+static int link_usdt(struct pair_link *link, const struct pair_event *event, uint32_t *places)
+{
+	return fail(ENOTSUP, "cannot attach to %s%.0d%.0d", event->name, link->program, *places);
+}
+
+static int link_end(struct pair_link *link, const struct pair_event *event, uint32_t *usdt_places)
+{
+	if (event->path)
+		return link_usdt(link, event, usdt_places);
+	return link_tracepoint(link, event->name);
+}
+
+static bool is_same_event(const struct pair_event *a, const struct pair_event *b)
+{
+	if (!a->path || !b->path)
+		return strcmp(a->name, b->name) == 0;
+	return strcmp(a->path, b->path) == 0 && a->places.items->offset == b->places.items->offset;
+}
+
+static int attach_pair(struct tracker *tracker, const struct site *site, uint32_t *usdt_places)
+{
+	const struct probe *probe = site_probe(&tracker->object, site);
+	struct pair_link begin = pair_link_of(tracker, site, false);
+	struct pair_link end = pair_link_of(tracker, site, true);
+	bool is_one_event = is_same_event(&probe->begin, &probe->end);
 	int err;
 
-	/* A single system call has no raw tracepoint, and neither has a dynamic event. */
-	if (!preempts && !is_syscall && attach_raw(tracker, end, name) >= 0)
-		return 0;
-	err = tracefs_event_id(system, name, &id);
+	/* One program ends a call and begins the next, since the kernel promises no order for two.
+	 */
+	if (is_one_event) {
+		end.constants[PAIR_BEGINS] = true;
+		end.constants[PAIR_FILLS_SOURCE] |= begin.constants[PAIR_FILLS_SOURCE];
+	}
+	err = link_end(&end, &probe->end, usdt_places);
 	if (err)
 		return err;
-	if (preempts && is_syscall)
-		return attach_one_syscall(tracker, end, name, id);
-	return attach_recorded(tracker, end, end->recorded, id);
+	if (is_one_event)
+		return pair_watch_skips(&end, &end);
+	err = link_end(&begin, &probe->begin, usdt_places);
+	if (err)
+		return err;
+	return pair_watch_skips(&begin, &end);
 }
 
-static int attach_end(struct tracker *tracker, struct pair_end *end)
+static int attach_pairs(struct tracker *tracker, struct attach_outcome *outcome)
 {
-	const char *colon = strchr(end->event, ':');
-	autofree char *system = strndup(end->event, colon - end->event);
-	int link = system ? link_end(tracker, end, system, colon + 1) : -ENOMEM;
+	uint32_t usdt_places = 0;
 
-	if (link < 0)
-		return fail(-link, "cannot attach to the event %s: %m; %s", end->event,
-			    link_remedy(link, "choose a tracepoint"));
-	log_verbose("attached to the event %s", end->event);
+	vec_for_each(site, &tracker->object.sites) {
+		const struct probe *probe = site_probe(&tracker->object, site);
+		int err;
+
+		if (probe->kind != PROBE_EVENTS)
+			continue;
+		attach_note_engine(outcome, probe->begin.path ? "uprobe" : "tracepoint");
+		attach_note_engine(outcome, probe->end.path ? "uprobe" : "tracepoint");
+		err = attach_pair(tracker, site, &usdt_places);
+		if (err)
+			return err;
+	}
 	return 0;
 }
 
-static int attach_pair(struct tracker *tracker, struct attach_outcome *outcome)
+static void choose_for_event(const struct object *object, const struct pair_event *event)
 {
-	const struct site *site = &tracker->object.sites.items[tracker->object.settings.pair_site];
-	const struct probe *probe = site_probe(&tracker->object, site);
-	const struct tracker_bpf *skeleton = tracker->object.skeleton;
-	struct pair_end begin = { probe->begin_event, skeleton->progs.ptool_raw_begin,
-				  skeleton->progs.ptool_begin, skeleton->progs.ptool_sys_begin,
-				  &skeleton->bss->pair_begin_syscall };
-	struct pair_end end = { probe->end_event, skeleton->progs.ptool_raw_end,
-				skeleton->progs.ptool_end, skeleton->progs.ptool_sys_end,
-				&skeleton->bss->pair_end_syscall };
-	int err, counted_site;
+	const struct tracker_bpf *skeleton = object->skeleton;
 
-	attach_note_engine(outcome, "tracepoint");
-	/* In this order, an event that is paired with itself ends one call and begins the next. */
-	err = attach_end(tracker, &end);
-	if (err)
-		return err;
-	err = skips_show_to_programs(&tracker->object, site, end.program);
-	if (err)
-		return err;
-	err = attach_end(tracker, &begin);
-	if (err)
-		return err;
-	counted_site = begin.sees_other_events ? -1 : (int)site_number(site);
-	return skips_add(&tracker->skips,
-			 (struct skip_source){ SKIPS_OF_PROGRAM, begin.program, -1, counted_site });
+	object_want_program(event->path ? skeleton->progs.ptool_usdt : skeleton->progs.ptool_event);
+	if (object->kernel.preempts && text_starts_with(event->name, "syscalls:"))
+		object_want_program(skeleton->progs.ptool_syscall);
 }
 
 static void choose_programs(const struct object *object)
 {
-	const struct tracker_bpf *skeleton = object->skeleton;
-
-	object_want_program(skeleton->progs.ptool_raw_begin);
-	object_want_program(skeleton->progs.ptool_raw_end);
-	object_want_program(skeleton->progs.ptool_begin);
-	object_want_program(skeleton->progs.ptool_end);
-	object_want_program(skeleton->progs.ptool_sys_begin);
-	object_want_program(skeleton->progs.ptool_sys_end);
-	object_want_program(skeleton->progs.ptool_syscall);
+	vec_for_each(probe, &object->config->probes->probes) {
+		if (probe->kind != PROBE_EVENTS)
+			continue;
+		choose_for_event(object, &probe->begin);
+		choose_for_event(object, &probe->end);
+	}
 }
 
-const struct call_kind event_pair_kind = { PROBE_EVENTS, choose_programs, attach_pair };
+const struct call_kind event_pair_kind = { PROBE_EVENTS, choose_programs, attach_pairs };

@@ -27,6 +27,7 @@ struct call_kind {
 };
 
 extern const struct call_kind kernel_function_kind, user_function_kind, event_pair_kind;
+extern const struct call_kind block_kind, runqueue_kind, syscalls_kind, locks_kind;
 
 /* The cheapest probe that loses no calls, unless this user cannot have it now. */
 enum kernel_probe probe_kernel_default(const struct kernel_traits *kernel, const char **reason);

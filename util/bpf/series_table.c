@@ -57,7 +57,10 @@ static int describe(const struct series_table *table, struct series_row *row, bo
 	const struct probe *probe = &object->config->probes->probes.items[row->probe];
 
 	row->series.program_id = probe->program_id;
-	row->series.name = strdup(probe->name);
+	if (probe_has_subjects(probe))
+		row->series.name = subject_name(table->subjects, probe, &row->group);
+	else
+		row->series.name = strdup(probe->name);
 	if (!row->series.name)
 		return fail_nomem();
 	if (object->config->on_cpu_only) {
@@ -74,7 +77,8 @@ static struct series_row *look_up(const struct series_table *table, size_t probe
 {
 	struct series_row *row;
 
-	*key = ((group->words[0] * 0x100000001b3ULL ^ group->words[1]) * SITES_MAX + probe) << 4;
+	*key = group->words[0] * 0x100000001b3ULL ^ group->words[1] ^ group->words[1] >> 32;
+	*key = (*key * SITES_MAX + probe) << 4;
 	for (; (row = map_get(&table->by_key, *key)); ++*key) {
 		if (row->probe == probe && row->series.group.overflow == overflow &&
 		    memcmp(&row->group, group, sizeof(*group)) == 0)
@@ -89,10 +93,13 @@ struct series_row *series_table_find(struct series_table *table, size_t probe,
 	static const struct group_id nobody;
 	guarded(row_destroy) struct series_row *created = NULL;
 	bool overflow = !group && is_grouped(table);
+	struct group_id id = group ? *group : nobody;
 	struct series_row *known;
 	uint64_t key;
 
-	known = look_up(table, probe, group ?: &nobody, overflow, &key);
+	if (table->subjects && subjects_unify(table->subjects, probe, &id))
+		return NULL;
+	known = look_up(table, probe, &id, overflow, &key);
 	if (known)
 		return known;
 	if (is_grouped(table) && !overflow && table->groups >= LATENCY_GROUPS_MAX)
@@ -103,7 +110,7 @@ struct series_row *series_table_find(struct series_table *table, size_t probe,
 		return NULL;
 	}
 	created->probe = probe;
-	created->group = group ? *group : nobody;
+	created->group = id;
 	if (describe(table, created, overflow) || vec_push(&table->rows, created))
 		return NULL;
 	table->groups += !overflow;
@@ -114,6 +121,12 @@ struct series_row *series_table_find(struct series_table *table, size_t probe,
 int series_table_open(struct series_table *table, const struct object *object)
 {
 	*table = (struct series_table){ .object = object, .cgroups = -1 };
+	if (object->settings.has_subjects) {
+		int err = subjects_create(object, &table->subjects);
+
+		if (err)
+			return err;
+	}
 	if (object->config->by != GROUP_CGROUP)
 		return 0;
 	table->cgroups = cgroup_open_root();
@@ -132,6 +145,7 @@ static void drop_rows(struct series_table *table)
 void series_table_clear(struct series_table *table)
 {
 	drop_rows(table);
+	subjects_destroy(take_ptr(table->subjects));
 	if (table->object)
 		close_fd(&table->cgroups);
 }
@@ -169,7 +183,8 @@ static int carry_over(struct series_table *next, struct series_row *row)
 {
 	const struct group *group = &row->series.group;
 	/* Calls that never return must not use up the groups of every later interval. */
-	bool named = !group->overflow && next->groups < LATENCY_GROUPS_MAX / 2;
+	bool named =
+		!group->overflow && (!is_grouped(next) || next->groups < LATENCY_GROUPS_MAX / 2);
 	struct series_row *successor =
 		series_table_find(next, row->probe, named ? &row->group : NULL);
 
@@ -180,14 +195,23 @@ static int carry_over(struct series_table *next, struct series_row *row)
 	return group->task_name ? series_row_name(successor, group->task_name, 0) : 0;
 }
 
-/* Without groups, a probe has a series even if it had no calls. */
+/* Without groups or subjects, a probe has a series even if it had no calls. */
 static int add_empty_rows(struct series_table *table)
 {
-	for (size_t probe = 0; probe < table->object->config->probes->probes.count; probe++) {
-		if (!series_table_find(table, probe, NULL))
+	const struct probe_set *set = table->object->config->probes;
+
+	for (size_t probe = 0; probe < set->probes.count; probe++) {
+		if (!probe_has_subjects(&set->probes.items[probe]) &&
+		    !series_table_find(table, probe, NULL))
 			return -ENOMEM;
 	}
 	return 0;
+}
+
+static bool comes_with_calls(const struct series_table *table, const struct series_row *row)
+{
+	return is_grouped(table) ||
+	       probe_has_subjects(&table->object->config->probes->probes.items[row->probe]);
 }
 
 int series_table_take(struct series_table *table, const int *skipped, bool last,
@@ -198,7 +222,9 @@ int series_table_take(struct series_table *table, const int *skipped, bool last,
 	if (!is_grouped(table) && add_empty_rows(table))
 		return -ENOMEM;
 	ended = *table;
-	*table = (struct series_table){ .object = ended.object, .cgroups = ended.cgroups };
+	*table = (struct series_table){ .object = ended.object,
+					.subjects = ended.subjects,
+					.cgroups = ended.cgroups };
 	vec_sort(&ended.rows, by_probe_then_total);
 	vec_for_each(entry, &ended.rows) {
 		struct series_row *row = *entry;
@@ -207,7 +233,7 @@ int series_table_take(struct series_table *table, const int *skipped, bool last,
 			return -ENOMEM;
 		if (skipped && skipped[row->probe])
 			continue;
-		if (is_grouped(table) && !series_calls_begun(&row->series))
+		if (!series_calls_begun(&row->series) && comes_with_calls(table, row))
 			continue;
 		if (vec_push(&result->series, row->series))
 			return -ENOMEM;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "util/base/map.h"
-#include "util/bpf/object.h"
+#include "util/bpf/subjects.h"
 #include "util/model/result.h"
 
 /* What a BPF program's timed runs on one CPU add up to. Counters are scaled CPU by CPU. */
@@ -26,6 +26,7 @@ struct series_table {
 	struct map by_key;
 	VEC(struct series_row *) rows;
 	size_t groups;
+	struct subjects *subjects; /* or NULL */
 	int cgroups; /* the hierarchy's root under --by cgroup; else -1 */
 };
 

@@ -68,6 +68,8 @@ static unsigned int stack_needs(const struct latency_config *config)
 {
 	unsigned int needs = 0;
 
+	vec_for_each(probe, &config->probes->probes)
+		needs |= probe->kind == PROBE_LOCKS ? STACKS_KERNEL : 0;
 	if (!config->slowest && !config->slower_ns)
 		return needs;
 	vec_for_each(probe, &config->probes->probes)
@@ -80,8 +82,11 @@ int tracker_prepare_stacks(struct tracker *tracker)
 {
 	const struct latency_config *config = tracker->object.config;
 	unsigned int needs = stack_needs(config);
+	int err = needs ? stack_names_create(config, needs, &tracker->names) : 0;
 
-	return needs ? stack_names_create(config, needs, &tracker->names) : 0;
+	if (!err && tracker->table.subjects)
+		subjects_use_stacks(tracker->table.subjects, tracker->names);
+	return err;
 }
 
 static void set_generation(struct tracker *tracker, uint32_t generation)

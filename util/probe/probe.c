@@ -35,6 +35,14 @@ struct kernel_site *probe_add_kernel_site(struct probe *probe, const struct symb
 	return NULL;
 }
 
+static void pair_event_clear(struct pair_event *event)
+{
+	free(event->name);
+	free(event->key);
+	free(event->path);
+	vec_free(&event->places);
+}
+
 static void probe_clear(struct probe *probe)
 {
 	vec_for_each(site, &probe->kernel_sites) {
@@ -48,8 +56,8 @@ static void probe_clear(struct probe *probe)
 	free(probe->name);
 	free(probe->glob);
 	free(probe->path);
-	free(probe->begin_event);
-	free(probe->end_event);
+	pair_event_clear(&probe->begin);
+	pair_event_clear(&probe->end);
 }
 
 void probe_set_drop_last(struct probe_set *set)

@@ -6,12 +6,17 @@
 
 #include "util/base/vec.h"
 #include "util/model/result.h"
+#include "util/model/usdt.h"
 #include "util/symbols/elf_file.h"
 
 enum probe_kind {
 	PROBE_KERNEL,
 	PROBE_USER,
-	PROBE_EVENTS,
+	PROBE_EVENTS, /* from one tracepoint or USDT probe to another */
+	PROBE_BLOCK,
+	PROBE_RUNQUEUE,
+	PROBE_SYSCALLS,
+	PROBE_LOCKS,
 	PROBE_PROGRAM,
 };
 
@@ -44,6 +49,22 @@ struct user_site {
 	char *path; /* if it is not in the probe's file; else NULL */
 };
 
+/* One of the places at which the compiler put a USDT probe. */
+struct usdt_place {
+	uint64_t offset; /* in the file */
+	uint64_t semaphore_offset; /* likewise; 0 if the probe has none */
+	struct usdt_arguments arguments;
+};
+
+/* The beginning or the end of a pair. */
+struct pair_event {
+	char *name; /* a tracepoint's "SYSTEM:NAME"; a USDT probe's as it was typed */
+	char *key; /* the expression of --key; NULL if calls are paired by thread */
+	/* USDT */
+	char *path; /* as ptool can open it; NULL for a tracepoint */
+	VEC(struct usdt_place) places;
+};
+
 struct probe {
 	enum probe_kind kind;
 	char *name; /* of the series */
@@ -54,9 +75,9 @@ struct probe {
 	/* PROBE_USER */
 	char *path; /* as ptool can open it */
 	VEC(struct user_site) user_sites;
-	/* PROBE_EVENTS: "SYSTEM:NAME" each */
-	char *begin_event;
-	char *end_event;
+	/* PROBE_EVENTS */
+	struct pair_event begin;
+	struct pair_event end;
 	/* PROBE_PROGRAM */
 	uint32_t program_id;
 };
@@ -75,6 +96,25 @@ struct probe_set {
 	skipped_list skipped;
 	VEC(struct probed_file) files;
 };
+
+/* Whether -e names it: a pair of events, or a ready-made one. */
+static inline bool probe_is_pair(const struct probe *probe)
+{
+	return probe->kind >= PROBE_EVENTS && probe->kind <= PROBE_LOCKS;
+}
+
+/* Whether it has a series for each of its subjects: each disk, system call or lock. */
+static inline bool probe_has_subjects(const struct probe *probe)
+{
+	return probe->kind == PROBE_BLOCK || probe->kind == PROBE_SYSCALLS ||
+	       probe->kind == PROBE_LOCKS;
+}
+
+/* Whether its calls are paired by a key, and so can end in another task. */
+static inline bool probe_is_keyed(const struct probe *probe)
+{
+	return probe->kind == PROBE_BLOCK || probe->kind == PROBE_RUNQUEUE || probe->begin.key;
+}
 
 /* Appends a probe with no sites; or returns NULL with the error recorded. */
 struct probe *probe_set_add(struct probe_set *set, enum probe_kind kind, const char *name);

@@ -1,6 +1,6 @@
 /*
- * Turns the names of kernel functions and of tracepoints into probes. It knows clones, duplicates,
- * aliases, modules and globs.
+ * Turns the names of kernel functions into probes. It knows clones, duplicates, aliases, modules
+ * and globs.
  */
 #pragma once
 
@@ -21,12 +21,6 @@ struct catalog;
 /* As resolve_kernel_functions, in a catalog that need not be the running kernel's. */
 int resolve_in_catalog(const struct catalog *catalog, char *const *patterns, size_t count,
 		       size_t limit, struct probe_set *set);
-
-/* Appends a PROBE_EVENTS for "BEGIN,END", each a SYSTEM:NAME or a NAME that one system has. */
-int resolve_event_pair(const char *pair, struct probe_set *set);
-
-/* Passes visit each "SYSTEM:NAME" that the glob matches, whole or by NAME; fails if none does. */
-int list_events(const char *glob, int (*visit)(void *context, const char *event), void *context);
 
 /*
  * Marks a site on which a BPF trampoline does harm, whether or not the kernel refuses it. name is

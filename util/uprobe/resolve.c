@@ -108,8 +108,7 @@ static char *locate(const struct probed_file *file)
 	return length < 0 ? NULL : strndup(target, length);
 }
 
-/* The set's entry for the image, which is added if there is none. NULL if memory ran out. */
-static const struct probed_file *file_of(struct probe_set *set, const struct image *image)
+const struct probed_file *probed_file_of(struct probe_set *set, const struct image *image)
 {
 	const struct stat *status = elf_file_status(image->elf);
 	struct probed_file *file;
@@ -139,7 +138,7 @@ static int hold_file(struct probe_set *set, const image_list *images, char **pat
 
 	while (strcmp((*image)->path, *path) != 0)
 		image++;
-	file = file_of(set, *image);
+	file = probed_file_of(set, *image);
 	free(*path);
 	*path = file ? strdup(file->path) : NULL;
 	return *path ? 0 : fail_nomem();

@@ -16,6 +16,11 @@ bool is_user_function(const char *spec);
  */
 int resolve_user_function(const char *spec, const struct tasks *tasks, struct probe_set *set);
 
+struct image;
+
+/* The set's entry for the image, which is added if there is none. NULL if memory ran out. */
+const struct probed_file *probed_file_of(struct probe_set *set, const struct image *image);
+
 /* At the end of a run: says which of the set's files are no longer where they were. */
 void note_replaced_files(const struct probe_set *set);
 

@@ -1,0 +1,63 @@
+/*
+ * The open calls of the pairs that are paired by thread. Each has a slot in every task. The first
+ * lies in the task's state. The others lie in the map of deep calls, from their first use until the
+ * task ends.
+ */
+#pragma once
+
+#include "bpf_skel/core/call.h"
+
+/* As the stack of a struct deep_key. */
+#define PAIR_CALLS CALL_STACKS
+
+/* NULL if the task has not used the slot yet. The call is open if it has a start. */
+shared_inline struct call *pair_slot(struct task_state *state, __u32 slot)
+{
+	return slot ? deep_call(state, PAIR_CALLS, slot) : &state->pair;
+}
+
+/* NULL if there is no room. */
+shared_inline struct call *pair_slot_make(struct task_state *state, __u32 slot)
+{
+	struct call *call = pair_slot(state, slot);
+
+	if (likely(call))
+		return call;
+	change_deep_call(state, PAIR_CALLS, slot, true);
+	__sync_fetch_and_or(&state->deep_pairs, 1ULL << slot);
+	return pair_slot(state, slot);
+}
+
+/* Ends the slot's call, if it has one, without a duration. */
+__noinline int pair_slot_drop(struct task_state *state, __u32 slot, __u32 now, __u32 outcome)
+{
+	struct call *call = state ? pair_slot(state, slot) : NULL;
+
+	if (!call)
+		return 0;
+	call_drop(state, call, now, outcome);
+	call->start_ns = 0;
+	return 0;
+}
+
+static long free_deep_pair(__u32 slot, struct unwinding *how)
+{
+	if (how->state->deep_pairs >> slot % 64 & 1) {
+		pair_slot_drop(how->state, slot, how->generation, how->outcome);
+		change_deep_call(how->state, PAIR_CALLS, slot, false);
+	}
+	return 0;
+}
+
+/* For a task that will make no more calls. */
+shared_inline void pair_slots_free(struct task_state *state, __u32 now, __u32 outcome)
+{
+	struct unwinding how = { state, PAIR_CALLS, now, outcome };
+
+	if (settings.pair_slots)
+		pair_slot_drop(state, 0, now, outcome);
+	if (settings.pair_slots > 1 && state->deep_pairs) {
+		bpf_loop(settings.pair_slots, free_deep_pair, &how, 0);
+		state->deep_pairs = 0;
+	}
+}

@@ -1,0 +1,192 @@
+/*
+ * -e block: each request, from its first issue to the completion of its last byte. It is keyed by
+ * its address, since its sector changes on the way.
+ */
+#pragma once
+
+#include "bpf_skel/pairs/subjects.h"
+
+#define REQUEST_OP_MASK 0xff
+#define REQUEST_OP_DRIVER_IN 34
+#define REQUEST_OP_DRIVER_OUT 35
+
+#pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
+
+struct gendisk {
+	char disk_name[DISK_NAME_SIZE];
+	__u64 diskseq;
+};
+
+struct request_queue {
+	struct gendisk *disk;
+};
+
+struct request {
+	struct request_queue *q;
+	__u32 cmd_flags;
+	unsigned int __data_len;
+	__u64 __sector;
+};
+
+#pragma clang attribute pop
+
+/* As a keyed call's stage. */
+enum request_stage {
+	REQUEST_ISSUED,
+	REQUEST_SUBMITTED, /* its entry has only the owner */
+	REQUEST_REQUEUED,
+};
+
+shared_inline __u64 request_tag(const struct request *request)
+{
+	return keyed_tag(loaded_constant(PAIR_SITE), (__u64)request);
+}
+
+/* A disk's sequence number is never another's, as its address or its device number can be. */
+shared_inline __u32 subject_of_disk(struct gendisk *disk)
+{
+	int found = subject_find(loaded_constant(PAIR_SITE), BPF_CORE_READ(disk, diskseq));
+	struct subject *subject = new_subject(found);
+
+	if (subject)
+		bpf_core_read(subject->disk, DISK_NAME_SIZE, &disk->disk_name);
+	return (__u16)found;
+}
+
+/* Another task can issue the request later, and merges can make it grow until then. */
+SEC("?deferred")
+int BPF_PROG(ptool_rq_submit, struct request *request)
+{
+	__u32 now = READ_ONCE(generation);
+	__u64 tag = request_tag(request);
+	struct keyed_call *entry = keyed_entry(keyed_find(tag));
+	int index;
+
+	/* Where this runs at an insertion, that of a requeued request is not a submission. */
+	if (now == GENERATION_STOPPED || (entry && entry->stage == REQUEST_REQUEUED))
+		return 0;
+	index = keyed_open(tag, now);
+	entry = keyed_entry(index);
+	if (!entry)
+		return 0;
+	entry->stage = REQUEST_SUBMITTED;
+	entry->is_wanted = current_is_wanted();
+	describe_owner(&entry->owner, bpf_get_current_task_btf());
+	keyed_publish(index, tag, entry, now);
+	return 0;
+}
+
+/* The request has become part of another, and will never be issued. */
+SEC("?deferred")
+int BPF_PROG(ptool_rq_merge, struct request *request)
+{
+	__u32 now = READ_ONCE(generation);
+	int index = now == GENERATION_STOPPED ? -1 : keyed_seize(request_tag(request), KEYED_BUSY);
+
+	if (index < 0)
+		return 0;
+	keyed_drop(index, now, CELL_MISSED);
+	keyed_set_tag(index, 0);
+	return 0;
+}
+
+SEC("?deferred")
+int BPF_PROG(ptool_rq_requeue, struct request *request)
+{
+	struct keyed_call *entry = keyed_entry(keyed_find(request_tag(request)));
+
+	if (entry && entry->stage == REQUEST_ISSUED)
+		entry->stage = REQUEST_REQUEUED;
+	return 0;
+}
+
+/* Fills in who submitted the request, and returns whether its calls are wanted. */
+shared_inline bool find_submitter(const struct keyed_call *entry, struct call_owner *submitter)
+{
+	if (!loaded_constant(PAIR_NEEDS_OWNER))
+		return true;
+	if (entry && entry->stage == REQUEST_SUBMITTED) {
+		*submitter = entry->owner;
+		return entry->is_wanted;
+	}
+	describe_owner(submitter, bpf_get_current_task_btf());
+	return current_is_wanted();
+}
+
+shared_inline void issue_request(void *ctx, struct request *request)
+{
+	struct hit hit = keyed_hit(ctx, bpf_get_current_task_btf());
+	struct gendisk *disk = BPF_CORE_READ(request, q, disk);
+	struct block_issue issue = { .request = (__u64)request };
+	__u64 tag = request_tag(request);
+	int index = keyed_find(tag);
+	struct keyed_call *entry = keyed_entry(index);
+
+	issue.op = BPF_CORE_READ(request, cmd_flags) & REQUEST_OP_MASK;
+	/* A driver's own commands are no I/O, and the disk's statistics leave them out too. */
+	if (hit.generation == GENERATION_STOPPED || !disk || issue.op == REQUEST_OP_DRIVER_IN ||
+	    issue.op == REQUEST_OP_DRIVER_OUT)
+		return;
+	if (entry && entry->stage == REQUEST_REQUEUED) {
+		entry->stage = REQUEST_ISSUED;
+		return;
+	}
+	if (loaded_constant(PAIR_FILLS_SOURCE)) {
+		issue.bytes = BPF_CORE_READ(request, __data_len);
+		issue.sector = BPF_CORE_READ(request, __sector);
+	}
+	hit.source = &issue;
+	hit.subject = subject_of_disk(disk);
+	index = entry ? keyed_open(tag, hit.generation) : keyed_add(tag);
+	entry = keyed_entry(index);
+	if (find_submitter(entry, &issue.submitter))
+		keyed_begin(&hit, entry, &issue.submitter);
+	if (!entry)
+		return;
+	entry->stage = REQUEST_ISSUED;
+	keyed_publish(index, tag, entry, hit.generation);
+}
+
+SEC("?deferred")
+int BPF_PROG(ptool_rq_issue, struct request *request)
+{
+	issue_request(ctx, request);
+	return 0;
+}
+
+SEC("?deferred")
+int ptool_rq_start(struct pt_regs *ctx)
+{
+	issue_request(ctx, (struct request *)PT_REGS_PARM1(ctx));
+	return 0;
+}
+
+/*
+ * Several programs see each completion, since the kernel skips one that is already running on the
+ * CPU. The first ends the call. A flush can complete a request that was never issued.
+ */
+shared_inline void complete_request(void *ctx, struct request *request, __u8 status, __u32 bytes)
+{
+	struct hit hit = keyed_hit(ctx, bpf_get_current_task_btf());
+	struct pair_result completion = { status };
+
+	hit.source = &completion;
+	hit.shares_tally = true;
+	if (hit.generation != GENERATION_STOPPED && bytes >= BPF_CORE_READ(request, __data_len))
+		keyed_finish(&hit, request_tag(request));
+}
+
+SEC("?deferred")
+int BPF_PROG(ptool_rq_done, struct request *request, __u8 status, __u32 bytes)
+{
+	complete_request(ctx, request, status, bytes);
+	return 0;
+}
+
+SEC("?deferred")
+int ptool_rq_update(struct pt_regs *ctx)
+{
+	complete_request(ctx, (struct request *)PT_REGS_PARM1(ctx), PT_REGS_PARM2(ctx),
+			 PT_REGS_PARM3(ctx));
+	return 0;
+}

@@ -1,0 +1,173 @@
+/* What all kinds of pairs do at their two events, whether they are paired by thread or by key. */
+#pragma once
+
+#include "bpf_skel/core/constants.h"
+#include "bpf_skel/core/keyed.h"
+#include "bpf_skel/core/pair_slots.h"
+#include "bpf_skel/pairs/shared.h"
+
+/* A program that perf runs must return this, or the event is hidden from everyone else. */
+#define KEEP_EVENT 1
+
+#pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
+
+struct cgroup_subsys_state___pairs {
+	struct cgroup *cgroup;
+	struct cgroup_subsys_state___pairs *parent;
+};
+
+struct cgroup___pairs {
+	struct cgroup_subsys_state___pairs self;
+	struct kernfs_node *kn;
+};
+
+struct css_set___pairs {
+	struct cgroup___pairs *dfl_cgrp;
+};
+
+struct thread_info___pairs {
+	__u32 cpu;
+};
+
+struct task_struct___pairs {
+	struct thread_info___pairs thread_info;
+	unsigned int __state;
+	int on_cpu;
+	__u64 start_time;
+	const void *sched_class;
+	struct css_set___pairs *cgroups;
+};
+
+#pragma clang attribute pop
+
+/* An event's argument by its position. perf's record has a word of its own before them. */
+shared_inline __u64 event_word(const __u64 *ctx, int position)
+{
+	__u64 word;
+
+	if (!loaded_constant(PAIR_HAS_RECORD))
+		return ctx[position];
+	word = ctx[position + 1];
+	/* The verifier refuses a context whose offset the compiler has picked at run time. */
+	barrier_var(word);
+	return word;
+}
+
+/* For a pair of one thread. plain is false if the kind of call never is. */
+shared_inline struct hit thread_hit(void *ctx, bool plain)
+{
+	return (struct hit){ .plain = plain && loaded_constant(PAIR_IS_PLAIN),
+			     .checks_skips = settings.preempts,
+			     .ctx = ctx,
+			     .current = bpf_get_current_task_btf(),
+			     .site = loaded_constant(PAIR_SITE) };
+}
+
+/*
+ * False if there is nothing to do. Else thread_leave() must follow. A probe that interrupts one of
+ * the same pair must keep off the task's call.
+ */
+shared_inline bool thread_enter(struct hit *hit, bool begins)
+{
+	if (!hit_open(hit, !begins)) {
+		if (begins)
+			call_miss_if_no_room(hit);
+		return false;
+	}
+	if (unlikely(hit->state->in_pair_probe[loaded_constant(PAIR_NUMBER)])) {
+		if (begins)
+			call_miss(hit, CELL_MISSED);
+		return false;
+	}
+	hit->state->in_pair_probe[loaded_constant(PAIR_NUMBER)] = true;
+	barrier();
+	return true;
+}
+
+shared_inline void thread_leave(const struct hit *hit)
+{
+	barrier();
+	hit->state->in_pair_probe[loaded_constant(PAIR_NUMBER)] = false;
+}
+
+/* The slot's new call, which is open if it counts; or NULL. One that was still open is missed. */
+shared_inline struct call *thread_begin(const struct hit *hit, __u32 slot)
+{
+	struct call *call = pair_slot_make(hit->state, slot);
+
+	if (unlikely(!call)) {
+		call_miss(hit, CELL_MISSED);
+		return NULL;
+	}
+	call_drop(hit->state, call, hit->generation, CELL_MISSED);
+	if (call_begin(hit, call))
+		call_start(call);
+	return call;
+}
+
+/* An end without a beginning is not a call. */
+shared_inline void thread_end(struct hit *hit, __u32 slot)
+{
+	struct call *call = pair_slot(hit->state, slot);
+	struct tally tally;
+
+	if (!call)
+		return;
+	call_finish(hit, call, false, &tally);
+	call->start_ns = 0;
+}
+
+shared_inline struct hit keyed_hit(void *ctx, struct task_struct *task)
+{
+	return (struct hit){ .is_keyed = true,
+			     .ctx = ctx,
+			     .current = task,
+			     .generation = READ_ONCE(generation),
+			     .site = loaded_constant(PAIR_SITE) };
+}
+
+/* Whether the current task's keyed calls count. */
+shared_inline bool current_is_wanted(void)
+{
+	if (!loaded_constant(PAIR_IGNORES_TASKS) &&
+	    (!task_is_watched(bpf_get_current_task_btf()) || is_held_command()))
+		return false;
+	return cpu_and_cgroup_count();
+}
+
+shared_inline void describe_owner(struct call_owner *owner, struct task_struct *task)
+{
+	const struct task_struct___pairs *more = (const void *)task;
+
+	owner->task = (__u64)task;
+	owner->cgroup = more->cgroups->dfl_cgrp->kn->id;
+	owner->pid = pid_of(task);
+	owner->tid = tid_of(task);
+	owner->cpu = more->thread_info.cpu;
+	owner->global_tid = task->pid;
+	bpf_core_read(owner->comm, COMM_SIZE, &task->comm);
+}
+
+/* The task can be any address, such as one that a lock holds. */
+shared_inline void describe_other(struct other_task *other, struct task_struct *task)
+{
+	other->task = (__u64)task;
+	other->pid = settings.in_namespace ? pid_of(task) : (__u32)BPF_CORE_READ(task, tgid);
+	other->tid = settings.in_namespace ? tid_of(task) : (__u32)BPF_CORE_READ(task, pid);
+	bpf_core_read(other->comm, COMM_SIZE, &task->comm);
+}
+
+/* Begins a wanted call in a busy entry. Without one the call is missed. */
+shared_inline void keyed_begin(struct hit *hit, struct keyed_call *entry,
+			       const struct call_owner *owner)
+{
+	if (unlikely(!entry)) {
+		call_miss(hit, CELL_MISSED);
+		return;
+	}
+	hit->owner = owner;
+	if (loaded_constant(PAIR_NEEDS_OWNER))
+		entry->owner = *owner;
+	if (call_begin(hit, &entry->call))
+		call_start(&entry->call);
+}

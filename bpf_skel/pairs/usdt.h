@@ -1,0 +1,86 @@
+/* USDT probes as the events of a pair. Each place of a probe has its arguments somewhere else. */
+#pragma once
+
+#include "bpf_skel/pairs/events.h"
+#include "bpf_skel/user_functions.h"
+
+/* By a uprobe's cookie. Its size is set for each run. */
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(max_entries, 1);
+	__type(key, __u32);
+	__type(value, struct usdt_arguments);
+} usdt_places SEC(".maps");
+
+shared_inline __u64 usdt_register(__u64 registers, __u32 number)
+{
+	__u64 value = 0;
+
+	if (number != USDT_NO_REGISTER)
+		bpf_probe_read_kernel(&value, sizeof(value), (__u64 *)registers + number);
+	return value;
+}
+
+/* False if the argument can't be read. */
+__noinline int usdt_read(__u64 registers, const struct usdt_argument *argument, __u64 *into)
+{
+	__u64 sum, size, spare_bits, value = 0;
+
+	if (!argument || !into || argument->kind == USDT_UNREADABLE)
+		return false;
+	size = argument->size;
+	barrier_var(size);
+	if (size > sizeof(value))
+		return false;
+	sum = argument->offset +
+	      (usdt_register(registers, argument->base) >> argument->base_shift) +
+	      (usdt_register(registers, argument->index) << argument->index_shift);
+	if (argument->kind == USDT_VALUE)
+		value = sum;
+	else if (bpf_probe_read_user(&value, size, (const void *)sum))
+		return false;
+	spare_bits = 64 - 8 * size;
+	value <<= spare_bits;
+	*into = argument->is_signed ? (__u64)((__s64)value >> spare_bits) : value >> spare_bits;
+	return true;
+}
+
+/* The verifier takes a pointer that has been through a helper's copy for a number. */
+shared_inline __u64 as_number(const void *pointer)
+{
+	__u64 number = 0;
+
+	bpf_probe_read_kernel(&number, sizeof(number), &pointer);
+	return number;
+}
+
+shared_inline void usdt_read_all(void *ctx, struct usdt_values *values)
+{
+	__u32 place = bpf_get_attach_cookie(ctx);
+	const struct usdt_arguments *arguments = bpf_map_lookup_elem(&usdt_places, &place);
+	__u64 registers = as_number(ctx);
+
+	values->unreadable = ~0ULL;
+#pragma unroll
+	for (__u64 i = 0; i < USDT_ARGUMENTS_MAX; i++) {
+		if (arguments && i < loaded_constant(PAIR_ARGUMENTS))
+			values->unreadable ^= (__u64)(usdt_read(registers, &arguments->items[i],
+								&values->arguments[i]) &
+						      1)
+					      << i;
+	}
+}
+
+SEC("?deferred")
+int ptool_usdt(struct pt_regs *ctx)
+{
+	struct usdt_values values = {};
+
+	forbid_shared_stack(ctx);
+	if (unlikely(READ_ONCE(uprobes_ended)))
+		return 0;
+	if (loaded_constant(PAIR_FILLS_SOURCE))
+		usdt_read_all(ctx, &values);
+	pair_event(ctx, &values, true);
+	return 0;
+}

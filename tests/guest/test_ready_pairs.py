@@ -1,0 +1,103 @@
+"""The ready-made pairs: block requests, the run queue, system calls and kernel locks."""
+import contextlib
+from pathlib import Path
+
+from harness import ARCH, between, case, equal, run, wait_for, workload
+from harness.latency import GETPGID, Live, by_name, calls, latency
+
+NEEDS = "bpf"
+WAITS = workload("waits")
+MS = 1_000_000
+
+
+@contextlib.contextmanager
+def module(name, *parameters):
+    run("modprobe", name, *parameters)
+    try:
+        yield
+    finally:
+        run("modprobe", "-r", name)
+
+
+def disk_counts(disk):
+    """The requests that the disk has completed, and those that were merged into others."""
+    line, = (words for words in map(str.split, Path("/proc/diskstats").read_text().splitlines())
+             if words[2] == disk)
+    reads, writes, discards, flushes = (int(line[field]) for field in (3, 7, 14, 18))
+    return reads + writes + discards + flushes, int(line[4]) + int(line[8])
+
+
+def direct_reads(disk, count, size=4096):
+    return "dd", f"if=/dev/{disk}", "of=/dev/null", "iflag=direct", f"bs={size}", f"count={count}"
+
+
+def waits_within(series, low, high):
+    return sum(count for edge, _, count in series["buckets"] if low <= edge < high)
+
+
+@case("icount")
+def test_reads_of_a_slow_disk_and_starvations():
+    with module("null_blk", "irqmode=2", f"completion_nsec={2 * MS}"):
+        disk, = latency("tracepoint", "-e", "block", *direct_reads("nullb0", 100))["series"]
+    equal((disk["name"], calls(disk)), ("nullb0", (100, 0, 0)))
+    between(disk["p50_ns"], 1.9 * MS, 2.1 * MS)
+
+    found = latency("tracepoint", "-e", "runqueue", "--by", "comm", WAITS, "starve", 10, 20)
+    victim, = (series for series in found["series"] if series["group"]["comm"] == "victim")
+    equal((waits_within(victim, 19 * MS, 21 * MS), victim["missed"]), (10, 0))
+    equal(waits_within(victim, 5 * MS, 1000 * MS), 10)
+
+
+@case("parallel", seconds=600)
+def test_requests_of_a_real_load_are_those_of_the_disk():
+    """One disk completes in timer interrupts, and the other in the tasks that issue."""
+    for interrupts in ("irqmode=2", "irqmode=0"):
+        with module("null_blk", interrupts, "completion_nsec=200000", "submit_queues=4",
+                    "hw_queue_depth=16"):
+            Path("/sys/block/nullb0/queue/scheduler").write_text("mq-deadline")
+            before, _ = disk_counts("nullb0")
+            disk, = latency("tracepoint", "-e", "block", "fio", "--name=load", "--direct=1",
+                            "--filename=/dev/nullb0", "--ioengine=libaio", "--rw=readwrite",
+                            "--iodepth=32", "--iodepth_batch=8", "--numjobs=6", "--thread",
+                            "--size=6m")["series"]
+            completed, merged = disk_counts("nullb0")
+        assert merged > 100, merged
+        equal(calls(disk), (completed - before, 0, 0))
+
+
+@case(also=["6.1"])
+def test_requests_that_are_requeued_or_complete_in_parts():
+    """Every third command finds the host busy, or moves only half of its bytes."""
+    driver = Path("/sys/bus/pseudo/drivers/scsi_debug")
+    run("modprobe", "sd_mod")
+    with module("scsi_debug", "ndelay=100000"):
+        disk = wait_for(lambda: list(driver.glob("adapter0/host*/target*/*/block/*")), "a disk")[0]
+        wait_for(Path(f"/dev/{disk.name}").exists, "the disk's file")
+        run(*direct_reads(disk.name, 1))
+        live = Live("tracepoint", "-e", "block", "--by", "comm")
+        for fault in ("0x8000", "0x100"):
+            (driver / "opts").write_text(fault)
+            (driver / "every_nth").write_text("3")
+            run(*direct_reads(disk.name, 30, 65536))
+        found, = live.finish()["series"]
+    equal((found["name"], found["group"], calls(found)), (disk.name, {"comm": "dd"}, (60, 0, 0)))
+
+
+@case(everywhere=True)
+def test_system_calls_beside_other_pairs_and_a_function():
+    pair = "sys_enter_getpgid,sys_exit_getpgid"
+    found = by_name(latency("mixed", "-e", "syscalls", "-e", pair, "-e", "sys_enter,sys_exit",
+                            "-e", "locks", "-e", "runqueue", "-e", "block", "-T", GETPGID,
+                            WAITS, "getpgids", 1000, 50))
+    equal(calls(found["getpgid"]), (1050 if ARCH == "x86" else 1000, 0, 0))
+    equal([calls(found[name]) for name in (pair, GETPGID)], [(1000, 0, 0)] * 2)
+    equal((calls(found["execve"]), calls(found["exit_group"])), ((1, 0, 0), (0, 0, 1)))
+    between(found["sys_enter,sys_exit"]["count"], found["getpgid"]["count"], 1100)
+
+
+@case(live_lists=True)
+def test_locks_are_named():
+    found = by_name(latency("tracepoint", "-e", "locks", "sh", "-c",
+                            f"{WAITS} mutex 3 200; {WAITS} rtnl 4 10"))
+    equal(calls(found["mutex in n_tty_read"]), (3, 0, 0))
+    assert found["rtnl_mutex"]["count"], found

@@ -1,0 +1,22 @@
+/* What -e can name: a pair of tracepoints or USDT probes, or a ready-made pair. */
+#pragma once
+
+#include "util/probe/probe.h"
+#include "util/sys/tasks.h"
+
+#define PAIRS_MAX 16
+
+/* One -e, as it was typed. */
+struct pair_spec {
+	const char *events; /* "BEGIN,END", or the name of a ready-made pair */
+	const char *key; /* "EXPR" or "EXPR,EXPR"; or NULL */
+};
+
+/* Appends a probe for the pair, unless the set has the same one. */
+int resolve_pair(const struct pair_spec *spec, const struct tasks *tasks, struct probe_set *set);
+
+/*
+ * Passes visit each ready-made pair and each "SYSTEM:NAME" that the glob matches, whole or by NAME.
+ * For BINARY or BINARY:GLOB, it passes the binary's USDT probes. Fails if there is nothing.
+ */
+int list_events(const char *glob, int (*visit)(void *context, const char *event), void *context);

@@ -1,0 +1,9 @@
+/* The names of system calls, for each of the ways in which this machine's tasks can number them. */
+#pragma once
+
+#include <stdint.h>
+
+#include "util/model/syscall_number.h"
+
+/* Malloc'ed; NULL if memory ran out. A call that libseccomp does not know is "syscall_NUMBER". */
+char *syscall_name(enum syscall_abi abi, uint32_t number);
