@@ -1,6 +1,7 @@
 /* ptool record: samples, counter readings and Intel PT into a perf.data. */
 #include <inttypes.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "cmd/commands.h"
 #include "cmd/options.h"
@@ -13,6 +14,8 @@
 #include "util/perf/sampling/sampling.h"
 
 #define RING_MAX (UINT64_C(1) << 30)
+#define STACK_DEFAULT 8192
+#define STACK_MAX 65528 /* the kernel's limit */
 #define READ_INTERVAL_MIN_NS NS_PER_MS
 
 enum {
@@ -101,12 +104,36 @@ static int parse_read_interval(const char *text, uint64_t *ns)
 	return err;
 }
 
-static int check_unwinder(char *text)
+static int parse_stack_size(const char *text, uint32_t *bytes)
 {
-	if (strcasecmp(text_trim(text), "fp") == 0)
+	uint64_t size;
+	int err = parse_size(text, 1, &size);
+
+	if (err)
+		return err;
+	if (!size || size > STACK_MAX)
+		return fail(ERANGE, "expected a size of 1 to %d bytes", STACK_MAX);
+	*bytes = roundup(size, sizeof(uint64_t));
+	return 0;
+}
+
+static int parse_call_graph(const char *text, struct sampling_options *sampling)
+{
+	autofree char *copy = strdup(text);
+	char *size = copy;
+	const char *method;
+
+	if (!copy)
+		return fail_nomem();
+	method = text_trim(strsep(&size, ","));
+	sampling->call_chains = true;
+	sampling->stack_bytes = 0;
+	if (strcasecmp(method, "fp") == 0 && !size)
 		return 0;
-	return fail(ENOTSUP, "only frame pointers are followed; use fp, and build the code with "
-			     "-fno-omit-frame-pointer");
+	if (strcasecmp(method, "dwarf") != 0)
+		return fail(EINVAL, "expected fp, dwarf or dwarf,SIZE");
+	sampling->stack_bytes = STACK_DEFAULT;
+	return size ? parse_stack_size(size, &sampling->stack_bytes) : 0;
 }
 
 static error_t parse_option(int key, char *arg, struct argp_state *state)
@@ -128,8 +155,7 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 		sampling->call_chains = true;
 		return 0;
 	case KEY_CALL_GRAPH:
-		sampling->call_chains = true;
-		return option_check(check_unwinder(arg), "--call-graph", arg);
+		return option_check(parse_call_graph(arg, sampling), "--call-graph", arg);
 	case 'm':
 		return option_check(parse_ring_sizes(arg, sampling), "-m", arg);
 	case 'N':
@@ -145,6 +171,10 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 		sampling->delayed = record->run.delay_ns;
 		if (sampling->frequency && sampling->period)
 			return fail(EINVAL, "-F contradicts -c; leave one of them out");
+		if (sampling->ring_bytes &&
+		    sampling->ring_bytes < 2 * (uint64_t)sampling->stack_bytes)
+			return fail(EINVAL, "the ring is too small for stacks of %s; raise -m",
+				    format_size(sampling->stack_bytes).text);
 		return 0;
 	default:
 		return ARGP_ERR_UNKNOWN;
@@ -159,7 +189,8 @@ static const struct argp record_argp = {
 			{ "freq", 'F', "HZ", 0, "samples a second, or max (default: 4000)" },
 			{ "count", 'c', "PERIOD", 0, "take a sample every PERIOD events" },
 			{ "call-chains", 'g', NULL, 0, "record call chains, by frame pointers" },
-			{ "call-graph", KEY_CALL_GRAPH, "fp", 0, "the same, as perf spells it" },
+			{ "call-graph", KEY_CALL_GRAPH, "fp|dwarf", 0,
+			  "record call chains; dwarf[,SIZE] copies SIZE bytes of the stack (default: 8192), and needs no frame pointers" },
 			{ "stat-read-interval", KEY_READ_INTERVAL, "MS", 0,
 			  "read the N events every MS milliseconds, and not just at the end" },
 			{ "mmap-pages", 'm', "SIZE[,AUX]", 0,

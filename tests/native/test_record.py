@@ -50,7 +50,7 @@ def test_follows_threads_and_children():
 def test_period_frequency_and_call_chains():
     record("-e", "page-faults:u", "-c", "10", "-g", FAULTS,
            f"cpu={min(os.sched_getaffinity(0))}", "touch=1000")
-    stacks = ptool("report", "--format", "folded").stdout
+    stacks = ptool("report", "--no-inline", "--format", "folded").stdout
     assert re.search(r";main;(take_faults;)?touch 1000$", stacks, re.M), stacks
     equal(touches(), 100)
     done = record("-F", "1000", "--call-graph", "fp", FAULTS, "spin=300")
@@ -259,7 +259,9 @@ def test_bad_input_is_refused_before_the_command():
             ("-e", "cpu-clok", "did you mean cpu-clock"),
             ("-F", "fast", "-F 'fast'"),
             ("-F", "0", "-F '0'"),
-            ("--call-graph", "dwarf", "frame pointers"),
+            ("--call-graph", "lbr", "fp, dwarf or dwarf,SIZE"),
+            ("--call-graph", "dwarf,64K", "1 to 65528 bytes"),
+            ("--call-graph", "dwarf", "-m", "2", "raise -m"),
             ("-F", "10", "-c", "10", "contradicts"),
             ("-e", "cpu-clock:u", "-c", "100", "10000 ns"),
             ("-e", "cs:u", "-F", "2000000000", "perf_event_max_sample_rate"),

@@ -2,6 +2,7 @@
 
 #include <string.h>
 #include <sys/ioctl.h>
+#include <sys/mman.h>
 #include <sys/param.h>
 
 #include "util/base/error.h"
@@ -15,6 +16,7 @@
 
 /* The defaults per CPU, which shrink to fit the totals, and further if they can't be locked. */
 #define RING_DEFAULT (2 * MIB)
+#define RING_DEFAULT_WITH_STACKS (8 * MIB)
 #define RING_TOTAL (128 * MIB)
 #define RING_FLOOR (512 * KIB)
 #define AUX_DEFAULT (32 * MIB)
@@ -93,7 +95,8 @@ static int map_rings(struct collector *collector, const struct sampling_options 
 {
 	struct sampling_totals *sizes = collector->totals;
 	size_t count = collector->rings.count;
-	uint64_t ring_default = default_size(RING_DEFAULT, RING_FLOOR, RING_TOTAL, count);
+	uint64_t ring_wanted = options->stack_bytes ? RING_DEFAULT_WITH_STACKS : RING_DEFAULT;
+	uint64_t ring_default = default_size(ring_wanted, RING_FLOOR, RING_TOTAL, count);
 	uint64_t aux_default = default_size(AUX_DEFAULT, AUX_FLOOR, AUX_TOTAL, traced);
 	int err;
 
@@ -225,6 +228,13 @@ static bool take_sample(struct collector *collector, const struct perf_event_hea
 	return true;
 }
 
+/* Of the mappings that are not code, only a file's can hold unwind tables. */
+static bool is_plain_data(const struct record_mmap2 *mapping)
+{
+	return mapping->header.misc & PERF_RECORD_MISC_MMAP_DATA &&
+	       !sideband_may_hold_tables(mapping->path, mapping->flags & MAP_SHARED);
+}
+
 static void take_record(void *context, const struct perf_event_header *record)
 {
 	struct collector *collector = context;
@@ -233,6 +243,10 @@ static void take_record(void *context, const struct perf_event_header *record)
 	switch (record->type) {
 	case PERF_RECORD_SAMPLE:
 		if (!take_sample(collector, record))
+			return;
+		break;
+	case PERF_RECORD_MMAP2:
+		if (is_plain_data((const void *)record))
 			return;
 		break;
 	case PERF_RECORD_EXIT:

@@ -202,7 +202,8 @@ static int describe_running_tasks(struct sampling *sampling)
 		return err;
 	sampling->collector.describing = true;
 	for (size_t i = 0; !err && i < pids.count; i++) {
-		err = sideband_add_process(sampling->file, pids.items[i]);
+		err = sideband_add_process(sampling->file, pids.items[i],
+					   sampling->plan.tracker->attr.mmap_data);
 		collector_drain(&sampling->collector);
 	}
 	sampling->collector.describing = false;

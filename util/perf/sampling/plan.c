@@ -16,6 +16,13 @@
 /* The kernel stretches a shorter period of a clock, but does not say so in the samples. */
 #define CLOCK_PERIOD_MIN_NS 10000
 
+/* As a mask of PERF_REG_*: all that the kernel gives, which on x86-64 is no data segment. */
+#ifdef __x86_64__
+#define USER_REGISTERS 0xff0fff
+#else
+#define USER_REGISTERS 0x1ffffffff
+#endif
+
 static int add_default_event(struct plan *plan, counter_list *events)
 {
 	plan->lacks_pmu = !counters_have_pmu();
@@ -51,6 +58,14 @@ static void plan_tracepoint(struct perf_event_attr *attr, const struct sampling_
 		attr->sample_type |= PERF_SAMPLE_PERIOD;
 }
 
+static void plan_stack_copies(struct perf_event_attr *attr, uint32_t bytes)
+{
+	attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+	attr->sample_regs_user = USER_REGISTERS;
+	attr->sample_stack_user = bytes;
+	attr->exclude_callchain_user = 1;
+}
+
 static int plan_samples(struct planned_event *event, const struct sampling_options *options)
 {
 	struct perf_event_attr *attr = &event->attr;
@@ -82,6 +97,8 @@ static int plan_samples(struct planned_event *event, const struct sampling_optio
 		attr->sample_type |= PERF_SAMPLE_PERIOD;
 	if (options->call_chains)
 		attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
+	if (options->stack_bytes)
+		plan_stack_copies(attr, options->stack_bytes);
 	return 0;
 }
 
@@ -226,7 +243,8 @@ static int find_roles(struct plan *plan, const struct sampling_options *options)
 	return 0;
 }
 
-static void complete(struct plan *plan, const struct tasks *tasks)
+static void complete(struct plan *plan, const struct sampling_options *options,
+		     const struct tasks *tasks)
 {
 	vec_for_each(event, &plan->events) {
 		struct perf_event_attr *attr = &event->attr;
@@ -240,6 +258,8 @@ static void complete(struct plan *plan, const struct tasks *tasks)
 		if (event != plan->tracker)
 			continue;
 		attr->mmap = attr->mmap2 = attr->build_id = 1;
+		/* perf reads a binary's unwind tables through its mapping of them. */
+		attr->mmap_data = options->stack_bytes != 0;
 		attr->comm = attr->comm_exec = attr->task = attr->ksymbol = 1;
 		attr->context_switch = plan->tracer != NULL;
 	}
@@ -266,7 +286,7 @@ int plan_make(struct plan *plan, struct sampling_options *options, const struct 
 	err = find_roles(plan, options);
 	if (err)
 		return err;
-	complete(plan, tasks);
+	complete(plan, options, tasks);
 	return 0;
 }
 

@@ -48,14 +48,14 @@ static void locate(char *area, uint64_t size, uint64_t position, uint64_t length
 	parts[1] = (struct iovec){ area, length - first };
 }
 
-/* A ring counts as full once the longest usual record, a mapping with its path, may not fit. */
+/* A ring counts as full once a mapping with its path, or a sample with its stack, may not fit. */
 static void note_if_full(struct ring *ring)
 {
 	const struct perf_event_mmap_page *control = ring->control;
 	uint64_t head = __atomic_load_n(&control->data_head, __ATOMIC_ACQUIRE);
 	uint64_t room = control->data_size - (head - control->data_tail);
 
-	if (room < MIN(PATH_MAX, control->data_size / 2))
+	if (room < MAX(MIN(PATH_MAX, control->data_size / 2), ring->longest))
 		ring->full_at = head;
 }
 
@@ -82,6 +82,7 @@ void ring_drain(struct ring *ring,
 
 		locate(data, size, tail, record->size, parts);
 		tail += record->size;
+		ring->longest = MAX(ring->longest, record->size);
 		if (parts[1].iov_len) {
 			memcpy(mempcpy(joined, parts[0].iov_base, parts[0].iov_len),
 			       parts[1].iov_base, parts[1].iov_len);

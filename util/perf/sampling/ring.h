@@ -11,6 +11,7 @@ struct ring {
 	int fd; /* of the event that it was mapped through; not its own */
 	struct perf_event_mmap_page *control; /* the records follow, as it describes */
 	char *aux; /* or NULL */
+	uint16_t longest; /* record so far */
 	uint64_t full_at; /* the head when the ring was last found full, or 0 */
 };
 

@@ -15,6 +15,7 @@ struct sampling_options {
 	uint64_t frequency;
 	uint64_t period; /* in place of a frequency */
 	bool call_chains;
+	uint32_t stack_bytes; /* of the user stack, to copy in place of its chain; 0 for none */
 	uint64_t read_interval_ns; /* of the events that only count */
 	uint64_t ring_bytes; /* per CPU, as is the next; powers of two */
 	uint64_t aux_bytes;

@@ -76,10 +76,16 @@ static struct build_id build_id_of(const struct record_mmap2 *mapping, const cha
 struct maps_scan {
 	struct datafile *file;
 	pid_t pid, tid;
+	bool with_tables;
 	bool any;
 };
 
-static int add_if_code(void *context, const struct proc_mapping *mapping)
+bool sideband_may_hold_tables(const char *path, bool shared)
+{
+	return !shared && path[0] == '/' && path[1] != '/';
+}
+
+static int add_if_wanted(void *context, const struct proc_mapping *mapping)
 {
 	struct maps_scan *scan = context;
 	struct record_mmap2 record = {
@@ -96,8 +102,11 @@ static int add_if_code(void *context, const struct proc_mapping *mapping)
 	struct build_id id;
 
 	scan->any = true;
-	if (!(mapping->prot & PROT_EXEC))
-		return 0;
+	if (!(mapping->prot & PROT_EXEC)) {
+		if (!scan->with_tables || !sideband_may_hold_tables(mapping->name, mapping->shared))
+			return 0;
+		record.header.misc |= PERF_RECORD_MISC_MMAP_DATA;
+	}
 	record.major = mapping->major;
 	record.minor = mapping->minor;
 	record.inode = mapping->inode;
@@ -108,14 +117,14 @@ static int add_if_code(void *context, const struct proc_mapping *mapping)
 }
 
 /* False if the thread has no memory: it has exited, or is the kernel's. */
-static bool add_mappings(struct datafile *file, pid_t pid, pid_t tid)
+static bool add_mappings(struct datafile *file, pid_t pid, pid_t tid, bool with_tables)
 {
-	struct maps_scan scan = { file, pid, tid };
+	struct maps_scan scan = { file, pid, tid, with_tables };
 
-	return proc_scan_maps(tid, add_if_code, &scan) == 0 && scan.any;
+	return proc_scan_maps(tid, add_if_wanted, &scan) == 0 && scan.any;
 }
 
-int sideband_add_process(struct datafile *file, pid_t pid)
+int sideband_add_process(struct datafile *file, pid_t pid, bool with_tables)
 {
 	bool mapped = false;
 	pid_list tids = {};
@@ -123,7 +132,7 @@ int sideband_add_process(struct datafile *file, pid_t pid)
 
 	vec_for_each(tid, &tids) {
 		if (add_name_of(file, &(struct record_trailer){ pid, *tid }, *tid))
-			mapped = mapped || add_mappings(file, pid, *tid);
+			mapped = mapped || add_mappings(file, pid, *tid, with_tables);
 	}
 	vec_free(&tids);
 	return err == -ENOMEM ? err : 0;

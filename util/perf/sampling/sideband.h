@@ -40,8 +40,14 @@ void kernel_sideband_clear(struct kernel_sideband *kernel);
 /* Appends the processes that can be in a recording of tasks, whose command is running. */
 int sideband_list_processes(const struct tasks *tasks, pid_list *pids);
 
-/* Its threads' names and its executable mappings; nothing if it is gone or hidden. */
-int sideband_add_process(struct datafile *file, pid_t pid);
+/*
+ * Its threads' names, its executable mappings and, if asked, those that may hold unwind tables;
+ * nothing if it is gone or hidden.
+ */
+int sideband_add_process(struct datafile *file, pid_t pid, bool with_tables);
+
+/* Whether a mapping of data could be part of a binary. */
+bool sideband_may_hold_tables(const char *path, bool shared);
 
 /* A new thread takes its parent's name, but the parent may have gone before it was described. */
 void sideband_name_newborn(struct datafile *file, const struct record_task *birth);
