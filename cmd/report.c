@@ -115,6 +115,28 @@ static int summarise(const struct report_request *request, struct reader *reader
 	return output_write(output, (struct document){ .report = &report });
 }
 
+/* A share of the time takes a first reading of the file. */
+static int settle_times(struct report_request *request, const struct reader *opened)
+{
+	scoped(reader_clear) struct reader reader = READER_NONE;
+	uint64_t first, last;
+	int err;
+
+	if (!filter_needs_span(&request->report.filter))
+		return 0;
+	if (!opened->input.seekable || strcmp(request->input, "-") == 0)
+		return fail(ESPIPE,
+			    "--time in percent needs a file; name one with -i, or give seconds");
+	err = open_input(request, &reader);
+	if (err)
+		return err;
+	err = replay_find_span(&reader, &first, &last);
+	if (err)
+		return err;
+	filter_set_span(&request->report.filter, first, last);
+	return 0;
+}
+
 static int run(struct report_request *request)
 {
 	const struct output_config config = { RESULT_REPORT, request->output.format,
@@ -130,6 +152,8 @@ static int run(struct report_request *request)
 		request->input = default_input();
 	name = strcmp(request->input, "-") == 0 ? "stdin" : request->input;
 	err = open_input(request, &reader);
+	if (!err)
+		err = settle_times(request, &reader);
 	if (err)
 		return fail_context(err, "%s", name);
 	if (request->dump)
@@ -139,7 +163,7 @@ static int run(struct report_request *request)
 
 int cmd_report(int argc, char **argv)
 {
-	struct report_request request;
+	scoped(report_request_clear) struct report_request request;
 	int err = report_request_parse(argc, argv, &request);
 
 	if (!err)

@@ -12,9 +12,17 @@ struct report_request {
 	struct itrace_options itrace;
 	bool has_itrace;
 	bool dump;
+	/* What was typed, from which the options of callers follow as they do in perf. */
+	bool no_children;
+	bool wants_graph, no_graph;
 };
 
+/* The request must be cleared even if this fails. */
 int report_request_parse(int argc, char **argv, struct report_request *request);
+void report_request_clear(struct report_request *request);
+
+/* The options that filter samples, and those that show callers. Their input: the request. */
+extern const struct argp report_filter_argp, report_callers_argp;
 
 /* Notes on what could not be read from the input of that name. */
 void report_note_reading(const struct reader *reader, const char *name);

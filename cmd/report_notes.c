@@ -32,6 +32,7 @@ static void note_binaries(const struct report *report)
 
 static void note_samples(const struct report *report, enum format format)
 {
+	const struct report_filter *filter = &report->options.filter;
 	size_t sampled = 0;
 
 	vec_for_each(event, &report->events)
@@ -40,7 +41,10 @@ static void note_samples(const struct report *report, enum format format)
 		log_note("%lu samples were lost while recording; a larger -m avoids that",
 			 report->lost);
 	if (!sampled && !report->counters.totals.count)
-		log_note("%s has no samples", report->source);
+		log_note("%s has no samples%s", report->source,
+			 filter->times.count ? " within --time; -D lists their times" : "");
+	if (sampled && !report->table.rows.count)
+		log_note("no sample passes the filters; a report without them shows the names");
 	if (report->options.by_socket && report->sockets.count && report->sockets.items[0] < 0)
 		log_note(
 			"socket -1 holds what has no CPU or topology in the file; perf records the CPU with --sample-cpu");
@@ -54,15 +58,17 @@ static void note_stacks(const struct report *report, const struct recording *rec
 {
 	const struct recorded_event *event;
 
-	if (!report->options.wants_stacks || !report->main)
+	if (!report_needs_chains(&report->options) || !report->main)
 		return;
 	event = recording->events.items[report->main - report->events.items];
 	if (event->synthesised)
 		return;
 	if (!(event->attr.sample_type & PERF_SAMPLE_CALLCHAIN))
 		log_note("the samples have no call chains; record with -g");
-	else if (event->attr.exclude_callchain_user && !event->attr.exclude_user)
-		log_note("user stacks from DWARF and LBR are not unwound; record with plain -g");
+	else if (event->attr.exclude_callchain_user && !event->attr.exclude_user &&
+		 !attr_copies_stacks(&event->attr))
+		log_note(
+			"the call chains have no user part, and LBR is not read; record with --call-graph dwarf");
 }
 
 void report_note_sums(const struct report *report, const struct recording *recording,

@@ -11,7 +11,6 @@
 
 enum {
 	KEY_STDIO = OPTION_KEY_FIRST,
-	KEY_NO_CHILDREN,
 	KEY_SOCKET,
 	KEY_EVENT,
 	KEY_ITRACE,
@@ -29,8 +28,6 @@ static const struct argp_option options[] = {
 	  "make samples of an Intel PT trace: y cycles, i instructions, an interval (100i, 10us, 0ns), A approximate, e errors, g call chains" },
 	{ "dump-raw-trace", 'D', NULL, 0, "list the records" },
 	{ "stdio", KEY_STDIO, NULL, 0, "accepted for perf's sake" },
-	{ "no-children", KEY_NO_CHILDREN, NULL, 0, "accepted for perf's sake" },
-	{ "call-graph", 'g', "none", 0, "accepted for perf's sake" },
 	{ "force", 'f', NULL, 0, "accepted for perf's sake" },
 	{},
 };
@@ -42,13 +39,6 @@ static int parse_interval(const char *text, uint64_t *ns)
 	if (!err && (*ns < NS_PER_US || *ns > INTERVAL_MAX))
 		return fail(ERANGE, "expected a time from 1us to 24h");
 	return err;
-}
-
-static int check_call_graph(char *text)
-{
-	if (strcasecmp(text_trim(text), "none") == 0)
-		return 0;
-	return fail(EINVAL, "the table has no call graphs; use -o FILE.html or --format folded");
 }
 
 static int check_request(struct report_request *request)
@@ -64,6 +54,18 @@ static int check_request(struct report_request *request)
 		return fail(
 			EINVAL,
 			"-D lists the records as they are; leave out -I, --socket and --itrace");
+	if (request->dump && (report_shows_callers(report) || filter_hides_rows(&report->filter) ||
+			      report->filter.times.count))
+		return fail(
+			EINVAL,
+			"-D lists the records as they are; leave out filters, -g and --children");
+	if (request->wants_graph && format != FORMAT_TEXT)
+		return fail(EINVAL, "-g draws only in text; leave it out, or use --format text");
+	if (format != FORMAT_TEXT)
+		report->graph = GRAPH_NONE;
+	if (report->interval_ns && report_shows_callers(report))
+		return fail(EINVAL,
+			    "-I shows no callers; leave out -g and --children, or use --time");
 	if (report->interval_ns && report->wants_stacks)
 		return fail(EINVAL, "-I is not shown in call stacks; use text or JSON");
 	if (report->by_socket && format == FORMAT_FOLDED)
@@ -77,7 +79,9 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 
 	switch (key) {
 	case ARGP_KEY_INIT:
-		state->child_inputs[0] = &request->output;
+		state->child_inputs[0] = request;
+		state->child_inputs[1] = request;
+		state->child_inputs[2] = &request->output;
 		return 0;
 	case 'i':
 		request->input = arg;
@@ -101,10 +105,7 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 	case 'D':
 		request->dump = true;
 		return 0;
-	case 'g':
-		return option_check(check_call_graph(arg), "-g", arg);
 	case KEY_STDIO:
-	case KEY_NO_CHILDREN:
 	case 'f':
 		return 0;
 	case ARGP_KEY_ARG:
@@ -120,7 +121,13 @@ static const struct argp argp = {
 	.parser = parse,
 	.doc = "Show the samples and counter readings in a perf.data file.\v"
 	       "The html format is a flame graph.",
-	.children = (const struct argp_child[]){ { &output_argp }, {} },
+	.children =
+		(const struct argp_child[]){
+			{ &report_callers_argp, 0, "Callers:", 1 },
+			{ &report_filter_argp, 0, "Filters:", 2 },
+			{ &output_argp },
+			{},
+		},
 };
 
 int report_request_parse(int argc, char **argv, struct report_request *request)
@@ -135,4 +142,9 @@ int report_request_parse(int argc, char **argv, struct report_request *request)
 	if (err)
 		return err;
 	return check_request(request);
+}
+
+void report_request_clear(struct report_request *request)
+{
+	filter_clear(&request->report.filter);
 }

@@ -109,7 +109,8 @@ def true_depths(program, function):
 
 
 def folded(letters):
-    lines = ptool("report", f"--itrace={letters}", "--format", "folded").stdout.splitlines()
+    lines = ptool("report", f"--itrace={letters}", "--no-inline", "--format",
+                  "folded").stdout.splitlines()
     return {tuple(stack.split(";")): int(period)
             for stack, period in (line.rsplit(" ", 1) for line in lines)}
 

@@ -347,7 +347,7 @@ def test_refusals():
             (("-D", "-o", "x.json"), "-D"), (("-D", "--socket"), "-D"),
             (("-I", "5", "-o", "x.html"), "-I"), (("--socket", "-o", "x.folded"), "--socket"),
             (("--format", "chrome"), "--format"), (("--event", "cycle"), "'cycle'"),
-            (("-g", "graph"), "folded"), (("--itrace=y",), "PT"),
+            (("-g", "flat"), "folded"), (("--itrace=y",), "PT"),
             (("-o", "perf.data"), "overwrite")):
         refused("report", *arguments, says=[says])
     equal(sorted(os.listdir()), ["empty", "perf.data", "swapped"])

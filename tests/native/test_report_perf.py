@@ -33,8 +33,7 @@ def test_rows_equal_perfs(way):
                 ("hotspots", "hotspots", "shapes::polygon<4>")):
         assert row in rows, (row, rows)
     notes = ptool("report", "--format", "folded").stderr
-    equal([note for note in ("not unwound", "no call chains") if note in notes],
-          {"chains": [], "stack_dumps": ["not unwound"]}.get(way, ["no call chains"]))
+    equal("no call chains" in notes, way not in ("chains", "stack_dumps"))
 
 
 def test_leader_samples_for_its_group():
@@ -58,7 +57,7 @@ def test_text_is_perfs():
 def test_stacks_and_page():
     path = perf_record(*SAMPLING, *USER_CHAINS, workload("hotspots"), 20)
     event, = report(path)["events"]
-    stacks = folded(ptool("report", "--format", "folded").stdout)
+    stacks = folded(ptool("report", "--no-inline", "--format", "folded").stdout)
     equal(sum(stacks.values()), event["period"])
     leaves = {stack: weight for stack, weight in stacks.items() if stack.endswith(";hot_leaf")}
     equal(sum(leaves.values()), table(event, "sym")["hot_leaf",][1])

@@ -15,6 +15,12 @@ struct map {
 	size_t capacity; /* 0 or a power of two */
 };
 
+/* Folds one more word into a key that stands for several. */
+static inline uint64_t hash_mix(uint64_t hash, uint64_t word)
+{
+	return (hash ^ hash >> 29 ^ word) * 0x9e3779b97f4a7c15ULL;
+}
+
 static inline size_t map_home(const struct map *map, uint64_t key)
 {
 	return ((key ^ key >> 32) * 0x9e3779b97f4a7c15ULL >> 32) & (map->capacity - 1);

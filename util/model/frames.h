@@ -6,6 +6,9 @@
 struct json_reader;
 struct json_t;
 
+/* Ends the name of a function that the compiler put into the next frame's. */
+#define INLINED_SUFFIX " (inlined)"
+
 /* Innermost first. It owns its names; zeroed is empty. */
 typedef VEC(char *) frame_list;
 

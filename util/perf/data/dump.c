@@ -38,6 +38,8 @@ static void put_chain(FILE *out, const struct sample *sample)
 {
 	for (uint32_t i = 0; i < sample->depth; i++)
 		fprintf(out, "%s%#lx", i ? "," : " chain=", sample->chain[i]);
+	if (sample->user_words)
+		fprintf(out, " user_bytes=%zu", sample->user_words * sizeof(*sample->user));
 }
 
 static void put_sample(FILE *out, const struct record *record)

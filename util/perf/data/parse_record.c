@@ -9,6 +9,9 @@
 	 PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER)
 #define TIME_FIELDS (PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING)
 
+/* PERF_SAMPLE_BRANCH_COUNTERS, of Linux 6.8. */
+#define BRANCH_COUNTERS (1U << 19)
+
 struct record_layout {
 	const char *name;
 	uint16_t size; /* the least that is valid */
@@ -183,7 +186,44 @@ struct record_value record_value(const struct record *record, uint32_t index)
 	return result;
 }
 
-/* What follows the call chain (raw data, branches, registers, the stack) is of no use here. */
+static void skip_branches(struct cursor *in, uint64_t type)
+{
+	uint64_t count = cursor_u64(in);
+
+	if (type & PERF_SAMPLE_BRANCH_HW_INDEX)
+		cursor_u64(in);
+	cursor_take(in, count, sizeof(struct perf_branch_entry));
+	if (type & BRANCH_COUNTERS)
+		cursor_take(in, count, sizeof(uint64_t));
+}
+
+/* A kernel thread has no user registers, and so no ABI. */
+static void parse_user_stack(struct cursor *in, const struct perf_event_attr *attr,
+			     struct sample *sample)
+{
+	const char *start, *stack;
+	uint64_t abi, size, copied;
+
+	if (attr->sample_type & PERF_SAMPLE_RAW)
+		cursor_take(in, cursor_u32(in), 1);
+	if (attr->sample_type & PERF_SAMPLE_BRANCH_STACK)
+		skip_branches(in, attr->branch_sample_type);
+	start = in->at;
+	abi = cursor_u64(in);
+	if (abi != PERF_SAMPLE_REGS_ABI_32 && abi != PERF_SAMPLE_REGS_ABI_64)
+		return;
+	cursor_take(in, words_in(attr->sample_regs_user), sizeof(uint64_t));
+	size = cursor_u64(in);
+	stack = cursor_take(in, size, 1);
+	copied = size ? cursor_u64(in) : 0;
+	if (copied > size || (uintptr_t)start % sizeof(uint64_t))
+		in->overrun = true;
+	if (in->overrun)
+		return;
+	sample->user = (const uint64_t *)start;
+	sample->user_words = (stack + copied - start) / sizeof(uint64_t);
+}
+
 static void parse_sample(struct cursor *in, struct record *record)
 {
 	const struct perf_event_attr *attr = &record->event->attr;
@@ -201,6 +241,8 @@ static void parse_sample(struct cursor *in, struct record *record)
 		parse_values(in, record);
 	if (type & PERF_SAMPLE_CALLCHAIN)
 		parse_chain(in, sample);
+	if (attr_copies_stacks(attr))
+		parse_user_stack(in, attr, sample);
 }
 
 /* Cuts the trailer off the body. */

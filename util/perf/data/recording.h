@@ -19,6 +19,13 @@ struct recorded_event {
 	bool synthesised;
 };
 
+/* Whether its samples have what the unwinder needs. */
+static inline bool attr_copies_stacks(const struct perf_event_attr *attr)
+{
+	return attr->sample_type & PERF_SAMPLE_REGS_USER &&
+	       attr->sample_type & PERF_SAMPLE_STACK_USER;
+}
+
 /* A module whose symbols are in the file. Their addresses are offsets. */
 struct recorded_module {
 	const char *name;

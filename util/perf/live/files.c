@@ -228,7 +228,7 @@ static int add_functions(const struct binary *binary, struct elf_file *elf, uint
 	size_t count = elf_inlines_at(elf, offset, inlined);
 
 	for (size_t i = 0; i < count; i++) {
-		if (add_function(inlined[i], " (inlined)", frames))
+		if (add_function(inlined[i], INLINED_SUFFIX, frames))
 			return -ENOMEM;
 	}
 	if (!symbol)

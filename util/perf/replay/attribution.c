@@ -4,7 +4,6 @@
 
 #include "util/base/error.h"
 #include "util/base/macros.h"
-#include "util/base/text.h"
 
 #define CACHE_BITS SIZE_OR_FUZZED(14, 5)
 
@@ -33,12 +32,9 @@ static int locate_in(struct attribution *attribution, struct binary *binary, uin
 static int locate(struct attribution *attribution, const struct task_view *task, uint64_t time,
 		  uint8_t mode, uint64_t address, struct location *location)
 {
-	const struct mapping *mapping = NULL;
+	const struct mapping *mapping =
+		mapping_in_mode(attribution->machine, task, time, mode, address);
 
-	if (mode == PERF_RECORD_MISC_KERNEL)
-		mapping = space_find(&attribution->machine->kernel, time, address);
-	else if (mode == PERF_RECORD_MISC_USER)
-		mapping = space_find(task->space, time, address);
 	if (mapping && attribution->needs_sym)
 		return locate_in(attribution, mapping->binary,
 				 address - mapping->start + mapping->offset, location);
@@ -49,105 +45,60 @@ static int locate(struct attribution *attribution, const struct task_view *task,
 	return 0;
 }
 
-/* Frames with no symbol are told apart only by binary, or a flame graph would be all slivers. */
-static const char *frame_name(struct attribution *attribution, const struct location *location)
+static int add_to_tree(struct calltree *tree, const char *comm, const report_stack *stack,
+		       uint64_t period)
 {
-	autofree char *text = NULL;
-	const char *name;
+	uint32_t node = calltree_child(tree, CALLTREE_ROOT, comm);
 
-	if (location->sym || *location->dso == '[')
-		return location->sym ?: location->dso;
-	name = map_get(&attribution->frame_names, (uintptr_t)location->dso);
-	if (name)
-		return name;
-	text = text_format("[%s]", location->dso);
-	if (!text)
-		return NULL;
-	name = intern(&attribution->machine->binaries.recording->strings, text);
-	if (name && map_put(&attribution->frame_names, (uintptr_t)location->dso, (void *)name))
-		return NULL;
-	return name;
-}
-
-static int push_frame(struct attribution *attribution, const struct location *location)
-{
-	const char *name = frame_name(attribution, location);
-
-	if (!name)
-		return fail_nomem();
-	return vec_push(&attribution->frames, name);
-}
-
-static uint8_t mode_of_context(uint64_t context)
-{
-	if (context == (uint64_t)PERF_CONTEXT_KERNEL)
-		return PERF_RECORD_MISC_KERNEL;
-	if (context == (uint64_t)PERF_CONTEXT_USER)
-		return PERF_RECORD_MISC_USER;
-	return PERF_RECORD_MISC_CPUMODE_UNKNOWN;
-}
-
-/* Lists the frames, innermost first. */
-static int walk_chain(struct attribution *attribution, const struct task_view *task,
-		      const struct sample *sample)
-{
-	bool is_return = false;
-	uint8_t mode = sample->mode;
-	int err = 0;
-
-	for (uint32_t i = 0; !err && i < sample->depth; i++) {
-		uint64_t address = sample->chain[i];
-		struct location location;
-
-		if (address >= (uint64_t)PERF_CONTEXT_MAX) {
-			mode = mode_of_context(address);
-			is_return = false;
-			continue;
-		}
-		/*
-		 * A return address is looked up one byte earlier, within the call. If the callee
-		 * never returns, the address itself can be the start of the next function.
-		 */
-		err = locate(attribution, task, sample->time, mode, address - is_return, &location);
-		if (!err)
-			err = push_frame(attribution, &location);
-		is_return = true;
-	}
-	return err;
-}
-
-static int add_stack(struct attribution *attribution, const struct task_view *task,
-		     const struct sample *sample, const struct location *leaf)
-{
-	struct calltree *tree = &attribution->report->events.items[sample->event].stacks;
-	uint32_t node;
-	int err;
-
-	attribution->frames.count = 0;
-	err = walk_chain(attribution, task, sample);
-	if (!err && !attribution->frames.count)
-		err = push_frame(attribution, leaf);
-	if (err)
-		return err;
-	node = calltree_child(tree, CALLTREE_ROOT, task->comm);
-	for (size_t i = attribution->frames.count; node && i--;)
-		node = calltree_child(tree, node, attribution->frames.items[i]);
+	for (size_t i = stack->count; node && i--;)
+		node = calltree_child(tree, node, stack->items[i]->label);
 	if (!node)
 		return -ENOMEM;
-	calltree_add_weight(tree, node, sample->period);
+	calltree_add_weight(tree, node, period);
 	return 0;
 }
 
-static char level_of(uint8_t mode)
+static bool has_shown_frame(const report_stack *stack)
 {
-	static const char levels[PERF_RECORD_MISC_CPUMODE_MASK + 1] = {
-		[PERF_RECORD_MISC_KERNEL] = 'k',
-		[PERF_RECORD_MISC_USER] = '.',
-		[PERF_RECORD_MISC_GUEST_KERNEL] = 'g',
-		[PERF_RECORD_MISC_GUEST_USER] = 'u',
-	};
+	vec_for_each(frame, stack) {
+		if ((*frame)->shown)
+			return true;
+	}
+	return false;
+}
 
-	return levels[mode & PERF_RECORD_MISC_CPUMODE_MASK] ?: 'H';
+/* A sample's stack is in the call tree if the sample counts in some row. */
+static int add_with_stack(struct attribution *attribution, const struct task_view *task,
+			  const struct sample *sample, const struct row *row, bool shown)
+{
+	struct report *report = attribution->report;
+	struct report_event *event = &report->events.items[sample->event];
+	const report_stack *stack = &attribution->stacks.stack;
+	int err = call_stack_read(&attribution->stacks, task, sample);
+
+	if (err)
+		return err;
+	event->has_chains |= sample->depth || sample->user_words;
+	err = report_add(report, row, shown, stack);
+	if (err || !report->options.wants_stacks || !(shown || has_shown_frame(stack)))
+		return err;
+	return add_to_tree(&event->stacks, task->comm, stack, sample->period);
+}
+
+static int add_filtered(struct attribution *attribution, const struct task_view *task,
+			const struct sample *sample, const struct row *row)
+{
+	const struct report_options *options = &attribution->report->options;
+	bool shown = true;
+
+	if (filter_hides_rows(&options->filter)) {
+		if (!filter_has_task(&options->filter, task->comm, sample->pid, sample->tid))
+			return report_add(attribution->report, row, false, NULL);
+		shown = filter_has_code(&options->filter, row->key.dso, row->key.sym);
+	}
+	if (attribution->sink.wants_chains && (shown || options->children))
+		return add_with_stack(attribution, task, sample, row, shown);
+	return report_add(attribution->report, row, shown, NULL);
 }
 
 static int find_interval(const struct sample_sink *sink, uint64_t time, uint64_t *interval)
@@ -197,12 +148,9 @@ static int add_sample(struct sample_sink *sink, const struct sample *sample)
 		.samples = sample->count,
 		.period = sample->period,
 		.task_name = task.comm,
-		.level = level_of(sample->mode),
+		.level = level_of_mode(sample->mode),
 	};
-	err = report_add(attribution->report, &row);
-	if (err || !sink->wants_chains)
-		return err;
-	return add_stack(attribution, &task, sample, &location);
+	return add_filtered(attribution, &task, sample, &row);
 }
 
 int attribution_begin(struct attribution *attribution)
@@ -211,14 +159,16 @@ int attribution_begin(struct attribution *attribution)
 
 	attribution->sink = (struct sample_sink){
 		.add = add_sample,
-		.wants_chains = options->wants_stacks,
+		.wants_chains = report_needs_chains(options),
 		.interval_ns = options->interval_ns,
 	};
 	attribution->needs_sym = report_sorts_by(options, SORT_SYM) ||
-				 report_sorts_by(options, SORT_SYMOFF) || options->wants_stacks ||
-				 options->interval_ns;
+				 report_sorts_by(options, SORT_SYMOFF) ||
+				 report_needs_chains(options) || options->interval_ns ||
+				 options->filter.symbols.count;
+	attribution->stacks = (struct call_stacks){ attribution->machine, options };
 	attribution->unknown =
-		intern(&attribution->machine->binaries.recording->strings, "[unknown]");
+		intern(&attribution->machine->binaries.recording->strings, UNKNOWN_DSO);
 	attribution->cache = calloc(1 << CACHE_BITS, sizeof(*attribution->cache));
 	if (!attribution->unknown || !attribution->cache)
 		return fail_nomem();
@@ -228,6 +178,5 @@ int attribution_begin(struct attribution *attribution)
 void attribution_clear(struct attribution *attribution)
 {
 	free(take_ptr(attribution->cache));
-	map_clear(&attribution->frame_names, NULL);
-	vec_free(&attribution->frames);
+	call_stacks_clear(&attribution->stacks);
 }

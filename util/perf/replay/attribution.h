@@ -6,8 +6,7 @@
 
 #include "util/perf/data/reader.h"
 #include "util/perf/intel_pt/intel_pt.h"
-#include "util/perf/machine/machine.h"
-#include "util/perf/report/report.h"
+#include "util/perf/replay/call_stack.h"
 
 struct cached_location;
 
@@ -19,8 +18,7 @@ struct attribution {
 	bool needs_sym; /* else no binary is opened */
 	const char *unknown; /* "[unknown]", for an address that is in no binary */
 	struct cached_location *cache; /* a cache of symbol lookups */
-	struct map frame_names; /* "[DSO]", by DSO */
-	VEC(const char *) frames;
+	struct call_stacks stacks;
 };
 
 /* Sets up the sink, but for its origin_ns. */

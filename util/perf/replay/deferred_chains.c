@@ -122,6 +122,7 @@ static int keep_waiting(struct deferred_chains *chains, const struct sample *sam
 		return fail_nomem();
 	}
 	*kept = *sample;
+	kept->user_words = 0; /* the chain that it waits for takes their place */
 	kept->chain = memcpy(copy, sample->chain, size);
 	return 0;
 }

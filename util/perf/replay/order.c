@@ -8,7 +8,9 @@
 #include "util/base/macros.h"
 #include "util/base/scope.h"
 
+/* Samples with copies of their stacks come in larger rounds. Only what is used takes memory. */
 #define BATCH_SIZE SIZE_OR_FUZZED(2 << 20, 80 << 10)
+#define BATCH_SIZE_WITH_STACKS SIZE_OR_FUZZED(12 << 20, 80 << 10)
 
 /*
  * One damaged time in the far future would end all ordering. So a time that is not sound counts
@@ -80,25 +82,34 @@ static int spill(struct sample_batch *batch)
 	return err;
 }
 
+/* In a batch, a sample is followed by its chain and its user words. */
+static size_t held_size(const struct sample *sample)
+{
+	return sizeof(*sample) + (sample->depth + sample->user_words) * sizeof(uint64_t);
+}
+
 int order_add_sample(struct order *order, const struct sample *sample)
 {
-	size_t chain_size = sample->depth * sizeof(*sample->chain);
+	size_t limit = sample->user_words ? BATCH_SIZE_WITH_STACKS : BATCH_SIZE;
 	struct sample_batch *batch = &order->newer;
+	char *end;
 
 	if (sample->time == TIME_LATEST)
 		return order->ops->sample(order, sample);
-	if (!batch->bytes && !(batch->bytes = malloc(BATCH_SIZE)))
+	if (!batch->bytes && !(batch->bytes = malloc(BATCH_SIZE_WITH_STACKS)))
 		return fail_nomem();
-	if (batch->used + sizeof(*sample) + chain_size > BATCH_SIZE) {
+	if (batch->used + held_size(sample) > limit) {
 		int err = spill(batch);
 
 		if (err)
 			return err;
 	}
-	memcpy(batch->bytes + batch->used, sample, sizeof(*sample));
-	if (chain_size)
-		memcpy(batch->bytes + batch->used + sizeof(*sample), sample->chain, chain_size);
-	batch->used += sizeof(*sample) + chain_size;
+	end = mempcpy(batch->bytes + batch->used, sample, sizeof(*sample));
+	if (sample->depth)
+		end = mempcpy(end, sample->chain, sample->depth * sizeof(uint64_t));
+	if (sample->user_words)
+		memcpy(end, sample->user, sample->user_words * sizeof(uint64_t));
+	batch->used += held_size(sample);
 	see_time(order, sample->time);
 	return 0;
 }
@@ -111,7 +122,8 @@ static int pass_piece(struct order *order, char *bytes, size_t size)
 		struct sample *sample = (void *)(bytes + at);
 
 		sample->chain = (const void *)(sample + 1);
-		at += sizeof(*sample) + sample->depth * sizeof(*sample->chain);
+		sample->user = sample->chain + sample->depth;
+		at += held_size(sample);
 		err = order->ops->sample(order, sample);
 	}
 	return err;

@@ -114,6 +114,18 @@ static void on_passed(struct order *order, uint64_t time)
 
 static const struct order_ops order_ops = { on_record, on_sample, on_passed };
 
+static int take_if_in_time(struct replay *replay, const struct sample *sample)
+{
+	const struct report_filter *filter = &replay->report->options.filter;
+
+	if (filter->times.count && sample->time == TIME_LATEST)
+		return fail(EINVAL, "its samples have no times; leave out --time");
+	if (filter->times.count && !filter_has_time(filter, sample->time))
+		return 0;
+	replay->earliest = MIN(replay->earliest, sample->time);
+	return order_add_sample(&replay->order, sample);
+}
+
 /* With PERF_SAMPLE_READ, each member of the group gets a sample of what it has counted since. */
 static int take_group_sample(struct replay *replay, const struct record *record,
 			     struct sample *sample)
@@ -142,7 +154,7 @@ static int take_group_sample(struct replay *replay, const struct record *record,
 		sample->period = value.value - (value.value < *last ? 0 : *last);
 		*last = value.value;
 		if (sample->period)
-			err = order_add_sample(&replay->order, sample);
+			err = take_if_in_time(replay, sample);
 	}
 	return err;
 }
@@ -184,12 +196,11 @@ static int take_sample(struct replay *replay, const struct record *record)
 
 	if (has_damaged_time(replay, record))
 		return 0;
-	if (!replay->report->options.wants_stacks)
-		sample.depth = 0;
-	replay->earliest = MIN(replay->earliest, sample.time);
+	if (!report_needs_chains(&replay->report->options))
+		sample.depth = sample.user_words = 0;
 	if (record->value_count && record->event->attr.read_format & PERF_FORMAT_ID)
 		return take_group_sample(replay, record, &sample);
-	return order_add_sample(&replay->order, &sample);
+	return take_if_in_time(replay, &sample);
 }
 
 /* "perf record -s" writes these for sampled events too, which are no counters. */
@@ -198,7 +209,8 @@ static int take_reading(struct replay *replay, const struct record *record)
 	uint64_t time = record->sample.time;
 
 	if (record->event->attr.sample_period || !record->value_count ||
-	    has_damaged_time(replay, record))
+	    has_damaged_time(replay, record) ||
+	    !filter_has_time(&replay->report->options.filter, time))
 		return 0;
 	if (time != TIME_LATEST)
 		replay->earliest =
@@ -220,6 +232,8 @@ static int begin_trace(struct replay *replay, const struct record_auxtrace_info 
 {
 	if (info->type != AUXTRACE_INTEL_PT)
 		return fail(ENOTSUP, "it is not Intel PT, the only kind that ptool decodes");
+	if (replay->report->options.filter.times.count)
+		return fail(ENOTSUP, "--time cannot cut an instruction trace; use -I");
 	return intel_pt_create(&replay->reader->recording, replay->itrace, &replay->trace);
 }
 
@@ -246,7 +260,7 @@ static int take_other(struct replay *replay, const struct record *record)
 	case PERF_RECORD_READ:
 		return take_reading(replay, record);
 	case RECORD_CALLCHAIN_DEFERRED:
-		if (!replay->report->options.wants_stacks)
+		if (!report_needs_chains(&replay->report->options))
 			return 0;
 		return order_add_record(&replay->order, record);
 	case PERF_RECORD_LOST:
@@ -411,4 +425,21 @@ void replay_destroy(struct replay *replay)
 	order_clear(&replay->order);
 	machine_clear(&replay->machine);
 	free(replay);
+}
+
+int replay_find_span(struct reader *reader, uint64_t *first, uint64_t *last)
+{
+	const struct record *record = &reader->record;
+	int got;
+
+	*first = TIME_LATEST;
+	*last = 0;
+	while ((got = reader_next(reader)) > 0) {
+		if (!is_measurement(record))
+			continue;
+		*first = MIN(*first, record->sample.time);
+		*last = MAX(*last, record->sample.time);
+	}
+	*first = MIN(*first, *last);
+	return got;
 }

@@ -16,3 +16,6 @@ int replay_run(struct replay *replay);
 
 void replay_destroy(struct replay *replay);
 DEFINE_GUARD(replay_destroy, struct replay *)
+
+/* Reads to the end, for the times of the first and the last sample or reading. */
+int replay_find_span(struct reader *reader, uint64_t *first, uint64_t *last);

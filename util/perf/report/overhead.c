@@ -6,13 +6,13 @@
 
 _Static_assert(sizeof(struct row_key) % sizeof(uint64_t) == 0, "keys are hashed by the word");
 
-static uint64_t hash_key(const struct row_key *key)
+uint64_t row_key_hash(const struct row_key *key)
 {
 	uint64_t words[sizeof(*key) / sizeof(uint64_t)], hash = 0;
 
 	memcpy(words, key, sizeof(*key));
 	for (size_t i = 0; i < ARRAY_SIZE(words); i++)
-		hash = (hash ^ hash >> 29 ^ words[i]) * 0x9e3779b97f4a7c15ULL;
+		hash = hash_mix(hash, words[i]);
 	return hash;
 }
 
@@ -21,7 +21,7 @@ static struct row *find(const struct overhead *table, const struct row_key *key,
 {
 	struct row *row;
 
-	for (*slot = hash_key(key); (row = map_get(&table->rows, *slot)); ++*slot) {
+	for (*slot = row_key_hash(key); (row = map_get(&table->rows, *slot)); ++*slot) {
 		if (memcmp(&row->key, key, sizeof(*key)) == 0)
 			break;
 	}
@@ -35,29 +35,48 @@ const struct row *overhead_find(const struct overhead *table, const struct row_k
 	return find(table, key, &slot);
 }
 
-int overhead_add(struct overhead *table, const struct row *row)
+struct row *overhead_reach(struct overhead *table, const struct row *row)
 {
 	uint64_t slot;
 	struct row *sum = find(table, &row->key, &slot);
 
-	if (sum) {
-		sum->samples += row->samples;
-		sum->period += row->period;
-		sum->task_name = row->task_name;
-		return 0;
-	}
+	if (sum)
+		return sum;
 	sum = malloc(sizeof(*sum));
 	if (!sum || map_put(&table->rows, slot, sum)) {
 		free(sum);
-		return fail_nomem();
+		fail_nomem();
+		return NULL;
 	}
-	*sum = *row;
+	*sum = (struct row){ .key = row->key, .task_name = row->task_name, .level = row->level };
+	return sum;
+}
+
+int overhead_add(struct overhead *table, const struct row *row)
+{
+	struct row *sum = overhead_reach(table, row);
+
+	if (!sum)
+		return -ENOMEM;
+	sum->samples += row->samples;
+	sum->period += row->period;
+	sum->task_name = row->task_name;
 	return 0;
+}
+
+static void row_destroy(void *item)
+{
+	struct row *row = item;
+
+	if (row->graph)
+		calltree_clear(row->graph);
+	free(row->graph);
+	free(row);
 }
 
 void overhead_clear(struct overhead *table)
 {
-	map_clear(&table->rows, free);
+	map_clear(&table->rows, row_destroy);
 }
 
 static int compare_names(const char *a, const char *b)
@@ -70,8 +89,12 @@ int row_compare(const void *left, const void *right)
 	const struct row *x = *(const struct row *const *)left;
 	const struct row *y = *(const struct row *const *)right;
 	const struct row_key *a = &x->key, *b = &y->key;
-	int order = COMPARE(y->period, x->period);
+	int order = COMPARE(y->children, x->children);
 
+	if (!order)
+		order = COMPARE(y->depth, x->depth);
+	if (!order)
+		order = COMPARE(y->period, x->period);
 	if (!order)
 		order = compare_names(a->comm, b->comm);
 	if (!order)

@@ -3,6 +3,7 @@
 
 #include "util/base/map.h"
 #include "util/base/vec.h"
+#include "util/model/calltree.h"
 
 /* Names are compared as pointers. What does not tell rows apart is left 0. */
 struct row_key {
@@ -19,6 +20,12 @@ struct row {
 	uint64_t samples, period;
 	const char *task_name; /* that of the last sample */
 	char level; /* '.' for user code, 'k' for the kernel, and so on, as perf shows it */
+
+	/* From callers.c. */
+	uint32_t depth; /* the most frames that a stack has from here on */
+	uint64_t stamp; /* of the last stack that was counted here */
+	uint64_t children; /* the period of the samples that have this row in their stack */
+	struct calltree *graph; /* or NULL */
 };
 
 typedef VEC(const struct row *) row_list;
@@ -28,10 +35,16 @@ struct overhead {
 	struct map rows;
 };
 
+uint64_t row_key_hash(const struct row_key *key);
+
+/* The row with the same key, which starts without samples if it is new; or NULL. */
+struct row *overhead_reach(struct overhead *table, const struct row *row);
+
 /* Adds to the row with the same key. */
 int overhead_add(struct overhead *table, const struct row *row);
 const struct row *overhead_find(const struct overhead *table, const struct row_key *key);
 void overhead_clear(struct overhead *table);
 
-/* For a row_list: by descending period, and then by key, so that output is repeatable. */
+/* For a row_list: by descending children and period, and then by key, so that output is repeatable.
+ */
 int row_compare(const void *left, const void *right);

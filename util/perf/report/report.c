@@ -52,33 +52,67 @@ static int check_interval(uint64_t index)
 		    REPORT_INTERVALS_MAX);
 }
 
-int report_add(struct report *report, const struct row *samples)
+static struct row_key total_key(const struct report_options *options, const struct row_key *key)
+{
+	return (struct row_key){ .event = key->event,
+				 .socket = options->by_socket ? key->socket : 0 };
+}
+
+struct row_key report_key(const struct report_options *options, const struct row_key *whole)
+{
+	struct row_key key = total_key(options, whole);
+
+	for (size_t i = 0; i < options->key_count; i++)
+		copy_field(&key, whole, options->keys[i]);
+	return key;
+}
+
+static int add_to_totals(struct report *report, struct row row)
+{
+	row.key = total_key(&report->options, &row.key);
+	return overhead_add(&report->totals, &row);
+}
+
+static int add_to_timeline(struct report *report, const struct row *samples)
+{
+	struct row row = *samples;
+	int err = check_interval(samples->key.interval);
+
+	if (err)
+		return err;
+	row.key = total_key(&report->options, &samples->key);
+	row.key.interval = samples->key.interval;
+	copy_field(&row.key, &samples->key, SORT_SYM);
+	return overhead_add(&report->timeline, &row);
+}
+
+int report_add(struct report *report, const struct row *samples, bool shown,
+	       const report_stack *stack)
 {
 	const struct report_options *options = &report->options;
-	const struct row_key *whole = &samples->key;
-	struct report_event *event = &report->events.items[whole->event];
-	const struct row_key base = {
-		.event = whole->event,
-		.socket = options->by_socket ? whole->socket : 0,
-	};
+	struct report_event *event = &report->events.items[samples->key.event];
 	struct row row = *samples;
-	int err;
 
 	event->samples += samples->samples;
 	event->period += samples->period;
-	row.key = base;
-	for (size_t i = 0; i < options->key_count; i++)
-		copy_field(&row.key, whole, options->keys[i]);
-	err = overhead_add(&report->table, &row);
-	if (err || !options->interval_ns)
-		return err;
-	row.key = base;
-	row.key.interval = whole->interval;
-	copy_field(&row.key, whole, SORT_SYM);
-	err = check_interval(whole->interval);
-	if (err)
-		return err;
-	return overhead_add(&report->timeline, &row);
+	row.key = report_key(options, &samples->key);
+	if (stack && report_shows_callers(options) &&
+	    callers_add(&report->stacks, &row, shown, stack))
+		return -ENOMEM;
+	if (!shown)
+		return add_to_totals(report, row);
+	if (overhead_add(&report->table, &row))
+		return -ENOMEM;
+	return options->interval_ns ? add_to_timeline(report, samples) : 0;
+}
+
+static int complete_totals(struct report *report)
+{
+	map_for_each(entry, &report->table.rows) {
+		if (add_to_totals(report, *(const struct row *)entry->value))
+			return -ENOMEM;
+	}
+	return 0;
 }
 
 static int list_rows(struct report *report)
@@ -154,7 +188,7 @@ static int list_sockets(struct report *report)
 {
 	if (!report->options.by_socket)
 		return add_socket(report, 0);
-	map_for_each(entry, &report->table.rows) {
+	map_for_each(entry, &report->totals.rows) {
 		if (add_socket(report, ((const struct row *)entry->value)->key.socket))
 			return -ENOMEM;
 	}
@@ -220,6 +254,12 @@ int report_finish(struct report *report)
 	int err;
 
 	counter_sums_finish(&report->counters);
+	err = complete_totals(report);
+	if (err)
+		return err;
+	err = callers_spread(report);
+	if (err)
+		return err;
 	err = list_rows(report);
 	if (err)
 		return err;
@@ -240,13 +280,36 @@ void report_clear(struct report *report)
 	}
 	vec_free(&report->events);
 	overhead_clear(&report->table);
+	overhead_clear(&report->totals);
 	overhead_clear(&report->timeline);
+	map_clear(&report->stacks, free);
 	counter_sums_clear(&report->counters);
 	vec_free(&report->unresolved);
 	vec_free(&report->trace_figures);
 	vec_free(&report->trace_missing);
 	vec_free(&report->sockets);
 	vec_free(&report->intervals);
+}
+
+const struct row *report_total(const struct report *report, const struct row_key *key)
+{
+	struct row_key total = total_key(&report->options, key);
+
+	return overhead_find(&report->totals, &total);
+}
+
+uint64_t report_row_weight(const struct report *report, const struct row *row)
+{
+	return report->options.children ? row->children : row->period;
+}
+
+uint64_t report_graph_floor(const struct report *report, const struct row *row)
+{
+	double floor =
+		report_total(report, &row->key)->period * (report->options.graph_percent / 100);
+
+	/* The largest period is rounded up to one that no longer fits. */
+	return floor < 0x1p64 ? (uint64_t)MAX(floor, 1) : UINT64_MAX;
 }
 
 const struct row *report_row_in(const struct report *report, const struct row *row,

@@ -4,7 +4,9 @@
 #include <stdbool.h>
 
 #include "util/model/calltree.h"
+#include "util/perf/report/callers.h"
 #include "util/perf/report/counter_sums.h"
+#include "util/perf/report/filter.h"
 #include "util/perf/report/overhead.h"
 
 /* How many symbols an interval names. */
@@ -22,16 +24,38 @@ enum sort_key {
 	SORT_KEYS
 };
 
+/* Which end of the stacks a row's call graph starts with. */
+enum graph_order {
+	GRAPH_NONE,
+	GRAPH_CALLER,
+	GRAPH_CALLEE
+};
+
 struct report_options {
 	size_t key_count;
 	enum sort_key keys[SORT_KEYS]; /* the columns, in order */
 	bool by_socket;
 	bool show_samples;
-	bool wants_stacks;
+	bool wants_stacks; /* each event's call tree */
+	bool hides_inlined;
+	bool children;
+	enum graph_order graph;
+	double graph_percent; /* a branch with a lower share is left out */
+	struct report_filter filter; /* belongs to whoever set it */
 	bool prefers_synthesised; /* as the main event */
 	uint64_t interval_ns; /* or 0 */
 	const char *event; /* the name of the main event, or NULL */
 };
+
+static inline bool report_shows_callers(const struct report_options *options)
+{
+	return options->children || options->graph;
+}
+
+static inline bool report_needs_chains(const struct report_options *options)
+{
+	return options->wants_stacks || report_shows_callers(options);
+}
 
 struct report_event {
 	const char *name;
@@ -39,8 +63,9 @@ struct report_event {
 	double scale;
 	uint32_t leader; /* the index of its group's first event */
 	bool synthesised;
-	uint64_t samples, period;
-	row_list rows; /* once finished: by descending period */
+	bool has_chains;
+	uint64_t samples, period; /* with those that a filter hides */
+	row_list rows; /* once finished: in the order of row_compare */
 	struct calltree stacks;
 };
 
@@ -68,8 +93,11 @@ struct report {
 	struct report_options options;
 	VEC(struct report_event) events;
 	struct overhead table;
+	struct overhead totals; /* by event and socket; until the end, only of hidden samples */
 	struct overhead timeline; /* by interval and symbol */
 	struct counter_sums counters;
+	struct map stacks; /* for callers.c, as is the next */
+	uint64_t stamp;
 
 	/* Set by whoever reads the recording. */
 	const char *source, *kernel; /* kernel may be NULL */
@@ -98,12 +126,28 @@ bool report_sorts_by(const struct report_options *options, enum sort_key key);
 /* Makes sure that events up to this index exist. They may move. */
 int report_reach_event(struct report *report, uint32_t index);
 
-/* Counts samples. Every member of their key is set; the report keeps those that it sorts by. */
-int report_add(struct report *report, const struct row *samples);
+/* Of a key in which every member is set, those that the report sorts by. */
+struct row_key report_key(const struct report_options *options, const struct row_key *whole);
+
+/*
+ * Counts samples, of whose key every member is set. Unless shown, they count only in the totals,
+ * and in the rows of their stack's frames. stack may be NULL.
+ */
+int report_add(struct report *report, const struct row *samples, bool shown,
+	       const report_stack *stack);
 
 /* Once the events have their names: sorts, and derives the rest. */
 int report_finish(struct report *report);
 void report_clear(struct report *report);
+
+/* All samples of a key's event, and under by_socket of its socket; or NULL if there are none. */
+const struct row *report_total(const struct report *report, const struct row_key *key);
+
+/* What rows are ordered by: their children if those are shown, else their own period. */
+uint64_t report_row_weight(const struct report *report, const struct row *row);
+
+/* The least weight of a branch in a row's graph. */
+uint64_t report_graph_floor(const struct report *report, const struct row *row);
 
 /* The row with the same key in another event, or NULL. */
 const struct row *report_row_in(const struct report *report, const struct row *row,

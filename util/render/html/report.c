@@ -8,8 +8,8 @@
 #include "util/render/common/writers.h"
 #include "util/render/html/page.h"
 
-/* Overhead, samples, period, IPC, the keys, and the end of the list. */
-#define COLUMNS_MAX (4 + SORT_KEYS + 1)
+/* Children, overhead, samples, period, IPC, the keys, and the end of the list. */
+#define COLUMNS_MAX (5 + SORT_KEYS + 1)
 
 static size_t list_keys(const struct report_options *options, enum sort_key *keys)
 {
@@ -32,6 +32,8 @@ static void add_row(struct flame *flame, const struct report *report,
 
 	for (size_t i = 0; i < count; i++)
 		cell++->text = report_cell(row, keys[i], &buffers[i]);
+	if (report->options.children)
+		cell++->number = report_percent(row->children, event->period);
 	cell++->number = report_percent(row->period, event->period);
 	cell++->number = row->samples;
 	cell++->number = row->period;
@@ -53,7 +55,10 @@ static int add_view(struct flame *flame, const struct report *report,
 	for (size_t i = 0; i < count; i++)
 		*column++ = (struct flame_column){ report_column_title(keys[i]),
 						   keys[i] == SORT_SYM ? FLAME_NAME : FLAME_TEXT };
-	*column++ = (struct flame_column){ "Overhead", FLAME_PERCENT };
+	if (report->options.children)
+		*column++ = (struct flame_column){ "Children", FLAME_PERCENT };
+	*column++ = (struct flame_column){ report->options.children ? "Self" : "Overhead",
+					   FLAME_PERCENT };
 	*column++ = (struct flame_column){ "Samples", FLAME_COUNT };
 	*column++ = (struct flame_column){ "Period", FLAME_COUNT };
 	if (report_has_ipc(report, event))

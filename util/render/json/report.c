@@ -40,6 +40,8 @@ static json_t *make_row(const struct report *report, const struct report_event *
 	for (size_t i = 0; i < report->options.key_count; i++)
 		put_key(&object, row, report->options.keys[i]);
 	put_weight(&object, row->samples, row->period);
+	if (report->options.children)
+		json_put(&object, "children", json_count(row->children));
 	if (report_has_ipc(report, event)) {
 		double ipc = report_ipc(report, row);
 

@@ -3,6 +3,8 @@
 
 #include "util/render/common/writers.h"
 
+struct row;
+
 /*
  * perf's 22 rows in 80 columns, or the linear rows of --bucket-range. The series has timed calls.
  */
@@ -17,6 +19,9 @@ int call_why_write(FILE *out, const struct call_why *why, int indent);
 
 /* perf's overhead table, for each event or group of events. */
 int report_write_tables(FILE *out, const struct report *report);
+
+/* The call graph of a row in such a table, if it has one. */
+int report_write_graph(FILE *out, const struct report *report, const struct row *row);
 
 /* The table of -I, in place of those. */
 int report_write_intervals(FILE *out, const struct report *report);

@@ -49,18 +49,18 @@ static bool is_listed(const struct table *table, const struct row *row)
 
 static int add_member(struct table *table, const struct report_event *event, int32_t socket)
 {
-	struct member member = { event };
+	struct row_key key = { .event = event - table->report->events.items, .socket = socket };
+	const struct row *total = report_total(table->report, &key);
 
+	if (!total)
+		return 0;
 	vec_for_each(row, &event->rows) {
 		if (table->report->options.by_socket && (*row)->key.socket != socket)
 			continue;
-		member.samples += (*row)->samples;
-		member.period += (*row)->period;
 		if (!is_listed(table, *row) && vec_push(&table->rows, *row))
 			return -ENOMEM;
 	}
-	if (member.samples)
-		table->members[table->count++] = member;
+	table->members[table->count++] = (struct member){ event, total->samples, total->period };
 	return 0;
 }
 
@@ -119,7 +119,10 @@ static void write_titles(const struct table *table)
 	int overhead = OVERHEAD_WIDTH * table->count, samples = SAMPLES_WIDTH * table->count;
 	FILE *out = table->out;
 
-	fprintf(out, "# %*s", overhead, "Overhead");
+	if (options->children)
+		fprintf(out, "# %*s  %*s", overhead, "Children", overhead, "Self");
+	else
+		fprintf(out, "# %*s", overhead, "Overhead");
 	if (options->show_samples)
 		fprintf(out, "  %*s", samples, "Samples");
 	if (table->has_ipc)
@@ -128,6 +131,8 @@ static void write_titles(const struct table *table)
 		fprintf(out, "  %-*s", i + 1 < options->key_count ? table->widths[i] : 0,
 			report_column_title(options->keys[i]));
 	write_dots(out, "\n# ", overhead);
+	if (options->children)
+		write_dots(out, "  ", overhead);
 	if (options->show_samples)
 		write_dots(out, "  ", samples);
 	if (table->has_ipc)
@@ -137,18 +142,26 @@ static void write_titles(const struct table *table)
 	fputs("\n#\n", out);
 }
 
+static void write_shares(const struct table *table, const struct row **cells, bool of_children)
+{
+	fputs("  ", table->out);
+	for (size_t i = 0; i < table->count; i++)
+		fprintf(table->out, "%*.2f%%", OVERHEAD_WIDTH - 1,
+			report_percent(of_children ? cells[i]->children : cells[i]->period,
+				       table->members[i].period));
+}
+
 static void write_figures(const struct table *table, const struct row *row)
 {
 	static const struct row none;
 	const struct row *cells[MEMBERS_MAX];
 	FILE *out = table->out;
 
-	fputs("  ", out);
-	for (size_t i = 0; i < table->count; i++) {
+	for (size_t i = 0; i < table->count; i++)
 		cells[i] = report_row_in(table->report, row, table->members[i].event) ?: &none;
-		fprintf(out, "%*.2f%%", OVERHEAD_WIDTH - 1,
-			report_percent(cells[i]->period, table->members[i].period));
-	}
+	if (table->report->options.children)
+		write_shares(table, cells, true);
+	write_shares(table, cells, false);
 	for (size_t i = 0; table->report->options.show_samples && i < table->count; i++)
 		fprintf(out, "%s%*lu", i ? "" : "  ", SAMPLES_WIDTH, cells[i]->samples);
 	if (table->has_ipc) {
@@ -197,8 +210,11 @@ static int write_table(FILE *out, const struct report *report, int32_t socket, s
 	choose_widths(&table);
 	write_totals(&table);
 	write_titles(&table);
-	vec_for_each(row, &table.rows)
+	vec_for_each(row, &table.rows) {
 		write_row(&table, *row);
+		if (report_write_graph(out, report, *row))
+			return -ENOMEM;
+	}
 	fputc('\n', out);
 	return 0;
 }

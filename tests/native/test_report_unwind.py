@@ -1,0 +1,90 @@
+"""Stacks unwound from copies of their bytes, and callers in text, with perf as the judge."""
+import collections
+import contextlib
+import re
+import shutil
+from pathlib import Path
+
+from harness import Skip, case, equal, ptool, start, wait_for, workload
+from harness.reports import perf, perf_record
+from harness.stacks import assert_same, graph_lines, our_stacks, perf_stacks
+
+PERIOD = 500_000
+SAMPLING = ("-e", "cpu-clock:u", "-c", PERIOD)
+RECORDERS = ("ptool", "perf")
+STACKS = workload("stacks")
+
+
+def record(recorder, *arguments, method="dwarf"):
+    if recorder == "perf":
+        return perf_record(*SAMPLING, "--call-graph", method, "--user-callchains", *arguments)
+    perf_record(*SAMPLING, "true", path="probe.data")
+    ptool("record", *SAMPLING, "--call-graph", method, *arguments)
+    return "perf.data"
+
+
+def after_main(stacks):
+    return {";".join(stack[stack.index("main"):]) for stack in stacks if "main" in stack}
+
+
+@case(each=RECORDERS)
+def test_stacks_without_frame_pointers(recorder):
+    path = record(recorder, STACKS, 40)
+    plain = our_stacks(path, PERIOD, "--no-inline")
+    assert_same(plain, perf_stacks(path, "--no-inline"))
+    assert all(stack[1] == "_start" for stack in plain if "spin" in stack), plain
+    found = after_main(our_stacks(path, PERIOD))
+    for pattern in ("recursing;descend;descend;descend;descend;spin",
+                    r"inlining;outer \(inlined\);inner \(inlined\);spin",
+                    "sorting;.*qsort.*;compare;spin", "signalling;.*raise.*;on_signal;spin",
+                    "timing;.*clock_gettime.*;.*vdso.*"):
+        assert any(re.fullmatch("main;repeat;" + pattern, stack) for stack in found), found
+    inlined = {stack for stack in found if ";inlining" in stack}
+    equal(inlined, {stack for stack in after_main(perf_stacks(path)) if ";inlining" in stack})
+
+
+@contextlib.contextmanager
+def redis():
+    """A server of its own, on a socket in the case's folder."""
+    if not shutil.which("redis-server"):
+        raise Skip("redis-server is not here; scripts/test fetches it")
+    with start("redis-server", "--port", 0, "--unixsocket", "socket", "--save", "",
+               "--logfile", "log") as server:
+        try:
+            wait_for(lambda: Path("socket").exists() or server.poll(), "redis to listen")
+            yield server
+        finally:
+            server.kill()
+
+
+def named_rows(text):
+    """An address is no name: perf has a row for it in each process, and as a caller another."""
+    return collections.Counter({row: count for row, count in graph_lines(text).items()
+                                if "ADDRESS" not in row and "@plt" not in row})
+
+
+@case(each=RECORDERS)
+def test_stacks_of_redis(recorder):
+    with redis() as server:
+        path = record(recorder, "-p", server.pid, "--", "redis-benchmark", "-s", "socket", "-q",
+                      "-n", 30000, "-P", 16, "-t", "set,get,lpush,zadd,lrange_100")
+    ours = our_stacks(path, PERIOD, "--no-inline")
+    assert_same(ours, perf_stacks(path, "--no-inline"))
+    whole = sum(count for stack, count in ours.items()
+                if stack[1] == "_start" and "aeMain" in stack and "processCommand" in stack)
+    assert whole > ours.total() // 4 > 10, ours
+    options = "--stdio", "--no-inline", "--children", "-g", "none"
+    assert_same(named_rows(ptool("report", *options).stdout),
+                named_rows(perf("report", "-i", path, *options).stdout))
+
+
+@case(each=RECORDERS)
+def test_callers_are_perfs(recorder):
+    # Without signals: perf makes two functions of the code that a handler returns to.
+    path = record(recorder, STACKS, 30, 4)
+    for options in (["--children"], ["-g", "callee"], ["--no-children", "-g", "caller"],
+                    ["--no-children", "-g", "graph,5,callee", "--sort", "sym"],
+                    ["--children", "-n", "--sort", "dso"]):
+        theirs = perf("report", "-i", path, "--stdio", "--no-inline", *options).stdout
+        ours = ptool("report", "--no-inline", *options).stdout
+        assert_same(graph_lines(ours), graph_lines(theirs))

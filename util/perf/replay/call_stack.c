@@ -1,0 +1,215 @@
+#include "util/perf/replay/call_stack.h"
+
+#include <string.h>
+
+#include "util/base/error.h"
+#include "util/base/text.h"
+#include "util/model/frames.h"
+#include "util/perf/replay/user_stack.h"
+#include "util/symbols/elf_inlines.h"
+
+struct place_key {
+	struct binary *binary; /* or NULL */
+	uint64_t offset;
+	char level;
+};
+
+/* One instruction, with the functions that are inlined there and the one that holds them. */
+struct code_place {
+	struct place_key key;
+	uint8_t count;
+	const struct report_frame *frames[];
+};
+
+/* Frees text, which may be NULL. */
+static const char *keep(struct call_stacks *stacks, char *text)
+{
+	const char *kept =
+		text ? intern(&stacks->machine->binaries.recording->strings, text) : NULL;
+
+	free(text);
+	return kept;
+}
+
+/* Frames with no symbol get one label for a binary, or a flame graph would be all slivers. */
+static bool name_frame(struct call_stacks *stacks, struct report_frame *frame)
+{
+	frame->name = frame->sym ?: keep(stacks, text_format("%#lx", frame->address));
+	if (frame->sym || *frame->dso == '[')
+		frame->label = frame->sym ?: frame->dso;
+	else
+		frame->label = keep(stacks, text_format("[%s]", frame->dso));
+	return frame->name && frame->label;
+}
+
+static const struct report_frame *reach_frame(struct call_stacks *stacks,
+					      const struct location *location, char level)
+{
+	uint64_t within = report_sorts_by(stacks->options, SORT_SYMOFF) ? location->within : 0;
+	uint64_t slot = hash_mix(hash_mix((uintptr_t)location->dso, (uintptr_t)location->sym),
+				 location->address + within);
+	autofree struct report_frame *added = NULL;
+
+	for (const struct report_frame *frame; (frame = map_get(&stacks->frames, slot)); slot++) {
+		if (frame->dso == location->dso && frame->sym == location->sym &&
+		    frame->address == location->address && frame->within == within &&
+		    frame->level == level)
+			return frame;
+	}
+	added = malloc(sizeof(*added));
+	if (!added)
+		return NULL;
+	*added = (struct report_frame){ location->dso, location->sym, location->address, within,
+					level };
+	added->shown = filter_has_code(&stacks->options->filter, added->dso, added->sym);
+	if (!name_frame(stacks, added) || map_put(&stacks->frames, slot, added))
+		return NULL;
+	return take_ptr(added);
+}
+
+/* As in perf, the copies of a function in two others are two frames. */
+static const struct report_frame *reach_inlined(struct call_stacks *stacks, struct location holder,
+						const char *name, char level)
+{
+	autofree char *readable = demangle(name, false);
+
+	holder.sym = keep(stacks, text_format("%s" INLINED_SUFFIX, readable ?: name));
+	return holder.sym ? reach_frame(stacks, &holder, level) : NULL;
+}
+
+static struct code_place *make_place(struct call_stacks *stacks, struct place_key key)
+{
+	struct location location = { .address = key.offset };
+	autofree struct code_place *place = NULL;
+	const char *inlined[INLINES_MAX];
+	size_t count = 0;
+
+	if (!key.binary)
+		location.dso = keep(stacks, strdup(UNKNOWN_DSO));
+	else if (binary_locate(key.binary, key.offset, &location))
+		return NULL;
+	if (key.binary && key.binary->elf && !stacks->options->hides_inlined)
+		count = elf_inlines_at(key.binary->elf, key.offset, inlined);
+	place = malloc(sizeof(*place) + (count + 1) * sizeof(*place->frames));
+	if (!place || !location.dso)
+		return NULL;
+	place->key = key;
+	place->count = count + 1;
+	for (size_t i = 0; i < count; i++) {
+		place->frames[i] = reach_inlined(stacks, location, inlined[i], key.level);
+		if (!place->frames[i])
+			return NULL;
+	}
+	place->frames[count] = reach_frame(stacks, &location, key.level);
+	return place->frames[count] ? take_ptr(place) : NULL;
+}
+
+static const struct code_place *reach_place(struct call_stacks *stacks, struct place_key key)
+{
+	uint64_t slot = hash_mix((uintptr_t)key.binary, key.offset);
+	struct code_place *place;
+
+	for (; (place = map_get(&stacks->places, slot)); slot++) {
+		if (place->key.binary == key.binary && place->key.offset == key.offset &&
+		    place->key.level == key.level)
+			return place;
+	}
+	place = make_place(stacks, key);
+	if (place && map_put(&stacks->places, slot, place))
+		free(take_ptr(place));
+	return place;
+}
+
+static int push_place(struct call_stacks *stacks, struct place_key key)
+{
+	const struct code_place *place;
+
+	/* A broken chain ends in any number, and only rows tell those apart. */
+	if (!key.binary && !report_shows_callers(stacks->options))
+		key.offset = 0;
+	place = reach_place(stacks, key);
+	if (!place)
+		return fail_nomem();
+	for (size_t i = 0; i < place->count; i++) {
+		if (vec_push(&stacks->stack, place->frames[i]))
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+static int push_address(struct call_stacks *stacks, const struct task_view *task, uint64_t time,
+			uint8_t mode, uint64_t address)
+{
+	const struct mapping *mapping = mapping_in_mode(stacks->machine, task, time, mode, address);
+	struct place_key key = { .offset = address, .level = level_of_mode(mode) };
+
+	if (mapping) {
+		key.binary = mapping->binary;
+		key.offset = address - mapping->start + mapping->offset;
+	}
+	return push_place(stacks, key);
+}
+
+static uint8_t mode_of_context(uint64_t context)
+{
+	if (context == (uint64_t)PERF_CONTEXT_KERNEL)
+		return PERF_RECORD_MISC_KERNEL;
+	if (context == (uint64_t)PERF_CONTEXT_USER)
+		return PERF_RECORD_MISC_USER;
+	return PERF_RECORD_MISC_CPUMODE_UNKNOWN;
+}
+
+static int push_chain(struct call_stacks *stacks, const struct task_view *task,
+		      const struct sample *sample, bool with_user)
+{
+	bool is_return = false;
+	uint8_t mode = sample->mode;
+	int err = 0;
+
+	for (uint32_t i = 0; !err && i < sample->depth; i++) {
+		uint64_t address = sample->chain[i];
+
+		if (address >= (uint64_t)PERF_CONTEXT_MAX) {
+			mode = mode_of_context(address);
+			is_return = false;
+			continue;
+		}
+		/*
+		 * A return address is looked up one byte earlier, within the call. If the callee
+		 * never returns, the address itself can be the start of the next function.
+		 */
+		if (with_user || mode != PERF_RECORD_MISC_USER)
+			err = push_address(stacks, task, sample->time, mode, address - is_return);
+		is_return = true;
+	}
+	return err;
+}
+
+int call_stack_read(struct call_stacks *stacks, const struct task_view *task,
+		    const struct sample *sample)
+{
+	struct unwind_frame user[UNWIND_FRAMES_MAX];
+	size_t count = user_stack_unwind(stacks->machine->binaries.recording, task, sample, user);
+	int err;
+
+	stacks->stack.count = 0;
+	err = push_chain(stacks, task, sample, !count);
+	/* The sample's own address leads the stack, unless that is the first of the user frames. */
+	if (!err && !stacks->stack.count && !(count && sample->mode == PERF_RECORD_MISC_USER))
+		err = push_address(stacks, task, sample->time, sample->mode, sample->ip);
+	for (size_t i = 0; !err && i < count; i++) {
+		struct place_key key = { user[i].owner,
+					 user[i].owner ? user[i].offset : user[i].address,
+					 level_of_mode(PERF_RECORD_MISC_USER) };
+
+		err = push_place(stacks, key);
+	}
+	return err;
+}
+
+void call_stacks_clear(struct call_stacks *stacks)
+{
+	map_clear(&stacks->places, free);
+	map_clear(&stacks->frames, free);
+	vec_free(&stacks->stack);
+}
