@@ -10,7 +10,11 @@
 #include "util/symbols/symtab.h"
 #include "util/symbols/elf_file.h"
 #include "util/symbols/kallsyms.h"
+#include "util/symbols/kallsyms_lazy.h"
 #include "util/sys/proc.h"
+
+#define KERNEL_START UINT64_C(0xffffffff81000000)
+#define MODULES_START UINT64_C(0xffffffffc0000000)
 
 static const char *const layouts[] = { "symbols/plain.so", "symbols/ibt.so", "symbols/i386.so" };
 
@@ -53,6 +57,52 @@ TEST(kallsyms_without_addresses_is_refused)
 		-EPERM);
 	assert_non_null(strstr(error_message(), "sudo"));
 	assert_int_equal(kallsyms_load(text_fixture("hello\n").path, ALIAS_PERF, &table), -EINVAL);
+}
+
+/* Sorted as the kernel's, with aliases, lines that name no code, and then two modules. */
+static char *random_kallsyms(uint64_t *seed, uint64_t *end)
+{
+	uint64_t address = KERNEL_START;
+	size_t size;
+	char *text;
+	FILE *out = open_memstream(&text, &size);
+
+	fprintf(out, "0000000000000000 A per_cpu\n%016lx T _stext\n", address);
+	for (int i = 0; i < 5000; i++) {
+		address += random_next(seed) % 3 * 16;
+		fprintf(out, "%016lx %c %.*sname%d%s\n", address, "tTwWdr"[random_next(seed) % 6],
+			(int)(random_next(seed) % 3), "__", i, i < 4500 ? "" : "\t[module]");
+		if (i == 4499) {
+			*end = address;
+			address = MODULES_START;
+		}
+	}
+	fclose(out);
+	return text;
+}
+
+TEST(lazy_kallsyms_agrees_with_the_whole_table)
+{
+	uint64_t seed = 1, end = 0;
+	autofree char *text = random_kallsyms(&seed, &end);
+	struct fixture file = text_fixture(text);
+	guarded(symtab_destroy) struct symtab *whole = NULL;
+	struct lazy_kallsyms *lazy;
+	const struct symbol *found;
+
+	assert_int_equal(kallsyms_load(file.path, ALIAS_PERF, &whole), 0);
+	assert_int_equal(lazy_kallsyms_open(file.path, &lazy), 0);
+	for (uint64_t address = KERNEL_START - 16; address < end + 64; address += 8) {
+		assert_int_equal(lazy_kallsyms_find(lazy, address, &found), 0);
+		assert_string_equal(found ? found->name : "", name_at(whole, address));
+	}
+	for (uint64_t address = MODULES_START; address < MODULES_START + 9000; address += 8) {
+		assert_int_equal(lazy_kallsyms_find_loaded(lazy, address, &found), 0);
+		assert_string_equal(found ? found->name : "", name_at(whole, address));
+	}
+	assert_int_equal(lazy_kallsyms_address_of(lazy, "_stext"), KERNEL_START);
+	assert_int_equal(lazy_kallsyms_address_of(lazy, "stext"), 0);
+	lazy_kallsyms_close(lazy);
 }
 
 TEST(lookups_find_the_innermost_symbol)
@@ -203,6 +253,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(kallsyms_by_address_and_name),
 		cmocka_unit_test(kallsyms_without_addresses_is_refused),
+		cmocka_unit_test(lazy_kallsyms_agrees_with_the_whole_table),
 		cmocka_unit_test(lookups_find_the_innermost_symbol),
 		cmocka_unit_test(elf_symbols_in_each_layout),
 		cmocka_unit_test(elf_files_are_mapped_beyond_uprobes),

@@ -7,7 +7,7 @@
 #include "util/base/text.h"
 #include "util/symbols/kallsyms.h"
 
-#define READ_SIZE 16384
+#define READ_SIZE 4096
 
 /*
  * The kernel's own lines come first, in the order of their addresses. They are cut into pieces,
