@@ -1,4 +1,5 @@
 """perf.data files whose every record a test chooses."""
+import os
 import struct
 from pathlib import Path
 
@@ -12,6 +13,7 @@ CONTEXT_KERNEL, CONTEXT_USER = 2**64 - 128, 2**64 - 512
 # Identifier, ip, tid, time, call chain, cpu and period.
 SAMPLE_TYPE = 0x101a7
 SAMPLE_READ, SAMPLE_ID_ALL = 0x10, 1 << 18
+ATTR_BUILD_ID = 1 << 34
 TIMES_AND_ID, GROUP = 7, 8
 FIRST_ID = 100
 MS = 1_000_000
@@ -44,13 +46,20 @@ class MadeUp:
     def __init__(self, sockets=(0, 0, 1, 1)):
         self.sockets, self.attrs, self.names, self.records = sockets, [], [], []
 
-    def event(self, name, period=1, group_read=False):
+    def event(self, name, period=1, group_read=False, tracepoint=0):
         """Returns its id. A period of 0 makes a counter."""
-        attr = struct.pack("IIQQQQQ", 1, 128, 0, period, SAMPLE_TYPE | SAMPLE_READ * group_read,
+        attr = struct.pack("IIQQQQQ", 2 if tracepoint else 1, 128, tracepoint, period,
+                           SAMPLE_TYPE | SAMPLE_READ * group_read,
                            TIMES_AND_ID | GROUP * group_read, SAMPLE_ID_ALL)
         self.attrs.append(attr.ljust(128, b"\0"))
         self.names.append(name)
         return FIRST_ID + len(self.attrs) - 1
+
+    def mmap_build_ids(self):
+        """Mark the first event as one whose mappings have their build ids."""
+        attr = bytearray(self.attrs[0])
+        struct.pack_into("Q", attr, 40, SAMPLE_ID_ALL | ATTR_BUILD_ID)
+        self.attrs[0] = bytes(attr)
 
     def add(self, kind, body=b"", misc=0):
         self.records.append(record(kind, body, misc))
@@ -71,9 +80,9 @@ class MadeUp:
     def exit(self, tid, time):
         self.fork(1, tid, time, kind=EXIT)
 
-    def map(self, pid, start, length, path, time=0, offset=0, build_id=b"", inode=0):
+    def map(self, pid, start, length, path, time=0, offset=0, build_id=b"", inode=0, device=0):
         identity = (struct.pack("B3x20s", len(build_id), build_id) if build_id else
-                    struct.pack("8xQ8x", inode))
+                    struct.pack("IIQ8x", os.major(device), os.minor(device), inode))
         body = struct.pack("iiQQQ24sII", pid, pid, start, length, offset, identity, 5, 2)
         self.sideband(MMAP2, body + _name(str(path)), time,
                       (KERNEL if pid == -1 else USER) | MMAP_BUILD_ID * bool(build_id))

@@ -1,6 +1,7 @@
 """Looks into what "ptool record" wrote: record by record, through ptool, and through perf."""
 import collections
 import contextlib
+import os
 import shutil
 import struct
 from pathlib import Path
@@ -13,6 +14,12 @@ HANDSHAKE = ("sh", "-c", "echo; read line")
 LOST, READ, SAMPLE, LOST_SAMPLES, AUXTRACE = 2, 8, 9, 13, 71
 
 Reading = collections.namedtuple("Reading", "value enabled running id time cpu")
+
+
+def need_sampling():
+    paranoia = Path("/proc/sys/kernel/perf_event_paranoid")
+    if not paranoia.exists() or os.geteuid() and int(paranoia.read_text()) > 2:
+        raise Skip("kernel.perf_event_paranoid lets this user sample nothing")
 
 
 def records(path="perf.data"):

@@ -72,7 +72,7 @@ def test_refusals():
     refused("list", f"{LIBRARY.with_name('i386.so')}:usual_name", says=["x86-64"])
     refused("list", "libc:", says=["BINARY:FUNCTION"])
     refused("list", "libc:mallco", says=["did you mean malloc?"])
-    refused("list", "libc:malloc@@GLIBC_2.2.5", says=["did you mean malloc?"])
+    refused("list", "libc:malloc@@GLIBC_1.9", says=["did you mean malloc?"])
     refused("list", f"{THROWS}:malloc", says=["did you mean libc.so.6:malloc?"])
     refused("list", "vfs_[", says=["'vfs_['", "[a-z]"])
     refused("list", "", says=["empty", "vfs_read"])

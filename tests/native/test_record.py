@@ -12,13 +12,7 @@ from pathlib import Path
 
 from harness import (PTOOL, Skip, between, case, equal, ptool, recorded, refused, result, run,
                      start, wait_for)
-from harness.recorded import EACH_FAULT, FAULTS, attach, running, touches
-
-
-def need_sampling():
-    paranoia = Path("/proc/sys/kernel/perf_event_paranoid")
-    if not paranoia.exists() or os.geteuid() and int(paranoia.read_text()) > 2:
-        raise Skip("kernel.perf_event_paranoid lets this user sample nothing")
+from harness.recorded import EACH_FAULT, FAULTS, attach, need_sampling, running, touches
 
 
 def record(*arguments, **options):

@@ -10,6 +10,7 @@ TOTALS = {
     "perf.data.lost_samples-4.4": (191, 3820573),
     "perf.data.hybrid_topology": (7, 7048948),
     "perf.data.piped.header_features_aligned-6.12": (9, 780008),
+    "perf.data.true.v2": (1, 250000),
     "sleep.data": (7, 668601),
     "sleep.compressed.data": (8, 2201546),
 }
@@ -33,7 +34,8 @@ def test_totals(name):
         assert all(row["sym"].startswith("0x") for row in event["rows"])
 
 
-@case(each=[name for name in TOTALS if name.startswith("perf") and "piped" not in name] +
+@case(each=[name for name in TOTALS if name.startswith("perf") and
+            "piped" not in name and "true" not in name] +
       ["perf.data.i686-3.4"])
 def test_rows_equal_perfs(name):
     path = public_data(f"perf-data/{name}")
@@ -50,6 +52,12 @@ def test_six_events_of_a_32_bit_machine():
     events = public("perf.data.i686-3.4")["events"]
     equal(len(events), 6)
     equal([events[0][key] for key in ("name", "samples", "period")], ["cycles", 147, 264438523])
+
+
+def test_short_mappings_of_centos_7():
+    """perf reads each path from its ninth byte."""
+    event, = public("perf.data.true.v2")["events"]
+    equal(table(event, "comm", "dso"), {("true", "ld-2.17.so"): (1, 250000)})
 
 
 def test_lost_samples():

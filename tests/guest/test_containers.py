@@ -1,0 +1,70 @@
+"""User functions by cgroup, by address and through the PLT."""
+import contextlib
+import os
+import shutil
+from pathlib import Path
+
+from harness import case, equal, run, workload
+from harness.debug_files import address_of, split
+from harness.latency import Live, calls, latency, release, timing, waiting
+
+NEEDS = "bpf"
+USER_CALLS = workload("user_calls")
+POD = Path("/sys/fs/cgroup/pod")
+
+
+def make_image(root):
+    """A root that holds a stripped program, its libraries, and a debug file behind a link."""
+    needed = [word for word in run("ldd", USER_CALLS).stdout.split() if word.startswith("/")]
+    for library in needed:
+        Path(root + library).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(library, root + library)
+    split(USER_CALLS, f"{root}/opt/app", f"{root}/symbols/app.debug", link=True)
+    os.makedirs(f"{root}/usr/lib/debug/opt")
+    os.symlink("/symbols/app.debug", f"{root}/usr/lib/debug/opt/app.debug")
+    os.mkdir(f"{root}/old")
+
+
+@contextlib.contextmanager
+def cgroups(*names):
+    for name in names:
+        (POD / name).mkdir(parents=True)
+    try:
+        yield
+    finally:
+        for name in (*names, ""):
+            (POD / name).rmdir()
+
+
+@case(needs="x86")
+def test_a_cgroup_means_the_files_of_its_processes():
+    """A container and a chroot, each with a libc of its own. The host's is used outside."""
+    make_image("image")
+    os.mkdir("root")
+    with cgroups("one", "two"):
+        targets = [
+            waiting("unshare", "-m", "sh", "-ec",
+                    f"echo $$ >{POD}/one/cgroup.procs; mount -t tmpfs none root; cp -a image/* root;"
+                    "cd root; pivot_root . old; exec /opt/app library"),
+            waiting("sh", "-ec",
+                    f"echo $$ >{POD}/two/cgroup.procs; exec chroot image /opt/app library"),
+            waiting(USER_CALLS, "library")]
+        try:
+            live = Live(None, "-a", "--cgroup", "/pod",
+                        *timing("libc:malloc", "app:timed_import", "/opt/app:timed_tail"))
+        finally:
+            for target in targets:
+                release(target)
+        equal([calls(series) for series in live.finish()["series"]], [(200, 0, 0)] * 3)
+
+
+@case(needs="x86")
+def test_an_address_a_label_and_the_plt():
+    program = workload("spellings")
+    run("strip", "-o", "bare", program)
+    by_address = f"./bare:{address_of(program, 'plain_c'):#x}"
+    found = latency(None, *timing(by_address, f"{program}:bare_label", f"{program}:printf@plt"),
+                    "sh", "-c", f"./bare; ./bare; {program}")["series"]
+    equal([(series["name"], calls(series)) for series in found],
+          [(by_address, (2, 0, 0)), (f"{program}:bare_label", (1, 0, 0)),
+           (f"{program}:printf@plt", (4, 0, 0))])
