@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "util/base/error.h"
-#include "util/base/map.h"
+#include "util/base/hash.h"
 #include "util/state/tracefs.h"
 #include "util/symbols/kallsyms.h"
 
@@ -18,6 +18,8 @@ struct listing {
 	void *context;
 	size_t count;
 };
+
+static struct catalog shared;
 
 static bool same_function(const struct symbol *a, const struct symbol *b)
 {
@@ -52,21 +54,26 @@ static int join_line(void *context, const struct symbol *line)
 
 static int mark_duplicates(struct catalog *catalog)
 {
-	scoped(intern_pool_clear) struct intern_pool names = {};
-	struct map first_by_name = {};
-	int err = 0;
+	const struct symbol *symbols = catalog->table->symbols.items;
+	size_t count = catalog->table->symbols.count, slots = 2 * count + 1;
+	/* An open hash table of the first symbol of each name, as 1 + its index. */
+	autofree uint32_t *firsts = calloc(slots, sizeof(*firsts));
 
-	for (size_t i = 0; !err && i < catalog->table->symbols.count; i++) {
-		uintptr_t name = (uintptr_t)intern(&names, catalog->table->symbols.items[i].name);
-		struct catalog_entry *first = map_get(&first_by_name, name);
+	if (!firsts)
+		return fail_nomem();
+	for (size_t i = 0; i < count; i++) {
+		size_t slot = hash_text(HASH_START, symbols[i].name) % slots;
 
-		if (first)
-			first->duplicated = catalog->entries[i].duplicated = true;
-		else
-			err = name ? map_put(&first_by_name, name, &catalog->entries[i]) : -ENOMEM;
+		while (firsts[slot] && strcmp(symbols[firsts[slot] - 1].name, symbols[i].name) != 0)
+			slot = (slot + 1) % slots;
+		if (!firsts[slot]) {
+			firsts[slot] = i + 1;
+			continue;
+		}
+		catalog->entries[firsts[slot] - 1].duplicated = true;
+		catalog->entries[i].duplicated = true;
 	}
-	map_clear(&first_by_name, NULL);
-	return err;
+	return 0;
 }
 
 int catalog_build(const struct symtab *table, const char *list_path, struct catalog *catalog)
@@ -100,7 +107,6 @@ void catalog_clear(struct catalog *catalog)
 
 int catalog_shared(const struct catalog **catalog)
 {
-	static struct catalog shared;
 	const struct symtab *table;
 	int err;
 
@@ -114,6 +120,11 @@ int catalog_shared(const struct catalog **catalog)
 	if (err)
 		return err;
 	return catalog_build(table, tracefs_path(FILTER_LIST).text, &shared);
+}
+
+bool catalog_is_read(void)
+{
+	return shared.table;
 }
 
 static int list_if_matching(void *context, const struct symbol *symbol)

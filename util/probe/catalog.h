@@ -18,6 +18,9 @@ struct catalog {
 /* The running kernel's, which the first call reads for the whole process. */
 int catalog_shared(const struct catalog **catalog);
 
+/* Whether catalog_shared() has nothing more to read. */
+bool catalog_is_read(void);
+
 /* From a table under ALIAS_FIRST, and a copy of available_filter_functions. */
 int catalog_build(const struct symtab *table, const char *list_path, struct catalog *catalog);
 void catalog_clear(struct catalog *catalog);

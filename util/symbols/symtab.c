@@ -68,6 +68,21 @@ static int by_address(const void *left, const void *right)
 	return COMPARE(a->address, b->address) ?: COMPARE(a->order, b->order);
 }
 
+/* The kernel's table is in order but for its modules, which come last. */
+static void sort_by_address(struct symbol *symbols, size_t count)
+{
+	size_t settled = 1;
+
+	while (settled < count && by_address(&symbols[settled - 1], &symbols[settled]) < 0)
+		settled++;
+	for (size_t i = settled; settled && i < count; i++) {
+		while (settled && by_address(&symbols[i], &symbols[settled - 1]) < 0)
+			settled--;
+	}
+	if (settled < count)
+		qsort(symbols + settled, count - settled, sizeof(*symbols), by_address);
+}
+
 static bool covers(const struct symbol *symbol, uint64_t address)
 {
 	return address - symbol->address < symbol->size;
@@ -141,7 +156,7 @@ void symtab_sort(struct symtab *table, enum alias_rule rule)
 	struct symbol *symbols = table->symbols.items;
 	size_t count = table->symbols.count, previous = 0;
 
-	vec_sort(&table->symbols, by_address);
+	sort_by_address(symbols, count);
 	for (size_t first = 0, end = 0; first < count; first = end) {
 		while (end < count && symbols[end].address == symbols[first].address)
 			end++;
