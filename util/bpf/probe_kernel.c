@@ -6,9 +6,6 @@
 #include "util/state/switches.h"
 #include "util/state/tracefs.h"
 
-/* From this many functions on, fentry takes too long to attach and detach one by one. */
-#define WIDE_MIN 32
-
 static int refuse_hook(const struct object *object, const struct hook *hook)
 {
 	const char *name = hook->site->kernel->symbol;

@@ -1,7 +1,8 @@
 /*
  * A kprobe and a kretprobe, by address. A return probe needs a pool with room for all the calls in
  * flight. Only a tracefs event lets that be chosen: perf's has room for two per CPU. kprobe.multi's
- * has two per CPU and function, and is shared by all of them, so it serves where they are many.
+ * has two per CPU and address that it is given, and is shared by all of them. It serves where they
+ * are many, since the kernel takes several grace periods to remove each event.
  */
 #include <inttypes.h>
 #include <sys/param.h>
@@ -16,6 +17,9 @@
 #define IN_FLIGHT_MAX 4096
 #define IN_FLIGHT_MIN 1024
 #define POOL_BYTES_MAX (UINT64_C(32) << 20)
+
+/* A shared pool is enlarged to this, where memory allows. */
+#define SHARED_IN_FLIGHT 16384
 
 /* From this many functions on, their entries share one kprobe.multi link. */
 #define MULTI_MIN 8
@@ -57,6 +61,21 @@ static uint64_t multi_room(const struct tracker *tracker, size_t sites)
 	return UINT64_C(2) * tracker->object.settings.cpus * sites;
 }
 
+/* How often each address is given, to enlarge the shared pool. The kernel probes it once. */
+static uint64_t multi_repeats(const struct tracker *tracker, size_t sites)
+{
+	uint64_t room = SHARED_IN_FLIGHT;
+
+	while (room > IN_FLIGHT_MAX && pool_bytes(tracker, room) > POOL_BYTES_MAX / 2)
+		room /= 2;
+	return howmany(room, multi_room(tracker, sites));
+}
+
+static bool shares_pool(const struct tracker *tracker, size_t sites)
+{
+	return sites >= WIDE_MIN || multi_room(tracker, sites) >= IN_FLIGHT_MAX;
+}
+
 static int load_program(struct tracker *tracker, const struct bpf_program *program,
 			uint32_t attach_type)
 {
@@ -78,12 +97,9 @@ static bool has_multi(const struct object *object)
 
 bool probe_kprobes_suit_many(const struct tracker *tracker, size_t sites)
 {
-	uint64_t shared_room = multi_room(tracker, sites);
-	uint64_t bytes = sites * pool_bytes(tracker, event_room(tracker, sites));
+	uint64_t room = multi_room(tracker, sites) * multi_repeats(tracker, sites);
 
-	if (shared_room >= IN_FLIGHT_MAX)
-		bytes = pool_bytes(tracker, shared_room);
-	return bytes <= POOL_BYTES_MAX && has_multi(&tracker->object);
+	return pool_bytes(tracker, room) <= POOL_BYTES_MAX && has_multi(&tracker->object);
 }
 
 static int add_event(struct tracker *tracker, const char *kind, const struct hook *hook,
@@ -105,6 +121,20 @@ static bool suits_multi(const struct pending *pending, bool returns)
 	return !returns || !pending->has_return;
 }
 
+static int enlarge_pool(const struct tracker *tracker, site_list *sites)
+{
+	size_t count = sites->count;
+
+	/* Names can't be repeated. Only a few functions are ever known by name alone. */
+	if (!count || !sites->items[0]->kernel->address)
+		return 0;
+	for (size_t i = count; i < count * multi_repeats(tracker, count); i++) {
+		if (vec_push(sites, sites->items[i - count]))
+			return -ENOMEM;
+	}
+	return 0;
+}
+
 /* Attaches all the entries or returns that suit one link. It does nothing where that fails. */
 static int attach_at_once(struct kprobes *kprobes, bool returns)
 {
@@ -112,11 +142,15 @@ static int attach_at_once(struct kprobes *kprobes, bool returns)
 	const struct object *object = &tracker->object;
 	scoped(site_list_clear) site_list sites = {};
 	int program, link, err = 0;
+	size_t count;
 
 	vec_for_each(pending, &kprobes->pending) {
 		if (suits_multi(pending, returns) && vec_push(&sites, pending->hook->site))
 			return -ENOMEM;
 	}
+	count = sites.count;
+	if (returns && enlarge_pool(tracker, &sites))
+		return -ENOMEM;
 	program = load_program(tracker,
 			       returns ? FUNCTION_PROGRAM(object, kretprobe)
 				       : FUNCTION_PROGRAM(object, kprobe),
@@ -127,8 +161,7 @@ static int attach_at_once(struct kprobes *kprobes, bool returns)
 			  returns ? BPF_F_KPROBE_MULTI_RETURN : 0, &sites);
 	if (link < 0)
 		return 0;
-	log_verbose("attached kprobe.multi to %zu %s", sites.count,
-		    returns ? "returns" : "entries");
+	log_verbose("attached kprobe.multi to %zu %s", count, returns ? "returns" : "entries");
 	vec_for_each(pending, &kprobes->pending) {
 		if (!suits_multi(pending, returns))
 			continue;
@@ -221,15 +254,15 @@ static void define_returns(struct kprobes *kprobes)
 /* Entries go first, so that no return is seen without its entry. */
 static int attach_pending(struct kprobes *kprobes)
 {
-	bool shares_pool = multi_room(kprobes->tracker, kprobes->pending.count) >= IN_FLIGHT_MAX;
+	bool shared = shares_pool(kprobes->tracker, kprobes->pending.count);
 	int err;
 
-	if (!shares_pool)
+	if (!shared)
 		define_returns(kprobes);
 	err = attach_entries(kprobes);
 	if (err)
 		return err;
-	if (shares_pool) {
+	if (shared) {
 		err = attach_at_once(kprobes, true);
 		if (err)
 			return err;

@@ -32,6 +32,9 @@ extern const struct call_kind block_kind, runqueue_kind, syscalls_kind, locks_ki
 /* The cheapest probe that loses no calls, unless this user cannot have it now. */
 enum kernel_probe probe_kernel_default(const struct kernel_traits *kernel, const char **reason);
 
+/* From this many kernel sites on, it takes too long to attach and detach them one by one. */
+#define WIDE_MIN 32
+
 /* One kernel site on its way to being attached. */
 struct hook {
 	const struct site *site;
