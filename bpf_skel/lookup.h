@@ -3,14 +3,20 @@
 
 #include <linux/types.h>
 
+#include "util/symbols/name_start.h"
+
 /* The names of a run, and that of ftrace's table. */
 #define LOOKUP_NAMES_MAX 17
 
-/* The longest symbol, and " [MODULE]" after it. */
-#define LOOKUP_LINE_SIZE 576
+/* The longest symbol, and "+OFFSET/SIZE [MODULE]" after it. */
+#define LOOKUP_LINE_SIZE 608
 
-/* The first eight bytes of a name, or as many as it has. */
-struct name_start {
-	__u64 bytes;
-	__u64 mask;
+/* How much of the kernel's memory is copied at a time. */
+#define LOOKUP_WINDOW_SIZE 65536
+
+/* Where the names of a module's symbols are, each with a NUL after it. */
+struct module_names {
+	__u64 start;
+	__u64 end;
+	__u64 next; /* in the list of modules */
 };

@@ -6,7 +6,7 @@
 #include "util/base/error.h"
 #include "util/base/number.h"
 #include "util/base/text.h"
-#include "util/probe/resolve.h"
+#include "util/bpf/lookup.h"
 
 #define DEPTH_MAX 1024
 
@@ -151,9 +151,9 @@ int function_options_resolve(struct function_options *options, const struct task
 
 		if (!function_options_has(options, i))
 			continue;
-		err = resolve_kernel_functions(options->filters[i].patterns.items,
-					       options->filters[i].patterns.count, 0,
-					       &options->filters[i].probes);
+		err = lookup_kernel_functions(options->filters[i].patterns.items,
+					      options->filters[i].patterns.count, 0,
+					      &options->filters[i].probes);
 		if (err)
 			return fail_context(err, "-%c", filter_letters[i]);
 	}

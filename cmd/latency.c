@@ -6,6 +6,7 @@
 #include "cmd/latency_options.h"
 #include "util/base/error.h"
 #include "util/base/log.h"
+#include "util/bpf/lookup.h"
 #include "util/ftrace/engine.h"
 #include "util/probe/resolve.h"
 #include "util/sinks/sinks.h"
@@ -34,10 +35,11 @@ static int resolve(struct latency *latency)
 	int err = 0;
 
 	if (count && options->use_bpf)
-		err = latency_resolve(names, count, &latency->probes);
+		err = lookup_kernel_functions_for_bpf(names, count, LATENCY_FUNCTIONS_MAX,
+						      &latency->probes);
 	else
-		err = resolve_kernel_functions(names, count, LATENCY_FUNCTIONS_MAX,
-					       &latency->probes);
+		err = lookup_kernel_functions(names, count, LATENCY_FUNCTIONS_MAX,
+					      &latency->probes);
 	for (size_t i = 0; !err && i < options->user_functions.count; i++)
 		err = resolve_user_function(options->user_functions.items[i], &options->run.tasks,
 					    &latency->probes);

@@ -38,7 +38,7 @@ int BPF_PROG(ptool_task_free, struct task_struct *task)
  * Unlike sched_process_fork, this fires with preemption off, so the kernel never skips it. It runs
  * in the parent. Every new task's bits are written, so an id that is reused does not stay a member.
  */
-SEC("?tp_btf/sched_wakeup_new")
+SEC("?deferred")
 int BPF_PROG(ptool_task_new, struct task_struct *child)
 {
 	bool inherits;
@@ -61,7 +61,7 @@ int BPF_PROG(ptool_task_new, struct task_struct *child)
 }
 
 /* A thread that calls execve takes the id of its process. */
-SEC("?tp_btf/sched_process_exec")
+SEC("?deferred")
 int BPF_PROG(ptool_task_exec, struct task_struct *task, int old_tid)
 {
 	bool watched;
@@ -82,7 +82,7 @@ struct {
 	__type(value, char[CGROUP_PATH_SIZE]);
 } removed_cgroups SEC(".maps");
 
-SEC("?tp_btf/cgroup_rmdir")
+SEC("?deferred")
 int BPF_PROG(ptool_cgroup_rm, struct cgroup *cgroup, const char *path)
 {
 	static const char empty[CGROUP_PATH_SIZE];

@@ -1,7 +1,9 @@
 /* What a build with NO_BPF=1 has in place of the BPF engines. */
 #include "util/base/error.h"
 #include "util/bpf/latency.h"
+#include "util/bpf/lookup.h"
 #include "util/bpf/prog.h"
+#include "util/probe/resolve.h"
 
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 
@@ -22,7 +24,14 @@ int latency_engine_check(void)
 	return refuse();
 }
 
-int latency_resolve(char *const *patterns, size_t count, struct probe_set *set)
+int lookup_kernel_functions(char *const *patterns, size_t count, size_t limit,
+			    struct probe_set *set)
+{
+	return resolve_kernel_functions(patterns, count, limit, set);
+}
+
+int lookup_kernel_functions_for_bpf(char *const *patterns, size_t count, size_t limit,
+				    struct probe_set *set)
 {
 	return refuse();
 }

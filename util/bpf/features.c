@@ -5,6 +5,7 @@
 
 #include "util/base/error.h"
 #include "util/bpf/latency.h"
+#include "util/bpf/lookup.h"
 #include "util/bpf/support.h"
 #include "util/pairs/resolve.h"
 #include "util/symbols/elf_file.h"
@@ -56,7 +57,7 @@ static int add_test_probe(enum latency_feature feature, struct probe_set *probes
 	if (feature == FEATURE_TRACEPOINT)
 		return resolve_pair(&pair, &(struct tasks){}, probes);
 	if (feature != FEATURE_UPROBE)
-		return latency_resolve((char *[]){ "ksys_sync" }, 1, probes);
+		return lookup_kernel_functions_for_bpf((char *[]){ "ksys_sync" }, 1, 0, probes);
 	err = capstone_load();
 	if (err)
 		return err;

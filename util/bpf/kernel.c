@@ -3,7 +3,7 @@
 #include <bpf/btf.h>
 #include <string.h>
 
-#include "util/bpf/support.h"
+#include "util/bpf/kernel_btf.h"
 
 #define FENTRY_WOULD_LOSE ", and skips fentry on a CPU where a task is preempted in it"
 
@@ -19,12 +19,12 @@ static bool has_member(const struct btf *btf, const struct btf_type *type, const
 /* Sessions are built on fprobes, which once kept their returns in a small pool, the rethook. */
 static bool has_sessions(const struct btf *btf)
 {
-	int fprobe = btf__find_by_name_kind(btf, "fprobe", BTF_KIND_STRUCT);
+	int fprobe = kernel_btf_find("fprobe", BTF_KIND_STRUCT);
 
 	if (fprobe < 0 || has_member(btf, btf__type_by_id(btf, fprobe), "rethook"))
 		return false;
-	return btf__find_by_name_kind(btf, "bpf_session_is_return", BTF_KIND_FUNC) > 0 &&
-	       btf__find_by_name_kind(btf, "register_fprobe_ips", BTF_KIND_FUNC) > 0;
+	return kernel_btf_find("bpf_session_is_return", BTF_KIND_FUNC) > 0 &&
+	       kernel_btf_find("register_fprobe_ips", BTF_KIND_FUNC) > 0;
 }
 
 struct kernel_traits kernel_traits_read(void)
@@ -33,7 +33,7 @@ struct kernel_traits kernel_traits_read(void)
 
 	return (struct kernel_traits){ .preemption = preemption,
 				       .preempts = preemption != PREEMPTION_NONE,
-				       .has_sessions = has_sessions(support_kernel_btf()) };
+				       .has_sessions = has_sessions(kernel_btf()) };
 }
 
 enum kernel_probe kernel_default_probe(const struct kernel_traits *kernel)

@@ -10,9 +10,6 @@ bool latency_engine_is_built(void);
 /* Whether this user can load tracing programs on this kernel. It loads none. */
 int latency_engine_check(void);
 
-/* As resolve_kernel_functions. Plain names are quicker, and get no size and no filter_index. */
-int latency_resolve(char *const *patterns, size_t count, struct probe_set *set);
-
 /* For kernel functions, user functions and one event pair. */
 int latency_engine_create(const struct latency_config *config, struct engine **engine);
 

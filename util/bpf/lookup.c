@@ -1,51 +1,61 @@
 /*
  * The short way for the usual case, a plain name of one traceable function. The kernel takes longer
- * to print its symbols and ftrace's list than the rest of a short run, so BPF searches both for the
- * names. Anything else, and any failure, goes to the full resolver: the rules are in one place.
+ * to print its symbols and ftrace's list than the rest of a short run, so both are searched in its
+ * memory. Anything else, and any failure, goes to the full resolver: the rules are in one place.
  *
  * Neither search can be left out. fentry binds to the first symbol of a name, and on one that is
  * not in ftrace's list it patches any five-byte nop that comes first, even that of a static branch.
  */
-#include "bpf_skel/lookup.h"
+#include "util/bpf/lookup.h"
 
-#include <bpf/bpf.h>
+#include <bpf/btf.h>
 #include <string.h>
 
-#include "bpf_skel/lookup.skel.h"
 #include "util/base/error.h"
 #include "util/base/log.h"
 #include "util/base/text.h"
-#include "util/bpf/latency.h"
+#include "util/bpf/btf_excerpt.h"
+#include "util/bpf/deferred.h"
+#include "util/bpf/kernel_btf.h"
 #include "util/bpf/support.h"
+#include "util/bpf/symbol_tables.h"
 #include "util/probe/catalog.h"
 #include "util/probe/pattern.h"
 #include "util/probe/resolve.h"
 
 #define FTRACE_TABLE "ftrace_pages_start"
 
+/* Ends a scan of the symbols: a name has a clone or a second copy, or was given twice. */
+#define NOT_PLAIN 1
+
 struct name {
 	struct kernel_pattern pattern;
+	bool found;
 	uint64_t address;
 	char line[LOOKUP_LINE_SIZE];
-	struct symbol listed; /* points into line */
+	struct symbol listed; /* points into line; its order is its line in ftrace's list */
 };
 
 /* FTRACE_TABLE follows the run's own names. */
 struct search {
 	struct name names[LOOKUP_NAMES_MAX];
+	struct name_start starts[LOOKUP_NAMES_MAX];
 	size_t count;
-	struct lookup_bpf *skeleton;
+	bool addresses_shown;
+	struct lookup_bpf *programs;
+	deferred_list deferred;
 };
 
 static void search_clear(struct search *search)
 {
-	lookup_bpf__destroy(search->skeleton);
+	deferred_clear(&search->deferred);
+	lookup_bpf__destroy(search->programs);
 }
 
 static bool add_name(struct search *search, const char *text)
 {
 	struct kernel_pattern *pattern = &search->names[search->count].pattern;
-	struct name_start *start = &search->skeleton->rodata->wanted[search->count];
+	struct name_start *start = &search->starts[search->count];
 	size_t length;
 
 	if (kernel_pattern_parse(text, pattern) || pattern->is_glob || *pattern->module ||
@@ -54,29 +64,59 @@ static bool add_name(struct search *search, const char *text)
 	length = strnlen(pattern->name, sizeof(start->bytes));
 	memcpy(&start->bytes, pattern->name, length);
 	memset(&start->mask, 0xff, length);
-	search->skeleton->rodata->wanted_count = ++search->count;
+	search->count++;
 	return true;
 }
 
-/* False at a clone, at a second copy, and at a function that was named twice. */
-static bool note_symbol(struct search *search, const struct symbol *symbol)
+static bool load_programs(struct search *search)
 {
+	scoped(btf_excerpt_close) struct btf_excerpt types = BTF_EXCERPT_NONE;
+	LIBBPF_OPTS(bpf_object_open_opts, options, .btf_custom_path = types.path);
+
+	if (support_begin() || btf_excerpt_open(&types) || deferred_register())
+		return false;
+	search->programs = lookup_bpf__open_opts(&options);
+	if (!search->programs)
+		return false;
+	memcpy(search->programs->rodata->wanted, search->starts, sizeof(search->starts));
+	search->programs->rodata->wanted_count = search->count;
+	return btf_excerpt_fill(&types, search->programs->obj) == 0 &&
+	       deferred_load_object(search->programs->skeleton, &search->deferred) == 0;
+}
+
+static int note_symbol(void *context, const struct symbol *symbol)
+{
+	struct search *search = context;
 	bool taken = false;
 
 	for (struct name *name = search->names; name < search->names + search->count; name++) {
 		if (!kernel_pattern_match(&name->pattern, symbol))
 			continue;
-		if (taken || name->address || strchr(symbol->name, '.'))
-			return false;
+		if (taken || name->found || strchr(symbol->name, '.'))
+			return NOT_PLAIN;
 		name->address = symbol->address;
-		taken = true;
+		name->found = taken = true;
 	}
+	return 0;
+}
+
+static bool find_in_tables(struct search *search)
+{
+	if (symbol_tables_scan(search->programs, search->starts, search->count, note_symbol,
+			       search))
+		return false;
+	for (struct name *name = search->names; name < search->names + search->count; name++)
+		name->address = symbol_tables_address(search->programs, name->pattern.name);
 	return true;
 }
 
-static bool find_addresses(struct search *search)
+/* The kernel's iterator over its symbols gives a program even the addresses that it hides. */
+static bool find_with_iterator(struct search *search)
 {
-	int program = bpf_program__fd(search->skeleton->progs.print_candidates);
+	const struct program_target target = { BPF_PROG_TYPE_TRACING, BPF_TRACE_ITER,
+					       kernel_btf_find("bpf_iter_ksym", BTF_KIND_FUNC) };
+	autoclose int program =
+		deferred_load(&search->deferred, search->programs->progs.print_candidates, &target);
 	autoclose int link = bpf_link_create(program, 0, BPF_TRACE_ITER, NULL);
 	autoclose int iterator = bpf_iter_create(link);
 	autofclose FILE *file = fdopen(iterator, "r");
@@ -89,7 +129,7 @@ static bool find_addresses(struct search *search)
 		struct symbol symbol = { .address = strtoull(line, &name, 16) };
 
 		symbol.name = text_trim(name);
-		if (!note_symbol(search, &symbol))
+		if (note_symbol(search, &symbol))
 			return false;
 	}
 	return !ferror(file);
@@ -98,25 +138,40 @@ static bool find_addresses(struct search *search)
 /* False also for an alias, which ftrace and BTF know by another name. */
 static bool find_in_list(const struct search *search, struct name *name)
 {
-	const struct lookup_bpf *skeleton = search->skeleton;
+	const struct lookup_bpf *programs = search->programs;
+	char *offset, *size;
 
-	skeleton->bss->table_address = search->names[search->count - 1].address;
-	skeleton->bss->function_address = name->address;
-	if (!name->address || support_run(skeleton->progs.find_line, NULL, 0))
+	programs->bss->table_address = search->names[search->count - 1].address;
+	programs->bss->function_address = name->address;
+	if (!name->found || !name->address || support_run(programs->progs.find_line, NULL, 0))
 		return false;
-	memcpy(name->line, skeleton->bss->line, sizeof(name->line));
+	memcpy(name->line, programs->bss->line, sizeof(name->line));
 	filter_list_parse(name->line, &name->listed);
-	name->listed.address = skeleton->bss->addresses_shown ? name->address : 0;
+	offset = strchr(name->line, '+');
+	size = strchr(name->line, '/');
+	if (!offset || !size)
+		return false;
+	*offset = '\0';
+	name->listed.size = strtoull(size + 1, NULL, 16);
+	name->listed.address = search->addresses_shown ? name->address : 0;
+	name->listed.order = programs->bss->line_number;
 	return strcmp(name->listed.name, name->pattern.name) == 0;
 }
 
-static bool find_plain(struct search *search, char *const *patterns, size_t count)
+static bool find_plain(struct search *search, char *const *patterns, size_t count,
+		       bool needs_addresses)
 {
-	bool plain = count < LOOKUP_NAMES_MAX && (search->skeleton = lookup_bpf__open());
+	bool plain = count && count < LOOKUP_NAMES_MAX;
 
 	for (size_t i = 0; plain && i <= count; i++)
 		plain = add_name(search, i < count ? patterns[i] : FTRACE_TABLE);
-	plain = plain && lookup_bpf__load(search->skeleton) == 0 && find_addresses(search);
+	if (!plain || !load_programs(search))
+		return false;
+	search->addresses_shown = symbol_tables_address(search->programs, FTRACE_TABLE);
+	if (search->addresses_shown)
+		plain = find_in_tables(search);
+	else
+		plain = !needs_addresses && find_with_iterator(search);
 	for (size_t i = 0; plain && i < count; i++)
 		plain = find_in_list(search, &search->names[i]);
 	return plain;
@@ -129,19 +184,33 @@ static int add_probe(const struct symbol *listed, struct probe_set *set)
 
 	if (!site)
 		return -ENOMEM;
+	site->filter_index = listed->order;
 	hazards_mark(site, listed->name);
 	log_verbose("%s: one function, in %s", listed->name, listed->module ?: "vmlinux");
 	return 0;
 }
 
-int latency_resolve(char *const *patterns, size_t count, struct probe_set *set)
+static int look_up(char *const *patterns, size_t count, size_t limit, bool needs_addresses,
+		   struct probe_set *set)
 {
 	scoped(search_clear) struct search search = {};
 	int err = 0;
 
-	if (support_begin() || !find_plain(&search, patterns, count))
-		return resolve_kernel_functions(patterns, count, LATENCY_FUNCTIONS_MAX, set);
+	if (catalog_is_read() || !find_plain(&search, patterns, count, needs_addresses))
+		return resolve_kernel_functions(patterns, count, limit, set);
 	for (const struct name *name = search.names; !err && name < search.names + count; name++)
 		err = add_probe(&name->listed, set);
 	return err;
+}
+
+int lookup_kernel_functions(char *const *patterns, size_t count, size_t limit,
+			    struct probe_set *set)
+{
+	return look_up(patterns, count, limit, true, set);
+}
+
+int lookup_kernel_functions_for_bpf(char *const *patterns, size_t count, size_t limit,
+				    struct probe_set *set)
+{
+	return look_up(patterns, count, limit, false, set);
 }

@@ -1,5 +1,6 @@
 #include "util/bpf/object.h"
 
+#include <bpf/btf.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/param.h>
@@ -7,8 +8,9 @@
 #include "util/base/error.h"
 #include "util/base/number.h"
 #include "util/bpf/pair_plan.h"
+#include "util/bpf/btf_excerpt.h"
+#include "util/bpf/kernel_btf.h"
 #include "util/bpf/support.h"
-#include "util/sys/privilege.h"
 
 #define DENSE_BYTES_MAX (UINT64_C(32) << 20)
 #define SLOWEST_BYTES_MAX (UINT64_C(256) << 20)
@@ -269,11 +271,9 @@ static int make_variables(const struct object *object)
 	return 0;
 }
 
-static int open_object(struct object *object)
+static int open_object(struct object *object, const char *types_path)
 {
-	/* Naming the file keeps libbpf from seeking types in modules, which needs CAP_SYS_ADMIN. */
-	LIBBPF_OPTS(bpf_object_open_opts, options,
-		    .btf_custom_path = capability_held(CAP_SYS_ADMIN) ? NULL : KERNEL_BTF);
+	LIBBPF_OPTS(bpf_object_open_opts, options, .btf_custom_path = types_path);
 	int cpus = libbpf_num_possible_cpus(), err;
 
 	if (cpus < 0)
@@ -298,28 +298,84 @@ static int open_object(struct object *object)
 	return make_variables(object);
 }
 
-int object_load(struct object *object, program_chooser *choose_programs)
+static int load_object(struct object *object, program_chooser *choose_programs)
 {
-	int err = open_object(object);
+	scoped(btf_excerpt_close) struct btf_excerpt types = BTF_EXCERPT_NONE;
+	int err = btf_excerpt_open(&types);
 
+	if (err)
+		return support_fail(err, "open the BPF programs");
+	err = open_object(object, types.path);
 	if (err)
 		return err;
 	choose_programs(object);
-	err = deferred_load_object(object->skeleton->skeleton, &object->deferred);
+	err = btf_excerpt_fill(&types, object->skeleton->obj);
+	if (!err)
+		err = deferred_load_object(object->skeleton->skeleton, &object->deferred);
+	return err ? support_fail(err, "load the BPF programs") : 0;
+}
+
+int object_attach_tracepoint(struct object *object, const struct bpf_program *program,
+			     const char *name)
+{
+	struct program_target target = { BPF_PROG_TYPE_TRACING, BPF_TRACE_RAW_TP };
+	autoclose int fd = -1, link = -1;
+	char type_name[128];
+	int id;
+
+	if (!bpf_program__autoload(program))
+		return 0;
+	snprintf(type_name, sizeof(type_name), "btf_trace_%s", name);
+	id = kernel_btf_find(type_name, BTF_KIND_TYPEDEF);
+	if (id < 0)
+		return id;
+	target.btf_id = id;
+	fd = object_load_program(object, program, target);
+	if (fd < 0)
+		return fd;
+	link = bpf_raw_tracepoint_open(NULL, fd);
+	if (link < 0)
+		return link;
+	return vec_push(&object->links, take_fd(&link));
+}
+
+static int follow_tasks(struct object *object)
+{
+	struct tracker_bpf *skeleton = object->skeleton;
+	int err = tracker_bpf__attach(skeleton);
+
+	if (!err)
+		err = object_attach_tracepoint(object, skeleton->progs.ptool_task_new,
+					       "sched_wakeup_new");
+	if (!err)
+		err = object_attach_tracepoint(object, skeleton->progs.ptool_task_exec,
+					       "sched_process_exec");
+	if (!err)
+		err = object_attach_tracepoint(object, skeleton->progs.ptool_cgroup_rm,
+					       "cgroup_rmdir");
+	return err ? support_fail(err, "follow the tasks") : 0;
+}
+
+int object_load(struct object *object, program_chooser *choose_programs)
+{
+	int err = load_object(object, choose_programs);
+
 	if (err)
-		return support_fail(err, "load the BPF programs");
+		return err;
 	err = map_results(object);
 	if (err)
 		return err;
 	err = set_filters(object);
 	if (err)
 		return err;
-	err = tracker_bpf__attach(object->skeleton);
-	return err ? support_fail(err, "follow the tasks") : 0;
+	return follow_tasks(object);
 }
 
 void object_clear(struct object *object)
 {
+	vec_for_each(link, &object->links)
+		close(*link);
+	vec_free(&object->links);
 	unmap_array(&object->dense);
 	unmap_array(&object->sparse);
 	unmap_array(&object->slow_floors);

@@ -38,6 +38,7 @@ struct object {
 	struct kernel_traits kernel;
 	struct tracker_bpf *skeleton;
 	deferred_list deferred;
+	VEC(int) links; /* to tracepoints */
 	struct tracker_settings settings;
 	VEC(struct site) sites;
 	uint32_t slow_generations; /* of the slow calls: 2 if they are read while it runs */
@@ -66,6 +67,13 @@ bool object_has_probe(const struct object *object, enum probe_kind kind);
 /* Loads, and from then on keeps track of which tasks are watched. config must be set. */
 int object_load(struct object *object, program_chooser *choose_programs);
 void object_clear(struct object *object);
+
+/*
+ * Loads a deferred program as tp_btf/NAME and attaches it, if the run wants it. Records no message.
+ * For a program in that section libbpf would read the kernel's BTF again.
+ */
+int object_attach_tracepoint(struct object *object, const struct bpf_program *program,
+			     const char *name);
 
 /* Gives sites to a probe that was added to the config's since then. */
 int object_add_sites(struct object *object, size_t probe);

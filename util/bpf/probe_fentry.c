@@ -5,6 +5,7 @@
 #include "util/base/error.h"
 #include "util/base/log.h"
 #include "util/base/map.h"
+#include "util/bpf/kernel_btf.h"
 #include "util/bpf/links.h"
 #include "util/bpf/probes.h"
 #include "util/bpf/support.h"
@@ -54,7 +55,6 @@ static void find_module(struct module_types *types, const char *module)
 static int find_function(struct module_types *types, const struct kernel_site *site,
 			 struct program_target *target)
 {
-	const struct btf *btf = support_kernel_btf();
 	int id;
 
 	/* fentry would bind a duplicated name to just one copy. */
@@ -62,10 +62,12 @@ static int find_function(struct module_types *types, const struct kernel_site *s
 		return -EOPNOTSUPP;
 	if (site->module) {
 		find_module(types, site->module);
-		btf = types->btf;
 		target->owner_fd = types->fd;
+		id = types->btf ? btf__find_by_name_kind(types->btf, site->symbol, BTF_KIND_FUNC)
+				: -ENOENT;
+	} else {
+		id = kernel_btf_find(site->symbol, BTF_KIND_FUNC);
 	}
-	id = btf ? btf__find_by_name_kind(btf, site->symbol, BTF_KIND_FUNC) : -ENOENT;
 	if (id < 0)
 		return id;
 	target->btf_id = id;

@@ -10,9 +10,8 @@
 #include "util/base/error.h"
 #include "util/base/log.h"
 #include "util/base/scope.h"
+#include "util/bpf/kernel_btf.h"
 #include "util/sys/privilege.h"
-
-static struct btf *kernel_btf;
 
 static int printf_like(2, 0) print_log(enum libbpf_print_level level, const char *fmt, va_list args)
 {
@@ -46,7 +45,7 @@ static int check_kernel_age(void)
 {
 	struct utsname system;
 
-	if (btf__find_by_name_kind(kernel_btf, "bpf_mem_alloc", BTF_KIND_STRUCT) > 0)
+	if (kernel_btf_find("bpf_mem_alloc", BTF_KIND_STRUCT) > 0)
 		return 0;
 	uname(&system);
 	return fail(
@@ -65,9 +64,7 @@ int support_begin(void)
 	if (err)
 		return err;
 	libbpf_set_print(print_log);
-	if (!kernel_btf && access(KERNEL_BTF, R_OK) == 0)
-		kernel_btf = btf__parse_raw(KERNEL_BTF);
-	if (!kernel_btf)
+	if (kernel_btf_read())
 		return fail(EOPNOTSUPP,
 			    "cannot read " KERNEL_BTF
 			    ": %m; BPF tracing needs a kernel built with CONFIG_DEBUG_INFO_BTF");
@@ -76,7 +73,7 @@ int support_begin(void)
 
 struct btf *support_kernel_btf(void)
 {
-	return kernel_btf;
+	return kernel_btf();
 }
 
 int support_fail(int err, const char *what)

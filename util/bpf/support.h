@@ -7,8 +7,6 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define KERNEL_BTF "/sys/kernel/btf/vmlinux"
-
 struct bpf_program;
 struct btf;
 

@@ -9,8 +9,8 @@
 #include "util/base/log.h"
 #include "util/base/map.h"
 #include "util/base/text.h"
+#include "util/bpf/lookup.h"
 #include "util/ftrace/decode/functions.h"
-#include "util/probe/resolve.h"
 #include "util/state/tracefs.h"
 
 #define CLOCK_SOURCE_PATH "/sys/devices/system/clocksource/clocksource0/current_clocksource"
@@ -149,7 +149,7 @@ static int find_clock_reader(struct probe_set *set)
 	for (size_t i = 0; i < ARRAY_SIZE(readers); i++) {
 		/* Any other failure means that this kernel cannot trace it. */
 		if (strcmp(source, readers[i].source) == 0 &&
-		    resolve_kernel_functions(&readers[i].function, 1, 0, set) == -ENOMEM)
+		    lookup_kernel_functions(&readers[i].function, 1, 0, set) == -ENOMEM)
 			return -ENOMEM;
 	}
 	return 0;
@@ -256,7 +256,7 @@ int filters_find_execve(const struct ftrace_config *config, struct probe_set *ex
 	if (config->tasks->scope != TASKS_COMMAND || !probes_given(config->trace) ||
 	    probes_given(config->graph))
 		return 0;
-	return resolve_kernel_functions(&(char *){ pattern }, 1, 0, execve);
+	return lookup_kernel_functions(&(char *){ pattern }, 1, 0, execve);
 }
 
 bool filters_pass_execve(const struct ftrace_config *config)
