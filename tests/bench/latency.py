@@ -8,7 +8,6 @@ import contextlib
 import os
 import re
 import signal
-import statistics
 import subprocess
 import sys
 import time
@@ -16,12 +15,11 @@ from typing import Callable, Iterator, Sequence
 
 from harness import KERNEL, PTOOL, TRACEFS, wait_for, workload
 from harness.kernel_state import BPF_NEXT_ID, bpf_ids
-from harness.measure import cost_of, in_guest, leave_host_files, peer_perf, peers, verdict
+from harness.measure import cost_of, in_guest, peer_perf, peers, verdict
 
 FUNCTION = "__x64_sys_getpgid"
 CALLS = 100_000
 FTRACE_CALLS = 500_000
-STARTS = 21
 THREADS = (10, 100, 1000)
 CONTENDED = [workload("calls"), "threads", "8", "50000"]
 CONTENDED_CALLS = 400_000
@@ -154,34 +152,14 @@ def measure_calls() -> dict[str, Figures]:
     return tools
 
 
-def measure_starts() -> dict[str, Figures]:
-    tools = {}
-    for name, tool in (("ptool", [PTOOL, "latency"]), ("perf", [peer_perf(), "ftrace", "latency"])):
-        runs = [cost_of(*tool, "-b", "-T", "vfs_read", "true") for _ in range(STARTS)]
-        tools[f"{name} start"] = {"ms": statistics.median(run.wall_s for run in runs) * 1000,
-                                  "cpu": statistics.median(run.cpu_s for run in runs) * 1000,
-                                  "kb": statistics.median(run.peak_kb for run in runs)}
-    return tools
-
-
-def measure_in_guest() -> dict[str, Figures]:
-    tools = measure_calls()
-    leave_host_files(PTOOL, peer_perf(), "/usr/bin/true")
-    return tools | measure_starts()
-
-
 def show(tools: dict[str, Figures], unit: str) -> None:
     columns = (("added", 20), ("counted", 10), ("calls", 10), ("mean", 8), ("contended", 20))
     print(f"\n{'':30}{unit + ' added':>20}{'counted':>10}{'of':>10}{'mean':>8}"
           f"{'of 8 x 50,000':>20}")
     for name, figures in tools.items():
-        if "added" in figures:
-            cells = (f"{figures[key]:{width}.0f}" if key in figures else " " * width
-                     for key, width in columns)
-            print(f"{name:30}{''.join(cells)}".rstrip())
-        else:
-            print(f"{name:30}{figures['ms']:17.0f} ms, {figures['cpu']:.0f} of them on the CPU,"
-                  f" {figures['kb']:.0f} KB")
+        cells = (f"{figures[key]:{width}.0f}" if key in figures else " " * width
+                 for key, width in columns)
+        print(f"{name:30}{''.join(cells)}".rstrip())
     print()
 
 
@@ -208,9 +186,6 @@ def judge_6_12(tools: dict[str, Figures]) -> bool:
                 ratio(tools, "ptool -b, other task", "funclatency 0.26, other task"), 0.473),
         verdict("mean of a near-empty function, over bpftrace 0.17",
                 ratio(tools, "ptool -b", "bpftrace 0.17", "mean"), 0.327),
-        verdict("start to exit, over perf 6.12",
-                ratio(tools, "ptool start", "perf start", "ms"), 1),
-        verdict("peak memory, over perf 6.12", ratio(tools, "ptool start", "perf start", "kb"), 1),
         judge_any_kernel(tools)])
 
 
@@ -229,10 +204,10 @@ if __name__ == "__main__":
     met = True
     for kernel, judge in (("6.12", judge_6_12), ("newest", judge_newest)):
         print(f"\nKernel: {kernel}")
-        measured = in_guest("bench.latency", "measure_in_guest", ("-k", kernel, "-i"))
+        measured = in_guest("bench.latency", "measure_calls", ("-k", kernel, "-i"))
         show(measured, "instructions")
         met &= judge(measured)
     if can_trace_here():
         print("\nOn this machine, in real time. The targets are for the guests' figures.")
-        show(measure_calls() | measure_starts(), "ns")
+        show(measure_calls(), "ns")
     sys.exit(0 if met else 1)

@@ -86,7 +86,9 @@ def leave_host_files(*programs: object) -> None:
     tempfile.tempdir = "/"
 
 
-def verdict(what: str, ratio: float, limit: float) -> bool:
+def verdict(what: str, ratio: float, limit: float, aim: float | None = None) -> bool:
+    """Whether the limit is met. A missed aim is only reported."""
     met = ratio <= limit
-    print(f"{what:<66} {ratio:6.2f}  (at most {limit:g}: {'met' if met else 'MISSED'})")
+    aimed = "" if aim is None else f"; aim {aim:g}: {'met' if ratio <= aim else 'missed'}"
+    print(f"{what:<66} {ratio:6.2f}  (at most {limit:g}: {'met' if met else 'MISSED'}{aimed})")
     return met
