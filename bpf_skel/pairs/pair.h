@@ -32,7 +32,7 @@ struct thread_info___pairs {
 struct task_struct___pairs {
 	struct thread_info___pairs thread_info;
 	unsigned int __state;
-	int on_cpu;
+	unsigned int on_cpu; /* libbpf narrows an unsigned load, and newer kernels have a byte */
 	__u64 start_time;
 	const void *sched_class;
 	struct css_set___pairs *cgroups;
