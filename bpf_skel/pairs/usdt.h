@@ -1,10 +1,11 @@
 /* USDT probes as the events of a pair. Each place of a probe has its arguments somewhere else. */
 #pragma once
 
+#include "bpf_skel/core/uprobe_cookie.h"
 #include "bpf_skel/pairs/events.h"
 #include "bpf_skel/user_functions.h"
 
-/* By a uprobe's cookie. Its size is set for each run. */
+/* By a uprobe's cookie, less one. Its size is set for each run. */
 struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY);
 	__uint(max_entries, 1);
@@ -56,7 +57,7 @@ shared_inline __u64 as_number(const void *pointer)
 
 shared_inline void usdt_read_all(void *ctx, struct usdt_values *values)
 {
-	__u32 place = bpf_get_attach_cookie(ctx);
+	__u32 place = uprobe_cookie(ctx) - 1;
 	const struct usdt_arguments *arguments = bpf_map_lookup_elem(&usdt_places, &place);
 	__u64 registers = as_number(ctx);
 

@@ -51,9 +51,35 @@ static int link_tracepoint(struct pair_link *link, const char *event)
 			       is_syscall || link->constants[PAIR_FILLS_SOURCE]);
 }
 
+/* The keeper attaches the uprobes later. places counts those of the run so far. */
 static int link_usdt(struct pair_link *link, const struct pair_event *event, uint32_t *places)
 {
-	return fail(ENOTSUP, "cannot attach to %s%.0d%.0d", event->name, link->program, *places);
+	struct tracker *tracker = link->tracker;
+	const struct tracker_bpf *skeleton = tracker->object.skeleton;
+	int err;
+
+	link->constants[PAIR_ARGUMENTS] = pair_event_arguments(event);
+	err = pair_load(link, skeleton->progs.ptool_usdt,
+			uprobes_target(&tracker->uprobes, &tracker->object));
+	if (err)
+		return support_fail(err, "load the BPF program for USDT probes");
+	vec_for_each(place, &event->places) {
+		const struct uprobe uprobe = { .function = event->name,
+					       .path = event->path,
+					       .offset = place->offset,
+					       .cookie = *places + 1,
+					       .semaphore_offset = place->semaphore_offset,
+					       .program = link->program };
+
+		err = bpf_map_update_elem(bpf_map__fd(skeleton->maps.usdt_places), places,
+					  &place->arguments, BPF_ANY);
+		if (err)
+			return support_fail(err, "describe the arguments of a USDT probe");
+		if (vec_push(&tracker->uprobes.list, uprobe))
+			return -ENOMEM;
+		++*places;
+	}
+	return 0;
 }
 
 static int link_end(struct pair_link *link, const struct pair_event *event, uint32_t *usdt_places)

@@ -1,6 +1,7 @@
 #include "util/probe/probe.h"
 
 #include <string.h>
+#include <sys/param.h>
 
 #include "util/base/error.h"
 #include "util/base/scope.h"
@@ -33,6 +34,15 @@ struct kernel_site *probe_add_kernel_site(struct probe *probe, const struct symb
 		return site;
 	fail_nomem();
 	return NULL;
+}
+
+size_t pair_event_arguments(const struct pair_event *event)
+{
+	size_t most = 0;
+
+	vec_for_each(place, &event->places)
+		most = MAX(most, place->arguments.count);
+	return most;
 }
 
 static void pair_event_clear(struct pair_event *event)

@@ -116,6 +116,9 @@ static inline bool probe_is_keyed(const struct probe *probe)
 	return probe->kind == PROBE_BLOCK || probe->kind == PROBE_RUNQUEUE || probe->begin.key;
 }
 
+/* The most arguments that a USDT probe has at any of its places. */
+size_t pair_event_arguments(const struct pair_event *event);
+
 /* Appends a probe with no sites; or returns NULL with the error recorded. */
 struct probe *probe_set_add(struct probe_set *set, enum probe_kind kind, const char *name);
 
