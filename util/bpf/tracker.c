@@ -6,6 +6,7 @@
 #include "util/base/file.h"
 #include "util/base/log.h"
 #include "util/bpf/drain.h"
+#include "util/bpf/pair_counts.h"
 #include "util/bpf/support.h"
 
 int tracker_load(struct tracker *tracker, const struct latency_config *config,
@@ -171,5 +172,7 @@ int tracker_take(struct tracker *tracker, const int *skipped, bool last, struct 
 			"lost %" PRIu64
 			" events: the kernel skipped the probes of that many calls, and does not say whose they were",
 			tracker->all_lost_events);
+	if (pairs_count_ends(&tracker->table, last, &result->pairs))
+		return -ENOMEM;
 	return series_table_take(&tracker->table, skipped, last, result);
 }

@@ -157,7 +157,8 @@ int result_merge(struct result *into, const struct result *from)
 	into->lost_events += from->lost_events;
 	if (!*into->cut_short.text)
 		into->cut_short = from->cut_short;
-	if (calltree_merge(&into->stacks, &from->stacks))
+	if (calltree_merge(&into->stacks, &from->stacks) ||
+	    pair_ends_merge(&into->pairs, &from->pairs))
 		return -ENOMEM;
 	return merge_all_series(into, from);
 }

@@ -73,6 +73,7 @@ void result_clear(struct result *result)
 	vec_free(&result->series);
 	calltree_clear(&result->stacks);
 	skipped_clear(&result->skipped);
+	pair_ends_clear(&result->pairs);
 	vec_for_each(run, &result->runs)
 		result_clear(run);
 	vec_free(&result->runs);

@@ -9,6 +9,7 @@
 
 #include "util/base/vec.h"
 #include "util/model/calltree.h"
+#include "util/model/pair_ends.h"
 #include "util/model/series.h"
 
 /* What a subcommand gives its user. A struct result holds the kinds that have series. */
@@ -54,6 +55,7 @@ struct result {
 	VEC(struct series) series;
 	struct calltree stacks; /* profile, for a flame graph: self time by task name and stack */
 	skipped_list skipped;
+	pair_ends_list pairs; /* -e */
 	VEC(struct result) runs; /* --repeat */
 };
 

@@ -55,6 +55,8 @@ json_t *json_description(const struct result *result)
 				   json_count(linear->range_ns)));
 	if (result->skipped.count)
 		json_put(&object, "skipped", make_skipped(result));
+	if (result->pairs.count)
+		json_put(&object, "pairs", pair_ends_to_json(&result->pairs));
 	return object;
 }
 
@@ -229,6 +231,7 @@ int json_parse_result(const json_t *value, struct result *result)
 		json_refuse(&reader, "series", "an array");
 	json_get_each(&reader, "series", parse_series, result);
 	json_get_each(&reader, "skipped", parse_skipped, result);
+	pair_ends_from_json(&reader, "pairs", &result->pairs);
 	json_get_each(&reader, "runs", parse_run, result);
 	return reader.err;
 }

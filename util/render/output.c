@@ -127,6 +127,19 @@ static void say_cut_short(struct output *output, const struct cut_short *cause)
 	fputc('\n', out);
 }
 
+/* Text has these above its figures. Nobody may look into the other formats for them. */
+static void note_pair_warnings(const struct output *output, const struct result *result)
+{
+	if (output->config.format == FORMAT_TEXT)
+		return;
+	vec_for_each(pair, &result->pairs) {
+		struct pair_warning warning = pair_ends_warning(pair);
+
+		if (*warning.text)
+			log_note("%s: %s", pair->name, warning.text);
+	}
+}
+
 int output_write_result(struct output *output, const struct result *result, bool last)
 {
 	struct document document;
@@ -141,8 +154,10 @@ int output_write_result(struct output *output, const struct result *result, bool
 		return err;
 	if (last && list_never_returned(output, result))
 		return -ENOMEM;
-	if (last)
+	if (last) {
+		note_pair_warnings(output, document.result);
 		say_cut_short(output, &result->cut_short);
+	}
 	return outfile_commit(output->file);
 }
 

@@ -239,6 +239,35 @@ static void write_interval_head(FILE *out, const struct result *result)
 	fputc('\n', out);
 }
 
+static void write_pair_notes(FILE *out, const struct result *result)
+{
+	vec_for_each(pair, &result->pairs) {
+		struct pair_warning warning = pair_ends_warning(pair);
+
+		if (*warning.text) {
+			fputs("# warning: ", out);
+			text_print(out, 0, pair->name);
+			fprintf(out, ": %s\n", warning.text);
+		}
+		if (pair->without_beginning) {
+			fputs("# ", out);
+			text_print(out, 0, pair->name);
+			fprintf(out, ": ends that found no beginning: %" PRIu64 "\n",
+				pair->without_beginning);
+		}
+	}
+}
+
+/* Whether there is just the series that the user named. That of a disk, say, needs its name. */
+static bool needs_no_names(const struct result *result)
+{
+	if (result->series.count != 1 || result->series.items->group.count)
+		return false;
+	return !result->pairs.count ||
+	       (result->pairs.count == 1 &&
+		strcmp(result->pairs.items->name, result->series.items->name) == 0);
+}
+
 int latency_text_write(FILE *out, const struct document *document)
 {
 	const struct result *result = document->result;
@@ -250,9 +279,10 @@ int latency_text_write(FILE *out, const struct document *document)
 		return -ENOMEM;
 	if (result->interval)
 		write_interval_head(out, result);
+	write_pair_notes(out, result);
 	if (!ranking.entries.count)
 		err = write_series(out, result, &(struct series){}, style);
-	else if (result->series.count == 1 && !result->series.items->group.count)
+	else if (needs_no_names(result))
 		err = write_series(out, result, result->series.items, style);
 	else
 		err = write_several(out, result, &ranking, style);

@@ -239,6 +239,10 @@ function showLatencyPage() {
   if (result.cut_short)
     document.body.append(make("p", { class: "warning" },
       `The run was cut short: ${result.cut_short}.`));
+  for (const pair of result.pairs ?? []) {
+    if (pair.warning)
+      document.body.append(make("p", { class: "warning" }, `${pair.name}: ${pair.warning}.`));
+  }
   if (result.lost_events)
     document.body.append(make("p", { class: "warning" },
       "Events were lost, so calls are missing here. ptool said why when the run ended."));
