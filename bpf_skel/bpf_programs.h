@@ -57,7 +57,7 @@ shared_inline bool were_read(const __u64 *values)
 	return true;
 }
 
-shared_inline void finish_run(const struct hit *hit, const struct call *run, const __u64 *values)
+shared_inline void finish_run(const struct hit *hit, struct call *run, const __u64 *values)
 {
 	__u32 switches = settings.on_cpu_only ? switches_of(hit->current) - run->switches : 0;
 	bool in_interrupt = !on_task_stack(hit->state, run->kernel.address);
@@ -95,7 +95,7 @@ int ptool_prog_in(void *ctx)
 	counted = call_begin(&hit, run);
 	kernel_leave(&hit);
 	if (counted) {
-		call_start(run);
+		call_start(&hit, run);
 		read_counters(run->counters);
 	}
 	return 0;
@@ -106,7 +106,7 @@ int ptool_prog_out(void *ctx)
 {
 	struct hit hit = program_hit(ctx);
 	__u64 values[PROG_METRICS_MAX] = {};
-	const struct call *run;
+	struct call *run;
 
 	if (!hit_open(&hit, true)) {
 		find_program_site(&hit);

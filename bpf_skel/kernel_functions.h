@@ -69,12 +69,12 @@ shared_inline void function_enter(struct hit *hit, struct kernel_place place)
 	}
 	kernel_leave(hit);
 	if (likely(counted))
-		call_start(call);
+		call_start(hit, call);
 }
 
 shared_inline void function_return(struct hit *hit, __u32 key, bool interrupts_split_calls)
 {
-	const struct call *call;
+	struct call *call;
 	struct tally tally;
 
 	if (!hit_open(hit, true)) {

@@ -9,5 +9,9 @@
 #include "bpf_skel/pairs/syscalls.h"
 #include "bpf_skel/pairs/usdt.h"
 #include "bpf_skel/user_functions.h"
+#include "bpf_skel/why/interrupts.h"
+#include "bpf_skel/why/lock_waits.h"
+#include "bpf_skel/why/samples.h"
+#include "bpf_skel/why/scheduler.h"
 
 char LICENSE[] SEC("license") = "Dual BSD/GPL";

@@ -36,7 +36,7 @@ shared_inline bool has_same_frame(const struct call *call, const struct user_pla
 static long close_at_return(__u32 index, struct user_place *place)
 {
 	struct hit hit = place->hit;
-	const struct call *top = stack_top(hit.state, USER_CALLS);
+	struct call *top = stack_top(hit.state, USER_CALLS);
 	struct tally tally;
 
 	if (!top || top->user.sp > place->sp)
@@ -138,7 +138,7 @@ shared_inline void user_entry(struct user_place *place)
 	call->user.return_address = place->return_address;
 	call->user.skip_sp = 0;
 	if (call_begin(&place->hit, call))
-		call_start(call);
+		call_start(&place->hit, call);
 }
 
 /* The calls of the program that the task ran before its last execve will never return. */

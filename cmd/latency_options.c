@@ -18,6 +18,7 @@ enum {
 	KEY_PROG,
 	KEY_BY,
 	KEY_CGROUP,
+	KEY_WHY,
 	KEY_SLOWEST,
 	KEY_REPEAT,
 	KEY_BUCKET_RANGE,
@@ -41,6 +42,8 @@ static const struct argp_option option_table[] = {
 	{ "cgroup", KEY_CGROUP, "PATH", 0, "only the tasks in this cgroup and below it" },
 	{ "repeat", KEY_REPEAT, "N", 0, "run the command N times, and keep each run's figures" },
 	{ .doc = "What to show:" },
+	{ "why", KEY_WHY, NULL, 0,
+	  "where the time of the typical and the slow calls went, and who was to blame" },
 	{ "by", KEY_BY, "KEY", 0, "a series per pid, tid, comm, cpu or cgroup" },
 	{ "interval", 'i', "TIME", 0, "a result for each TIME, such as 1s" },
 	{ "slowest", KEY_SLOWEST, "N", 0, "the N slowest calls, with task and stack" },
@@ -177,7 +180,8 @@ static int choose_linear_rows(struct latency_options *options)
 static int check_together(struct latency_options *options)
 {
 	const struct latency_config *measure = &options->measure;
-	bool per_task = measure->by != GROUP_NONE || measure->cgroup || measure->slowest;
+	bool per_task =
+		measure->why || measure->by != GROUP_NONE || measure->cgroup || measure->slowest;
 	bool calls = options->kernel_functions.count || options->user_functions.count ||
 		     options->pairs.count;
 
@@ -188,7 +192,7 @@ static int check_together(struct latency_options *options)
 	if (options->programs.count && (calls || per_task || measure->attach != ATTACH_ANY))
 		return fail(
 			EINVAL,
-			"--prog does not go with -T, -e, --attach, --by, --cgroup or --slowest; leave them out");
+			"--prog does not go with -T, -e, --attach, --why, --by, --cgroup or --slowest; leave them out");
 	if (options->repeat && !options->run.tasks.command)
 		return fail(EINVAL, "--repeat runs a command again; give one");
 	if (options->repeat && options->run.interval_ns)
@@ -229,6 +233,9 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 				    arg);
 	case KEY_BY:
 		return option_check(parse_by(text_trim(arg), &options->measure.by), "--by", arg);
+	case KEY_WHY:
+		options->measure.why = true;
+		return 0;
 	case 'i':
 		return option_check(parse_interval(arg, &options->run.interval_ns), "-i", arg);
 	case KEY_SLOWEST:

@@ -6,6 +6,7 @@
  */
 #pragma once
 
+#include "bpf_skel/core/account.h"
 #include "bpf_skel/core/callers.h"
 #include "bpf_skel/core/skips.h"
 #include "bpf_skel/core/slowest.h"
@@ -37,6 +38,7 @@ struct hit {
 	__u64 subject; /* at the beginning, if the probe has subjects */
 	bool is_early; /* the site is not measured yet, though the run has started */
 	__u64 now_ns; /* at a return */
+	bool left_its_task; /* at a return: for part of the call, its task ran something else */
 };
 
 /*
@@ -94,10 +96,18 @@ shared_inline bool call_begin(const struct hit *hit, struct call *call)
 	return true;
 }
 
-/* The last thing that an entry does, since all that comes after is part of the duration. */
-shared_inline void call_start(struct call *call)
+shared_inline bool has_account(const struct hit *hit)
 {
-	call->start_ns = bpf_ktime_get_ns();
+	return !hit->plain && !hit->is_keyed && settings.why;
+}
+
+/* The last thing that an entry does, since all that comes after is part of the duration. */
+shared_inline void call_start(const struct hit *hit, struct call *call)
+{
+	if (has_account(hit))
+		account_start(hit->state, call);
+	else
+		call->start_ns = bpf_ktime_get_ns();
 }
 
 /* Ends an open call without a duration. task is the address of the call's task; or 0. */
@@ -152,11 +162,27 @@ shared_inline void keep_if_slow(const struct hit *hit, const struct call *call, 
 	slow_record_close(record, ns);
 }
 
+/* Completes and tallies a call's account. Returns its duration, or -1 if there is no room. */
+shared_inline __s64 finish_account(const struct hit *hit, struct call *call)
+{
+	__u64 end_ns = hit->now_ns, ns;
+
+	account_close(hit->state, call, &end_ns);
+	ns = time_between(call->start_ns, end_ns);
+	if (unlikely(hit->left_its_task))
+		account_as_parked(call, ns);
+	if (account_is_needed(&call->account, ns) && !account_tally(call, hit->generation, ns))
+		return -1;
+	if (!hit->left_its_task && hit->state->clocks.placed_ns >= call->start_ns)
+		send_call(hit->state, call, hit->generation, ns);
+	return ns;
+}
+
 /*
  * Ends an open call at its return. If it was timed, this returns true and tally is where it was
  * counted. in_interrupt matters only to a probe that checks skips.
  */
-shared_inline bool call_finish(const struct hit *hit, const struct call *call, bool in_interrupt,
+shared_inline bool call_finish(const struct hit *hit, struct call *call, bool in_interrupt,
 			       struct tally *tally)
 {
 	__s64 ns = hit->now_ns - call->start_ns;
@@ -175,6 +201,13 @@ shared_inline bool call_finish(const struct hit *hit, const struct call *call, b
 	if (!hit->plain && settings.shortest_ns && (__u64)ns < settings.shortest_ns) {
 		call_drop_for(task, call, hit->generation, CELL_FILTERED);
 		return false;
+	}
+	if (has_account(hit)) {
+		ns = finish_account(hit, call);
+		if (unlikely(ns < 0)) {
+			call_drop(hit->state, call, hit->generation, CELL_MISSED);
+			return false;
+		}
 	}
 	tally->shared = hit->in_user_code || hit->shares_tally;
 	if (unlikely(!tally_find(hit->plain, call, task, hit->generation,

@@ -41,6 +41,7 @@ enum member_kind {
 struct tracker_settings {
 	struct linear_scale linear;
 	__u64 shortest_ns; /* a faster call is filtered out at its return */
+	__u64 slower_ns; /* --slower; else 0 */
 	__u32 plain; /* one site, a dense tally for each CPU, and none of the options below */
 	__u32 all_tasks; /* but for self; otherwise the members */
 	__u32 self; /* ptool's pid, or an id that no task has */
@@ -56,6 +57,7 @@ struct tracker_settings {
 	__u32 cpus; /* one past the last possible CPU */
 	__u32 sparse_bits; /* the sparse table has 2 to this power entries; 0 if there is none */
 	__u32 slow_records; /* for each site and CPU */
+	__u32 why;
 	__u32 preempts; /* the kernel can preempt its own code */
 	__u32 page_shift;
 	/* Event pairs */

@@ -211,6 +211,21 @@ shared_inline bool task_has_open_calls(const struct task_state *state)
 	       (settings.pair_slots > 1 && state->deep_pairs);
 }
 
+shared_inline __u64 earlier_start(__u64 start_ns, bool is_open, const struct call *call)
+{
+	return is_open && call->start_ns < start_ns ? call->start_ns : start_ns;
+}
+
+/* When the task's outermost open call began. 0 if that is not known. */
+shared_inline __u64 oldest_call_start(const struct task_state *state)
+{
+	__u64 start_ns = state->pair.start_ns ?: ~0ULL;
+
+	start_ns = earlier_start(start_ns, state->depth[KERNEL_CALLS], state->kernel_calls);
+	start_ns = earlier_start(start_ns, state->depth[USER_CALLS], state->user_calls);
+	return start_ns == ~0ULL || state->deep_pairs ? 0 : start_ns;
+}
+
 shared_inline bool on_task_stack(const struct task_state *state, __u32 address)
 {
 	return address - state->stack_low < state->stack_high - state->stack_low;

@@ -101,7 +101,7 @@ shared_inline struct call *thread_begin(const struct hit *hit, __u32 slot)
 	}
 	call_drop(hit->state, call, hit->generation, CELL_MISSED);
 	if (call_begin(hit, call))
-		call_start(call);
+		call_start(hit, call);
 	return call;
 }
 
@@ -169,5 +169,5 @@ shared_inline void keyed_begin(struct hit *hit, struct keyed_call *entry,
 	if (loaded_constant(PAIR_NEEDS_OWNER))
 		entry->owner = *owner;
 	if (call_begin(hit, &entry->call))
-		call_start(&entry->call);
+		call_start(hit, &entry->call);
 }

@@ -1,6 +1,7 @@
 #include "util/bpf/attach.h"
 
 #include "util/base/error.h"
+#include "util/bpf/why_probes.h"
 
 static const struct call_kind *const kinds[] = {
 	&kernel_function_kind, &event_pair_kind, &block_kind,	      &runqueue_kind,
@@ -9,6 +10,8 @@ static const struct call_kind *const kinds[] = {
 
 static void choose_programs(const struct object *object)
 {
+	if (object->config->why)
+		why_choose_programs(object);
 	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++) {
 		if (object_has_probe(object, kinds[i]->kind))
 			kinds[i]->choose_programs(object);
@@ -40,6 +43,12 @@ int attach_all(struct tracker *tracker, struct attach_outcome *outcome)
 	outcome->errors = calloc(object->config->probes->probes.count, sizeof(int));
 	if (!outcome->errors)
 		return fail_nomem();
+	if (object->config->why) {
+		int err = why_attach(tracker);
+
+		if (err)
+			return err;
+	}
 	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++) {
 		int err;
 

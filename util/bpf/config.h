@@ -27,6 +27,7 @@ struct latency_config {
 	uint64_t shortest_ns; /* a faster call counts as filtered */
 	uint32_t slowest;
 	uint64_t slower_ns; /* --slower; else 0 */
+	bool why;
 	bool intervals; /* there will be snapshots before the last */
 	/* For BPF programs, which are added to probes as they are found. */
 	uint32_t programs_max;

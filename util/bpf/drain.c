@@ -3,6 +3,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "bpf_skel/core/why_shared.h"
 #include "util/base/error.h"
 
 /* Some consecutive cells of one site on one CPU, and the sums of the calls in their buckets. */
@@ -127,6 +128,18 @@ static int drain_dense(struct object *object, uint32_t generation, struct site *
 	return 0;
 }
 
+/* Under --why, a chunk past the ordinary ones holds the causes of one bucket's calls. */
+static int add_causes(struct series_row *row, const struct sparse_tally *entry)
+{
+	unsigned int bucket = entry->key.chunk - CHUNK_FIRST_CAUSES;
+	struct account account = { .faults = entry->cells[CAUSE_CELL_FAULTS] };
+
+	if (entry->key.chunk >= CHUNK_FIRST_SLOWER_CAUSES)
+		bucket = entry->key.chunk - CHUNK_FIRST_SLOWER_CAUSES + WHY_PAST;
+	memcpy(account.ns, entry->cells, sizeof(account.ns));
+	return why_add_calls(&row->series, bucket, entry->cells[CAUSE_CELL_CALLS], &account);
+}
+
 static int drain_entry(struct object *object, struct sparse_tally *entry,
 		       struct series_table *table)
 {
@@ -137,12 +150,18 @@ static int drain_entry(struct object *object, struct sparse_tally *entry,
 				     .values = entry->cells,
 				     .sums = &entry->sums };
 	struct series_row *row = series_table_find(table, cells.site->probe, &entry->key.group);
+	int err;
 
-	if (!row || series_row_name(row, entry->comm, entry->named_ns) ||
-	    add_cells(object, row, &cells))
+	if (!row)
 		return -ENOMEM;
+	if (entry->key.chunk >= CHUNK_FIRST_CAUSES)
+		err = add_causes(row, entry);
+	else if (series_row_name(row, entry->comm, entry->named_ns))
+		err = -ENOMEM;
+	else
+		err = add_cells(object, row, &cells);
 	memset(entry, 0, sizeof(*entry));
-	return 0;
+	return err;
 }
 
 static int drain_sparse(struct object *object, uint32_t generation, struct series_table *table)

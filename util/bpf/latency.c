@@ -146,6 +146,9 @@ static int latency_poll(struct engine *engine)
 	err = tracker->names ? stack_names_poll(tracker->names) : 0;
 	if (err)
 		return err;
+	err = tracker->places ? why_places_poll(tracker->places) : 0;
+	if (err)
+		return err;
 	check_uprobes(engine);
 	return tracker_needs_polls(tracker) ? tracker_poll(tracker) : 0;
 }

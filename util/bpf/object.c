@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 #include <sys/param.h>
 
+#include "bpf_skel/core/why_shared.h"
 #include "util/base/error.h"
 #include "util/base/number.h"
 #include "util/bpf/pair_plan.h"
@@ -103,7 +104,7 @@ static void choose_tallies(struct object *object)
 	uint64_t dense_bytes =
 		(uint64_t)settings->sites * settings->cpus * dense_tally_size(object);
 	bool too_large = dense_bytes * GENERATIONS > DENSE_BYTES_MAX;
-	bool sparse = config->by != GROUP_NONE || settings->has_subjects ||
+	bool sparse = config->why || config->by != GROUP_NONE || settings->has_subjects ||
 		      (too_large && settings->sites > 1);
 
 	object->slow_generations = config->intervals || sparse ? GENERATIONS : 1;
@@ -127,6 +128,8 @@ static void choose_settings(struct object *object)
 	settings->linear = config->linear;
 	settings->shortest_ns = config->shortest_ns;
 	settings->grouping = config->by;
+	settings->slower_ns = config->slower_ns;
+	settings->why = config->why;
 	settings->preempts = object->kernel.preempts;
 	settings->page_shift = __builtin_ctzl(sysconf(_SC_PAGESIZE));
 	settings->counter_mask = config->counter_mask;
@@ -165,6 +168,7 @@ static int size_maps(const struct object *object)
 	size_map(skeleton->maps.slow_floors, config->slowest, lists);
 	size_map(skeleton->maps.slow_records, config->slowest, lists * settings->slow_records);
 	size_map(skeleton->maps.deep_calls, true, user ? DEEP_USER_CALLS : DEEP_KERNEL_CALLS);
+	size_map(skeleton->maps.place_ring, config->why, PLACE_RING_BYTES);
 	size_map(skeleton->maps.skip_counters, true, settings->sites);
 	size_map(skeleton->maps.removed_cgroups, config->by == GROUP_CGROUP, REMOVED_CGROUPS_MAX);
 	size_map(skeleton->maps.counters, config->counter_mask, PROG_METRICS_MAX * settings->cpus);

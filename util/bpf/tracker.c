@@ -41,6 +41,7 @@ void tracker_clear(struct tracker *tracker)
 	tracker_detach(tracker);
 	skips_clear(&tracker->skips);
 	slowest_clear(&tracker->slowest);
+	why_places_destroy(take_ptr(tracker->places));
 	stack_names_destroy(take_ptr(tracker->names));
 	series_table_clear(&tracker->table);
 	object_clear(&tracker->object);
@@ -67,7 +68,7 @@ int tracker_keep_link(struct tracker *tracker, struct bpf_link *link)
 /* Which stacks the run takes, as enum stack_needs. */
 static unsigned int stack_needs(const struct latency_config *config)
 {
-	unsigned int needs = 0;
+	unsigned int needs = config->why ? STACKS_KERNEL | STACKS_ANY_USER : 0;
 
 	vec_for_each(probe, &config->probes->probes)
 		needs |= probe->kind == PROBE_LOCKS ? STACKS_KERNEL : 0;
@@ -85,9 +86,13 @@ int tracker_prepare_stacks(struct tracker *tracker)
 	unsigned int needs = stack_needs(config);
 	int err = needs ? stack_names_create(config, needs, &tracker->names) : 0;
 
-	if (!err && tracker->table.subjects)
+	if (err)
+		return err;
+	if (tracker->table.subjects)
 		subjects_use_stacks(tracker->table.subjects, tracker->names);
-	return err;
+	if (!config->why)
+		return 0;
+	return why_places_create(&tracker->table, tracker->names, &tracker->places);
 }
 
 static void set_generation(struct tracker *tracker, uint32_t generation)
@@ -127,6 +132,9 @@ static int end_generation(struct tracker *tracker, uint32_t next)
 	err = drain_tallies(object, ended, &tracker->table);
 	if (err)
 		return err;
+	err = tracker->places ? why_places_read_generation(tracker->places, ended) : 0;
+	if (err)
+		return err;
 	err = skips_count(&tracker->skips, &tracker->table, &tracker->lost_events);
 	if (err)
 		return err;
@@ -162,7 +170,10 @@ int tracker_take(struct tracker *tracker, const int *skipped, bool last, struct 
 
 	if (err)
 		return err;
+	if (tracker->places)
+		why_places_end_interval(tracker->places, last);
 	result->linear = tracker->object.config->linear;
+	result->why = tracker->object.config->why;
 	result->slowest_limit = tracker->object.config->slowest;
 	result->lost_events = tracker->lost_events;
 	tracker->all_lost_events += tracker->lost_events;

@@ -7,6 +7,7 @@
 #include "util/bpf/keeper.h"
 #include "util/bpf/skips.h"
 #include "util/bpf/slowest.h"
+#include "util/bpf/why_places.h"
 
 /* How often tracker_poll() wants to be called, if the tracker has a sparse table. */
 #define TRACKER_POLL_MS 100
@@ -16,6 +17,7 @@ struct tracker {
 	struct object object;
 	struct series_table table;
 	struct stack_names *names; /* NULL if the run takes no stacks */
+	struct why_places *places; /* under --why; else NULL */
 	struct slowest slowest;
 	struct skips skips;
 	VEC(int) fds; /* the probes' programs and links, in the order in which they were made */

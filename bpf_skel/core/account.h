@@ -1,0 +1,149 @@
+/* A call's time by cause, for --why: from its task's clocks to the sums of its bucket. */
+#pragma once
+
+#include "bpf_skel/core/places.h"
+#include "bpf_skel/core/tally.h"
+
+/* A shorter call that only ran is not added: its bucket tells its time well enough. */
+#define ACCOUNT_MIN_NS 16384
+
+/* An interrupt or a preemption can come between the reading of the time and that of the clocks. */
+#define READING_TRIES 2
+
+/* Calls whose time could not be attributed, because they were off their task for some of it. */
+__u64 unattributed_calls;
+
+struct task_struct___faults {
+	unsigned long min_flt;
+	unsigned long maj_flt;
+} __attribute__((preserve_access_index));
+
+shared_inline __u64 faults_of(const struct task_struct *task)
+{
+	const struct task_struct___faults *counts = (const void *)task;
+
+	return counts->min_flt + counts->maj_flt;
+}
+
+/* Starts a call of the current task. Until it ends, its account holds the readings of the clocks.
+ */
+__noinline int account_start(const struct task_state *state, struct call *call)
+{
+	if (!settings.why || !state || !call)
+		return 0;
+	call->account.faults = faults_of(bpf_get_current_task_btf());
+#pragma unroll
+	for (int i = 0; i < READING_TRIES; i++) {
+		call->start_ns = bpf_ktime_get_ns();
+#pragma unroll
+		for (int cause = CAUSE_RUNNING + 1; cause < CAUSES; cause++)
+			call->account.ns[cause] = READ_ONCE(state->clocks.ns[cause]);
+		if (likely(READ_ONCE(state->clocks.changed_ns) <= call->start_ns))
+			break;
+	}
+	return 0;
+}
+
+/*
+ * Turns the readings of the clocks at a call's start into its time on each cause. A span that was
+ * open at the start reaches back before the call, so no cause gets more than is left.
+ */
+shared_inline void account_share_out(struct account *account, const __u64 *clocks, __u64 ns)
+{
+#pragma unroll
+	for (int cause = CAUSES - 1; cause > CAUSE_RUNNING; cause--) {
+		__u64 spent_ns = clocks[cause] - account->ns[cause];
+
+		if (spent_ns > ns)
+			spent_ns = ns;
+		account->ns[cause] = spent_ns;
+		ns -= spent_ns;
+	}
+	account->ns[CAUSE_RUNNING] = ns;
+}
+
+shared_inline void account_one_cause(struct account *account, enum cause cause, __u64 ns)
+{
+	__builtin_memset(account->ns, 0, sizeof(account->ns));
+	account->ns[cause] = ns;
+}
+
+/*
+ * Completes the account of a call of the current task that returned at *end_ns. If the task was
+ * interrupted since then, the call ends after that, so that its causes and its duration agree.
+ */
+__noinline int account_close(struct task_state *state, struct call *call, __u64 *end_ns)
+{
+	__u64 clocks[CAUSES];
+
+	if (!settings.why || !state || !call || !end_ns)
+		return 0;
+	call->account.faults = faults_of(bpf_get_current_task_btf()) - call->account.faults;
+	/* The kernel has skipped the program for the end of that wait. */
+	if (unlikely(state->clocks.lock_wait.begin_ns >= call->start_ns))
+		state->clocks.lock_wait.begin_ns = 0;
+	if (likely(READ_ONCE(state->clocks.changed_ns) <= call->start_ns)) {
+		account_one_cause(&call->account, CAUSE_RUNNING,
+				  time_between(call->start_ns, *end_ns));
+		return 0;
+	}
+#pragma unroll
+	for (int i = 0; i < READING_TRIES; i++) {
+#pragma unroll
+		for (int cause = CAUSE_RUNNING + 1; cause < CAUSES; cause++)
+			clocks[cause] = READ_ONCE(state->clocks.ns[cause]);
+		if (likely(READ_ONCE(state->clocks.changed_ns) <= *end_ns))
+			break;
+		*end_ns = bpf_ktime_get_ns();
+	}
+	account_share_out(&call->account, clocks, time_between(call->start_ns, *end_ns));
+	return 0;
+}
+
+/* For a call that was off its task for some time, so that the task's clocks are not its own. */
+shared_inline void account_as_parked(struct call *call, __u64 ns)
+{
+	account_one_cause(&call->account, CAUSE_SLEEP, ns);
+	call->account.faults = 0;
+	__sync_fetch_and_add(&unattributed_calls, 1);
+}
+
+shared_inline bool is_past_slower(__u64 ns)
+{
+	return settings.slower_ns && ns >= settings.slower_ns;
+}
+
+/* Adds a complete account to those of its bucket. False if there is no room. */
+__noinline int account_tally(const struct call *call, __u32 now, __u64 ns)
+{
+	struct sparse_key key = { .used = 1 };
+	struct sparse_tally *entry;
+	int index;
+
+	if (!settings.why || !call)
+		return false;
+	key.group = call->group;
+	key.site = call->site;
+	key.chunk = is_past_slower(ns) ? CHUNK_FIRST_SLOWER_CAUSES : CHUNK_FIRST_CAUSES;
+	key.chunk += bucket_of(ns);
+	key.cpu = bpf_get_smp_processor_id();
+	index = sparse_index(&key, now);
+	entry = bpf_map_lookup_elem(&sparse, &index);
+	if (!entry)
+		return false;
+#pragma unroll
+	for (int cause = 0; cause < CAUSES; cause++) {
+		if (call->account.ns[cause])
+			__sync_fetch_and_add(&entry->cells[cause], call->account.ns[cause]);
+	}
+	if (call->account.faults)
+		__sync_fetch_and_add(&entry->cells[CAUSE_CELL_FAULTS], call->account.faults);
+	__sync_fetch_and_add(&entry->cells[CAUSE_CELL_CALLS], 1);
+	return true;
+}
+
+shared_inline bool account_is_needed(const struct account *account, __u64 ns)
+{
+	return ns >= ACCOUNT_MIN_NS || account->ns[CAUSE_RUNNING] != ns || account->faults ||
+	       is_past_slower(ns);
+}

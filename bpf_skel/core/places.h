@@ -1,0 +1,199 @@
+/*
+ * Sends the places of --why to user space: where a task waited or ran, and who was to blame.
+ *
+ * A place costs thousands of instructions, so their rate is bounded. Past it, a stretch of time is
+ * taken with a chance in proportion to its length, and stands for those that were left out. Long
+ * waits, which make the tail, are then still all taken.
+ */
+#pragma once
+
+#include "bpf_skel/core/stacks.h"
+#include "bpf_skel/core/task.h"
+
+/* Each kind has a rate of its own, so that none crowds out another. */
+enum place_kind {
+	PLACES_OF_WAITS,
+	PLACES_OF_RUNNING,
+	PLACES_OF_INTERRUPTS,
+	PLACE_KINDS
+};
+
+/* 500 places a second, after a burst of 256. Each 8 beyond that double the shortest sure one. */
+#define PLACE_PRICE_NS 2000000ULL
+#define PLACE_CREDIT_NS (256 * PLACE_PRICE_NS)
+#define PLACE_DOUBLING_NS (8 * PLACE_PRICE_NS)
+#define PLACE_DOUBLINGS_MAX 24
+#define PLACE_SURE_NS 16384ULL
+
+/* Until when the places that were sent have used up the rate. A lost update does no harm. */
+static __u64 places_paid_until_ns[PLACE_KINDS] __attribute__((aligned(64)));
+
+/* What was unread in the ring when the last user stack was sent. ptool clears it. */
+__u64 place_ring_used;
+
+struct {
+	__uint(type, BPF_MAP_TYPE_RINGBUF);
+	__uint(max_entries, 1); /* set for each run */
+} place_ring SEC(".maps");
+
+/* 0 if this stretch is left out. Else the time that it stands for, which is ns or more. */
+shared_inline __u64 place_weight(enum place_kind kind, __u64 ns, __u64 now_ns)
+{
+	__u64 paid_until_ns = READ_ONCE(places_paid_until_ns[kind]);
+	__u64 doublings = time_between(now_ns + PLACE_CREDIT_NS, paid_until_ns) / PLACE_DOUBLING_NS;
+	__u64 sure_ns = PLACE_SURE_NS
+			<< (doublings < PLACE_DOUBLINGS_MAX ? doublings : PLACE_DOUBLINGS_MAX);
+
+	if (ns < sure_ns) {
+		__u64 chance = now_ns * 0x9e3779b97f4a7c15ULL >> 24;
+
+		if ((chance & (sure_ns - 1)) >= ns)
+			return 0;
+		ns = sure_ns;
+	}
+	places_paid_until_ns[kind] = now_ns + time_between(now_ns, paid_until_ns) + PLACE_PRICE_NS;
+	return ns;
+}
+
+/* Room for a record, or NULL. The caller fills in the rest, and calls why_record_send(). */
+shared_inline void *why_record_open(const struct task_state *state, enum why_record_type type,
+				    __u64 size)
+{
+	struct why_header *header = bpf_ringbuf_reserve(&place_ring, size, 0);
+
+	if (header)
+		*header = (struct why_header){ state->address, type };
+	return header;
+}
+
+/* ptool looks for records by itself. Waking it would be one more thing that happens in a call. */
+shared_inline void why_record_send(void *record)
+{
+	bpf_ringbuf_submit(record, BPF_RB_NO_WAKEUP);
+}
+
+shared_inline struct user_position user_position_of(struct task_struct *task)
+{
+	const struct pt_regs *registers = (const void *)bpf_task_pt_regs(task);
+
+	return (struct user_position){ PT_REGS_IP(registers), PT_REGS_SP(registers) };
+}
+
+/* The current task's user stack, in a record about the task of state. */
+__noinline int send_user_stack(const struct task_state *state, __u32 type)
+{
+	struct {
+		struct user_stack_record head;
+		struct user_stack stack;
+	} * record;
+
+	if (!settings.why || !state || !bpf_get_current_task_btf()->mm)
+		return 0;
+	place_ring_used = bpf_ringbuf_query(&place_ring, BPF_RB_AVAIL_DATA);
+	/* An eighth of the ring is kept for the small records, which matter more. */
+	if (place_ring_used > PLACE_RING_BYTES / 8 * 7)
+		return 0;
+	record = why_record_open(state, type, sizeof(*record));
+	if (!record)
+		return 0;
+	record->head.position = user_position_of(bpf_get_current_task_btf());
+	user_stack_copy(&record->stack);
+	why_record_send(record);
+	return 0;
+}
+
+/* Only a task itself can read its user stack, so that is sent at its next chance. */
+shared_inline void send_wanted_user_stack(struct task_state *state)
+{
+	struct user_position *wanted = &state->clocks.wanted_stack;
+	struct user_position now;
+
+	if (likely(!wanted->ip))
+		return;
+	now = user_position_of(bpf_get_current_task_btf());
+	if (now.ip == wanted->ip && now.sp == wanted->sp)
+		send_user_stack(state, WHY_USER_STACK);
+	wanted->ip = 0;
+}
+
+/* A place with no stacks and nobody to blame yet; or NULL. It is sent with why_record_send(). */
+shared_inline struct place_record *place_open(struct task_state *state, enum why_record_type type,
+					      enum cause cause, __u64 now_ns)
+{
+	struct place_record *place = why_record_open(state, type, sizeof(*place));
+
+	if (!place)
+		return NULL;
+	__builtin_memset(&place->ns, 0,
+			 __builtin_offsetof(struct place_record, frames) -
+				 __builtin_offsetof(struct place_record, ns));
+	place->time_ns = now_ns;
+	place->oldest_call_ns = oldest_call_start(state);
+	place->cause = cause;
+	state->clocks.placed_ns = now_ns;
+	return place;
+}
+
+shared_inline void place_set_time(struct place_record *place, __u64 ns, __u64 weight_ns)
+{
+	place->ns = weight_ns;
+	place->sampled = weight_ns != ns;
+}
+
+/* size is what a helper that takes stacks has returned. */
+shared_inline void place_set_frames(struct place_record *place, long size)
+{
+	if (size > 0)
+		place->frame_count = (__u64)size / sizeof(*place->frames);
+}
+
+/* Takes the kernel stack of the current task. */
+shared_inline void place_take_stack(struct place_record *place, void *ctx)
+{
+	place_set_frames(place, bpf_get_stack(ctx, place->frames, sizeof(place->frames), 0));
+}
+
+shared_inline void place_want_user_stack(struct place_record *place, struct task_state *state,
+					 struct task_struct *task)
+{
+	if (!task->mm)
+		return;
+	place->position = user_position_of(task);
+	state->clocks.wanted_stack = place->position;
+}
+
+/* task need not be a pointer that the verifier knows. */
+shared_inline void describe_task(struct actor *actor, enum actor_role role,
+				 struct task_struct *task)
+{
+	actor->role = role;
+	if (settings.in_namespace) {
+		actor->pid = pid_of(task);
+		actor->tid = tid_of(task);
+	} else {
+		actor->pid = BPF_CORE_READ(task, tgid);
+		actor->tid = BPF_CORE_READ(task, pid);
+	}
+	bpf_core_read_str(actor->name, COMM_SIZE, &task->comm);
+}
+
+/* Tells user space that a call with places has been timed, and in which series and bucket. */
+__noinline int send_call(struct task_state *state, const struct call *call, __u32 now, __u64 ns)
+{
+	struct call_record *record;
+
+	if (!settings.why || !state || !call)
+		return 0;
+	send_wanted_user_stack(state);
+	record = why_record_open(state, WHY_CALL, sizeof(*record));
+	if (!record)
+		return 0;
+	record->start_ns = call->start_ns;
+	record->duration_ns = ns;
+	record->group = call->group;
+	record->site = call->site;
+	record->generation = now;
+	record->is_outermost = oldest_call_start(state) >= call->start_ns;
+	why_record_send(record);
+	return 0;
+}

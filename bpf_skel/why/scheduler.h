@@ -1,0 +1,282 @@
+/*
+ * A task's time off the CPU. It is blocked from the switch to its wake-up, and runnable from then
+ * until it gets a CPU again. These events fire with interrupts off, so the kernel never skips them.
+ *
+ * Nothing costly is done when a task goes to sleep. Its stack is still there when it wakes, and by
+ * then the length of the wait is known.
+ */
+#pragma once
+
+#include "bpf_skel/core/syscalls.h"
+#include "bpf_skel/why/cpu.h"
+#include "bpf_skel/why/throttling.h"
+
+#define TASK_INTERRUPTIBLE 1
+
+/* A task that has had the CPU for less is not remembered as the one that kept others waiting. */
+#define LONG_TURN_NS 100000
+
+/* Debian 12's headers lack the newest, and a 32-bit task has other numbers for the oldest. */
+#define SYSCALL_FUTEX_32 240
+#define SYSCALL_FUTEX_TIME64_32 422
+#define SYSCALL_FUTEX_WAITV 449
+#define SYSCALL_FUTEX_WAIT 455
+
+struct task_struct___waiting {
+	unsigned int in_iowait : 1;
+} __attribute__((preserve_access_index));
+
+shared_inline bool in_futex_syscall(void)
+{
+	long number = current_syscall();
+
+	if (number == SYSCALL_FUTEX_WAITV || number == SYSCALL_FUTEX_WAIT)
+		return true;
+	if (in_32_bit_syscall())
+		return number == SYSCALL_FUTEX_32 || number == SYSCALL_FUTEX_TIME64_32;
+	return number == __NR_futex;
+}
+
+/* Why the current task goes to sleep. */
+shared_inline enum cause blocking_cause(struct task_struct *task, const struct task_clocks *clocks,
+					unsigned int task_state)
+{
+	if (BPF_CORE_READ_BITFIELD((struct task_struct___waiting *)task, in_iowait))
+		return CAUSE_IO;
+	if (clocks->lock_wait.begin_ns)
+		return CAUSE_LOCK;
+	if ((task_state & TASK_INTERRUPTIBLE) && in_futex_syscall())
+		return CAUSE_FUTEX;
+	return CAUSE_SLEEP;
+}
+
+shared_inline void become_runnable(struct wait *wait, struct task_struct *task, __u64 now_ns)
+{
+	wait->runnable_ns = now_ns;
+	throttling_begin(wait, task);
+}
+
+shared_inline bool is_blocked(const struct task_state *state)
+{
+	return state->clocks.wait.begin_ns && !state->clocks.wait.runnable_ns;
+}
+
+/* Runs in the waker. In an interrupt, the current task is a bystander. */
+shared_inline void send_waker(void *ctx, struct task_state *sleeper, __u64 now_ns)
+{
+	const struct cpu_state *cpu = this_cpu();
+	struct place_record *waker;
+	bool is_task;
+
+	waker = cpu ? place_open(sleeper, WHY_WAKER, CAUSE_SLEEP, now_ns) : NULL;
+	if (!waker)
+		return;
+	if (in_interrupt_of(cpu, HARD_INTERRUPT))
+		describe_interrupt(&waker->by, cpu, HARD_INTERRUPT);
+	else if (in_interrupt_of(cpu, SOFT_INTERRUPT))
+		describe_interrupt(&waker->by, cpu, SOFT_INTERRUPT);
+	else
+		describe_task(&waker->by, ACTOR_WAKER, bpf_get_current_task_btf());
+	is_task = waker->by.role == ACTOR_WAKER;
+	place_take_stack(waker, ctx);
+	why_record_send(waker);
+	if (is_task)
+		send_user_stack(sleeper, WHY_WAKER_USER_STACK);
+}
+
+/* sched_waking can fire before the task has left its CPU. Such a short wait has no place. */
+SEC("?deferred")
+int BPF_PROG(ptool_waking, struct task_struct *task)
+{
+	struct task_state *state = task_state_find(task);
+	struct wait *wait;
+	__u64 now_ns, ns;
+
+	if (likely(!state) || !is_blocked(state))
+		return 0;
+	wait = &state->clocks.wait;
+	now_ns = bpf_ktime_get_ns();
+	ns = time_between(wait->begin_ns, now_ns);
+	wait->weight_ns = place_weight(PLACES_OF_WAITS, ns, now_ns);
+	wait->is_sampled = wait->weight_ns != ns;
+	if (wait->weight_ns)
+		send_waker(ctx, state, now_ns);
+	return 0;
+}
+
+/* At sched_wakeup the task is on a queue, but the current task may not be its waker. */
+SEC("?deferred")
+int BPF_PROG(ptool_wakeup, struct task_struct *task)
+{
+	struct task_state *state = task_state_find(task);
+
+	if (unlikely(state) && is_blocked(state))
+		become_runnable(&state->clocks.wait, task, bpf_ktime_get_ns());
+	return 0;
+}
+
+/* One switch of tasks. */
+struct task_switch {
+	struct task_struct *previous;
+	struct task_struct *next;
+	struct cpu_state *cpu;
+	__u64 now_ns;
+};
+
+/* A place with the stacks of the task that gets the CPU; or NULL. */
+shared_inline struct place_record *wait_place_open(const struct task_switch *change,
+						   struct task_state *state, enum cause cause)
+{
+	struct place_record *place = place_open(state, WHY_PLACE, cause, change->now_ns);
+
+	if (!place)
+		return NULL;
+	place_set_frames(place,
+			 bpf_get_task_stack(change->next, place->frames, sizeof(place->frames), 0));
+	place_want_user_stack(place, state, change->next);
+	return place;
+}
+
+shared_inline void charge_blocked(const struct task_switch *change, struct task_state *state)
+{
+	const struct wait *wait = &state->clocks.wait;
+	__u64 ns = time_between(wait->begin_ns, wait->runnable_ns);
+	struct place_record *place;
+
+	clock_advance(&state->clocks, wait->cause, ns, change->now_ns);
+	place = wait->weight_ns ? wait_place_open(change, state, wait->cause) : NULL;
+	if (!place)
+		return;
+	place->ns = wait->is_sampled ? wait->weight_ns : ns;
+	place->sampled = wait->is_sampled;
+	place->was_woken = true;
+	if (wait->cause == CAUSE_LOCK)
+		place->lock = state->clocks.lock;
+	why_record_send(place);
+}
+
+shared_inline void charge_throttled(const struct task_switch *change, struct task_state *state,
+				    __u64 ns)
+{
+	__u64 weight_ns = place_weight(PLACES_OF_WAITS, ns, change->now_ns);
+	struct place_record *place;
+
+	clock_advance(&state->clocks, CAUSE_THROTTLED, ns, change->now_ns);
+	if (!weight_ns)
+		return;
+	send_limit(state, change->next);
+	place = wait_place_open(change, state, CAUSE_THROTTLED);
+	if (!place)
+		return;
+	place_set_time(place, ns, weight_ns);
+	why_record_send(place);
+}
+
+/* Of the last task on the CPU and the last that kept it long, the one that had more of the wait. */
+shared_inline void blame_for_cpu(struct actor *actor, const struct task_switch *change, __u64 ns)
+{
+	const struct cpu_state *cpu = change->cpu;
+	__u64 begin_ns = change->now_ns - ns;
+	__u64 turn_begin_ns = cpu->turn_begin_ns > begin_ns ? cpu->turn_begin_ns : begin_ns;
+
+	if (time_between(turn_begin_ns, cpu->turn_end_ns) > change->now_ns - cpu->switched_ns)
+		*actor = cpu->turn_holder;
+	else
+		describe_task(actor, ACTOR_CPU_HOLDER, change->previous);
+}
+
+shared_inline void charge_runqueue(const struct task_switch *change, struct task_state *state,
+				   __u64 ns)
+{
+	__u64 weight_ns = place_weight(PLACES_OF_WAITS, ns, change->now_ns);
+	struct place_record *place;
+
+	clock_advance(&state->clocks, CAUSE_RUNQUEUE, ns, change->now_ns);
+	place = weight_ns ? wait_place_open(change, state, CAUSE_RUNQUEUE) : NULL;
+	if (!place)
+		return;
+	place_set_time(place, ns, weight_ns);
+	blame_for_cpu(&place->by, change, ns);
+	why_record_send(place);
+}
+
+shared_inline void end_wait(const struct task_switch *change, struct task_state *state)
+{
+	struct wait *wait = &state->clocks.wait;
+	__u64 runnable_ns, throttled_ns;
+
+	/* No wake-up came, because a signal had kept the task on its queue. */
+	if (!wait->runnable_ns)
+		wait->runnable_ns = wait->begin_ns;
+	if (wait->runnable_ns != wait->begin_ns)
+		charge_blocked(change, state);
+	runnable_ns = time_between(wait->runnable_ns, change->now_ns);
+	throttled_ns = throttling_end(wait, runnable_ns);
+	if (throttled_ns)
+		charge_throttled(change, state, throttled_ns);
+	charge_runqueue(change, state, runnable_ns - throttled_ns);
+	wait->begin_ns = 0;
+}
+
+shared_inline void end_turn(const struct task_switch *change)
+{
+	struct cpu_state *cpu = change->cpu;
+
+	if (change->now_ns - cpu->switched_ns >= LONG_TURN_NS && change->previous->pid) {
+		cpu->turn_begin_ns = cpu->switched_ns;
+		cpu->turn_end_ns = change->now_ns;
+		describe_task(&cpu->turn_holder, ACTOR_CPU_HOLDER, change->previous);
+	}
+	cpu->switched_ns = change->now_ns;
+}
+
+SEC("?deferred")
+int BPF_PROG(ptool_switch, bool preempted, struct task_struct *previous, struct task_struct *next,
+	     unsigned int previous_state)
+{
+	const struct task_switch change = { previous, next, this_cpu(), bpf_ktime_get_ns() };
+	struct task_state *state = state_if_in_call(previous);
+
+	if (!change.cpu)
+		return 0;
+	if (state) {
+		struct wait *wait = &state->clocks.wait;
+
+		*wait = (struct wait){ .begin_ns = change.now_ns };
+		/* A task that is preempted on its way to sleep has a state, but stays runnable. */
+		if (preempted || !previous_state)
+			become_runnable(wait, previous, change.now_ns);
+		else
+			wait->cause = blocking_cause(previous, &state->clocks, previous_state);
+	}
+	state = task_state_find(next);
+	if (state && state->clocks.wait.begin_ns)
+		end_wait(&change, state);
+	end_turn(&change);
+	return 0;
+}
+
+/*
+ * A call in user code goes on after a wait, and changes its user stack. So this runs as soon as a
+ * task is back on a CPU: at an event from Linux 6.16 on, and before that at a kprobe.
+ */
+shared_inline int task_resumes(void)
+{
+	struct task_state *state = task_state_find(bpf_get_current_task_btf());
+
+	if (state)
+		send_wanted_user_stack(state);
+	return 0;
+}
+
+SEC("?raw_tp")
+int ptool_resume(void *ctx)
+{
+	return task_resumes();
+}
+
+SEC("?kprobe")
+int ptool_resume_kp(void *ctx)
+{
+	return task_resumes();
+}
