@@ -62,6 +62,47 @@ static void timed(void)
 	printf("took %ld\n", ended_ns - began_ns);
 }
 
+/* Two threads pass a byte back and forth, so each read waits for a moment. */
+static void volley(int from, int to)
+{
+	char byte = 0;
+
+	for (long i = 0; i < second; i++)
+		must(write(to, &byte, 1) == 1 && read(from, &byte, 1) == 1);
+}
+
+static void *return_volleys(void *ends)
+{
+	char byte;
+
+	for (long i = 0; i < second; i++)
+		must(read(((int *)ends)[0], &byte, 1) == 1 &&
+		     write(((int *)ends)[1], &byte, 1) == 1);
+	return NULL;
+}
+
+static void *play_volleys(void *unused)
+{
+	int there[2], back[2], ends[2];
+	pthread_t partner;
+
+	must(pipe(there) == 0 && pipe(back) == 0);
+	ends[0] = there[0];
+	ends[1] = back[1];
+	must(pthread_create(&partner, NULL, return_volleys, ends) == 0);
+	volley(back[0], there[1]);
+	pthread_join(partner, NULL);
+	return unused;
+}
+
+static void volleys(void)
+{
+	long began = now_ns();
+
+	in_threads(first, play_volleys);
+	printf("took %ld\n", now_ns() - began);
+}
+
 static void children(void)
 {
 	for (long i = 0; i < first; i++) {
@@ -92,6 +133,8 @@ int main(int argc, char **argv)
 		{ "timed", timed,
 		  "T N: N calls in each of T threads, printing the ns that those took" },
 		{ "threads", threads, "T N: N calls in each of T threads" },
+		{ "volleys", volleys,
+		  "P N: P pairs of threads pass a byte there and back N times, printing the ns" },
 		{ "children", children, "C N: N calls in each of C children" },
 		{ "sleeps", sleeps, "N MS: N calls of nanosleep, printing the ns that each took" },
 		{},
