@@ -92,6 +92,7 @@ TEST(lazy_kallsyms_agrees_with_the_whole_table)
 
 	assert_int_equal(kallsyms_load(file.path, ALIAS_PERF, &whole), 0);
 	assert_int_equal(lazy_kallsyms_open(file.path, &lazy), 0);
+	assert_true(lazy_kallsyms_read_ahead(lazy, KERNEL_START + 20000));
 	for (uint64_t address = KERNEL_START - 16; address < end + 64; address += 8) {
 		assert_int_equal(lazy_kallsyms_find(lazy, address, &found), 0);
 		assert_string_equal(found ? found->name : "", name_at(whole, address));

@@ -1,6 +1,7 @@
 #include "util/symbols/kallsyms_lazy.h"
 
 #include <fcntl.h>
+#include <pthread.h>
 #include <string.h>
 
 #include "util/base/error.h"
@@ -27,12 +28,23 @@ struct lazy_kallsyms {
 	bool own_lines_ended;
 	VEC(struct piece) pieces;
 	struct symtab *loaded; /* once it is parsed */
+	bool reading_ahead; /* then all of the above is the reader's */
+	pthread_t reader;
+	uint64_t ahead_address;
 };
+
+static void wait_for_reader(struct lazy_kallsyms *symbols)
+{
+	if (symbols->reading_ahead)
+		pthread_join(symbols->reader, NULL);
+	symbols->reading_ahead = false;
+}
 
 void lazy_kallsyms_close(struct lazy_kallsyms *symbols)
 {
 	if (!symbols)
 		return;
+	wait_for_reader(symbols);
 	vec_for_each(piece, &symbols->pieces) {
 		free(piece->text);
 		symtab_destroy(piece->table);
@@ -131,10 +143,37 @@ static int read_piece(struct lazy_kallsyms *symbols)
 	return cut ? add_piece(symbols, strchrnul(cut, '\n'), cut) : 0;
 }
 
+static int read_up_to(struct lazy_kallsyms *symbols, uint64_t address)
+{
+	int err = 0;
+
+	while (!err && !symbols->own_lines_ended && symbols->rest_address <= address)
+		err = read_piece(symbols);
+	return err;
+}
+
+/* After a failure, the lookup that needs those lines tries again and reports it. */
+static void *run_reader(void *context)
+{
+	struct lazy_kallsyms *symbols = context;
+
+	read_up_to(symbols, symbols->ahead_address);
+	return NULL;
+}
+
+bool lazy_kallsyms_read_ahead(struct lazy_kallsyms *symbols, uint64_t address)
+{
+	wait_for_reader(symbols);
+	symbols->ahead_address = address;
+	symbols->reading_ahead = pthread_create(&symbols->reader, NULL, run_reader, symbols) == 0;
+	return symbols->reading_ahead;
+}
+
 uint64_t lazy_kallsyms_address_of(struct lazy_kallsyms *symbols, const char *name)
 {
 	autofree char *ending = text_format(" %s\n", name);
 
+	wait_for_reader(symbols);
 	for (size_t i = 0; ending; i++) {
 		char *text, *found;
 
@@ -179,13 +218,12 @@ int lazy_kallsyms_find(struct lazy_kallsyms *symbols, uint64_t address,
 {
 	size_t low = 0, high;
 	struct piece *piece;
+	int err;
 
-	while (!symbols->own_lines_ended && symbols->rest_address <= address) {
-		int err = read_piece(symbols);
-
-		if (err)
-			return err;
-	}
+	wait_for_reader(symbols);
+	err = read_up_to(symbols, address);
+	if (err)
+		return err;
 	for (high = symbols->pieces.count - 1; low < high;) {
 		size_t middle = high - (high - low) / 2;
 
@@ -201,6 +239,7 @@ int lazy_kallsyms_find(struct lazy_kallsyms *symbols, uint64_t address,
 int lazy_kallsyms_find_loaded(struct lazy_kallsyms *symbols, uint64_t address,
 			      const struct symbol **symbol)
 {
+	wait_for_reader(symbols);
 	while (!symbols->own_lines_ended || symbols->fd >= 0) {
 		int err = symbols->own_lines_ended ? read_more(symbols) : read_piece(symbols);
 

@@ -13,6 +13,9 @@ struct lazy_kallsyms;
 int lazy_kallsyms_open(const char *path, struct lazy_kallsyms **symbols);
 void lazy_kallsyms_close(struct lazy_kallsyms *symbols);
 
+/* Has a thread read up to an address. The next call waits for it. False if none was started. */
+bool lazy_kallsyms_read_ahead(struct lazy_kallsyms *symbols, uint64_t address);
+
 /* Of one of the kernel's own symbols; 0 if there is none. */
 uint64_t lazy_kallsyms_address_of(struct lazy_kallsyms *symbols, const char *name);
 

@@ -314,6 +314,19 @@ int machine_view(struct machine *machine, const struct sample *sample, struct ta
 	return view->comm ? 0 : -ENOMEM;
 }
 
+bool machine_read_kallsyms_ahead(struct machine *machine, const struct sample *sample)
+{
+	const struct mapping *mapping = space_find(&machine->kernel, sample->time, sample->ip);
+	struct binary *kernel = mapping ? mapping->binary : NULL;
+
+	if (!kernel || kernel->identity.kind != BINARY_KERNEL)
+		return false;
+	binary_open(kernel);
+	if (kernel->problem || kernel->cached_kallsyms)
+		return false;
+	return lazy_kallsyms_read_ahead(machine->binaries.kallsyms, mapping->end + kernel->shift);
+}
+
 int32_t machine_pid_of(const struct machine *machine, int32_t tid, uint64_t time)
 {
 	const struct recorded_task *task = task_at(machine, tid, time);

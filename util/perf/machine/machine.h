@@ -37,6 +37,9 @@ void machine_clear(struct machine *machine);
 /* The sample's task, which is added if it is new. */
 int machine_view(struct machine *machine, const struct sample *sample, struct task_view *view);
 
+/* If the kernel's sample needs the running kernel's symbols, starts to read them, and says so. */
+bool machine_read_kallsyms_ahead(struct machine *machine, const struct sample *sample);
+
 /* The process of a thread, or -1. */
 int32_t machine_pid_of(const struct machine *machine, int32_t tid, uint64_t time);
 

@@ -88,14 +88,11 @@ static size_t held_size(const struct sample *sample)
 	return sizeof(*sample) + (sample->depth + sample->user_words) * sizeof(uint64_t);
 }
 
-int order_add_sample(struct order *order, const struct sample *sample)
+static int hold_sample(struct sample_batch *batch, const struct sample *sample)
 {
 	size_t limit = sample->user_words ? BATCH_SIZE_WITH_STACKS : BATCH_SIZE;
-	struct sample_batch *batch = &order->newer;
 	char *end;
 
-	if (sample->time == TIME_LATEST)
-		return order->ops->sample(order, sample);
 	if (!batch->bytes && !(batch->bytes = malloc(BATCH_SIZE_WITH_STACKS)))
 		return fail_nomem();
 	if (batch->used + held_size(sample) > limit) {
@@ -110,8 +107,20 @@ int order_add_sample(struct order *order, const struct sample *sample)
 	if (sample->user_words)
 		memcpy(end, sample->user, sample->user_words * sizeof(uint64_t));
 	batch->used += held_size(sample);
-	see_time(order, sample->time);
 	return 0;
+}
+
+int order_add_sample(struct order *order, const struct sample *sample)
+{
+	if (sample->time == TIME_LATEST)
+		return order->ops->sample(order, sample);
+	see_time(order, sample->time);
+	return hold_sample(&order->newer, sample);
+}
+
+int order_postpone(struct order *order, const struct sample *sample)
+{
+	return hold_sample(&order->postponed, sample);
 }
 
 static int pass_piece(struct order *order, char *bytes, size_t size)
@@ -145,6 +154,11 @@ static int pass_samples(struct order *order, struct sample_batch *batch)
 	batch->used = batch->spilled.count = 0;
 	close_fd(&batch->spill);
 	return err;
+}
+
+int order_resume(struct order *order)
+{
+	return pass_samples(order, &order->postponed);
 }
 
 int order_end_round(struct order *order)
@@ -192,4 +206,5 @@ void order_clear(struct order *order)
 	vec_free(&order->records);
 	batch_clear(&order->older);
 	batch_clear(&order->newer);
+	batch_clear(&order->postponed);
 }

@@ -35,19 +35,24 @@ struct order {
 	VEC(struct held_record) records;
 	uint64_t serial;
 	struct sample_batch older, newer; /* the last round's, and this one's */
+	struct sample_batch postponed;
 	struct time_judge times;
 	uint64_t latest; /* the highest time so far */
 	uint64_t limit, last_limit; /* latest, at the end of the last round and of the one before */
 };
 
-#define ORDER_INIT(operations)                                            \
-	{                                                                 \
-		.ops = (operations), .older.spill = -1, .newer.spill = -1 \
+#define ORDER_INIT(operations)                                                                   \
+	{                                                                                        \
+		.ops = (operations), .older.spill = -1, .newer.spill = -1, .postponed.spill = -1 \
 	}
 
 /* What has no time is passed on at once. */
 int order_add_record(struct order *order, const struct record *record);
 int order_add_sample(struct order *order, const struct sample *sample);
+
+/* Takes back a sample that has been passed on. order_resume passes those on again. */
+int order_postpone(struct order *order, const struct sample *sample);
+int order_resume(struct order *order);
 
 int order_end_round(struct order *order);
 

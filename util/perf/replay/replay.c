@@ -16,6 +16,15 @@
 /* With intervals, this many records wait until their median gives a time to judge them by. */
 #define FIRST_RECORDS 3
 
+/* The kernel takes about as long to print its symbols as ptool takes over this many records. */
+#define KALLSYMS_RECORDS SIZE_OR_FUZZED(500000, 50)
+
+enum kallsyms_wait {
+	WAIT_NOT_BEGUN,
+	WAIT_RUNNING, /* kernel samples are postponed, while another thread reads the symbols */
+	WAIT_OVER,
+};
+
 struct replay {
 	struct reader *reader;
 	struct report *report;
@@ -29,6 +38,7 @@ struct replay {
 	struct time_judge times;
 	struct record first[FIRST_RECORDS];
 	size_t waiting;
+	enum kallsyms_wait kallsyms_wait;
 	uint64_t lost_records, lost_samples;
 	const struct itrace_options *itrace;
 	struct intel_pt *trace;
@@ -91,12 +101,34 @@ static int on_record(struct order *order, const struct record *record)
 	return machine_apply(&replay->machine, record);
 }
 
+/* Postponing ends by a count, and not when the symbols are there, so that results repeat. */
+static bool waits_for_kallsyms(struct replay *replay, const struct sample *sample)
+{
+	if (replay->kallsyms_wait == WAIT_NOT_BEGUN) {
+		/* A thread's row has the name of its last sample, so there the order matters. */
+		bool helps = replay->attribution.needs_sym && !sample->user_words &&
+			     !report_sorts_by(&replay->report->options, SORT_PID);
+
+		helps = helps && machine_read_kallsyms_ahead(&replay->machine, sample);
+		replay->kallsyms_wait = helps ? WAIT_RUNNING : WAIT_OVER;
+	}
+	return replay->kallsyms_wait == WAIT_RUNNING;
+}
+
+static int stop_waiting_for_kallsyms(struct replay *replay)
+{
+	replay->kallsyms_wait = WAIT_OVER;
+	return order_resume(&replay->order);
+}
+
 static int on_sample(struct order *order, const struct sample *sample)
 {
 	struct replay *replay = container_of(order, struct replay, order);
 	struct sample_sink *sink = &replay->attribution.sink;
 
 	origin(replay);
+	if (sample->mode == PERF_RECORD_MISC_KERNEL && waits_for_kallsyms(replay, sample))
+		return order_postpone(order, sample);
 	if (sample_is_deferred(sample))
 		return deferred_chains_add_sample(&replay->deferred, sample);
 	return sink->add(sink, sample);
@@ -107,6 +139,8 @@ static void on_passed(struct order *order, uint64_t time)
 {
 	struct replay *replay = container_of(order, struct replay, order);
 
+	if (replay->kallsyms_wait == WAIT_RUNNING)
+		return;
 	deferred_chains_forget(&replay->deferred, time);
 	if (!replay->trace)
 		machine_forget(&replay->machine, time);
@@ -319,6 +353,7 @@ static int take_or_keep_waiting(struct replay *replay, const struct record *reco
 static int take_all(struct replay *replay)
 {
 	const struct record *record = &replay->reader->record;
+	uint64_t taken = 0;
 	int err;
 
 	while ((err = reader_next(replay->reader)) > 0) {
@@ -328,6 +363,8 @@ static int take_all(struct replay *replay)
 				return err;
 		}
 		err = take_or_keep_waiting(replay, record);
+		if (!err && replay->kallsyms_wait == WAIT_RUNNING && ++taken == KALLSYMS_RECORDS)
+			err = stop_waiting_for_kallsyms(replay);
 		if (err)
 			return err;
 	}
@@ -337,6 +374,9 @@ static int take_all(struct replay *replay)
 	if (err)
 		return err;
 	err = order_finish(&replay->order);
+	if (err)
+		return err;
+	err = stop_waiting_for_kallsyms(replay);
 	if (err)
 		return err;
 	return deferred_chains_finish(&replay->deferred);
