@@ -23,6 +23,29 @@ def series(name, durations=(), **keys):
             "buckets": [[*edges, count] for edges, count in buckets.items()], **keys}
 
 
+def place(cause, ns, stack="", user_stack="", **keys):
+    """The stacks are names that spaces divide, innermost first."""
+    return {"cause": cause, "ns": ns, "stack": stack.split(), "user_stack": user_stack.split(),
+            **keys}
+
+
+def account(count, *places, faults=0, **causes):
+    """count equal calls. Times are per call; a cause that is not given is what its places take."""
+    placed = collections.Counter()
+    for each in places:
+        placed[each["cause"]] += each["ns"]
+    causes = {**placed, **causes}
+    return {"count": count, "duration_ns": sum(causes.values()), "faults": count * faults,
+            "causes": {cause: count * ns for cause, ns in causes.items()},
+            "places": [{**each, "ns": count * each["ns"]} for each in places]}
+
+
+def explained(name, *accounts, only_ran=(), **keys):
+    """A series of --why, for render(). only_ran are the durations of calls without an account."""
+    durations = [each["duration_ns"] for each in accounts for _ in range(each["count"])]
+    return series(name, [*durations, *only_ran], accounts=accounts, **keys)
+
+
 def measured(*all_series, **keys):
     return {"ptool": 1, "command": "latency", "engine": "fentry", "kernel": "6.12.0",
             "elapsed_ns": 10**9, "lost_events": 0, "series": list(all_series), **keys}

@@ -1,9 +1,12 @@
 """The text and JSON of "latency", from results with chosen figures."""
+import contextlib
 import json
+import os
 import re
+import tty
 
-from harness import equal
-from harness.results import intervals, measured, render, series, slow_call
+from harness import equal, run
+from harness.results import RENDER, intervals, lines, measured, render, series, slow_call
 
 US, MS = 1000, 1000_000
 
@@ -101,3 +104,30 @@ def test_json_is_a_line_per_interval_and_keeps_groups_and_slow_calls():
     written = [json.loads(line) for line in render("out.json", results).splitlines()]
     equal([result["series"][0].pop("avg_ns") for result in written], [504] * 3)
     equal(written, results)
+
+
+def test_a_terminal_gets_the_top_few_histograms():
+    found = [measured(*(series(f"f{number}", [1000 * number]) for number in range(2, 7)),
+                      series("f1", [5], slowest=[slow_call(5, "dd", ["outer"])]))]
+
+    def shown(text):
+        assert all(f"  f{number}\n" in text for number in range(1, 7)), text
+        assert "outer" in text
+        return re.findall(r"# (f\d)\S*\n# +DURATION +\|", text)
+
+    def on_terminal(*flags):
+        screen, terminal = os.openpty()
+        tty.setraw(terminal)
+        run(RENDER, "-", "--hide-empty", *flags, stdin=None, input=lines(found), stdout=terminal)
+        os.close(terminal)
+        text = b""
+        with contextlib.suppress(OSError), open(screen, "rb", buffering=0) as file:
+            while True:
+                text += file.read(4096)
+        return text.decode()
+
+    equal(shown(render("-", found)), ["f6", "f5", "f4", "f3", "f2", "f1"])
+    equal(shown(render("-", found, "--top=1")), ["f6"])
+    equal(shown(on_terminal()), ["f6", "f5", "f4"])
+    assert "top 3 of 6 series; --top N" in on_terminal()
+    equal(shown(on_terminal("--top=0")), [])

@@ -27,6 +27,7 @@ MISTAKES = {
     "--bucket-range 500ns": ["--bucket-range '500ns'", "-n"],
     "--bucket-range 1 --max-latency 5000": ["1024"],
     "--bucket-range 1 --min-latency 9 --max-latency 9": ["--max-latency '9'"],
+    "--top -1": ["--top '-1'", "all"],
     "--format yaml": ["--format 'yaml'", "json"],
     "-o x.folded": ["folded", "--why"],
     "-o no/such/x.json": ["no/such/x.json", "-o"],

@@ -14,7 +14,10 @@ static void merge_pairs(struct heatmap *map)
 		for (size_t row = 0; row < HEAT_ROWS; row++)
 			map->counts[column][row] =
 				map->counts[2 * column][row] + map->counts[2 * column + 1][row];
+		map->causes[column] = map->causes[2 * column];
+		account_add(&map->causes[column], &map->causes[2 * column + 1]);
 	}
+	memset(&map->causes[HALF], 0, sizeof(map->causes) / 2);
 	memset(&map->counts[HALF], 0, sizeof(map->counts) / 2);
 }
 
@@ -70,6 +73,14 @@ int heatmaps_add(struct heatmaps *maps, const char *label, const struct histogra
 		map->counts[maps->columns - 1][MIN(bucket / HEAT_ROW_BUCKETS, HEAT_ROWS - 1)] +=
 			histogram_get(histogram, bucket);
 	return 0;
+}
+
+void heatmaps_add_causes(struct heatmaps *maps, const char *label, const struct account *account)
+{
+	struct heatmap *map = find(maps, label);
+
+	if (map)
+		account_add(&map->causes[maps->columns - 1], account);
 }
 
 void heatmaps_clear(struct heatmaps *maps)

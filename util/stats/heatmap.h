@@ -13,6 +13,7 @@
 struct heatmap {
 	char *label;
 	uint64_t counts[HEAT_COLUMNS][HEAT_ROWS];
+	struct account causes[HEAT_COLUMNS]; /* --why */
 };
 
 /* The maps of a run's series, which share their columns. Zeroed is empty. */
@@ -29,6 +30,9 @@ void heatmaps_advance(struct heatmaps *maps, uint64_t end_ns);
 
 /* Adds to the open interval. Only the first HEAT_MAPS_MAX labels get a map. */
 int heatmaps_add(struct heatmaps *maps, const char *label, const struct histogram *histogram);
+
+/* The same for the time of those calls, by cause. */
+void heatmaps_add_causes(struct heatmaps *maps, const char *label, const struct account *account);
 
 /* NULL if the label has none. */
 const struct heatmap *heatmaps_find(const struct heatmaps *maps, const char *label);

@@ -7,6 +7,7 @@
 #include "util/render/html/page.h"
 
 PAGE_ASSET(flame_script, "flame.js");
+PAGE_ASSET(graph_script, "flame_graph.js");
 
 static const char *const unit_names[] = {
 	[FLAME_TEXT] = "text", [FLAME_NAME] = "name",	    [FLAME_COUNT] = "count",
@@ -58,21 +59,34 @@ static int add_frame(void *context, const struct call_path *path)
 	return 0;
 }
 
+const char *flame_graph_script(void)
+{
+	return graph_script;
+}
+
+json_t *flame_stacks(const struct calltree *tree, enum flame_unit weight)
+{
+	struct flat_tree flat = { json_array(), json_array() };
+
+	if (calltree_walk(tree, add_frame, &flat))
+		json_decref(take_ptr(flat.frames));
+	map_clear(&flat.positions, NULL);
+	return json_pack("{ss so so}", "unit", unit_names[weight], "names", flat.names, "frames",
+			 flat.frames);
+}
+
 void flame_add_view(struct flame *flame, const char *title, const struct calltree *tree,
 		    enum flame_unit weight, const struct flame_column *columns)
 {
-	struct flat_tree flat = { json_array(), json_array() };
-	json_t *heads = json_array();
+	json_t *view = flame_stacks(tree, weight), *heads = json_array();
 
-	flame->failed |= calltree_walk(tree, add_frame, &flat) != 0;
-	map_clear(&flat.positions, NULL);
 	for (; columns->title; columns++)
 		json_push(&heads, json_pack("{so ss}", "title", json_text(columns->title), "unit",
 					    unit_names[columns->unit]));
-	append(flame, &flame->views,
-	       json_pack("{so ss so so so s[]}", "title", json_text(title), "unit",
-			 unit_names[weight], "names", flat.names, "frames", flat.frames, "columns",
-			 heads, "rows"));
+	json_put(&view, "title", json_text(title));
+	json_put(&view, "columns", heads);
+	json_put(&view, "rows", json_array());
+	append(flame, &flame->views, view);
 }
 
 static json_t *make_cell(const struct flame_cell *cell)
@@ -96,9 +110,11 @@ void flame_add_row(struct flame *flame, const struct flame_cell *cells)
 
 int flame_write(FILE *out, const struct flame *flame, const char *title)
 {
+	const char *const scripts[] = { graph_script, flame_script, NULL };
+
 	if (flame->failed)
 		return fail_nomem();
-	return page_write(out, title, flame_script,
+	return page_write(out, title, scripts,
 			  json_pack("{sO* sO*}", "facts", flame->facts, "views", flame->views));
 }
 

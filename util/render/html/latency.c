@@ -1,5 +1,6 @@
 /* The page of "latency": distribution, percentiles, slowest calls and heat map. */
 #include "util/base/error.h"
+#include "util/model/band.h"
 #include "util/model/result_json.h"
 #include "util/render/common/labels.h"
 #include "util/render/common/writers.h"
@@ -7,6 +8,7 @@
 #include "util/stats/heatmap.h"
 
 PAGE_ASSET(latency_script, "latency.js");
+PAGE_ASSET(why_script, "why.js");
 
 /* What finds a series' heat map: its label without the task's name, which can change over time. */
 static char *heat_label(const struct series *series)
@@ -28,6 +30,11 @@ int latency_page_add_heat(struct heatmaps *heat, const struct result *interval)
 		label = heat_label(series);
 		if (!label || heatmaps_add(heat, label, &series->buckets))
 			return -ENOMEM;
+		if (interval->why) {
+			const struct band all = band_sums(series, BAND_ALL, 0);
+
+			heatmaps_add_causes(heat, label, &all.account);
+		}
 	}
 	return 0;
 }
@@ -45,6 +52,16 @@ static json_t *make_cells(const struct heatmap *map)
 		}
 	}
 	return cells;
+}
+
+/* For each column, the time of each cause. */
+static json_t *make_causes(const struct heatmap *map, size_t columns)
+{
+	json_t *list = json_array();
+
+	for (size_t column = 0; column < columns; column++)
+		json_push(&list, causes_to_json(&map->causes[column]));
+	return list;
 }
 
 static json_t *make_axes(const struct heatmaps *heat)
@@ -71,6 +88,10 @@ static json_t *make_series(const struct result *result, const struct heatmaps *h
 		json_put(&object, "label", label && key ? json_text(label) : NULL);
 		if (map)
 			json_put(&object, "heat", make_cells(map));
+		if (map && result->why)
+			json_put(&object, "heat_causes", make_causes(map, heat->columns));
+		if (object && result->why && why_page_add(object, result, series))
+			json_decref(take_ptr(object));
 		json_push(&list, object);
 	}
 	return list;
@@ -80,11 +101,14 @@ int latency_page_write(FILE *out, const struct document *document)
 {
 	const struct result *result = document->result;
 	const struct heatmaps *heat = document->heat;
+	const char *const scripts[] = { flame_graph_script(), why_script, latency_script, NULL };
 	json_t *data = json_description(result);
 
 	json_put(&data, "series", make_series(result, heat));
 	json_put(&data, "repeats", json_count(result->runs.count));
+	if (result->why)
+		json_put(&data, "causes", why_page_causes());
 	if (heat)
 		json_put(&data, "axes", make_axes(heat));
-	return page_write(out, "ptool latency", latency_script, data);
+	return page_write(out, "ptool latency", scripts, data);
 }

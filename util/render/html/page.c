@@ -19,7 +19,7 @@ static int write_escaped(const char *text, size_t size, void *out)
 	return 0;
 }
 
-int page_write(FILE *out, const char *title, const char *script, json_t *data)
+int page_write(FILE *out, const char *title, const char *const *scripts, json_t *data)
 {
 	guarded(json_decref) json_t *owned = data;
 
@@ -35,7 +35,9 @@ int page_write(FILE *out, const char *title, const char *script, json_t *data)
 		page_style);
 	if (!owned || json_dump_callback(owned, write_escaped, out, JSON_COMPACT))
 		return fail_nomem();
-	fprintf(out, "</script>\n<script>\n%s\n%s</script>\n</body>\n</html>\n", page_script,
-		script);
+	fprintf(out, "</script>\n<script>\n%s", page_script);
+	for (; *scripts; scripts++)
+		fprintf(out, "\n%s", *scripts);
+	fputs("</script>\n</body>\n</html>\n", out);
 	return 0;
 }

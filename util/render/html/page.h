@@ -4,6 +4,7 @@
 #include "util/base/macros.h"
 #include "util/model/calltree.h"
 #include "util/model/json.h"
+#include "util/model/result.h"
 
 /* Defines a string that holds a file of util/render/html/web. */
 #define PAGE_ASSET(name, file)                                                                  \
@@ -11,8 +12,17 @@
 		".byte 0\n.popsection");                                                        \
 	extern const char name[] __attribute__((visibility("hidden")))
 
-/* script draws the page from data, an object that is taken over and given a "title". */
-int page_write(FILE *out, const char *title, const char *script, json_t *data);
+/*
+ * The scripts, which end with NULL, draw the page from data. That is an object, which is taken over
+ * and given a "title".
+ */
+int page_write(FILE *out, const char *title, const char *const *scripts, json_t *data);
+
+/* For the pages of latency: adds to a series' object what the scripts need to show its causes. */
+int why_page_add(json_t *object, const struct result *result, const struct series *series);
+
+/* [key, words] of each cause, in their order. */
+json_t *why_page_causes(void);
 
 /*
  * The flame page has one or more views (one per event, say), each of which is a zoomable,
@@ -39,6 +49,10 @@ struct flame_cell {
 	const char *text;
 	double number;
 };
+
+/* The script that draws a flame graph, and a tree as that script takes it; NULL without memory. */
+const char *flame_graph_script(void);
+json_t *flame_stacks(const struct calltree *tree, enum flame_unit weight);
 
 /* Zeroed is empty. */
 struct flame {

@@ -76,55 +76,63 @@ function chart(id, width, across, up) {
 /**
  * Shares the calls out among columns of equal width on a logarithmic axis. The buckets themselves
  * double in width at each power of two, which would draw a false peak there.
- * @param {number[][]} buckets
- * @returns {number[][]} [low, high, count] too
+ * @param {number[][]} buckets [low, high, count], and any more amounts to share out
+ * @returns {number[][]} the same of each column
  */
 function evenColumns(buckets) {
   /** @type {Scale} */
   const octave = ns => Math.log2(Math.max(ns, 0.5));
   const first = octave(buckets[0][0]), span = octave(buckets[buckets.length - 1][1]) - first;
   const step = Math.max(span / MOST_COLUMNS, 1 / 64);
-  /** @type {Map<number, number>} */
-  const counts = new Map();
-  for (const [low, high, count] of buckets) {
+  /** @type {Map<number, number[]>} */
+  const sums = new Map();
+  for (const [low, high, ...amounts] of buckets) {
     const from = (octave(low) - first) / step, to = (octave(high) - first) / step;
     for (let column = Math.floor(from); column < to - 1e-9; column++) {
       const part = (Math.min(column + 1, to) - Math.max(column, from)) / (to - from);
-      counts.set(column, (counts.get(column) ?? 0) + count * part);
+      const before = sums.get(column) ?? [];
+      sums.set(column, amounts.map((amount, i) => (before[i] ?? 0) + amount * part));
     }
   }
-  return [...counts].map(([column, count]) =>
-    [2 ** (first + column * step), 2 ** (first + (column + 1) * step), count]);
+  return [...sums].map(([column, amounts]) =>
+    [2 ** (first + column * step), 2 ** (first + (column + 1) * step), ...amounts]);
 }
 
 /**
  * @param {Series} series
  * @param {number} width
  * @param {boolean} logCounts
+ * @returns {Node[]}
  */
 function distribution(series, width, logCounts) {
-  const columns = evenColumns(series.buckets), most = Math.max(1, ...columns.map(each => each[2]));
+  const columns = evenColumns(series.why ? bucketsWithCauses(series) : series.buckets);
+  const most = Math.max(1, ...columns.map(each => each[2]));
   const low = columns[0][0] / 1.1, high = columns[columns.length - 1][1] * 1.1;
   const x = logScale(low, high, PLOT.left, width - PLOT.right);
   const y = (logCounts ? logScale : linearScale)(0, most, FLOOR, PLOT.top);
   const counts = logCounts ? logTicks(1, most) : linearTicks(0, most);
   const svg = chart("distribution", width, logTicks(low, high).map(ns => [x(ns), duration(ns)]),
     counts.map(count => [y(count), count.toLocaleString("en-US", { notation: "compact" })]));
-  for (const [from, to, count] of columns) {
+  for (const [from, to, count, ...times] of columns) {
     // A single slow call among millions is what the reader is looking for: keep it visible.
     const place = { x: x(from), width: Math.max(x(to) - x(from) - 1, 1) };
     const height = Math.max(FLOOR - y(count), 2);
-    svg.append(make("rect", { class: "column", ...place, y: FLOOR - height, height }),
+    const box = { ...place, y: FLOOR - height, height };
+    svg.append(...series.why ? causeBoxes(box, times) : [make("rect", { class: "column", ...box })],
       withTip(make("rect", { class: "reach", ...place, y: PLOT.top, height: FLOOR - PLOT.top }),
         () => `${duration(from)} to ${duration(to)}\n${show(100 * count / series.count, "percent")}`
-          + ` of the calls, about ${show(Math.max(count, 1), "count")}`));
+          + ` of the calls, about ${show(Math.max(count, 1), "count")}${causeShares(times)}`));
   }
   for (const [index, name] of ["p50", "p90", "p99"].entries()) {
     const at = x(series[`${name}_ns`]), top = 9 + 11 * index;
     svg.append(make("line", { class: "marker", x1: at, x2: at, y1: top - 8, y2: FLOOR }),
       make("text", { class: "marker", x: at + 4, y: top }, name));
   }
-  return svg;
+  if (!series.why) return [svg];
+  const strip = causeStrip("shares", width, columns.map(([from, to, , ...times]) =>
+    ({ left: x(from), right: x(to), times, title: `${duration(from)} to ${duration(to)}` })));
+  markBands(strip, series.why, x);
+  return [svg, strip];
 }
 
 /** @param {number} count */
@@ -138,11 +146,12 @@ function heatColour(heat) {
 }
 
 /**
- * @param {number[][]} cells
+ * @param {Series} series
  * @param {Axes} axes
  * @param {number} width
  */
-function heatCard(cells, { times, durations }, width) {
+function heatCard(series, { times, durations }, width) {
+  const cells = series.heat ?? [];
   const rows = cells.map(cell => cell[1]), most = Math.max(...cells.map(cell => cell[2]));
   const low = durations[Math.max(Math.min(...rows) - 1, 0)];
   const high = durations[Math.min(Math.max(...rows) + 2, durations.length - 1)];
@@ -161,18 +170,44 @@ function heatCard(cells, { times, durations }, width) {
   const ramp = make("span");
   ramp.style.cssText = "width: 120px; height: 10px; background: "
     + `linear-gradient(to right, ${[0, 0.5, 1].map(heatColour)})`;
+  /** @type {Array<Record<string, number>>} */
+  const causes = series.heat_causes ?? [];
+  const strips = causes.map((each, column) => {
+    const [from, to] = times.slice(column), title = `${duration(from)} to ${duration(to)}`;
+    return { left: x(from), right: x(to), times: timesOf(each), title: `${title} into the run` };
+  });
   return card("Over time", [make("span", { class: "faint" }, "1"), ramp,
-    make("span", { class: "faint" }, callCount(most))], svg);
+    make("span", { class: "faint" }, callCount(most))],
+  svg, ...strips.length ? [causeStrip("history", width, strips)] : []);
 }
 
-/** @param {Array<Record<string, any>>} calls */
+/** @typedef {Record<string, any>} SlowCall */
+
+/**
+ * A column is left out if no call has its key.
+ * @type {Array<Column & {key: string, cell?: (call: SlowCall) => string}>}
+ */
+const SLOW_COLUMNS = [
+  { title: "duration", unit: "ns", key: "duration_ns" },
+  { title: "state", unit: "text", key: "unfinished",
+    cell: call => call.unfinished ? "unfinished" : "" },
+  { title: "began", unit: "seconds", key: "time_ns" },
+  { title: "CPU", unit: "id", key: "cpu" },
+  { title: "pid", unit: "id", key: "pid" },
+  { title: "tid", unit: "id", key: "tid" },
+  { title: "task", unit: "text", key: "comm" },
+  { title: "values", unit: "text", key: "values",
+    cell: call => Object.entries(call.values ?? {}).map(pair => pair.join(" = ")).join("\n") },
+  { title: "where the time went", unit: "text", key: "lines", cell: placesOfCall },
+  { title: "stack", unit: "text", key: "stack",
+    cell: call => [...call.stack, ...call.user_stack ?? []].join("\n") },
+];
+
+/** @param {SlowCall[]} calls */
 function slowestCard(calls) {
-  return card("Slowest calls", [], new Table("slowest", [
-    { title: "duration", unit: "ns" }, { title: "began", unit: "seconds" },
-    { title: "CPU", unit: "id" }, { title: "pid", unit: "id" }, { title: "tid", unit: "id" },
-    { title: "task", unit: "text" }, { title: "stack", unit: "text" },
-  ], calls.map(call => [call.duration_ns, call.time_ns, call.cpu, call.pid, call.tid, call.comm,
-    call.stack.join("\n")])).node);
+  const columns = SLOW_COLUMNS.filter(({ key }) => calls.some(call => key in call));
+  return card("Slowest calls", [], new Table("slowest", columns,
+    calls.map(call => columns.map(({ key, cell }) => cell ? cell(call) : call[key]))).node);
 }
 
 /**
@@ -191,14 +226,17 @@ function showSeries(series, axes, main) {
     main.append(make("p", { class: "warning" },
       series.count ? "Only the count and the total were measured."
         : series.unfinished ? "No call returned." : "No call was timed."));
+    if (series.slowest?.length) main.append(slowestCard(series.slowest));
     return;
   }
   const log = make("input", { id: "log", type: "checkbox" });
-  const plot = make("div", {}, distribution(series, width, false));
-  log.onchange = () => plot.replaceChildren(distribution(series, width, log.checked));
-  main.append(card("Distribution", [make("label", {}, log, " logarithmic counts")], plot));
+  const plot = make("div", {}, ...distribution(series, width, false));
+  log.onchange = () => plot.replaceChildren(...distribution(series, width, log.checked));
+  main.append(card("Distribution", [...series.why ? [causeLegend(series.why.all)] : [],
+    make("label", {}, log, " logarithmic counts")], plot));
+  if (series.why) showWhy(series.why, main);
   if (axes)
-    main.append(series.heat ? heatCard(series.heat, axes, width) : make("p", { class: "faint" },
+    main.append(series.heat ? heatCard(series, axes, width) : make("p", { class: "faint" },
       `Only the first ${axes.limit} series that had calls have a heat map.`));
   if (series.slowest?.length) main.append(slowestCard(series.slowest));
 }
@@ -232,6 +270,7 @@ function showLatencyPage() {
   const result = readData(), main = make("main");
   /** @type {Series[]} */
   const all = result.series;
+  learnCauses(result.causes ?? []);
   all.sort((a, b) => b.total_ns - a.total_ns);
   startPage(result.title, [["Kernel", result.kernel], ["Engine", result.engine],
     ["Elapsed", duration(result.elapsed_ns)], ["Lost events", show(result.lost_events, "count")],
