@@ -39,7 +39,7 @@ static int create_slower(const struct trace_options *options, struct sink *write
 		.threshold_ns = options->slower_ns,
 		.floor_ns = options->functions.threshold_ns,
 		.no_sleep_time = options->functions.engine.no_sleep_time,
-		.announce = renderer_find(RESULT_TRACE, options->output.format)->announce,
+		.take_tree = renderer_find(RESULT_TRACE, options->output.format)->take_tree,
 	};
 
 	return slower_create(&config, writer, slower);
@@ -70,7 +70,7 @@ static int trace(struct trace_options *options)
 
 	config->task_names = true;
 	config->monotonic = true;
-	config->off_cpu = config->tracing_cost = options->has_slower;
+	config->off_cpu = config->wakers = config->tracing_cost = options->has_slower;
 	err = output_open(&to, &output);
 	if (err)
 		return err;

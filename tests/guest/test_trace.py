@@ -188,8 +188,10 @@ def test_closed_pipe_ends_the_run_and_the_command():
 def test_slower_prints_three_trees_of_300():
     steps = ["naps", 99, "sleep", 300] * 3
     text = ptool("trace", "-G", NANOSLEEP, "--slower", "100ms", STEPS, *steps).stdout
-    trees = text.split("\n\n")[1:]
+    _, *trees, digest = text.split("\n\n")
     equal((len(trees), text.count(NANOSLEEP)), (3, 3))
+    assert re.search(r"PLACE\n# +3 +90\d ms  blocked in do_nanosleep < hrtimer_nanosleep, "
+                     r"woken by an? .*interrupt\n$", digest), digest
     for tree in trees:
         heading, first, *_, last = tree.splitlines()
         took, off_cpu = re.fullmatch(r"# steps, pid (\d+), tid \1, CPU 0, at \d+\.\d{6}: "
@@ -199,6 +201,26 @@ def test_slower_prints_three_trees_of_300():
         between(int(off_cpu), 299, int(took))
         assert first.endswith(f"|  {NANOSLEEP}() {{") and last.endswith("|  }"), tree
         assert " schedule() {" in tree and tree.count("{") == tree.count("}"), tree
+        assert re.search(r"/\* blocked for (299|300) ms, woken by an? .*interrupt", tree), tree
+
+
+@case("icount", also=["6.1"])
+def test_slower_names_the_waker_and_the_task_that_had_the_cpu():
+    """A task that is not traced answers the first read, and then competes with the second."""
+    os.mkfifo("ask")
+    os.mkfifo("answer")
+    with start("sh", "-c", "printf rival > /proc/$$/comm; exec 3<> answer; read line < ask; "
+               "sleep 0.05; echo >&3; while :; do :; done") as rival:
+        text = ptool("trace", "-T", "vfs_read", "--slower", "20ms", "sh", "-c",
+                     "echo > ask; read line < answer; "
+                     f"dd if=/dev/urandom of=/dev/null bs=2M count=1; kill -STOP {rival.pid}").stdout
+        rival.kill()
+    assert re.search(rf"vfs_read\(\);\n.*/\* blocked for \d\d\.\d ms, woken by rival \({rival.pid}\)"
+                     r", then runnable for ", text), text
+    of_dd, = (tree for tree in text.split("\n\n") if tree.startswith("# dd"))
+    assert re.search(rf"runnable for .* ms, preempted by rival \({rival.pid}\); \d+ times", of_dd), text
+    assert "blocked" not in of_dd, text
+    assert re.search(r"# +1 .* ms  blocked in vfs_read, woken by rival\n", text), text
 
 
 @case("icount")

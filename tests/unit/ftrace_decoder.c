@@ -63,6 +63,7 @@ static struct fixture {
 	uint32_t cpu;
 	char log[512];
 	uint64_t last_duration_ns;
+	struct call_event last_wait;
 	uint64_t counts[EVENT_LOSS + 1];
 	uint64_t (*true_duration)(uint32_t tid, uint64_t start_ns);
 } f;
@@ -76,6 +77,8 @@ static int take_event(struct sink *sink, const struct event *event)
 
 	(void)sink;
 	f.counts[event->type]++;
+	if (event->type == EVENT_OFF_CPU)
+		f.last_wait = event->call;
 	if (event->type > EVENT_UNFINISHED)
 		return 0;
 	depth = (uintptr_t)event->task->sink_data;
@@ -492,6 +495,57 @@ TEST(ptools_turn_is_taken_out_of_a_preempted_call_and_not_out_of_a_sleep)
 	leave(1, 'a', 0, called);
 	expect("1+a 1-a ");
 	assert_int_equal(f.last_duration_ns, 40 + 700);
+}
+
+static void wake_task(uint32_t waker, uint8_t flags, uint32_t sleeper)
+{
+	feed((struct record){ 305, flags, .tid = waker, { sleeper } }, 16);
+}
+
+static void assert_wait(enum wait_end end, uint32_t by_tid, uint64_t ns, uint64_t runnable_ns)
+{
+	assert_int_equal(f.last_wait.wait.end, end);
+	assert_int_equal(f.last_wait.wait.by_tid, by_tid);
+	assert_int_equal(f.last_wait.duration_ns, ns);
+	assert_int_equal(f.last_wait.wait.runnable_ns, runnable_ns);
+}
+
+TEST(a_wait_is_blocked_until_its_wake_up_and_then_runnable)
+{
+	static const uint64_t preempted = 0x100, asleep = 1;
+	static const uint8_t hard = 0x08, soft = 0x10;
+
+	reset();
+	f.config.off_cpu = f.config.wakers = true;
+	begin(&f.sink);
+	enter(1, 'a', 0);
+	for (uint8_t flags = 0; flags <= (hard | soft); flags += hard) {
+		switch_tasks(1, asleep, 2);
+		f.now += 500;
+		wake_task(3, flags, 1);
+		switch_tasks(2, asleep, 1);
+		if (flags)
+			assert_wait(flags & hard ? WAIT_WOKEN_BY_INTERRUPT : WAIT_WOKEN_BY_SOFTIRQ,
+				    0, 520, 10);
+		else
+			assert_wait(WAIT_WOKEN_BY_TASK, 3, 520, 10);
+	}
+	/* The waker was quicker than the sleeper's switch. */
+	wake_task(4, 0, 1);
+	switch_tasks(1, asleep, 2);
+	switch_tasks(2, asleep, 1);
+	assert_wait(WAIT_WOKEN_BY_TASK, 4, 10, 10);
+	/* It was preempted on its way to sleep. */
+	switch_tasks(1, preempted, 2);
+	wake_task(3, 0, 1);
+	switch_tasks(2, asleep, 1);
+	assert_wait(WAIT_PREEMPTED, 2, 20, 20);
+	/* One wake-up found it awake, and the run ends before another comes. */
+	wake_task(3, 0, 1);
+	switch_tasks(1, asleep, 2);
+	f.now += 70;
+	expect("1+a 1!a ");
+	assert_wait(WAIT_BLOCKED, 0, 70, 0);
 }
 
 #define STEPS 20000

@@ -32,7 +32,7 @@ static void stage_open(struct stage *stage, struct graph_layout layout, uint64_t
 static void stage_open_slower(struct stage *stage, struct slower_config config)
 {
 	stage_open(stage, (struct graph_layout){}, 0);
-	config.announce = graph_text_announce;
+	config.take_tree = graph_text_take_tree;
 	assert_int_equal(slower_create(&config, stage->text, &stage->slower), 0);
 	stage->cat.sink = stage->dd.sink = stage->slower;
 }
@@ -45,6 +45,9 @@ static void stage_close(struct stage *stage)
 	sink_destroy(stage->text);
 	capture_close(&stage->capture);
 }
+
+#define DIGEST \
+	"\n# the slow calls, by where each spent the most time\n#    CALLS      TOTAL  PLACE\n"
 
 #define STAGE scoped(stage_close) struct stage
 #define assert_text(stage, text) \
@@ -243,11 +246,90 @@ TEST(slow_trees_come_whole_and_fast_ones_not_at_all)
 		"\n# cat, pid 10, tid 11, CPU 0, at 0.000006: took 10.0 us, 8.00 us off the CPU\n"
 		" 0)               |  outer(n=1) {\n"
 		" 0)   9.000 us    |    inner();\n"
+		" 0)               |      /* blocked for 8.00 us */\n"
 		" 0)   10.000 us   |  }\n"
 		"\n# dd, pid 20, tid 20, CPU 0, at 0.000007: unfinished after 20.0 us, 0 ns "
 		"off the CPU\n"
 		" 0)               |  outer() {\n"
-		" 0)   0.100 us    |    inner();\n");
+		" 0)   0.100 us    |    inner();\n" DIGEST
+		"#        1    20.0 us  running in outer\n"
+		"#        1    10.0 us  blocked in inner < outer\n");
+}
+
+static void wait_for(struct player *player, uint64_t ns, uint64_t away_ns, struct wait wait)
+{
+	play(player,
+	     (struct event){
+		     EVENT_OFF_CPU, .time_ns = ns,
+		     .call = { .depth = player->depth, .duration_ns = away_ns, .wait = wait } });
+}
+
+TEST(waits_say_how_they_ended_and_the_digest_counts_them)
+{
+	static const struct function schedule = { .name = "schedule" };
+	const struct wait woken = { 500, "dd\033", 20, WAIT_WOKEN_BY_TASK };
+	const char *text;
+	STAGE s;
+
+	stage_open_slower(&s, (struct slower_config){ .floor_ns = 100 });
+	for (uint64_t start = 0; start < 30000; start += 10000) {
+		enter(&s.cat, start, &outer);
+		enter(&s.cat, start, &inner);
+		enter(&s.cat, start, &schedule);
+		wait_for(&s.cat, start + 8000, 8000, woken);
+		for (int depth = 0; depth < 3; depth++)
+			leave(&s.cat, start + 9000);
+	}
+	enter(&s.dd, 40000, &outer);
+	wait_for(&s.dd, 40500, 99, (struct wait){ .end = WAIT_WOKEN_BY_SOFTIRQ });
+	wait_for(&s.dd, 41000, 200, (struct wait){ .end = WAIT_WOKEN_BY_INTERRUPT });
+	wait_for(&s.dd, 47000, 5000, (struct wait){ 5000, "cat", 11, WAIT_PREEMPTED });
+	leave(&s.dd, 48000);
+	text = captured_last(&s.capture, s.slower);
+	assert_int_equal(
+		occurrences(text, "|      schedule();\n 0)               |        /* blocked "
+				  "for 7.50 us, woken by dd? (20), then runnable for 500 ns */\n"),
+		3);
+	assert_string_equal(
+		strstr(text, " 0)   8.000 us"),
+		" 0)   8.000 us    |  outer();\n"
+		" 0)               |    /* blocked for 200 ns, woken by an interrupt */\n"
+		" 0)               |    /* runnable for 5.00 us, preempted by cat (11) */\n" DIGEST
+		"#        3    27.0 us  blocked in inner < outer, woken by dd?\n"
+		"#        1    8.00 us  runnable, waiting for a CPU\n");
+}
+
+TEST(a_loop_is_folded_and_keeps_its_time)
+{
+	uint64_t now = 0;
+	STAGE s;
+
+	stage_open_slower(&s, (struct slower_config){});
+	enter(&s.cat, now, &outer);
+	for (int i = 0; i < 5; i++) {
+		enter(&s.cat, now, &inner);
+		for (int j = 0; j <= i; j++, now += 10)
+			leaf(&s.cat, now, &getattr, 10);
+		leave(&s.cat, now);
+		leaf(&s.cat, now, &getattr, i == 3 ? 900 : 10);
+		now += i == 3 ? 900 : 10;
+	}
+	for (int i = 0; i < 2; i++) {
+		enter(&s.cat, now, &inner);
+		leave_with(&s.cat, ++now, i);
+	}
+	leave(&s.cat, now);
+	assert_text(s,
+		    "\n# cat, pid 10, tid 11, CPU 0, at 0.000000: took 1.09 us, 0 ns off the CPU\n"
+		    " 0)               |  outer() {\n"
+		    " 0)               |    inner() { /* 5 times */\n"
+		    " 0)   0.150 us    |      getattr [overlay](); /* 15 times */\n"
+		    " 0)   0.150 us    |    }\n"
+		    " 0)   0.940 us    |    getattr [overlay](); /* 5 times, once 900 ns */\n"
+		    " 0)   0.001 us    |    inner(); /* = 0x0 */\n"
+		    " 0)   0.001 us    |    inner(); /* = 0x1 */\n"
+		    " 0)   1.092 us    |  }\n" DIGEST
+		    "#        1    1.09 us  running in getattr < outer\n");
 }
 
 static void leave_timed(struct player *player, uint64_t ns, uint64_t duration_ns,
@@ -274,7 +356,9 @@ TEST(a_call_is_slow_by_its_time_without_tracing)
 	leave_timed(&s.cat, 19000, 9000, 4000);
 	assert_text(s, "\n# cat, pid 10, tid 11, CPU 0, at 0.000010: took 9.00 us, 6.00 us off the "
 		       "CPU; about 6.00 us without tracing\n"
-		       " 0)   9.000 us    |  outer();\n");
+		       " 0)   9.000 us    |  outer();\n"
+		       " 0)               |    /* blocked for 6.00 us */\n" DIGEST
+		       "#        1    9.00 us  blocked in outer\n");
 }
 
 /* A stall, or an interrupt, came after the kernel had timed each call of inner. */
@@ -295,7 +379,7 @@ TEST(a_short_call_is_left_out_though_its_records_are_far_apart)
 		    "# left out: 2 calls, each under 1.00 us\n"
 		    " 0)               |  outer() {\n"
 		    " 0)   2.000 us    |    getattr [overlay]();\n"
-		    " 0)   8.000 us    |  }\n");
+		    " 0)   8.000 us    |  }\n" DIGEST "#        1    8.00 us  running in outer\n");
 }
 
 TEST(a_tree_past_the_cap_keeps_what_took_the_time)
@@ -315,7 +399,8 @@ TEST(a_tree_past_the_cap_keeps_what_took_the_time)
 		    "# left out: 200000 calls, each under 500 ns\n"
 		    " 0)               |  outer() {\n"
 		    " 0) @ 1000000 us  |    getattr [overlay]();\n"
-		    " 0) $ 1200000 us  |  }\n");
+		    " 0) $ 1200000 us  |  }\n" DIGEST
+		    "#        1     1.20 s  running in getattr < outer\n");
 }
 
 TEST(a_tree_at_the_cap_is_complete)
@@ -327,8 +412,8 @@ TEST(a_tree_at_the_cap_is_complete)
 	for (uint64_t i = 1; i < SLOWER_TREE_CALLS; i++)
 		leaf(&s.cat, i * 10, &inner, 5);
 	leave(&s.cat, NS_PER_SEC);
-	assert_int_equal(occurrences(captured_last(&s.capture, s.slower), "inner();"),
-			 SLOWER_TREE_CALLS - 1);
+	assert_non_null(strstr(captured_last(&s.capture, s.slower),
+			       "249.995 us  |    inner(); /* 49999 times */\n"));
 }
 
 int main(void)
@@ -345,6 +430,8 @@ int main(void)
 		cmocka_unit_test(function_lines_round_their_time_and_disarm_names),
 		cmocka_unit_test(each_mix_of_requests_to_reschedule_has_the_kernels_letter),
 		cmocka_unit_test(slow_trees_come_whole_and_fast_ones_not_at_all),
+		cmocka_unit_test(waits_say_how_they_ended_and_the_digest_counts_them),
+		cmocka_unit_test(a_loop_is_folded_and_keeps_its_time),
 		cmocka_unit_test(a_call_is_slow_by_its_time_without_tracing),
 		cmocka_unit_test(a_short_call_is_left_out_though_its_records_are_far_apart),
 		cmocka_unit_test(a_tree_past_the_cap_keeps_what_took_the_time),

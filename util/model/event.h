@@ -39,16 +39,39 @@ enum event_type {
 	EVENT_LOSS, /* this CPU's buffer dropped records; task is NULL */
 };
 
+/* How a time off the CPU ended. */
+enum wait_end {
+	WAIT_BLOCKED, /* no wake-up was seen */
+	WAIT_WOKEN_BY_TASK,
+	WAIT_WOKEN_BY_INTERRUPT,
+	WAIT_WOKEN_BY_SOFTIRQ,
+	WAIT_PREEMPTED, /* the task was runnable all along */
+};
+
+/* Its name lives as long as any task does. */
+struct wait {
+	uint64_t runnable_ns; /* the last part of it. Until then the task was blocked */
+	const char *by_comm; /* the waker, or the task that took the CPU; or NULL */
+	uint32_t by_tid;
+	enum wait_end end;
+};
+
 struct call_event {
 	const struct function *function;
 	const struct function *caller; /* EVENT_HIT, or EVENT_ENTER with retaddr; else NULL */
 	uint32_t depth; /* the task's open calls around this one */
-	uint64_t start_ns;
-	uint64_t duration_ns; /* EVENT_RETURN and EVENT_OFF_CPU, both less any EVENT_OWN_WORK */
-	uint64_t tracing_ns; /* if asked for, at depth 0: what tracing the calls inside it cost */
 	bool in_irq; /* the call began in a hard interrupt or an NMI */
 	bool has_value;
-	uint64_t value; /* the return value */
+	uint64_t start_ns;
+	uint64_t duration_ns; /* EVENT_RETURN and EVENT_OFF_CPU, both less any EVENT_OWN_WORK */
+	union {
+		struct {
+			/* If asked for, at depth 0: what tracing the calls inside it cost. */
+			uint64_t tracing_ns;
+			uint64_t value; /* the return value */
+		};
+		struct wait wait; /* EVENT_OFF_CPU, if asked for */
+	};
 	const char *arguments; /* "fd=0x1, flags=0" with args; else NULL */
 };
 

@@ -34,7 +34,7 @@ static const struct renderer renderers[] = {
 	{ RESULT_PROG_PROFILE, FORMAT_JSON, result_json_write },
 
 	{ RESULT_TRACE, FORMAT_TEXT, .create_sink = create_trace_text, .readable_in_part = true,
-	  .announce = graph_text_announce },
+	  .take_tree = graph_text_take_tree },
 	{ RESULT_TRACE, FORMAT_CHROME, .create_sink = create_trace_chrome },
 
 	{ RESULT_REPORT, FORMAT_TEXT, report_text_write },

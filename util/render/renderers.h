@@ -32,8 +32,8 @@ struct renderer {
 	/* A format that streams has a sink in place of write. */
 	int (*create_sink)(struct outfile *file, const struct trace_style *style,
 			   struct sink **sink);
-	/* Optional. Heads each tree of --slower. */
-	void (*announce)(struct sink *sink, const struct slow_tree *tree);
+	/* Optional. Takes each tree of --slower whole, in place of its events. */
+	int (*take_tree)(struct sink *sink, const struct slow_tree *tree);
 };
 
 /* The FORMAT_BITs that a kind has, for format_choose(). */

@@ -33,9 +33,11 @@ int function_table_create(const struct function_table_config *config, struct sin
 
 struct slow_tree {
 	const struct event *root; /* its EVENT_ENTER */
+	size_t events; /* from root on: the calls, and an EVENT_OFF_CPU for each wait */
 	uint64_t duration_ns;
 	uint64_t untraced_ns; /* that, less what tracing the calls inside it cost */
 	uint64_t off_cpu_ns;
+	bool no_sleep_time; /* its durations leave that out */
 	bool unfinished; /* it had lasted that long when its task or the run ended */
 	uint64_t left_out; /* calls that the tree no longer holds */
 	uint64_t floor_ns; /* all of those were shorter than this */
@@ -43,10 +45,10 @@ struct slow_tree {
 
 struct slower_config {
 	uint64_t threshold_ns; /* a slow call takes longer than this, less its tracing_ns */
-	uint64_t floor_ns; /* calls inside it that are shorter than this are left out */
+	uint64_t floor_ns; /* calls and waits inside it that are shorter than this are left out */
 	bool no_sleep_time; /* as the engine was told */
-	/* Optional. Called before each tree's events. */
-	void (*announce)(struct sink *next, const struct slow_tree *tree);
+	/* Optional. Takes each tree whole, and next then gets none of its events. */
+	int (*take_tree)(struct sink *next, const struct slow_tree *tree);
 };
 
 /*

@@ -71,11 +71,14 @@ static uint64_t shorter_length(const struct event *end)
 /*
  * If the event closes a call that is under the floor, drops that call's entry, and returns true.
  * As a rule the calls inside were shorter and are gone already. Any that are left move up a level.
+ * It returns true for a wait under the floor too.
  */
 static bool drop_if_short(struct held_tree *held, const struct event *event)
 {
 	struct event *entry, *last;
 
+	if (event->type == EVENT_OFF_CPU)
+		return event->call.duration_ns < held->floor_ns;
 	if (event->type == EVENT_ENTER || !event->call.depth || !held->events.count ||
 	    shorter_length(event) >= held->floor_ns)
 		return false;
@@ -106,9 +109,10 @@ static void make_room(struct held_tree *held)
 
 static int hold(struct held_tree *held, const struct event *event)
 {
+	bool adds_line = event->type == EVENT_ENTER || event->type == EVENT_OFF_CPU;
 	struct event copy = *event;
 
-	if (event->type == EVENT_ENTER && held->events.count >= EVENTS_MAX)
+	if (adds_line && held->events.count >= EVENTS_MAX)
 		make_room(held);
 	if (drop_if_short(held, event))
 		return 0;
@@ -130,8 +134,10 @@ static int pass_on_if_slow(const struct slower *slower, const struct held_tree *
 {
 	struct slow_tree tree = {
 		.root = held->events.items,
+		.events = held->events.count,
 		.duration_ns = end->call.duration_ns,
 		.off_cpu_ns = held->off_cpu_ns,
+		.no_sleep_time = slower->config.no_sleep_time,
 		.unfinished = end->type == EVENT_UNFINISHED,
 		.left_out = held->left_out,
 		.floor_ns = held->floor_ns,
@@ -150,8 +156,8 @@ static int pass_on_if_slow(const struct slower *slower, const struct held_tree *
 	tree.untraced_ns = traced_ns - MIN(end->call.tracing_ns, on_cpu_ns);
 	if (end->type == EVENT_MISSED || tree.untraced_ns <= slower->config.threshold_ns)
 		return 0;
-	if (slower->config.announce)
-		slower->config.announce(slower->next, &tree);
+	if (slower->config.take_tree)
+		return slower->config.take_tree(slower->next, &tree);
 	for (size_t i = 0; !err && i < held->events.count; i++)
 		err = slower->next->ops->event(slower->next, &held->events.items[i]);
 	return err;
@@ -190,9 +196,10 @@ static int take_event(struct sink *sink, const struct event *event)
 	case EVENT_UNFINISHED:
 		return take_call(slower, event);
 	case EVENT_OFF_CPU:
-		if (held)
-			held->off_cpu_ns += event->call.duration_ns;
-		return 0;
+		if (!held || !held->events.count)
+			return 0;
+		held->off_cpu_ns += event->call.duration_ns;
+		return hold(held, event);
 	case EVENT_OWN_WORK:
 		if (held)
 			held->own_ns += event->call.duration_ns;

@@ -40,6 +40,7 @@ struct ftrace_config {
 	bool monotonic; /* events' times are CLOCK_MONOTONIC, and not the cheaper local clock */
 	bool skewed; /* set by the engine, with monotonic: the CPUs' local clocks disagree */
 	bool off_cpu; /* send EVENT_OFF_CPU */
+	bool wakers; /* with off_cpu: fill in each one's wait */
 	bool task_names; /* fill in each task's comm and pid; else they may be "" and 0 */
 };
 

@@ -52,15 +52,15 @@ void frames_discount(struct thread *thread, uint64_t time_ns, uint64_t ns, uint6
 	}
 }
 
-int frames_send_pause(const struct calls *calls, struct thread *thread, enum event_type type,
-		      uint64_t ns, const struct event *when)
+struct event frames_pause(const struct thread *thread, enum event_type type, uint64_t ns,
+			  const struct event *when)
 {
 	struct event event = { .type = type, .cpu = when->cpu, .time_ns = when->time_ns };
 
 	event.call = (struct call_event){ .depth = frames_depth(thread),
 					  .start_ns = when->time_ns - ns,
 					  .duration_ns = ns };
-	return ns && event.call.depth ? frames_send(calls, thread, &event) : 0;
+	return event;
 }
 
 int frames_abandon(const struct calls *calls, struct thread *thread, int32_t kernel_depth,

@@ -56,6 +56,8 @@ struct thread {
 	uint64_t last_ns; /* of its latest call record */
 	uint32_t last_cpu;
 	uint64_t off_cpu_ns; /* when it left its CPU; or 0 */
+	uint64_t woken_ns; /* since when it has been runnable, unless the wait is WAIT_BLOCKED */
+	struct wait wait; /* what is known of its present or coming time off the CPU */
 	uint64_t ended_ns; /* or 0 */
 	uint64_t calls; /* that the kernel has recorded, shown or not */
 	struct preemption preemption;
@@ -131,9 +133,9 @@ bool frames_expects(const struct calls *calls, const struct thread *thread,
 /* The calls that were open before time_ns have lost that time, and that many calls, to ptool. */
 void frames_discount(struct thread *thread, uint64_t time_ns, uint64_t ns, uint64_t count);
 
-/* Sends an EVENT_OFF_CPU or EVENT_OWN_WORK that ends at when, if the thread is in a shown call. */
-int frames_send_pause(const struct calls *calls, struct thread *thread, enum event_type type,
-		      uint64_t ns, const struct event *when);
+/* An EVENT_OFF_CPU or EVENT_OWN_WORK that ends at when. Its depth is 0 outside the shown calls. */
+struct event frames_pause(const struct thread *thread, enum event_type type, uint64_t ns,
+			  const struct event *when);
 
 /* Completes the times of a closing event, in the runs that need more than the kernel's duration. */
 void frames_adjust(const struct calls *calls, const struct thread *thread,

@@ -79,6 +79,9 @@ static void switch_out(const struct calls *calls, struct thread *thread, bool ru
 	if (calls->config->off_cpu)
 		thread->off_cpu_ns = event->time_ns;
 	thread->preemption = (struct preemption){};
+	/* The record of its return from an earlier preemption may have been lost. */
+	if (thread->wait.end == WAIT_PREEMPTED)
+		thread->wait = (struct wait){};
 	if (!runnable)
 		return;
 	thread->preemption = (struct preemption){ event->time_ns, event->cpu, reader->total_ns };
@@ -105,20 +108,23 @@ static int switch_in(const struct calls *calls, struct thread *thread,
 		     const struct reader_time *reader, const struct event *event)
 {
 	uint64_t own_ns = wait_for_reader(calls, thread, reader, event->cpu);
-	uint64_t left_ns = thread->off_cpu_ns, away_ns;
-	int err;
+	struct event own = frames_pause(thread, EVENT_OWN_WORK, own_ns, event);
+	uint64_t left_ns = thread->off_cpu_ns;
+	uint64_t away_ns = event->time_ns - MIN(left_ns + own_ns, event->time_ns);
+	int err = 0;
 
 	/* Under no_sleep_time the kernel has left all of the wait out already. */
 	if (own_ns && !calls->config->no_sleep_time)
 		frames_discount(thread, thread->preemption.time_ns, own_ns, 0);
 	thread->preemption = (struct preemption){};
 	thread->off_cpu_ns = 0;
-	err = frames_send_pause(calls, thread, EVENT_OWN_WORK, own_ns, event);
+	if (own_ns && own.call.depth)
+		err = frames_send(calls, thread, &own);
 	/* A gap can hide a whole turn on a CPU. */
-	if (err || left_ns <= calls->lost_until_ns)
-		return err;
-	away_ns = event->time_ns - MIN(left_ns + own_ns, event->time_ns);
-	return frames_send_pause(calls, thread, EVENT_OFF_CPU, away_ns, event);
+	if (!err && left_ns > calls->lost_until_ns)
+		err = waits_send(calls, thread, away_ns, event);
+	thread->wait = (struct wait){};
+	return err;
 }
 
 static int decode_switch(struct threads *threads, const struct ftrace_layout *layout,
@@ -130,23 +136,31 @@ static int decode_switch(struct threads *threads, const struct ftrace_layout *la
 	const struct reader_time *reader = time_reader(threads, prev_tid, next_tid, event);
 	struct thread *prev = threads_get(threads, prev_tid, event->cpu);
 	struct thread *next = threads_get(threads, next_tid, event->cpu);
+	bool runnable = !(state & SWITCH_NOT_RUNNABLE);
 
 	if (!reader)
 		return -ENOMEM;
 	if (prev)
-		switch_out(threads->calls, prev, !(state & SWITCH_NOT_RUNNABLE), reader, event);
+		switch_out(threads->calls, prev, runnable, reader, event);
+	if (prev && runnable && threads->calls->config->wakers &&
+	    waits_note_preemption(threads, prev, next_tid, event))
+		return -ENOMEM;
 	if (state & SWITCH_DEAD && threads_end(threads, prev_tid, event->time_ns))
 		return -ENOMEM;
 	return next ? switch_in(threads->calls, next, reader, event) : 0;
 }
 
-static void decode_waking(struct threads *threads, const struct ftrace_layout *layout,
-			  const char *record, uint32_t cpu)
+static int decode_waking(struct threads *threads, const struct ftrace_layout *layout,
+			 const char *record, const struct event *event)
 {
-	struct thread *waker = threads_get(threads, field32(record, layout->tid), cpu);
+	uint32_t waker_tid = field32(record, layout->tid);
+	uint32_t woken_tid = field32(record, layout->waking.tid);
+	struct thread *waker = threads_get(threads, waker_tid, event->cpu);
+	struct thread *woken = threads_get(threads, woken_tid, event->cpu);
 
-	if (waker && field32(record, layout->waking.tid) == threads->own_tid)
+	if (waker && woken_tid == threads->own_tid)
 		wakeups_note_waking(waker);
+	return woken ? waits_note_waking(threads, woken, waker_tid, event) : 0;
 }
 
 int task_records_decode(struct threads *threads, const struct ftrace_layout *layout,
@@ -165,8 +179,7 @@ int task_records_decode(struct threads *threads, const struct ftrace_layout *lay
 	case RECORD_SWITCH:
 		return decode_switch(threads, layout, record, event);
 	case RECORD_WAKING:
-		decode_waking(threads, layout, record, event->cpu);
-		return 0;
+		return decode_waking(threads, layout, record, event);
 	default:
 		return 0;
 	}

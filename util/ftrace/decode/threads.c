@@ -193,8 +193,10 @@ static int end_last_wait(const struct threads *threads, struct thread *thread, u
 
 	if (thread->off_cpu_ns <= threads->calls->lost_until_ns || thread->off_cpu_ns >= end_ns)
 		return 0;
-	return frames_send_pause(threads->calls, thread, EVENT_OFF_CPU, end_ns - thread->off_cpu_ns,
-				 &end);
+	/* A wake-up from before it left the CPU was for an earlier attempt to sleep. */
+	if (thread->woken_ns < thread->off_cpu_ns)
+		thread->wait = (struct wait){};
+	return waits_send(threads->calls, thread, end_ns - thread->off_cpu_ns, &end);
 }
 
 int threads_finish(struct threads *threads, uint64_t now_ns)
@@ -220,4 +222,5 @@ void threads_clear(struct threads *threads)
 	map_clear(&threads->by_key, NULL);
 	vec_free(&threads->ended);
 	vec_free(&threads->reader_times);
+	intern_pool_clear(&threads->names);
 }

@@ -11,6 +11,14 @@ struct reader_time {
 	bool running;
 };
 
+#define STRANGERS 64
+
+/* A task that the run does not follow, and that ended a wait or had a CPU. */
+struct stranger {
+	struct task task;
+	uint64_t described_ns;
+};
+
 /* Ids are the kernel's global ones. */
 struct threads {
 	const struct calls *calls;
@@ -20,6 +28,8 @@ struct threads {
 	uint64_t listed_ns; /* the tasks that were followed from the start were born by then */
 	uint64_t changed_ids; /* followed threads that called execve, and were not their leader */
 	VEC(struct reader_time) reader_times; /* by CPU */
+	struct stranger strangers[STRANGERS]; /* by a hash of their ids */
+	struct intern_pool names; /* of the tasks that waits blame */
 	/* Fills in the pid and the name of a task that was there before the run; or NULL. */
 	void (*describe)(struct task *task);
 };
@@ -64,6 +74,18 @@ int threads_finish(struct threads *threads, uint64_t now_ns);
 
 /* Forgets every task, and tells the sink. */
 void threads_clear(struct threads *threads);
+
+/* A waking can come just before the thread leaves its CPU, as well as after. */
+int waits_note_waking(struct threads *threads, struct thread *thread, uint32_t waker_tid,
+		      const struct event *event);
+
+/* The thread leaves its CPU to another, though it could run on. */
+int waits_note_preemption(struct threads *threads, struct thread *thread, uint32_t next_tid,
+			  const struct event *event);
+
+/* Sends the EVENT_OFF_CPU of a wait that ends at when, if the thread is in a shown call. */
+int waits_send(const struct calls *calls, struct thread *thread, uint64_t ns,
+	       const struct event *when);
 
 /*
  * Takes a record about a task's start, name, waking, switch or end, and ignores any other kind.

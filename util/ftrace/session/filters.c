@@ -235,8 +235,13 @@ int filters_record_own_work(struct session *session, const struct global_ids *id
 	if (session->config->tracer != FTRACE_GRAPH)
 		return 0;
 	err = record_own_switches(session, ids->own);
-	if (err || !ftrace_sees_wakeups(session->config))
+	if (err)
 		return err;
+	/* These include ptool's own, since it is among the tasks whose events are recorded. */
+	if (session->config->wakers)
+		return session_set_event(session, RECORD_WAKING, true);
+	if (!ftrace_sees_wakeups(session->config))
+		return 0;
 	snprintf(condition, sizeof(condition), "pid == %" PRIu32, ids->own);
 	return record_if(session, RECORD_WAKING, condition);
 }

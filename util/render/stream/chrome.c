@@ -10,6 +10,7 @@
 #include "util/base/map.h"
 #include "util/model/result_json.h"
 #include "util/render/common/put.h"
+#include "util/render/stream/slow_tree.h"
 
 /* What only a call's entry knows. */
 struct entry_details {
@@ -114,6 +115,15 @@ static void open_event(struct chrome *chrome, char phase, const char *name,
 	put_number(chrome->out, track->tid, 0, ' ');
 }
 
+/* Leaves the event open. */
+static void open_slice(struct chrome *chrome, const char *name, const struct track *track,
+		       uint64_t start_ns, uint64_t ns)
+{
+	open_event(chrome, 'X', name, track);
+	put_microseconds(chrome->out, ",\"ts\":", start_ns);
+	put_microseconds(chrome->out, ",\"dur\":", ns);
+}
+
 static void open_args(FILE *out, const struct event *event)
 {
 	put_text(out, ",\"args\":{\"cpu\":");
@@ -150,9 +160,7 @@ static void close_call(struct chrome *chrome, struct track *track, const struct 
 
 	if (event->type == EVENT_MISSED || ns < chrome->threshold_ns)
 		return;
-	open_event(chrome, 'X', call->function->name, track);
-	put_microseconds(chrome->out, ",\"ts\":", call->start_ns);
-	put_microseconds(chrome->out, ",\"dur\":", ns);
+	open_slice(chrome, call->function->name, track, call->start_ns, ns);
 	open_args(chrome->out, event);
 	put_arg(chrome, "module", call->function->module);
 	put_arg(chrome, "arguments", arguments);
@@ -162,6 +170,35 @@ static void close_call(struct chrome *chrome, struct track *track, const struct 
 	else if (call->has_value)
 		fprintf(chrome->out, ",\"retval\":\"0x%" PRIx64 "\"", call->value);
 	put_text(chrome->out, "}}");
+}
+
+static void end_wait(struct chrome *chrome, const struct event *event, bool names_culprit)
+{
+	const struct wait *wait = &event->call.wait;
+
+	open_args(chrome->out, event);
+	if (names_culprit)
+		put_arg(chrome, "by", wait_culprit(wait));
+	if (names_culprit && wait->by_comm)
+		fprintf(chrome->out, ",\"by_tid\":%u", wait->by_tid);
+	put_text(chrome->out, "}}");
+}
+
+static void put_wait(struct chrome *chrome, const struct track *track, const struct event *event)
+{
+	const struct call_event *call = &event->call;
+	uint64_t blocked_ns = call->duration_ns - call->wait.runnable_ns;
+	bool preempted = call->wait.end == WAIT_PREEMPTED;
+
+	if (blocked_ns) {
+		open_slice(chrome, "(blocked)", track, call->start_ns, blocked_ns);
+		end_wait(chrome, event, !preempted);
+	}
+	if (call->wait.runnable_ns) {
+		open_slice(chrome, "(runnable)", track, call->start_ns + blocked_ns,
+			   call->wait.runnable_ns);
+		end_wait(chrome, event, preempted);
+	}
 }
 
 /* Leaves the event and its args open. */
@@ -234,6 +271,8 @@ static int take_task_event(struct chrome *chrome, const struct event *event)
 		return open_call(track, &event->call);
 	if (event->type == EVENT_HIT)
 		put_hit(chrome, track, event);
+	else if (event->type == EVENT_OFF_CPU)
+		put_wait(chrome, track, event);
 	else if (event->type == EVENT_STACK)
 		put_stack(chrome, track, event);
 	else
@@ -250,7 +289,7 @@ static int take_event(struct sink *sink, const struct event *event)
 		put_loss(chrome, event);
 	else if (event->type == EVENT_TASK_END)
 		end_track(chrome, event->task);
-	else if (event->type != EVENT_OFF_CPU && event->type != EVENT_OWN_WORK)
+	else if (event->type != EVENT_OWN_WORK)
 		err = take_task_event(chrome, event);
 	return chrome->out_of_memory ? fail_nomem() : err;
 }

@@ -168,14 +168,13 @@ void graph_put_line(FILE *out, const struct graph_layout *layout, enum graph_sha
 		    const struct event *event)
 {
 	put_context(out, layout, event);
-	if (shape == GRAPH_OPEN)
+	if (shape == GRAPH_OPEN || shape == GRAPH_COMMENT)
 		put_text(out, "              |  ");
 	else
 		put_duration(out, event->call.duration_ns);
 	put_spaces(out, event->call.depth * INDENT);
 	if (shape == GRAPH_OPEN || shape == GRAPH_LEAF)
 		put_call(out, layout, &event->call, shape == GRAPH_LEAF);
-	else
+	else if (shape != GRAPH_COMMENT)
 		put_return(out, layout, &event->call, shape == GRAPH_NAMED_CLOSE);
-	put_char(out, '\n');
 }

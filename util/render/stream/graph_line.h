@@ -19,9 +19,12 @@ enum graph_shape {
 	GRAPH_LEAF, /* "name();", from an EVENT_ENTER that was given its duration and value */
 	GRAPH_CLOSE, /* "}" */
 	GRAPH_NAMED_CLOSE, /* the same, with the name in a comment */
+	GRAPH_COMMENT, /* only the columns and the indent, for the caller to go on from */
 };
 
 void graph_put_heading(FILE *out, const struct graph_layout *layout);
+
+/* Leaves the line open, so that a comment can follow. */
 void graph_put_line(FILE *out, const struct graph_layout *layout, enum graph_shape shape,
 		    const struct event *event);
 

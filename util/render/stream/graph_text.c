@@ -4,12 +4,11 @@
  */
 #include "util/render/stream/sinks.h"
 
-#include <inttypes.h>
 #include <string.h>
 
 #include "util/base/error.h"
-#include "util/base/number.h"
 #include "util/render/common/put.h"
+#include "util/render/stream/slow_tree.h"
 #include "util/render/stream/trace_fields.h"
 
 #define QUEUE_SIZE 4096
@@ -39,6 +38,7 @@ struct graph_text {
 	uint64_t printed; /* these three count lines */
 	uint64_t queued;
 	uint64_t queued_at_flush;
+	struct digest digest;
 	struct line queue[QUEUE_SIZE];
 	struct cpu_state cpus[];
 };
@@ -68,6 +68,7 @@ static void print_line(struct graph_text *text, struct cpu_state *cpu, const str
 		cpu->open[call->depth] = shape == GRAPH_OPEN ? call->function : NULL;
 	}
 	graph_put_line(text->out, &text->layout, shape, &line->event);
+	put_char(text->out, '\n');
 }
 
 /* Prints the lines before number due, whatever may follow them, and then those that are ready. */
@@ -161,31 +162,16 @@ static int take_event(struct sink *sink, const struct event *event)
 	return err;
 }
 
-static void describe_tree(FILE *out, const struct slow_tree *tree)
-{
-	const struct task *task = tree->root->task;
-
-	put_text(out, "\n# ");
-	put_name(out, task->comm);
-	fprintf(out, ", pid %u, tid %u, CPU %u, at ", task->pid, task->tid, tree->root->cpu);
-	trace_put_time(out, tree->root->time_ns, 0);
-	fprintf(out, ": %s %s, %s off the CPU", tree->unfinished ? "unfinished after" : "took",
-		format_duration(tree->duration_ns).text, format_duration(tree->off_cpu_ns).text);
-	if (tree->untraced_ns < tree->duration_ns)
-		fprintf(out, "; about %s without tracing", format_duration(tree->untraced_ns).text);
-	put_char(out, '\n');
-	if (tree->left_out)
-		fprintf(out, "# left out: %" PRIu64 " calls, each under %s\n", tree->left_out,
-			format_duration(tree->floor_ns).text);
-}
-
-void graph_text_announce(struct sink *sink, const struct slow_tree *tree)
+int graph_text_take_tree(struct sink *sink, const struct slow_tree *tree)
 {
 	struct graph_text *text = text_of(sink);
+	scoped(tree_lines_clear) tree_line_list lines = {};
 
-	print_queue(text, text->queued);
-	memset(text->cpus, 0, text->layout.cpus * sizeof(*text->cpus));
-	describe_tree(text->out, tree);
+	/* With a time on each line, no two are the same. */
+	if (tree_lines_of(tree, !text->layout.verbose, &lines))
+		return -ENOMEM;
+	tree_put(text->out, &text->layout, tree, &lines);
+	return digest_add(&text->digest, tree, &lines);
 }
 
 /* An entry waits for its return through one batch at most, since its task may be asleep. */
@@ -211,6 +197,8 @@ static int snapshot(struct sink *sink, struct result *result __attribute__((unus
 	struct graph_text *text = text_of(sink);
 
 	print_queue(text, last ? text->queued : 0);
+	if (last)
+		digest_put(text->out, &text->digest);
 	return 0;
 }
 
@@ -220,6 +208,7 @@ static void destroy(struct sink *sink)
 
 	for (; text->printed < text->queued; text->printed++)
 		free((char *)oldest(text)->event.call.arguments);
+	digest_clear(&text->digest);
 	free(text);
 }
 

@@ -16,8 +16,8 @@
 int graph_text_create(struct outfile *file, const struct graph_layout *layout,
 		      uint64_t threshold_ns, struct sink **sink);
 
-/* Heads the tree whose events follow. */
-void graph_text_announce(struct sink *sink, const struct slow_tree *tree);
+/* Prints a tree of --slower. The text then ends with a digest of the trees. */
+int graph_text_take_tree(struct sink *sink, const struct slow_tree *tree);
 
 struct function_layout {
 	unsigned int online_cpus; /* for the header */
