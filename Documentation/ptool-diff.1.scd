@@ -30,6 +30,20 @@ The verdict is *slower* or *faster* (*more* or *fewer* for the count) if the
 interval excludes zero, and else *inconclusive*. If either file has a single run,
 *diff* says that it can't judge noise, and every verdict is *inconclusive*.
 
+## Causes
+
+If both results were measured with *latency --why*, each series also gets the time per
+call of each cause, for all calls, the typical ones and the tail. These are judged as the
+figures are. A line for each of the three then says which cause grew by the most time,
+among those whose growth is beyond noise; with a single run, among all:
+
+```
+  grew most in the tail: asleep, +20.0 ms per call
+```
+
+Each run has its own tail. It is the calls past *--slower* if all runs had the same time
+for that, and else the slowest 1%. Places are not compared.
+
 ## Runs
 
 A result of *--repeat* holds several runs. So does a file of results joined with

@@ -122,12 +122,34 @@ so the trees of different tasks never interleave. A line heads each tree:
  0)   0.151 us    |    get_timespec64();
  0)               |    hrtimer_nanosleep() {
  ...
+ 0) @ 300012.3 us |        schedule();
+ 0)               |          /* blocked for 300 ms, woken by an interrupt, then runnable for 12.1 us */
+ ...
+
+# the slow calls, by where each spent the most time
+#    CALLS      TOTAL  PLACE
+#        3     901 ms  blocked in do_nanosleep < hrtimer_nanosleep, woken by an interrupt
 ```
 
 The CPU and the time are those at which the call began. A call that has lasted
 longer than _TIME_ when its task or the run ends is printed as far as it got, and
 its heading says *unfinished*. A call whose entry or return was lost to a full
 buffer has no known duration and is not printed; other losses leave gaps in its tree.
+
+A comment stands for each wait, below the call in which it happened. The task was
+*blocked* until it was woken, by a task (with its thread id), an interrupt or a soft
+interrupt, and then *runnable* until it got a CPU. A task that was *preempted* was
+runnable all along, and the comment names the task that took its CPU.
+
+Calls that repeat those just before them are folded into them, up to 16 in a row, as
+in a loop. Such a line ends with the number of *times*, and its duration is their sum;
+*once* gives the longest, if it took more than half of that. Calls with different CPUs,
+arguments or results stay apart, and *verbose* folds nothing.
+
+The digest at the end counts each slow call once, under the place where it spent the
+most time: blocked in a function, runnable, or running in the innermost function that
+had over half of its time on a CPU. *TOTAL* is the duration of those calls. The ten most
+frequent places are listed.
 
 Tracing a call costs more than most kernel functions take, so a call is judged by
 its time *without tracing*: its duration, less that cost for each traced call inside
@@ -138,9 +160,9 @@ cold are not allowed for, so a call of very many calls can still seem slow. The
 durations in the tree, and *thresh*, keep the cost in. A heading omits the figure
 when there is nothing to subtract.
 
-Memory is bounded by the calls in flight. A tree holds at most 50,000 calls, about
+Memory is bounded by the calls in flight. A tree holds at most 50,000 calls and waits, about
 10 MB. Past that it sheds its shortest calls, and a second heading line says how
-many, and how short. *thresh*=_US_ sheds the calls under _US_ from the start.
+many, and how short. *thresh*=_US_ sheds the calls and waits under _US_ from the start.
 
 # PTOOL'S OWN WORK
 
@@ -166,7 +188,8 @@ With *--format chrome*, or *-o* _FILE_*.json*, the output is in the Trace Event
 format, which Perfetto and chrome://tracing open. Each thread has a track, and so
 has each CPU's idle task. A call is a slice from its entry to its return, sleep
 included. With the function tracer it is an instant. *--slower* and *thresh* choose
-the calls as they do for text. A run that was cut short has the cause in a
+the calls as they do for text, and *--slower* adds the slices *(blocked)* and
+*(runnable)*, whose *by* is the waker or the task that took the CPU. A run that was cut short has the cause in a
 top-level key *cut_short*. The tests check the file's structure; it has not
 been opened in Perfetto.
 

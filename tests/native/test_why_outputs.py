@@ -144,7 +144,7 @@ def test_folded_stacks_of_the_tail():
     equal(stacks, {
         f"{call};[sleep];[woken by jbd2/vda1-8 in jbd2_journal_commit_transaction]":
             202 * 36_620 * US,
-        f"{call};[runqueue];[waiting for a CPU that gzip had]": 202 * 1100 * US,
+        f"{call};[runqueue];[gzip had the CPU]": 202 * 1100 * US,
         "fsync;[io]": 202 * 410 * US, "fsync;[running]": 202 * 70 * US})
 
 

@@ -722,6 +722,7 @@ int main(void)
 		cmocka_unit_test(a_split_part_continues_its_functions_call),
 		cmocka_unit_test(a_page_with_every_kind_of_header),
 		cmocka_unit_test(no_record_reaches_past_its_page),
+		cmocka_unit_test(a_wait_is_blocked_until_its_wake_up_and_then_runnable),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

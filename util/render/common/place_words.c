@@ -121,9 +121,26 @@ static void write_ender(FILE *out, const struct place *place, const char *ids)
 	write_telling(out, telling);
 }
 
+/* A narrow frame of a flame graph shows only the start of this, so the name comes early. */
+static void write_blame(FILE *out, const struct place *place, const char *ids)
+{
+	const struct culprit *by = &place->by;
+
+	if (!culprit_took_the_time(place))
+		write_ender(out, place, ids);
+	else if (by->kind == BY_CGROUP)
+		fprintf(out, "cgroup %s", by->name);
+	else if (by->kind == BY_INTERRUPT)
+		fputs(by->name, out);
+	else if (by->pid)
+		fprintf(out, "%s had the CPU", by->name);
+	else
+		fputs("idle CPU", out);
+}
+
 char *place_blame(const struct place *place)
 {
-	return make_phrase(culprit_took_the_time(place) ? write_taker : write_ender, place, "");
+	return make_phrase(write_blame, place, "");
 }
 
 /* A place, and how it reads without ids. A task that is started anew each time is one culprit. */

@@ -11,8 +11,8 @@
 
 /** @type {Record<string, string>} */
 const CAUSE_COLOURS = {
-  running: "#f7a55e", irq: "#e9d84f", runqueue: "#7fcf8a", throttled: "#b6c46a",
-  io: "#62aef2", lock: "#f27d85", futex: "#d397e8", sleep: "#9fdcdc",
+  running: "#f7a55e", irq: "#e9d84f", runqueue: "#7fcf8a", throttled: "#5fd0cd",
+  io: "#62aef2", lock: "#f27d85", futex: "#f2a6dc", sleep: "#b5a5f7",
 };
 const MIXED_COLOUR = "#cfd3da";
 const STRIP = { top: 4, height: 56, bottom: 22 };
@@ -166,7 +166,7 @@ function causesCard({ typical, tail }) {
     make("table", { id: "causes" }, make("thead", {}, head), body)));
 }
 
-/** A band's time on the wall clock. A frame that is nearly all one cause has its colour. */
+/** A band's time on the wall clock. A frame has its main cause's colour, paler if it has others. */
 class CauseGraph extends FlameGraph {
   /**
    * @param {string} id
@@ -199,8 +199,10 @@ class CauseGraph extends FlameGraph {
 
   /** @param {Frame} frame */
   colour(frame) {
-    const cause = this.timesIn(frame).findIndex(ns => ns >= 0.9 * frame.total);
-    return cause < 0 ? MIXED_COLOUR : causes[cause].colour;
+    const times = this.timesIn(frame), most = Math.max(...times);
+    const { colour } = causes[times.indexOf(most)];
+    const strength = Math.round(Math.max(200 * most / frame.total - 100, 0));
+    return strength < 100 ? `color-mix(in srgb, ${colour} ${strength}%, ${MIXED_COLOUR})` : colour;
   }
 
   /** @param {Frame} frame */
