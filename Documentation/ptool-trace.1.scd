@@ -138,8 +138,8 @@ buffer has no known duration and is not printed; other losses leave gaps in its 
 
 A comment stands for each wait, below the call in which it happened. The task was
 *blocked* until it was woken, by a task (with its thread id), an interrupt or a soft
-interrupt, and then *runnable* until it got a CPU. A task that was *preempted* was
-runnable all along, and the comment names the task that took its CPU.
+interrupt, and then *runnable* until it got a CPU. A task that was preempted was
+runnable all along, *behind* the task that had the CPU last; others may have had it too.
 
 Calls that repeat those just before them are folded into them, up to 16 in a row, as
 in a loop. Such a line ends with the number of *times*, and its duration is their sum;
@@ -189,7 +189,7 @@ format, which Perfetto and chrome://tracing open. Each thread has a track, and s
 has each CPU's idle task. A call is a slice from its entry to its return, sleep
 included. With the function tracer it is an instant. *--slower* and *thresh* choose
 the calls as they do for text, and *--slower* adds the slices *(blocked)* and
-*(runnable)*, whose *by* is the waker or the task that took the CPU. A run that was cut short has the cause in a
+*(runnable)*, whose *by* is the waker or the task that had the CPU. A run that was cut short has the cause in a
 top-level key *cut_short*. The tests check the file's structure; it has not
 been opened in Perfetto.
 

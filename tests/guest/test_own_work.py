@@ -22,7 +22,7 @@ def test_tracing_makes_no_fast_call_slow():
     text = ptool("trace", "-G", OPENAT, "-G", NANOSLEEP, "--slower", "80us", "-m", "2M",
                  STEPS, "opens", 1000, "sleep", 1).stdout
     trees = re.findall(r"took (.*), .*; about (.*) without tracing\n.*\| +(\w+)", text)
-    assert [root for _, _, root in trees] == [NANOSLEEP], re.findall("took.*", text)
+    assert [root for _, _, root in trees] == [NANOSLEEP], re.findall("took.*|runnable.*", text)
     took, untraced, _ = trees[0]
     between(nanoseconds(untraced), 950_000, nanoseconds(took) - 10_000)
 

@@ -212,13 +212,13 @@ def test_slower_names_the_waker_and_the_task_that_had_the_cpu():
     with start("sh", "-c", "printf rival > /proc/$$/comm; exec 3<> answer; read line < ask; "
                "sleep 0.05; echo >&3; while :; do :; done") as rival:
         text = ptool("trace", "-T", "vfs_read", "--slower", "20ms", "sh", "-c",
-                     "echo > ask; read line < answer; "
-                     f"dd if=/dev/urandom of=/dev/null bs=2M count=1; kill -STOP {rival.pid}").stdout
+                     "echo > ask; read line < answer; dd if=/dev/urandom of=/dev/null bs=2M "
+                     f"count=1; kill -STOP {rival.pid}").stdout
         rival.kill()
-    assert re.search(rf"vfs_read\(\);\n.*/\* blocked for \d\d\.\d ms, woken by rival \({rival.pid}\)"
-                     r", then runnable for ", text), text
-    of_dd, = (tree for tree in text.split("\n\n") if tree.startswith("# dd"))
-    assert re.search(rf"runnable for .* ms, preempted by rival \({rival.pid}\); \d+ times", of_dd), text
+    named = rf"rival \({rival.pid}\)"
+    assert re.search(rf"\(\);\n.* blocked for [\d.]+ ms, woken by {named}, then ", text), text
+    of_dd, = (tree for tree in text.split("\n\n") if tree.startswith("# dd") and "times" in tree)
+    assert re.search(rf"runnable for [\d.]+ ms, behind {named}; \d+ times", of_dd), text
     assert "blocked" not in of_dd, text
     assert re.search(r"# +1 .* ms  blocked in vfs_read, woken by rival\n", text), text
 

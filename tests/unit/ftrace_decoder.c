@@ -538,8 +538,8 @@ TEST(a_wait_is_blocked_until_its_wake_up_and_then_runnable)
 	/* It was preempted on its way to sleep. */
 	switch_tasks(1, preempted, 2);
 	wake_task(3, 0, 1);
-	switch_tasks(2, asleep, 1);
-	assert_wait(WAIT_PREEMPTED, 2, 20, 20);
+	switch_tasks(5, asleep, 1);
+	assert_wait(WAIT_PREEMPTED, 5, 20, 20);
 	/* One wake-up found it awake, and the run ends before another comes. */
 	wake_task(3, 0, 1);
 	switch_tasks(1, asleep, 2);

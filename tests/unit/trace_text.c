@@ -294,7 +294,7 @@ TEST(waits_say_how_they_ended_and_the_digest_counts_them)
 		strstr(text, " 0)   8.000 us"),
 		" 0)   8.000 us    |  outer();\n"
 		" 0)               |    /* blocked for 200 ns, woken by an interrupt */\n"
-		" 0)               |    /* runnable for 5.00 us, preempted by cat (11) */\n" DIGEST
+		" 0)               |    /* runnable for 5.00 us, behind cat (11) */\n" DIGEST
 		"#        3    27.0 us  blocked in inner < outer, woken by dd?\n"
 		"#        1    8.00 us  runnable, waiting for a CPU\n");
 }

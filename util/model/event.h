@@ -51,7 +51,7 @@ enum wait_end {
 /* Its name lives as long as any task does. */
 struct wait {
 	uint64_t runnable_ns; /* the last part of it. Until then the task was blocked */
-	const char *by_comm; /* the waker, or the task that took the CPU; or NULL */
+	const char *by_comm; /* the waker, or the task that had the CPU; or NULL */
 	uint32_t by_tid;
 	enum wait_end end;
 };

@@ -79,9 +79,7 @@ static void switch_out(const struct calls *calls, struct thread *thread, bool ru
 	if (calls->config->off_cpu)
 		thread->off_cpu_ns = event->time_ns;
 	thread->preemption = (struct preemption){};
-	/* The record of its return from an earlier preemption may have been lost. */
-	if (thread->wait.end == WAIT_PREEMPTED)
-		thread->wait = (struct wait){};
+	waits_note_switch_out(thread, runnable, event);
 	if (!runnable)
 		return;
 	thread->preemption = (struct preemption){ event->time_ns, event->cpu, reader->total_ns };
@@ -142,8 +140,9 @@ static int decode_switch(struct threads *threads, const struct ftrace_layout *la
 		return -ENOMEM;
 	if (prev)
 		switch_out(threads->calls, prev, runnable, reader, event);
-	if (prev && runnable && threads->calls->config->wakers &&
-	    waits_note_preemption(threads, prev, next_tid, event))
+	if (prev && waits_note_rival(threads, prev, next_tid, event))
+		return -ENOMEM;
+	if (next && waits_note_rival(threads, next, prev_tid, event))
 		return -ENOMEM;
 	if (state & SWITCH_DEAD && threads_end(threads, prev_tid, event->time_ns))
 		return -ENOMEM;

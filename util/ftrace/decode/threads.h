@@ -79,9 +79,14 @@ void threads_clear(struct threads *threads);
 int waits_note_waking(struct threads *threads, struct thread *thread, uint32_t waker_tid,
 		      const struct event *event);
 
-/* The thread leaves its CPU to another, though it could run on. */
-int waits_note_preemption(struct threads *threads, struct thread *thread, uint32_t next_tid,
-			  const struct event *event);
+void waits_note_switch_out(struct thread *thread, bool runnable, const struct event *event);
+
+/*
+ * The task that takes the thread's CPU, and later the one that gives it back. The switches between
+ * are not recorded. The last is blamed, since the first is often a kernel thread's short turn.
+ */
+int waits_note_rival(struct threads *threads, struct thread *thread, uint32_t tid,
+		     const struct event *event);
 
 /* Sends the EVENT_OFF_CPU of a wait that ends at when, if the thread is in a shown call. */
 int waits_send(const struct calls *calls, struct thread *thread, uint64_t ns,

@@ -59,15 +59,26 @@ int waits_note_waking(struct threads *threads, struct thread *thread, uint32_t w
 	return blame_task(threads, &thread->wait, waker_tid, event);
 }
 
-int waits_note_preemption(struct threads *threads, struct thread *thread, uint32_t next_tid,
-			  const struct event *event)
+void waits_note_switch_out(struct thread *thread, bool runnable, const struct event *event)
 {
-	thread->woken_ns = event->time_ns;
-	thread->wait = (struct wait){ .end = WAIT_PREEMPTED };
-	/* ptool's own turn is left out of the wait. */
-	if (!is_in_call(threads, thread) || !next_tid || next_tid == threads->own_tid)
+	if (runnable) {
+		thread->woken_ns = event->time_ns;
+		thread->wait = (struct wait){ .end = WAIT_PREEMPTED };
+	} else if (thread->wait.end == WAIT_PREEMPTED) {
+		/* The record of its return from an earlier preemption was lost. */
+		thread->wait = (struct wait){};
+	}
+}
+
+int waits_note_rival(struct threads *threads, struct thread *thread, uint32_t tid,
+		     const struct event *event)
+{
+	if (!is_in_call(threads, thread) || thread->wait.end != WAIT_PREEMPTED)
 		return 0;
-	return blame_task(threads, &thread->wait, next_tid, event);
+	/* ptool's own turn is left out of the wait. */
+	if (!tid || tid == threads->own_tid)
+		return 0;
+	return blame_task(threads, &thread->wait, tid, event);
 }
 
 int waits_send(const struct calls *calls, struct thread *thread, uint64_t ns,

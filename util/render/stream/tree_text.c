@@ -64,7 +64,7 @@ static void put_wait(FILE *out, const struct tree_line *line)
 	put_text(out, "/* ");
 	if (wait->end == WAIT_PREEMPTED) {
 		fprintf(out, "runnable for %s", format_duration(line->ns).text);
-		put_culprit(out, ", preempted by ", wait);
+		put_culprit(out, ", behind ", wait);
 	} else {
 		fprintf(out, "blocked for %s", format_duration(line->ns - line->runnable_ns).text);
 		put_culprit(out, ", woken by ", wait);
