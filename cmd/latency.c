@@ -209,6 +209,7 @@ static int measure(struct latency *latency)
 		.format = options->output.format,
 		.path = options->output.path,
 		.intervals = options->measure.intervals,
+		.why = options->measure.why,
 		.style = { .nanoseconds = options->nanoseconds,
 			   .hide_empty = options->hide_empty,
 			   .top = options->top,
