@@ -63,7 +63,7 @@ def beside(*argv: object) -> Iterator[list[str]]:
     output: list[str] = []
     before = links()
     tool = subprocess.Popen(list(map(str, argv)), stdout=subprocess.PIPE, text=True)
-    wait_for(lambda: links() >= before + 2, f"{argv[0]} to attach")
+    wait_for(lambda: links() > before, f"{argv[0]} to attach")
     time.sleep(1)
     yield output
     tool.send_signal(signal.SIGINT)

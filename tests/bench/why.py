@@ -34,7 +34,7 @@ def measure() -> dict[str, float]:
         "--why, to a call": to_call(around(*why, FUNCTION)),
         "funclatency, to a call": to_call(system_wide(peers() / "funclatency", FUNCTION)),
         "--why, to a call with a short wait": to_switch(around(*why, "vfs_read")),
-        "offcputime, to a switch": to_switch(system_wide(peers() / "offcputime", links_made=1)),
+        "offcputime, to a switch": to_switch(system_wide(peers() / "offcputime")),
         "--why, to a switch of other tasks": to_switch(around(*why, FUNCTION, "-p", os.getpid())),
         "runqlat, to a switch": to_switch(system_wide(peers() / "runqlat")),
     }

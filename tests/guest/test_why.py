@@ -58,13 +58,21 @@ EXPECTED = {
 }
 
 
+def is_planted(place, cause):
+    frame, culprit = EXPECTED[cause]
+    equal(place["cause"], cause)
+    assert not frame or has_frame(place["stack"], frame), place
+    assert culprit.items() <= place.get("by", {}).items(), place
+    assert cause == "irq" or f"by_{cause}" in place["user_stack"], place
+
+
 @case(machine="icount", also=["6.1", "newest-rt"])
 def test_each_cause():
     with slow_disk("completion_nsec=5000000"):
         series, times = planted("-T", f"{SLOW_CAUSES}:by_*", "--slowest", 1,
                                 SLOW_CAUSES, "each", 500)
     first = {}
-    for cause, (frame, culprit) in EXPECTED.items():
+    for cause in EXPECTED:
         found = series[f"by_{cause}"]
         equal(calls(found), (500, 0, 0))
         why = adds_up(found)
@@ -74,18 +82,17 @@ def test_each_cause():
         equal(why["typical"]["causes"]["running"], why["typical"]["total_ns"])
         assert not any(has_frame(place.get("user_stack", []), "hot_loop")
                        for place in why["typical"]["places"])
-        for place in (tail["places"][0], found["slowest"][0]["places"][0]):
-            equal(place["cause"], cause)
-            assert not frame or has_frame(place["stack"], frame), place
-            assert culprit.items() <= place.get("by", {}).items(), place
-            assert cause == "irq" or f"by_{cause}" in place["user_stack"], place
-        equal(sum(found["slowest"][0]["causes"].values()), found["max_ns"])
         first[cause] = tail["places"][0]
+        is_planted(first[cause], cause)
     assert first["running"]["sampled"] and first["running"]["user_stack"][0] == "hot_loop"
     assert "timer" in first["io"]["by"]["interrupt"], first["io"]
     assert "mutex" in first["lock"]["lock"], first["lock"]
     assert "hold_mutex" in first["futex"]["by"]["user_stack"], first["futex"]
     assert has_frame(first["sleep"]["by"]["stack"], "pipe_write"), first["sleep"]
+    for cause in EXPECTED:
+        slowest, = series[f"by_{cause}"]["slowest"]
+        equal(sum(slowest["causes"].values()), slowest["duration_ns"])
+        is_planted(slowest["places"][0], cause)
 
 
 @case(machine="icount")
