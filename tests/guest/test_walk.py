@@ -13,10 +13,12 @@ NEEDS = "bpf"
 def test_slow_reads():
     os.symlink(workload("server"), "server")
     page = (ROOT / "Documentation" / "slow-reads.md").read_text()
-    tail, who, inside, _, _, verdict = (
+    tail, why, who, inside, _, _, verdict = (
         ptool(*shlex.split(words)).stdout
         for words in re.findall(r"^\$ (?:sudo )?ptool (.*)", page, re.MULTILINE))
     assert re.search(r"16 - 32 +ms \| +10 \|", tail), tail
+    assert re.search(r"by place\n.* asleep in pipe_read .* called from serve\n"
+                     r" +woken by server .* called from backend\n", why), why
     assert re.search(r" 1000 .* ms +vfs_read \[comm worker]", who), who
     equal(len(re.findall(r" worker\n +ksys_read\n", who)), 2)
     equal(len(re.findall(r"pipe_read\(\) {\n.* schedule\(\);", inside)), 10)
