@@ -77,6 +77,13 @@ recursive calls each get their own.
 
 # WHAT TO SHOW
 
+*--why*
+	Where the time of the typical calls and of the slowest 1% went: *running*, *irq*,
+	*runqueue*, *throttled*, *io*, *lock*, *futex* or *sleep*. Then the places of the
+	slow calls' time, with their stacks and who was to blame. The page gets flame
+	graphs of both, and *folded* and *pprof* give the tail's stacks. why.md defines the
+	causes, and has the limits. Needs BPF.
+
 *--by*=*pid*|*tid*|*comm*|*cpu*|*cgroup*
 	A series for each group, as it was when the call began. Past 4096 series in a run or
 	interval, the calls of further groups go into one overflow series per function.
@@ -147,6 +154,10 @@ A last line *# cut short* says that the measuring ended early, and why.
 Every call on the machine, for one second:
 
 	ptool latency -a -T mutex_lock sleep 1
+
+Why some of a process's syncs are slow:
+
+	ptool latency --why -T ext4_sync_file -p 1234 -d 30s
 
 Who makes the slow reads, and from where:
 
