@@ -27,7 +27,8 @@ shows as [_BINARY_]. Documentation/json.md lists the JSON keys.
 # OPTIONS
 
 *-i*, *--input*=_FILE_
-	The recording, or *-* for stdin. The default is stdin if that is a pipe
+	The recording, which may be a folder of perf's *--threads* or *--kcore*,
+	or *-* for stdin. The default is stdin if that is a pipe
 	with something in it, else *perf.data*. While a pipe is read, the first
 	Ctrl-C ends only its writer, so that the result is still printed.
 
@@ -79,18 +80,18 @@ shows as [_BINARY_]. Documentation/json.md lists the JSON keys.
 
 # SYMBOLS
 
-Symbols come from each binary at its recorded path, from its separate debug
-file, from */tmp/perf-*_PID_*.map* for generated code, and from /proc/kallsyms
-for the kernel and its modules, even after a reboot has moved them. A module that
-came or went under *ptool record* has its symbols in the file. C++ and Rust
-names are demangled. An address with no symbol is a row of its own, and shows
-its offset in the binary.
+A binary is looked for at its recorded path, in running containers, in perf's
+build-id cache _~/.debug_, and on debuginfod if *DEBUGINFOD_URLS* is set. So it
+has its names after a rebuild too. Symbols come from it or from its debug file,
+from */tmp/perf-*_PID_*.map* for generated code, and from kallsyms for the kernel
+and its modules. _Documentation/symbols.md_ has the order and the rules. C++ and
+Rust names are demangled. An address with no symbol is a row of its own, and
+shows its offset in the binary.
 
-A binary or kernel whose build id differs from the recorded one gives no
-symbols, and is named on stderr and in the result. Where the recording has no
-build id, as in perf's pipes, the same holds for a file that was changed
-afterwards or belongs to another system. Binaries that are missing are named
-too: five of them, or all with *-v*.
+A binary or kernel of which only another build is found gives no symbols, and is
+named on stderr and in the result. Where the recording has no build id, as in
+perf's pipes, the same holds for a file that was changed afterwards or is another
+inode. Binaries that are missing are named too: five of them, or all with *-v*.
 
 # COUNTERS
 
@@ -117,9 +118,7 @@ the recorded tasks at most a hundred million mappings at once, or four million
 that were replaced.
 
 Stacks recorded with perf's *--call-graph dwarf* or *lbr* are not unwound: only
-their kernel part shows. Symbols are not taken from perf's cache in ~/.debug,
-from a vmlinux file, or from inside containers. Files in the other byte order
-and the directories of perf's *--threads* and *--kcore* are refused.
+their kernel part shows. Files in the other byte order are refused.
 
 # EXAMPLES
 

@@ -166,6 +166,10 @@ command. Otherwise:
 *LD_LIBRARY_PATH*, *LD_PRELOAD*
 	Used as the loader does, to find the library of a user function.
 
+*DEBUGINFOD_URLS*
+	The debuginfod servers to ask for symbols that are not on this machine; see
+	_Documentation/symbols.md_. Without it, ptool asks none.
+
 *TMPDIR*
 	Where nameless files hold what is too large for memory. The default is
 	_/tmp_.
@@ -175,6 +179,9 @@ command. Otherwise:
 _/run/ptool_
 	The locks and the journal of changes to tracefs. If every ptool process is
 	killed at once, the next run or *ptool check* undoes the changes from it.
+
+_~/.debug_
+	perf's cache of binaries by build id, which *record* adds to.
 
 _share/doc/ptool_, under the installation's prefix
 	The README, and the pages that these manuals cite as _Documentation/_.
