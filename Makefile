@@ -5,6 +5,7 @@ CFLAGS ?= -O2 -g
 CLANG ?= clang
 BPFTOOL ?= $(firstword $(shell PATH="$$PATH:/usr/sbin:/sbin" command -v bpftool) bpftool)
 PKG_CONFIG ?= pkg-config
+PROTOC ?= protoc
 
 ifdef CROSS_COMPILE
 CC := $(CROSS_COMPILE)gcc
@@ -23,7 +24,7 @@ endif
 WARNINGS := -Wall -Wextra -Wstrict-prototypes -Wmissing-prototypes -Wshadow -Wformat=2 -Wvla \
 	-Wno-missing-field-initializers $(if $(WERROR),-Werror)
 MODULES := libtracefs libtraceevent jansson libelf libdw libdebuginfod libzstd zlib capstone \
-	libseccomp $(if $(NO_BPF),,libbpf)
+	libseccomp libprotobuf-c $(if $(NO_BPF),,libbpf)
 ifeq ($(origin NO_LIBIPT),undefined)
 NO_LIBIPT := $(shell $(CC) $(CPPFLAGS) -E -include intel-pt.h -xc /dev/null >/dev/null 2>&1 || echo 1)
 endif
@@ -87,7 +88,7 @@ FLAGS_NOW := $(subst ',,$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) $(ALL_LDFLAGS) $(LIB
 $(O)/flags: FORCE
 	@mkdir -p $(@D)
 	@echo '$(FLAGS_NOW)' | cmp -s - $@ || { \
-		CC='$(CC)' CLANG='$(CLANG)' BPFTOOL='$(BPFTOOL)' PKG_CONFIG='$(PKG_CONFIG)' \
+		CC='$(CC)' CLANG='$(CLANG)' BPFTOOL='$(BPFTOOL)' PROTOC='$(PROTOC)' PKG_CONFIG='$(PKG_CONFIG)' \
 		scripts/check-dependencies $(MODULES) && echo '$(FLAGS_NOW)' >$@; }
 
 clean:

@@ -68,8 +68,9 @@ static int check_request(struct report_request *request)
 			    "-I shows no callers; leave out -g and --children, or use --time");
 	if (report->interval_ns && report->wants_stacks)
 		return fail(EINVAL, "-I is not shown in call stacks; use text or JSON");
-	if (report->by_socket && format == FORMAT_FOLDED)
-		return fail(EINVAL, "--socket is not shown in folded stacks; use another format");
+	if (report->by_socket && (format == FORMAT_FOLDED || format == FORMAT_PPROF))
+		return fail(EINVAL,
+			    "--socket is not shown in folded stacks or pprof; use another format");
 	return 0;
 }
 

@@ -42,6 +42,9 @@ int output_open(const struct output_config *config, struct output **opened)
 	err = outfile_open(config->path, file_mode(output), &output->file);
 	if (err)
 		return err;
+	if (output->renderer->is_binary && outfile_is_terminal(output->file))
+		return fail(EINVAL, "%s output is not text; name a file with -o, or pipe it",
+			    format_names(FORMAT_BIT(config->format)).text);
 	output->config.style.colour = outfile_wants_colour(output->file);
 	output->config.style.terminal = outfile_is_terminal(output->file);
 	*opened = take_ptr(output);

@@ -23,12 +23,16 @@ static const struct renderer renderers[] = {
 	{ RESULT_LATENCY, FORMAT_HTML, latency_page_write, INTERVALS_MAPPED },
 	{ RESULT_LATENCY, FORMAT_FOLDED, latency_folded_write, INTERVALS_SUMMED,
 	  .needs_why = true },
+	{ RESULT_LATENCY, FORMAT_PPROF, latency_pprof_write, INTERVALS_SUMMED, .needs_why = true,
+	  .is_binary = true },
 	{ RESULT_LATENCY, FORMAT_PROMETHEUS, prometheus_write, INTERVALS_SUMMED },
 
 	{ RESULT_PROFILE, FORMAT_TEXT, profile_text_write },
 	{ RESULT_PROFILE, FORMAT_JSON, result_json_write },
 	{ RESULT_PROFILE, FORMAT_HTML, profile_page_write, .needs_stacks = true },
 	{ RESULT_PROFILE, FORMAT_FOLDED, profile_folded_write, .needs_stacks = true },
+	{ RESULT_PROFILE, FORMAT_PPROF, profile_pprof_write, .needs_stacks = true,
+	  .is_binary = true },
 
 	{ RESULT_PROG_PROFILE, FORMAT_TEXT, prog_text_write },
 	{ RESULT_PROG_PROFILE, FORMAT_JSON, result_json_write },
@@ -41,6 +45,8 @@ static const struct renderer renderers[] = {
 	{ RESULT_REPORT, FORMAT_JSON, report_json_write },
 	{ RESULT_REPORT, FORMAT_HTML, report_page_write, .needs_stacks = true },
 	{ RESULT_REPORT, FORMAT_FOLDED, report_folded_write, .needs_stacks = true },
+	{ RESULT_REPORT, FORMAT_PPROF, report_pprof_write, .needs_stacks = true,
+	  .is_binary = true },
 
 	{ RESULT_DIFF, FORMAT_TEXT, diff_text_write },
 	{ RESULT_DIFF, FORMAT_JSON, diff_json_write },

@@ -27,6 +27,7 @@ struct renderer {
 	enum interval_mode intervals;
 	bool needs_stacks; /* it shows the call tree, which is otherwise not built */
 	bool needs_why; /* it shows only what --why measures */
+	bool is_binary; /* and so not for a terminal */
 	bool readable_in_part; /* a stream whose file grows during the run, and survives a kill */
 
 	/* A format that streams has a sink in place of write. */

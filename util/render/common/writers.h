@@ -64,6 +64,9 @@ int prometheus_write(FILE *out, const struct document *document);
 int latency_folded_write(FILE *out, const struct document *document);
 int profile_folded_write(FILE *out, const struct document *document);
 int report_folded_write(FILE *out, const struct document *document);
+int latency_pprof_write(FILE *out, const struct document *document);
+int profile_pprof_write(FILE *out, const struct document *document);
+int report_pprof_write(FILE *out, const struct document *document);
 
 /* Any call tree as folded stacks. In names, ';' becomes ':' and control characters '?'. */
 int folded_write(FILE *out, const struct calltree *tree);
