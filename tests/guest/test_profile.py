@@ -7,6 +7,7 @@ from pathlib import Path
 from harness import (PTOOL, TIMEOUT, TRACEFS, between, case, equal, ptool, result, run, start,
                      syscall_function, wait_for, workload)
 from harness.kernel_names import file_opener
+from harness.pprof import pprof_stacks
 
 STEPS = workload("steps")
 GETPGID = syscall_function("getpgid")
@@ -83,6 +84,15 @@ def test_folded_stacks_without_sleep_time():
     stacks = dict(line.split() for line in Path("x.folded").read_text().splitlines())
     equal(list(stacks), [f"a:b;{NANOSLEEP}", f"a:b;{NANOSLEEP};do_nanosleep"])
     between(sum(map(int, stacks.values())), 1000, 1000000)
+
+
+@case(kernels=["6.12"])
+def test_pprof_has_the_stacks():
+    ptool("profile", "-T", NANOSLEEP, "-T", "do_nanosleep", "-o", "x.pb.gz",
+          STEPS, "name", "napper", "sleep", 30)
+    stacks = pprof_stacks("x.pb.gz")
+    equal(sorted(stacks), [f"napper;{NANOSLEEP}", f"napper;{NANOSLEEP};do_nanosleep"])
+    assert stacks[f"napper;{NANOSLEEP};do_nanosleep"] > 20_000_000, stacks
 
 
 @case("icount")

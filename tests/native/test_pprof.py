@@ -36,6 +36,7 @@ def test_each_event_is_a_measure_and_losses_are_told():
 def test_empty_profile_opens():
     file = MadeUp()
     file.event("cycles")
+    file.round()
     file.write()
     ptool("report", "--format", "pprof", "-o", "empty")
     equal(pprof_stacks("empty"), {})

@@ -1,12 +1,13 @@
 """What each format makes of the causes and places of --why, with chosen figures."""
 import json
 
-from harness import between, equal, ptool, result
+from harness import between, equal, ptool, result, run
 from harness.browser import browser
+from harness.pprof import pprof_stacks
 from harness.prometheus import lint, samples
 from harness.reports import folded
-from harness.results import (account, explained, intervals, measured, place, render, save,
-                             slow_call)
+from harness.results import (RENDER, account, explained, intervals, lines, measured, place,
+                             render, save, slow_call)
 
 US, MS = 1000, 1000_000
 SYSCALL = " do_syscall_64 entry_SYSCALL_64_after_hwframe"
@@ -146,6 +147,12 @@ def test_folded_stacks_of_the_tail():
             202 * 36_620 * US,
         f"{call};[runqueue];[gzip had the CPU]": 202 * 1100 * US,
         "fsync;[io]": 202 * 410 * US, "fsync;[running]": 202 * 70 * US})
+
+
+def test_pprof_has_the_stacks_of_the_tail():
+    results = intervals(2 * [measured(commits(), why=True)])
+    run(RENDER, "tail.pb.gz", stdin=None, input=lines(results))
+    equal(pprof_stacks("tail.pb.gz"), folded(render("tail.folded", results)))
 
 
 def test_prometheus_counts_seconds_by_cause():
