@@ -88,10 +88,11 @@ static char *start_of_line(char *text, char *within)
 	return newline ? newline + 1 : text;
 }
 
-/* The last whole line that has code or data, and is the first at its address; or NULL. */
-static char *find_cut(char *text, char *end)
+/* The last whole line after from that has code or data, and is the first at its address; or NULL.
+ */
+static char *find_cut(char *text, const char *from, char *end)
 {
-	for (char *line = start_of_line(text, end); line > text;) {
+	for (char *line = start_of_line(text, end); line > from;) {
 		char *type, *before;
 		uint64_t address;
 
@@ -127,19 +128,20 @@ static int add_piece(struct lazy_kallsyms *symbols, char *end, const char *next)
 /* The lines of modules and of BPF programs have a tab. */
 static int read_piece(struct lazy_kallsyms *symbols)
 {
+	size_t searched = symbols->rest_size;
 	int err = read_more(symbols);
 	char *end, *tab, *cut;
 
 	if (err)
 		return err;
 	end = symbols->rest + symbols->rest_size;
-	tab = memchr(symbols->rest, '\t', symbols->rest_size);
+	tab = memchr(symbols->rest + searched, '\t', symbols->rest_size - searched);
 	if (tab || symbols->fd < 0) {
 		cut = tab ? start_of_line(symbols->rest, tab) : end;
 		symbols->own_lines_ended = true;
 		return add_piece(symbols, cut, cut);
 	}
-	cut = find_cut(symbols->rest, end);
+	cut = find_cut(symbols->rest, symbols->rest + searched, end);
 	return cut ? add_piece(symbols, strchrnul(cut, '\n'), cut) : 0;
 }
 
