@@ -98,8 +98,8 @@ Besides samples, it has the names and mappings of tasks, the kernel's modules
 and BPF programs, build ids, the CPU topology and the formats of its tracepoints,
 whose samples hold their fields for *perf script*.
 
-At the end, the binaries of the sampled processes and of their ancestors, and
-the kernel's symbols, are copied to perf's build-id cache, _~/.debug_. Both
+At the end, the binaries of the sampled processes and of their ancestors, their
+debug files, and the kernel's symbols are copied to perf's build-id cache, _~/.debug_. Both
 tools can then name them after a rebuild or an upgrade, or once their container
 is gone. Each build is copied once, for this user only, and stays until
 *perf buildid-cache --purge-all* or *rm* removes it. Nothing is copied for a pipe,

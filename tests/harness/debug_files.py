@@ -43,6 +43,13 @@ def split(program: object, stripped: object, debug: object, link: bool = False) 
     run("objcopy", "--strip-all", *[f"--add-gnu-debuglink={debug}"] * link, program, stripped)
 
 
+def add_mini_debug_info(stripped: str, debug: str, symbol: str, output: str) -> None:
+    """Leaves the section's contents in mini.xz."""
+    run("objcopy", "--strip-all", f"--keep-symbol={symbol}", debug, "mini")
+    run("xz", "mini")
+    run("objcopy", "--add-section", ".gnu_debugdata=mini.xz", stripped, output)
+
+
 class Debuginfod:
     """Serves a folder. It listens on every address, so it gets a network with only a loopback."""
 

@@ -6,7 +6,8 @@ import struct
 from pathlib import Path
 
 from harness import PTOOL, case, equal, ptool, run, start, workload
-from harness.debug_files import address_of, build_id, debuginfod, need_namespaces, split
+from harness.debug_files import (add_mini_debug_info, address_of, build_id, debuginfod,
+                                 need_namespaces, split)
 from harness.made_up import BUILD_ID, USER, MadeUp, padded
 from harness.recorded import need_sampling
 from harness.reports import perf, perf_record, report, table
@@ -53,6 +54,8 @@ def test_rebuilt_binary_comes_from_the_cache(recorder):
     before = report("perf.data")
     assert "hot_leaf" in symbols(before)
     os.remove("app")
+    if recorder == "ptool":  # perf keeps only a debug file that it finds by build id
+        os.remove("app.debug")
     shutil.copy(workload("faults"), "app")
     after = report("perf.data")
     equal((after["events"], after["stderr"]), (before["events"], ""))
@@ -136,6 +139,13 @@ def test_container_without_build_id_never_gets_the_hosts_symbols(host_id):
     file = one_sample(path, address, inode=os.stat(path).st_ino, device=status.st_dev)
     if run("stat", "-f", "-c", "%T", ".").stdout.strip() not in ("overlayfs", "btrfs"):
         equal(symbols(report(file.write())), {f"{address:#018x}"})
+
+
+def test_mini_debug_info():
+    split(HOTSPOTS, "bare", "bare.debug")
+    add_mini_debug_info("bare", "bare.debug", "hot_leaf", "app")
+    file = one_sample(f"{os.getcwd()}/app", address_of(HOTSPOTS, "hot_leaf"))
+    equal(symbols(report(file.write())), {"hot_leaf"})
 
 
 def test_binary_that_only_debuginfod_has():

@@ -5,7 +5,8 @@ import shutil
 from pathlib import Path
 
 from harness import PTOOL, ROOT, case, equal, ptool, refused, run, workload
-from harness.debug_files import address_of, build_id, debuginfod, need, on_terminal, split
+from harness.debug_files import (add_mini_debug_info, address_of, build_id, debuginfod, need,
+                                 on_terminal, split)
 
 SPELLINGS = workload("spellings")
 
@@ -102,9 +103,7 @@ def test_what_is_not_code_is_named_as_the_reason():
 def test_mini_debug_info():
     split(SPELLINGS, "bare", "bare.debug")
     refused("list", "./bare:plain_c", says=["stripped"])
-    run("objcopy", "--strip-all", "--keep-symbol=plain_c", "bare.debug", "mini")
-    run("xz", "mini")
-    run("objcopy", "--add-section", ".gnu_debugdata=mini.xz", "bare", "small")
+    add_mini_debug_info("bare", "bare.debug", "plain_c", "small")
     equal(listed("./small", "*"), ["plain_c"])
     Path("mini.xz").write_bytes(Path("mini.xz").read_bytes()[:-40])
     run("objcopy", "--add-section", ".gnu_debugdata=mini.xz", "bare", "damaged")

@@ -70,6 +70,9 @@ bool elf_file_has_section(const struct elf_file *file, const char *name);
 /* Whether it is a program or a library for that EM_* machine and ELFCLASS*. */
 bool elf_file_is_linked_for(const struct elf_file *file, uint16_t machine, uint8_t class);
 
+/* Opens the debug file that a stripped file has on this machine; or gives NULL. */
+struct elf_file *elf_file_open_local_debug_file(const struct elf_file *file);
+
 /* Whether it is a separate debug file, which has the headers of its binary but no code. */
 bool elf_file_is_debug_file(const struct elf_file *file);
 

@@ -73,6 +73,11 @@ bool elf_file_is_stripped(const struct elf_file *file)
 	return !file->debug && !has_symbols(file);
 }
 
+struct elf_file *elf_file_open_local_debug_file(const struct elf_file *file)
+{
+	return has_symbols(file) ? NULL : elf_open_debug_file(file, has_symbols, true);
+}
+
 static struct elf_file *open_symbol_file(const struct elf_file *file)
 {
 	bool has_mini = elf_file_has_section(file, ".gnu_debugdata");

@@ -110,16 +110,33 @@ static int note_record(struct survey *survey, const struct record *record)
 	}
 }
 
+static int keep_part(const struct binary *binary, const char *part, const struct elf_file *file)
+{
+	size_t size;
+	const uint8_t *contents = elf_file_contents(file, &size);
+
+	if (!contents)
+		return 0;
+	return build_cache_add(&binary->identity.build_id, binary_path(binary), part, contents,
+			       size);
+}
+
+/* A debug file is rebuilt or upgraded along with its binary. */
 static int keep_binary(struct binary *binary)
 {
-	const struct build_id *id = &binary->identity.build_id;
-	const uint8_t *contents;
-	size_t size;
+	guarded(elf_file_close) struct elf_file *debug = NULL;
+	int err;
 
-	if (binary->opened || !build_cache_lacks(id, "elf"))
+	if (binary->opened || !build_cache_lacks(&binary->identity.build_id, "elf"))
 		return 0;
-	contents = binary_contents(binary, &size);
-	return contents ? build_cache_add(id, binary_path(binary), "elf", contents, size) : 0;
+	binary_open(binary);
+	if (!binary->elf)
+		return 0;
+	err = keep_part(binary, "elf", binary->elf);
+	if (err)
+		return err;
+	debug = elf_file_open_local_debug_file(binary->elf);
+	return debug ? keep_part(binary, "debug", debug) : 0;
 }
 
 /* A child starts with what its parent had mapped. */
