@@ -30,8 +30,8 @@ def costs(*argv: object) -> list[int]:
 
 
 def added() -> dict[str, list[list[int]]]:
-    common = ["record", "-o", "perf.data", "-e", "cpu-clock"]
-    tools = [[PTOOL, *common], [os.environ["PEER_PERF"], *common, "--no-buildid-cache"]]
+    common = ["record", "-o", "perf.data", "-e", "cpu-clock", "--no-buildid-cache"]
+    tools = [[PTOOL, *common], [os.environ["PEER_PERF"], *common]]
     for tool in tools:
         run(*tool, WORK[0])  # to fill the page cache
     alone = costs()

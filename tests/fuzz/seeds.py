@@ -21,7 +21,15 @@ def recorded():
 
 
 def other_forms():
-    """What only perf writes: pipes and compression."""
+    """What only perf writes: pipes, compression and deferred chains."""
+    file = made_up.MadeUp()
+    file.event("", tracepoint=301)
+    file.tracing_data("sched", "sched_switch", 301)
+    for cookie in 1, 2, 3:
+        file.sample(5, 2**63, cookie, chain=(2**63, made_up.CONTEXT_DEFERRED, cookie))
+        file.deferred_chain(5, 2 * cookie, cookie + 1, 0x1000, 0x2000)
+        file.round()
+    yield file.as_pipe()
     yield made_up.two_sockets().as_pipe()
     for kind in made_up.COMPRESSED, made_up.COMPRESSED2:
         file = made_up.two_sockets()
@@ -54,6 +62,7 @@ def main():
     corpus.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory() as scratch:
         os.chdir(scratch)
+        os.environ["HOME"] = scratch  # for the cache of binaries
         for source in recorded, other_forms, busy_machine, traces:
             for index, data in enumerate(source()):
                 for choice in TRACE_CHOICES if source is traces else CHOICES:

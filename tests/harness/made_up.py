@@ -14,6 +14,8 @@ CONTEXT_KERNEL, CONTEXT_USER = 2**64 - 128, 2**64 - 512
 SAMPLE_TYPE = 0x101a7
 SAMPLE_READ, SAMPLE_ID_ALL = 0x10, 1 << 18
 ATTR_BUILD_ID = 1 << 34
+CALLCHAIN_DEFERRED, EVENT_TYPE, TRACING_DATA = 22, 65, 66
+CONTEXT_DEFERRED = 2**64 - 640
 TIMES_AND_ID, GROUP = 7, 8
 FIRST_ID = 100
 MS = 1_000_000
@@ -98,6 +100,20 @@ class MadeUp:
                                 *(word for member in group for word in reversed(member)))
         body += struct.pack(f"{1 + len(chain)}Q", len(chain), *chain)
         self.add(SAMPLE, body, KERNEL if ip >> 63 else USER)
+
+    def deferred_chain(self, tid, cookie, time, *addresses):
+        body = struct.pack(f"{2 + len(addresses)}Q", cookie, len(addresses), *addresses)
+        self.add(CALLCHAIN_DEFERRED, body + struct.pack("iiQiIQ", tid, tid, time, 0, 0, 0))
+
+    def tracing_data(self, system, name, number):
+        """The format of one tracepoint, as a pipe has it."""
+        def sized(text):
+            return struct.pack("Q", len(text)) + text.encode()
+        data = padded(b"\x17\x08Dtracing0.5\0" + struct.pack("=BBI", 0, 8, 4096) +
+                      b"header_page\0" + sized("page") + b"header_event\0" + sized("event") +
+                      struct.pack("II", 0, 1) + system.encode() + b"\0" + struct.pack("I", 1) +
+                      sized(f"name: {name}\nID: {number}\nformat:\n") + bytes(8))
+        self.records.append(record(TRACING_DATA, struct.pack("II", len(data), 0)) + data)
 
     def reading(self, event, cpu, time, value, enabled=10 * MS, running=None):
         body = struct.pack("iiQQQQ", -1, -1, value, enabled,

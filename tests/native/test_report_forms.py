@@ -5,12 +5,10 @@ from pathlib import Path
 
 from harness import case, equal, ptool, refused, workload
 from harness import made_up
-from harness.made_up import CONTEXT_KERNEL, MS, MadeUp, padded
+from harness.made_up import CONTEXT_DEFERRED, CONTEXT_KERNEL, EVENT_TYPE, MS, MadeUp, padded
 from harness.reports import assert_same_as_perf, folded, perf_record, report, table
 
 KERNEL_TEXT = 0xffffffff81000000
-CONTEXT_DEFERRED = 2**64 - 640
-CALLCHAIN_DEFERRED, EVENT_TYPE, TRACING_DATA = 22, 65, 66
 
 
 def one_event():
@@ -67,8 +65,7 @@ def test_deferred_call_chains():
                     chain=(CONTEXT_KERNEL, KERNEL_TEXT, CONTEXT_DEFERRED, cookie))
 
     def chain(cookie, time, *addresses):
-        body = struct.pack(f"{2 + len(addresses)}Q", cookie, len(addresses), *addresses)
-        file.add(CALLCHAIN_DEFERRED, body + struct.pack("iiQiIQ", 5, 5, time * MS, 0, 0, 0))
+        file.deferred_chain(5, cookie, time * MS, *addresses)
 
     # The task moved, and the ring with the chain was drained first.
     chain(0x1001, 3, 0x1010, 0x2010)
@@ -109,23 +106,12 @@ def test_mappings_without_prot_and_flags():
     equal(samples_by(file.write(), "dso"), {("short.so",): 1, ("[JIT] tid 5",): 1})
 
 
-def tracing_data(system, name, number):
-    def sized(data):
-        return struct.pack("Q", len(data)) + data
-    return padded(b"\x17\x08Dtracing0.5\0" + struct.pack("=BBI", 0, 8, 4096) +
-                  b"header_page\0" + sized(b"page") + b"header_event\0" + sized(b"event") +
-                  struct.pack("II", 0, 1) + system + b"\0" + struct.pack("I", 1) +
-                  sized(b"name: %s\nID: %d\nformat:\n" % (name, number)) + bytes(8))
-
-
 @case(each=("formats", "event_types"))
 def test_tracepoints_of_an_old_pipe_have_their_names(source):
     file = MadeUp()
     event = file.event("", tracepoint=301)
     if source == "formats":
-        data = tracing_data(b"sched", b"sched_switch", 301)
-        file.add(TRACING_DATA, struct.pack("II", len(data), 0))
-        file.records.append(data)
+        file.tracing_data("sched", "sched_switch", 301)
     else:
         file.add(EVENT_TYPE, struct.pack("Q", 301) + padded(b"sched:sched_switch\0"))
     file.sample(5, 0x1000, 1, event=event)
