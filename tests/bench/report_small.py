@@ -1,4 +1,4 @@
-"""ptool report against the faster perf on a small file, where reading symbols is most of the work."""
+"""ptool report against the faster perf on a small file, where symbols are most of the work."""
 import os
 import sys
 import tempfile

@@ -44,8 +44,8 @@ def test_a_cgroup_means_the_files_of_its_processes():
     with cgroups("one", "two"):
         targets = [
             waiting("unshare", "-m", "sh", "-ec",
-                    f"echo $$ >{POD}/one/cgroup.procs; mount -t tmpfs none root; cp -a image/* root;"
-                    "cd root; pivot_root . old; exec /opt/app library"),
+                    f"echo $$ >{POD}/one/cgroup.procs; mount -t tmpfs none root;"
+                    "cp -a image/* root; cd root; pivot_root . old; exec /opt/app library"),
             waiting("sh", "-ec",
                     f"echo $$ >{POD}/two/cgroup.procs; exec chroot image /opt/app library"),
             waiting(USER_CALLS, "library")]

@@ -18,6 +18,7 @@ CALLCHAIN_DEFERRED, EVENT_TYPE, TRACING_DATA = 22, 65, 66
 CONTEXT_DEFERRED = 2**64 - 640
 TIMES_AND_ID, GROUP = 7, 8
 FIRST_ID = 100
+KERNEL_TEXT = 0xffffffff81000000
 MS = 1_000_000
 
 
@@ -172,6 +173,12 @@ class MadeUp:
     def write(self, path="perf.data"):
         Path(path).write_bytes(self.as_file())
         return path
+
+
+def one_event():
+    file = MadeUp()
+    file.event("cycles")
+    return file
 
 
 def two_sockets():

@@ -9,16 +9,9 @@ from pathlib import Path
 
 from harness import PTOOL, ROOT, SANITIZED, Skip, case, equal, ptool, refused, run, start, workload
 from harness import made_up
-from harness.made_up import CONTEXT_KERNEL, CONTEXT_USER, MS, MadeUp, two_sockets
+from harness.made_up import (CONTEXT_KERNEL, CONTEXT_USER, KERNEL_TEXT, MS, MadeUp, one_event,
+                             two_sockets)
 from harness.reports import folded, report, table
-
-KERNEL_TEXT = 0xffffffff81000000
-
-
-def one_event():
-    file = MadeUp()
-    file.event("cycles")
-    return file
 
 
 def samples_by(file, *keys):

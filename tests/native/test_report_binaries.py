@@ -8,7 +8,7 @@ from pathlib import Path
 from harness import PTOOL, case, equal, ptool, run, start, workload
 from harness.debug_files import (add_mini_debug_info, address_of, build_id, debuginfod,
                                  need_namespaces, split)
-from harness.made_up import BUILD_ID, USER, MadeUp, padded
+from harness.made_up import BUILD_ID, KERNEL_TEXT, USER, one_event, padded
 from harness.recorded import need_sampling
 from harness.reports import perf, perf_record, report, table
 
@@ -21,8 +21,7 @@ def symbols(found, dso="app"):
 
 
 def one_sample(path, address, pid=5, **identity):
-    file = MadeUp()
-    file.event("cycles")
+    file = one_event()
     file.map(pid, 0, 0x100000, path, **identity)
     file.sample(pid, address, 1)
     return file
@@ -85,9 +84,8 @@ def test_what_record_keeps():
 
 def test_kernel_symbols_come_from_the_cache():
     """That kernel is not running, and lay elsewhere when its symbols were copied."""
-    identity, text = bytes(range(20)), 0xffffffff81000000
-    file = MadeUp()
-    file.event("cycles")
+    identity, text = bytes(range(20)), KERNEL_TEXT
+    file = one_event()
     file.map(-1, text, 0x1000, "[kernel.kallsyms]_text", offset=text, build_id=identity)
     file.sample(5, text + 0x110, 1)
     folder = Path.home() / ".debug/.build-id" / identity.hex()[:2] / identity.hex()[2:]
@@ -160,8 +158,7 @@ def test_binary_that_only_debuginfod_has():
 
 
 def jit_samples(pid, *addresses):
-    file = MadeUp()
-    file.event("cycles")
+    file = one_event()
     file.map(pid, 0x7000, 0x1000, "//anon")
     for period, address in enumerate(addresses):
         file.sample(pid, address, 1, period=100 - period)

@@ -5,16 +5,9 @@ from pathlib import Path
 
 from harness import case, equal, ptool, refused, workload
 from harness import made_up
-from harness.made_up import CONTEXT_DEFERRED, CONTEXT_KERNEL, EVENT_TYPE, MS, MadeUp, padded
+from harness.made_up import (CONTEXT_DEFERRED, CONTEXT_KERNEL, EVENT_TYPE, KERNEL_TEXT, MS, MadeUp,
+                             one_event, padded)
 from harness.reports import assert_same_as_perf, folded, perf_record, report, table
-
-KERNEL_TEXT = 0xffffffff81000000
-
-
-def one_event():
-    file = MadeUp()
-    file.event("cycles")
-    return file
 
 
 def samples_by(path, *keys):

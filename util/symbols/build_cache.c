@@ -13,12 +13,17 @@
 /* The cache never takes the last hundredth of a disk. */
 #define SPARED_SHARE 100
 
+static const char *home_folder(void)
+{
+	return getenv("HOME") ?: "";
+}
+
 char *build_cache_path(const struct build_id *id, const char *part)
 {
 	struct build_id_text hex = build_id_format(id);
-	const char *home = getenv("HOME");
+	const char *home = home_folder();
 
-	if (!id->size || !home || *home != '/')
+	if (!id->size || *home != '/')
 		return NULL;
 	return text_format("%s/.debug/.build-id/%.2s/%s/%s", home, hex.text, hex.text + 2, part);
 }
@@ -29,7 +34,7 @@ bool build_cache_lacks(const struct build_id *id, const char *part)
 	autofree char *path = build_cache_path(id, part);
 	struct stat home;
 
-	return path && access(path, F_OK) != 0 && stat(getenv("HOME"), &home) == 0 &&
+	return path && access(path, F_OK) != 0 && stat(home_folder(), &home) == 0 &&
 	       home.st_uid == geteuid();
 }
 
@@ -81,7 +86,7 @@ static int link_folder(const char *origin, const char *hex, char *part_path)
 {
 	autofree char *target = text_format("../..%s/%s", origin, hex);
 	autofree char *link = strndup(part_path, strrchr(part_path, '/') - part_path);
-	autofree char *folder = text_format("%s/.debug%s/%s/", getenv("HOME"), origin, hex);
+	autofree char *folder = text_format("%s/.debug%s/%s/", home_folder(), origin, hex);
 	int err;
 
 	if (!target || !link || !folder)
@@ -109,7 +114,7 @@ int build_cache_add(const struct build_id *id, const char *origin, const char *p
 
 	if (!path)
 		return fail_nomem();
-	err = check_room(getenv("HOME"), size);
+	err = check_room(home_folder(), size);
 	if (err)
 		return err;
 	err = link_folder(origin, build_id_format(id).text, path);
