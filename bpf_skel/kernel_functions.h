@@ -56,16 +56,17 @@ shared_inline void function_enter(struct hit *hit, struct kernel_place place)
 {
 	__u64 cookie = cookie_of(hit);
 	struct call *call;
-	bool counted;
+	bool counted = false;
 
 	hit->site = (__u16)cookie;
 	call = kernel_enter(hit, place);
 	if (unlikely(!call))
 		return;
-	counted = call_begin(hit, call);
 	if (unlikely(continues_call(hit, cookie))) {
-		counted = false;
+		call->site = hit->site;
 		call->start_ns = 0;
+	} else {
+		counted = call_begin(hit, call);
 	}
 	kernel_leave(hit);
 	if (likely(counted))
@@ -74,10 +75,12 @@ shared_inline void function_enter(struct hit *hit, struct kernel_place place)
 
 shared_inline void function_return(struct hit *hit, __u32 key, bool interrupts_split_calls)
 {
+	/* A call that --if has left out needs no clock. */
+	bool clock_waits = !hit->plain && value_settings.filters;
 	struct call *call;
 	struct tally tally;
 
-	if (!hit_open(hit, true)) {
+	if (!hit_open(hit, !clock_waits)) {
 		if (unlikely(hit->has_no_room))
 			hit->site = (__u16)cookie_of(hit);
 		call_miss_if_no_room(hit);
@@ -87,6 +90,8 @@ shared_inline void function_return(struct hit *hit, __u32 key, bool interrupts_s
 	call = kernel_return(hit, key);
 	if (unlikely(!call))
 		return;
+	if (clock_waits && call->start_ns)
+		hit->now_ns = bpf_ktime_get_ns();
 	call_finish(hit, call, interrupts_split_calls && !on_task_stack(hit->state, key), &tally);
 	kernel_close(hit);
 }

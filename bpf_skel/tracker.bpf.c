@@ -8,6 +8,7 @@
 #include "bpf_skel/pairs/runqueue.h"
 #include "bpf_skel/pairs/syscalls.h"
 #include "bpf_skel/pairs/usdt.h"
+#include "bpf_skel/library/library.h"
 #include "bpf_skel/user_functions.h"
 #include "bpf_skel/why/interrupts.h"
 #include "bpf_skel/why/lock_waits.h"

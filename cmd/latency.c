@@ -7,6 +7,7 @@
 #include "util/base/error.h"
 #include "util/base/log.h"
 #include "util/bpf/lookup.h"
+#include "util/expr/plan.h"
 #include "util/ftrace/engine.h"
 #include "util/probe/resolve.h"
 #include "util/sinks/sinks.h"
@@ -15,6 +16,7 @@
 struct latency {
 	struct latency_options options;
 	struct probe_set probes;
+	struct plan *plan; /* for those probes; or NULL */
 	struct output *output;
 	struct result merged; /* under --repeat */
 };
@@ -23,8 +25,23 @@ static void latency_clear(struct latency *latency)
 {
 	result_clear(&latency->merged);
 	output_close(latency->output);
+	plan_destroy(latency->plan);
 	probe_set_clear(&latency->probes);
 	latency_options_clear(&latency->options);
+}
+
+static int bind_expressions(struct latency *latency)
+{
+	struct latency_options *options = &latency->options;
+	int err;
+
+	plan_destroy(take_ptr(latency->plan));
+	err = plan_create(&options->expressions, &latency->probes, &latency->plan);
+	if (err || !latency->plan)
+		return err;
+	options->measure.plan = latency->plan;
+	options->measure.by = latency->plan->grouping;
+	return 0;
 }
 
 static int resolve(struct latency *latency)
@@ -49,7 +66,7 @@ static int resolve(struct latency *latency)
 		err = resolve_pair(&options->pairs.items[i], &options->run.tasks, &latency->probes);
 	if (err)
 		return fail_context(err, "-e");
-	return 0;
+	return bind_expressions(latency);
 }
 
 /* A program can be built anew between two runs, and uprobes at its old offsets would break it. */

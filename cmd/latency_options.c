@@ -16,7 +16,9 @@
 enum {
 	KEY_ATTACH = OPTION_KEY_FIRST,
 	KEY_PROG,
+	KEY_IF,
 	KEY_BY,
+	KEY_SHOW,
 	KEY_CGROUP,
 	KEY_WHY,
 	KEY_SLOWEST,
@@ -36,6 +38,7 @@ static const struct argp_option option_table[] = {
 	  "from one tracepoint or USDT probe to another, or block, runqueue, syscalls or locks; may be repeated" },
 	{ "prog", KEY_PROG, "PROGRAM", 0,
 	  "BPF programs: ids, names, tag:HEX, pinned paths, or all" },
+	{ "if", KEY_IF, "EXPR", 0, "only the calls for which this holds, as in 'ret < 0'" },
 	{ .doc = "How:" },
 	{ "use-bpf", 'b', NULL, 0, "build the histogram in the kernel, with BPF" },
 	{ "attach", KEY_ATTACH, "fentry|kprobe", 0, "use only this kind of BPF probe" },
@@ -44,9 +47,10 @@ static const struct argp_option option_table[] = {
 	{ .doc = "What to show:" },
 	{ "why", KEY_WHY, NULL, 0,
 	  "where the time of the typical and the slow calls went, and who was to blame" },
-	{ "by", KEY_BY, "KEY", 0, "a series per pid, tid, comm, cpu or cgroup" },
+	{ "by", KEY_BY, "EXPR,...", 0, "a series per value, as in 'comm,path(file)'" },
 	{ "interval", 'i', "TIME", 0, "a result for each TIME, such as 1s" },
 	{ "slowest", KEY_SLOWEST, "N", 0, "the N slowest calls, with task and stack" },
+	{ "show", KEY_SHOW, "EXPR,...", 0, "values to print with each slow call" },
 	{ "use-nsec", 'n', NULL, 0, "rows in nanoseconds" },
 	{ "bucket-range", KEY_BUCKET_RANGE, "WIDTH", 0,
 	  "linear rows this wide, in us (ns with -n)" },
@@ -80,14 +84,6 @@ static int parse_attach(const char *word, enum attach_method *method)
 		*method = ATTACH_KPROBE;
 	else
 		return fail(EINVAL, "expected fentry or kprobe");
-	return 0;
-}
-
-static int parse_by(const char *word, enum group_key *key)
-{
-	*key = group_key_find(word);
-	if (*key == GROUP_EXPRESSION)
-		return fail(EINVAL, "expected pid, tid, comm, cpu or cgroup");
 	return 0;
 }
 
@@ -180,8 +176,8 @@ static int choose_linear_rows(struct latency_options *options)
 static int check_together(struct latency_options *options)
 {
 	const struct latency_config *measure = &options->measure;
-	bool per_task =
-		measure->why || measure->by != GROUP_NONE || measure->cgroup || measure->slowest;
+	bool per_task = measure->why || !expr_request_is_empty(&options->expressions) ||
+			measure->cgroup || measure->slowest;
 	bool calls = options->kernel_functions.count || options->user_functions.count ||
 		     options->pairs.count;
 
@@ -192,7 +188,10 @@ static int check_together(struct latency_options *options)
 	if (options->programs.count && (calls || per_task || measure->attach != ATTACH_ANY))
 		return fail(
 			EINVAL,
-			"--prog does not go with -T, -e, --attach, --why, --by, --cgroup or --slowest; leave them out");
+			"--prog does not go with -T, -e, --attach, --why, --if, --by, --cgroup or --slowest; leave them out");
+	if (options->expressions.uses[EXPR_SHOW] && !measure->slowest && !measure->slower_ns)
+		return fail(EINVAL,
+			    "--show adds values to the slow calls; add --slowest or --slower");
 	if (options->repeat && !options->run.tasks.command)
 		return fail(EINVAL, "--repeat runs a command again; give one");
 	if (options->repeat && options->run.interval_ns)
@@ -231,8 +230,12 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 	case KEY_REPEAT:
 		return option_check(parse_number(arg, 1, REPEAT_MAX, &options->repeat), "--repeat",
 				    arg);
+	case KEY_IF:
+		return expr_request_set(&options->expressions, EXPR_IF, arg);
 	case KEY_BY:
-		return option_check(parse_by(text_trim(arg), &options->measure.by), "--by", arg);
+		return expr_request_set(&options->expressions, EXPR_BY, arg);
+	case KEY_SHOW:
+		return expr_request_set(&options->expressions, EXPR_SHOW, arg);
 	case KEY_WHY:
 		options->measure.why = true;
 		return 0;
@@ -296,4 +299,5 @@ void latency_options_clear(struct latency_options *options)
 	vec_free(&options->user_functions);
 	vec_free(&options->pairs);
 	vec_free(&options->programs);
+	expr_request_clear(&options->expressions);
 }

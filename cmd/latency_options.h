@@ -4,6 +4,7 @@
 #include "cmd/options.h"
 #include "util/bpf/latency.h"
 #include "util/bpf/prog.h"
+#include "util/expr/syntax.h"
 #include "util/pairs/resolve.h"
 
 struct latency_options {
@@ -14,6 +15,7 @@ struct latency_options {
 	VEC(char *) user_functions;
 	VEC(struct pair_spec) pairs;
 	prog_selectors programs;
+	struct expr_request expressions;
 	struct latency_config measure; /* its tasks and probes are set for each run */
 	bool use_bpf; /* asked for, or needed by another option */
 	bool nanoseconds;

@@ -4,7 +4,9 @@
 #include "cmd/commands.h"
 #include "cmd/options.h"
 #include "util/base/error.h"
+#include "util/base/log.h"
 #include "util/base/text.h"
+#include "util/expr/describe.h"
 #include "util/pairs/resolve.h"
 #include "util/probe/catalog.h"
 #include "util/uprobe/resolve.h"
@@ -64,8 +66,18 @@ static int gather(char *text, bool events, line_list *lines)
 	return catalog_list(&pattern, add_symbol, lines);
 }
 
-static int list(char *const *patterns, size_t count, bool events)
+static int describe(struct scope_sources *sources, const char *line, bool events)
 {
+	if (events)
+		return describe_event(stdout, line);
+	if (is_user_function(line))
+		return describe_user_function(stdout, sources, line);
+	return describe_kernel_function(stdout, sources, line);
+}
+
+static int list(char *const *patterns, size_t count, bool events, bool in_detail)
+{
+	scoped(scope_sources_clear) struct scope_sources sources = {};
 	scoped(lines_clear) line_list lines = {};
 	int err = 0;
 
@@ -76,16 +88,24 @@ static int list(char *const *patterns, size_t count, bool events)
 	if (err)
 		return err;
 	vec_sort(&lines, by_text);
+	/* Describing a line resolves it again, and that has been reported. */
+	log_set_verbose(false);
 	vec_for_each(line, &lines) {
-		if (line == lines.items || by_text(line - 1, line) != 0)
+		if (line != lines.items && by_text(line - 1, line) == 0)
+			continue;
+		if (in_detail)
+			err = describe(&sources, *line, events);
+		else
 			puts(text_make_printable(*line));
+		if (err)
+			return err;
 	}
 	return stdout_flush();
 }
 
 int list_functions(char *const *patterns, size_t count)
 {
-	return list(patterns, count, false);
+	return list(patterns, count, false, false);
 }
 
 static error_t parse_option(int key, char *arg, struct argp_state *state)
@@ -115,9 +135,11 @@ static const struct argp list_argp = {
 		},
 	.parser = parse_option,
 	.args_doc = "[GLOB...]\nBINARY:GLOB...",
-	.doc = "List the kernel functions that can be traced, or those of a program or library.\v"
+	.doc = "List the kernel functions that can be traced, or those of a program or library. "
+	       "With -v, each comes with its prototype, and an event with its fields.\v"
 	       "Examples:\n"
 	       "  ptool list 'vfs_*'\n"
+	       "  ptool list -v vfs_read\n"
 	       "  ptool list ':mod:overlay'\n"
 	       "  ptool list 'libc:*alloc'\n"
 	       "  ptool list --events 'sched:*'",
@@ -129,7 +151,7 @@ int cmd_list(int argc, char **argv)
 	int err = options_parse(&list_argp, argc, argv, &options);
 
 	if (!err)
-		err = list(options.patterns, options.count, options.events);
+		err = list(options.patterns, options.count, options.events, log_is_verbose());
 	free(options.patterns);
 	return exit_status(err);
 }

@@ -76,6 +76,59 @@ shared_inline bool counts_calls(const struct hit *hit)
 	return hit->plain || hit->is_keyed || cpu_and_cgroup_count();
 }
 
+shared_inline bool call_evaluate(const struct hit *hit, struct call *call, enum stage stage)
+{
+	return evaluate(stage, hit->source ?: hit->ctx, hit->current, &call->group, call->values,
+			call->site);
+}
+
+/* Follows the counting of a call, however it has ended. */
+shared_inline void call_release(const struct call *call, __u32 now)
+{
+	if (value_settings.size)
+		values_release(call, now);
+}
+
+/* Counts a call that --if leaves out. All those of a series share a cell. */
+shared_inline void call_filter(const struct hit *hit, struct call *call)
+{
+	call->group.words[0] = 0;
+	call->group.words[1] &= ~0ULL << SUBJECT_SHIFT;
+	tally_add(call, 0, hit->generation, CELL_FILTERED, 1);
+	call_release(call, hit->generation);
+}
+
+/* Evaluates what the entry has. If this returns false, it has counted the call already. */
+shared_inline bool call_begin_values(const struct hit *hit, struct call *call)
+{
+	if (value_settings.size) {
+		call->values = block_take(low_half(call));
+		if (unlikely((int)call->values < 0)) {
+			tally_add(call, 0, hit->generation, CELL_MISSED, 1);
+			return false;
+		}
+	}
+	if (!value_settings.at_entry || call_evaluate(hit, call, STAGE_ENTRY))
+		return true;
+	call_filter(hit, call);
+	return false;
+}
+
+/* The value of --key at one end of a pair. False if it cannot be read. */
+shared_inline bool values_key(const struct hit *hit, bool at_end, __u64 *key)
+{
+	int index = value_settings.size ? block_take(low_half(hit->current)) : -1;
+	struct value_block *block = value_settings.size ? block_at(index) : NULL;
+	struct group_id id = {};
+	bool is_read = evaluate(at_end ? STAGE_KEY_AT_END : STAGE_KEY_AT_ENTRY,
+				hit->source ?: hit->ctx, hit->current, &id, index, hit->site);
+
+	if (block)
+		block_free(block);
+	*key = id.words[0];
+	return is_read;
+}
+
 /* Fills in a call that begins. If this returns true it is counted, and needs call_start(). */
 shared_inline bool call_begin(const struct hit *hit, struct call *call)
 {
@@ -92,6 +145,10 @@ shared_inline bool call_begin(const struct hit *hit, struct call *call)
 		read_group(hit->current, &call->group);
 		call->group.words[1] |= hit->subject << SUBJECT_SHIFT;
 		call->cpu = hit->is_keyed ? hit->owner->cpu : bpf_get_smp_processor_id();
+		if (!call_begin_values(hit, call)) {
+			call->start_ns = 0;
+			return false;
+		}
 	}
 	return true;
 }
@@ -113,8 +170,10 @@ shared_inline void call_start(const struct hit *hit, struct call *call)
 /* Ends an open call without a duration. task is the address of the call's task; or 0. */
 shared_inline void call_drop_for(__u64 task, const struct call *call, __u32 now, enum cell outcome)
 {
-	if (call->start_ns)
-		tally_add(call, task, now, outcome, 1);
+	if (!call->start_ns)
+		return;
+	tally_add(call, task, now, outcome, 1);
+	call_release(call, now);
 }
 
 shared_inline void call_drop(const struct task_state *state, const struct call *call, __u32 now,
@@ -198,8 +257,8 @@ shared_inline bool call_finish(const struct hit *hit, struct call *call, bool in
 	if (unlikely(ns < 0))
 		ns = 0;
 	barrier_var(ns);
-	if (!hit->plain && settings.shortest_ns && (__u64)ns < settings.shortest_ns) {
-		call_drop_for(task, call, hit->generation, CELL_FILTERED);
+	if (!hit->plain && value_settings.at_end && !call_evaluate(hit, call, STAGE_END)) {
+		call_filter(hit, call);
 		return false;
 	}
 	if (has_account(hit)) {
@@ -210,15 +269,21 @@ shared_inline bool call_finish(const struct hit *hit, struct call *call, bool in
 		}
 	}
 	tally->shared = hit->in_user_code || hit->shares_tally;
-	if (unlikely(!tally_find(hit->plain, call, task, hit->generation,
+	if (unlikely(!tally_find(hit->plain, call, hit->generation,
 				 CELL_FIRST_BUCKET + bucket_of(ns), tally)))
 		return false;
 	tally_duration(tally, ns);
+	if (!hit->plain && hit->is_keyed)
+		name_group(tally->entry, call, task);
+	else if (!hit->plain)
+		name_own_group(tally->entry, call, hit->current);
 	if (!hit->plain && settings.linear.rows)
 		tally_add(call, task, hit->generation,
 			  CELL_FIRST_ROW + linear_row_of(&settings.linear, ns), 1);
 	if (!hit->plain && settings.slow_records)
 		keep_if_slow(hit, call, ns);
+	if (!hit->plain)
+		call_release(call, hit->generation);
 	return true;
 }
 

@@ -125,19 +125,28 @@ shared_inline bool cpu_and_cgroup_count(void)
 	return !settings.has_cgroup || bpf_current_task_under_cgroup(&counted_cgroup, 0) == 1;
 }
 
+/* A built-in that is a number. */
+shared_inline __u64 task_number(struct task_struct *task, enum group_key key)
+{
+	if (key == GROUP_PID)
+		return pid_of(task);
+	if (key == GROUP_TID)
+		return tid_of(task);
+	if (key == GROUP_CPU)
+		return bpf_get_smp_processor_id();
+	return key == GROUP_CGROUP ? bpf_get_current_cgroup_id() : 0;
+}
+
+/* Reads the group if --by is one built-in. Generated code fills in any other. */
 shared_inline void read_group(struct task_struct *current, struct group_id *group)
 {
 	*group = (struct group_id){};
-	if (settings.grouping == GROUP_PID)
-		group->words[0] = pid_of(current);
-	else if (settings.grouping == GROUP_TID)
-		group->words[0] = tid_of(current);
-	else if (settings.grouping == GROUP_COMM)
+	if (settings.grouping == GROUP_NONE || settings.grouping == GROUP_EXPRESSION)
+		return;
+	if (settings.grouping == GROUP_COMM)
 		bpf_get_current_comm(group, sizeof(*group));
-	else if (settings.grouping == GROUP_CPU)
-		group->words[0] = bpf_get_smp_processor_id();
-	else if (settings.grouping == GROUP_CGROUP)
-		group->words[0] = bpf_get_current_cgroup_id();
+	else
+		group->words[0] = task_number(current, settings.grouping);
 }
 
 /* Run once by ptool itself: user space can't see how deep its own namespace is. */

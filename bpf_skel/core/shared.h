@@ -40,7 +40,6 @@ enum member_kind {
 /* Fixed before loading, so that the verifier removes what a run does not use. */
 struct tracker_settings {
 	struct linear_scale linear;
-	__u64 shortest_ns; /* a faster call is filtered out at its return */
 	__u64 slower_ns; /* --slower; else 0 */
 	__u32 plain; /* one site, a dense tally for each CPU, and none of the options below */
 	__u32 all_tasks; /* but for self; otherwise the members */

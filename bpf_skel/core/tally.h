@@ -10,7 +10,7 @@
  */
 #pragma once
 
-#include "bpf_skel/core/task.h"
+#include "bpf_skel/core/values.h"
 
 #define SPARSE_TRIES 16
 #define TAG_CLAIMED (~0ULL)
@@ -41,30 +41,47 @@ struct {
 struct tally {
 	__u64 *cell;
 	struct call_sums *sums;
+	struct sparse_tally *entry; /* that they lie in; or NULL */
 	bool shared; /* others can write to it meanwhile */
 };
+
+/* The entry in which a key is looked for at this attempt, from 0. */
+shared_inline __u32 sparse_place(const struct group_id *group, __u64 tag, __u32 now, __u32 attempt)
+{
+	__u32 bits = settings.sparse_bits % 32;
+	__u64 hash = (group->words[0] ^ group->words[1] >> 1) * 0x9e3779b97f4a7c15ULL;
+
+	hash = (hash ^ hash >> 32 ^ tag) * 0x9e3779b97f4a7c15ULL >> (64 - bits);
+	return now << bits | (attempt ? (hash + attempt) & ((1 << bits) - 1) : hash);
+}
+
+/* As in struct sparse_key. */
+shared_inline __u64 sparse_tag(__u64 site, __u64 chunk, __u64 cpu)
+{
+	return site | chunk << 16 | cpu << 32 | 1ULL << 48;
+}
+
+shared_inline bool has_group(const struct sparse_tally *entry, const struct group_id *group)
+{
+	return entry->key.group.words[0] == group->words[0] &&
+	       entry->key.group.words[1] == group->words[1];
+}
 
 /* The entry of a key in the sparse table, which is made if need be; -1 if there is no room. */
 __noinline int sparse_index(const struct sparse_key *key, __u32 now)
 {
-	__u32 bits = settings.sparse_bits % 32;
-	__u64 hash;
-
-	if (!key || !bits)
+	if (!key || !settings.sparse_bits)
 		return -1;
-	hash = (key->group.words[0] ^ key->group.words[1] >> 1) * 0x9e3779b97f4a7c15ULL;
-	hash = (hash ^ hash >> 32 ^ key->tag) * 0x9e3779b97f4a7c15ULL >> (64 - bits);
 #pragma nounroll
 	for (int i = 0; i < SPARSE_TRIES; i++) {
-		__u32 index = now << bits | ((hash + i) & ((1 << bits) - 1));
+		__u32 index = sparse_place(&key->group, key->tag, now, i);
 		struct sparse_tally *entry = bpf_map_lookup_elem(&sparse, &(__u32){ index });
 		__u64 tag;
 
 		if (!entry)
 			break;
 		tag = READ_ONCE(entry->key.tag);
-		if (likely(tag == key->tag && entry->key.group.words[0] == key->group.words[0] &&
-			   entry->key.group.words[1] == key->group.words[1]))
+		if (likely(tag == key->tag && has_group(entry, &key->group)))
 			return index;
 		if (tag || __sync_val_compare_and_swap(&entry->key.tag, 0, TAG_CLAIMED))
 			continue;
@@ -78,33 +95,61 @@ __noinline int sparse_index(const struct sparse_key *key, __u32 now)
 	return -1;
 }
 
-/* A process or thread goes by the name that it had at the end of its last call. */
+/*
+ * A process or thread goes by the name that it had at the end of its last call. This is for the
+ * task at an address, which may be 0.
+ */
 shared_inline void name_group(struct sparse_tally *entry, const struct call *call, __u64 address)
 {
 	struct task_struct *task = (struct task_struct *)address;
 
-	if ((settings.grouping != GROUP_PID && settings.grouping != GROUP_TID) || !task)
+	if (!value_settings.task_ids || !entry || !task)
 		return;
-	if (settings.grouping == GROUP_PID)
+	if (value_settings.task_ids == GROUP_PID)
 		task = BPF_CORE_READ(task, group_leader);
 	bpf_core_read(entry->comm, COMM_SIZE, &task->comm);
 	entry->named_ns = call->start_ns;
 }
 
-shared_inline bool find_sparse(const struct call *call, __u64 task, __u32 now, __u64 cell,
-			       struct tally *tally)
+/* The same for the current task, which can be read without a helper. */
+shared_inline void name_own_group(struct sparse_tally *entry, const struct call *call,
+				  const struct task_struct *task)
 {
-	struct sparse_key key = { .group = call->group,
-				  .site = call->site,
-				  .chunk = cell / CHUNK_CELLS,
-				  .cpu = bpf_get_smp_processor_id(),
-				  .used = 1 };
-	int index = sparse_index(&key, now);
+	const __u64 *from;
+
+	if (!value_settings.task_ids || !entry)
+		return;
+	if (value_settings.task_ids == GROUP_PID && task->pid != task->tgid)
+		task = task->group_leader;
+	from = (const __u64 *)task->comm;
+	((__u64 *)entry->comm)[0] = from[0];
+	((__u64 *)entry->comm)[1] = from[1];
+	entry->named_ns = call->start_ns;
+}
+
+static __noinline int search_sparse(const struct call *call, __u64 tag, __u32 now)
+{
+	struct sparse_key key = { .group = call->group, .tag = tag };
+
+	return sparse_index(&key, now);
+}
+
+shared_inline bool find_sparse(const struct call *call, __u32 now, __u64 cell, struct tally *tally)
+{
+	__u64 tag = sparse_tag(call->site, cell / CHUNK_CELLS, bpf_get_smp_processor_id());
+	int index = sparse_place(&call->group, tag, now, 0);
 	struct sparse_tally *entry = bpf_map_lookup_elem(&sparse, &index);
 
-	if (unlikely(!entry))
-		return false;
-	name_group(entry, call, task);
+	/* The table is drained long before it is full, so the first place is nearly always right.
+	 */
+	if (unlikely(!entry || READ_ONCE(entry->key.tag) != tag ||
+		     !has_group(entry, &call->group))) {
+		index = search_sparse(call, tag, now);
+		entry = bpf_map_lookup_elem(&sparse, &index);
+		if (!entry)
+			return false;
+	}
+	tally->entry = entry;
 	tally->cell = &entry->cells[cell % CHUNK_CELLS];
 	tally->sums = &entry->sums;
 	return true;
@@ -123,15 +168,16 @@ shared_inline bool find_dense(__u32 index, __u64 cell, __u64 cells, struct tally
 }
 
 /* Finds a cell of the call's site and group, in generation now, which is 0 or 1. */
-shared_inline bool tally_find(bool plain, const struct call *call, __u64 task, __u32 now,
-			      __u64 cell, struct tally *tally)
+shared_inline bool tally_find(bool plain, const struct call *call, __u32 now, __u64 cell,
+			      struct tally *tally)
 {
 	__u32 index = call->site;
 
+	tally->entry = NULL;
 	if (plain)
 		return find_dense(bpf_get_smp_processor_id() * GENERATIONS + now, cell,
 				  CELL_FIRST_ROW, tally);
-	if (settings.sparse_bits && likely(find_sparse(call, task, now, cell, tally)))
+	if (settings.sparse_bits && likely(find_sparse(call, now, cell, tally)))
 		return true;
 	if (settings.sparse_bits)
 		tally->shared = true;
@@ -146,8 +192,10 @@ __noinline int tally_add(const struct call *call, __u64 task, __u32 now, __u32 c
 {
 	struct tally tally = {};
 
-	if (call && now < GENERATIONS && tally_find(false, call, task, now, cell, &tally))
-		__sync_fetch_and_add(tally.cell, amount);
+	if (!call || now >= GENERATIONS || !tally_find(false, call, now, cell, &tally))
+		return 0;
+	name_group(tally.entry, call, task);
+	__sync_fetch_and_add(tally.cell, amount);
 	return 0;
 }
 

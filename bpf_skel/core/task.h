@@ -28,6 +28,7 @@ struct call {
 	__u16 cpu;
 	__u32 switches; /* of its task, when it began */
 	__u32 migrations; /* likewise */
+	__u32 values; /* the index of its block, if the run has such; see values.h */
 	struct group_id group;
 	union {
 		struct {

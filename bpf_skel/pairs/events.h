@@ -10,11 +10,6 @@
 /* For each keyed pair, the ends that found no beginning. */
 __u64 lone_ends[PAIR_NUMBERS];
 
-shared_inline bool values_key(const struct hit *hit, bool at_end, __u64 *key)
-{
-	return false;
-}
-
 shared_inline void begin_by_key(struct hit *hit)
 {
 	bool wanted = current_is_wanted();

@@ -1,9 +1,8 @@
 """The limits of the BPF call tracker: depth, lost returns, filters, room and memory."""
-import json
 import re
 from pathlib import Path
 
-from harness import (BUILD, KERNEL, TRACEFS, between, case, equal, run, start,
+from harness import (KERNEL, TRACEFS, between, case, equal, run, start,
                      syscall_function, wait_for)
 from harness.latency import (GETPGID, KERNEL_CALLS, Live, by_name, calls, latency, lossy_latency,
                              timing)
@@ -57,13 +56,6 @@ def test_nested_calls_that_lose_their_returns_are_each_missed_once():
     found = by_name(live.finish(end_command=False))
     equal(calls(found.pop("schedule"))[1:], (1, 0))
     equal([calls(series) for series in found.values()], [(1, 1, 0)] * 4)
-
-
-@case("icount")
-def test_calls_that_a_filter_rejects_at_their_return():
-    series = json.loads(run(BUILD / "tests" / "tracker" / "filtered").stdout)
-    equal((*calls(series), series["filtered"]), (5, 0, 0, 30))
-    assert series["min_ns"] >= 20_000_000, series
 
 
 @case("icount")

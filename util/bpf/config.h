@@ -10,6 +10,8 @@
 #define LATENCY_SLOWEST_MAX 100
 #define LATENCY_GROUPS_MAX 4096 /* series per run or interval under --by */
 
+struct plan;
+
 enum attach_method {
 	ATTACH_ANY, /* the cheapest probe that loses nothing */
 	ATTACH_FENTRY,
@@ -22,9 +24,9 @@ struct latency_config {
 	const struct probe_set *probes;
 	enum attach_method attach;
 	struct linear_scale linear;
-	enum group_key by;
+	const struct plan *plan; /* of --if, --by, --show and --key; or NULL */
+	enum group_key by; /* as the plan has it */
 	const char *cgroup; /* only the tasks in this cgroup and below; or NULL */
-	uint64_t shortest_ns; /* a faster call counts as filtered */
 	uint32_t slowest;
 	uint64_t slower_ns; /* --slower; else 0 */
 	bool why;

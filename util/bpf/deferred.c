@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "bpf_skel/core/shared.h"
+#include "bpf_skel/core/values_shared.h"
 #include "util/base/log.h"
 #include "util/base/macros.h"
 #include "util/base/scope.h"
@@ -11,32 +12,15 @@
 
 #define VERIFIER_LOG_SIZE (1 << 22)
 
-struct records {
-	void *items;
-	uint32_t count;
-	uint32_t size;
-};
-
 /* As libbpf would have loaded it. */
 struct deferred_program {
 	struct bpf_program *program;
-	struct records code;
-	struct records functions;
-	struct records lines;
+	struct program_image image;
 	int btf_fd; /* the object's */
 };
 
 /* Of the object that is being loaded. libbpf has one handler of a section for all objects. */
 static deferred_list *loading;
-
-static struct records copy_of(const void *items, uint32_t count, uint32_t size)
-{
-	struct records copy = { malloc((size_t)count * size + 1), count, size };
-
-	if (copy.items && count)
-		memcpy(copy.items, items, (size_t)count * size);
-	return copy;
-}
 
 /*
  * libbpf can't be told not to load what it has relocated, so it gets a program that does nothing.
@@ -53,11 +37,9 @@ static int leave_empty_program(struct bpf_program *program, struct bpf_prog_load
 }
 
 /* On a kernel without that kfunc, the verifier refuses the program. */
-static void bind_session_kfunc(const struct records *code)
+static void bind_session_kfunc(struct program_image *image)
 {
-	struct bpf_insn *first = code->items;
-
-	for (struct bpf_insn *insn = first; insn < first + code->count; insn++) {
+	vec_for_each(insn, &image->insns) {
 		if (insn->code != (BPF_JMP | BPF_CALL) || insn->imm != CALL_SESSION_IS_RETURN)
 			continue;
 		insn->src_reg = BPF_PSEUDO_KFUNC_CALL;
@@ -69,20 +51,19 @@ static void bind_session_kfunc(const struct records *code)
 static int keep_program(struct bpf_program *program, struct bpf_prog_load_opts *options,
 			long cookie __attribute__((unused)))
 {
+	const struct program_image borrowed = {
+		{ (void *)bpf_program__insns(program), bpf_program__insn_cnt(program) },
+		{ (void *)options->func_info, options->func_info_cnt },
+		{ (void *)options->line_info, options->line_info_cnt },
+	};
 	struct deferred_program *kept = vec_add(loading);
 
 	if (!kept)
 		return -ENOMEM;
 	kept->program = program;
-	kept->code = copy_of(bpf_program__insns(program), bpf_program__insn_cnt(program),
-			     sizeof(struct bpf_insn));
-	kept->functions =
-		copy_of(options->func_info, options->func_info_cnt, options->func_info_rec_size);
-	kept->lines =
-		copy_of(options->line_info, options->line_info_cnt, options->line_info_rec_size);
-	if (!kept->code.items || !kept->functions.items || !kept->lines.items)
+	if (program_image_copy(&kept->image, &borrowed))
 		return -ENOMEM;
-	bind_session_kfunc(&kept->code);
+	bind_session_kfunc(&kept->image);
 	kept->btf_fd = options->prog_btf_fd;
 	return leave_empty_program(program, options);
 }
@@ -110,12 +91,12 @@ int deferred_load_object(struct bpf_object_skeleton *skeleton, deferred_list *li
 	return err;
 }
 
-static void write_constants(const struct records *code, const struct program_target *target)
+static void write_constants(struct program_image *image, const struct program_target *target)
 {
-	struct bpf_insn *first = code->items;
+	struct bpf_insn *first = image->insns.items;
 
 	/* A load of 64 bits is two instructions, each with a half of the number. */
-	for (struct bpf_insn *insn = first; insn + 1 < first + code->count; insn++) {
+	for (struct bpf_insn *insn = first; insn + 1 < first + image->insns.count; insn++) {
 		uint64_t number = (uint64_t)insn[1].imm << 32 | (uint32_t)insn->imm;
 		uint64_t index = number - CONSTANT_MARK;
 
@@ -126,53 +107,81 @@ static void write_constants(const struct records *code, const struct program_tar
 	}
 }
 
-static int load_kept(const struct deferred_program *kept, const struct program_target *target)
+static const struct deferred_program *find_kept(const deferred_list *list,
+						const struct bpf_program *program)
+{
+	vec_for_each(kept, list) {
+		if (kept->program == program)
+			return kept;
+	}
+	return NULL;
+}
+
+static int add_generated(const deferred_list *list, const struct generated_code *generated,
+			 struct program_image *image)
+{
+	const struct deferred_program *library = find_kept(list, generated->library);
+	scoped(linker_clear) struct linker linker = { image, library ? &library->image : NULL,
+						      generated->btf };
+
+	for (enum stage stage = 0; stage < STAGES; stage++) {
+		const struct code *function = &generated->stages[stage];
+
+		if (!function->insns.count)
+			linker_drop_calls(image, CALL_EVALUATE + stage);
+		else if (linker_has_call(image, CALL_EVALUATE + stage) &&
+			 linker_add(&linker, CALL_EVALUATE + stage, function))
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+static int load_image(const struct deferred_program *kept, const struct program_image *image,
+		      const struct program_target *target)
 {
 	autofree char *log = log_is_verbose() ? calloc(1, VERIFIER_LOG_SIZE) : NULL;
-	struct records code = copy_of(kept->code.items, kept->code.count, kept->code.size);
-	autofree struct bpf_insn *insns = code.items;
 	LIBBPF_OPTS(bpf_prog_load_opts, options);
 	int fd;
 
-	if (!insns)
-		return -ENOMEM;
-	write_constants(&code, target);
 	options.prog_btf_fd = kept->btf_fd;
-	options.func_info = kept->functions.items;
-	options.func_info_cnt = kept->functions.count;
-	options.func_info_rec_size = kept->functions.size;
-	options.line_info = kept->lines.items;
-	options.line_info_cnt = kept->lines.count;
-	options.line_info_rec_size = kept->lines.size;
+	options.func_info = image->functions.items;
+	options.func_info_cnt = image->functions.count;
+	options.func_info_rec_size = sizeof(*image->functions.items);
+	options.line_info = image->lines.items;
+	options.line_info_cnt = image->lines.count;
+	options.line_info_rec_size = sizeof(*image->lines.items);
 	options.expected_attach_type = target->attach_type;
 	options.attach_btf_id = target->btf_id;
 	/* The kernel has one field for both kinds of owner. */
 	options.attach_btf_obj_fd = target->owner_fd;
 	options.log_buf = log;
 	options.log_size = log ? VERIFIER_LOG_SIZE : 0;
-	fd = bpf_prog_load(target->type, bpf_program__name(kept->program), "Dual BSD/GPL", insns,
-			   code.count, &options);
+	fd = bpf_prog_load(target->type, bpf_program__name(kept->program), "Dual BSD/GPL",
+			   image->insns.items, image->insns.count, &options);
 	if (fd < 0 && log)
 		log_verbatim("%s", log);
 	return fd;
 }
 
 int deferred_load(const deferred_list *list, const struct bpf_program *program,
-		  const struct program_target *target)
+		  const struct program_target *target, const struct generated_code *generated)
 {
-	vec_for_each(kept, list) {
-		if (kept->program == program)
-			return load_kept(kept, target);
-	}
-	return -ENOENT;
+	const struct deferred_program *kept = find_kept(list, program);
+	scoped(program_image_clear) struct program_image image = {};
+
+	if (!kept)
+		return -ENOENT;
+	if (program_image_copy(&image, &kept->image))
+		return -ENOMEM;
+	write_constants(&image, target);
+	if (generated && add_generated(list, generated, &image))
+		return -ENOMEM;
+	return load_image(kept, &image, target);
 }
 
 void deferred_clear(deferred_list *list)
 {
-	vec_for_each(kept, list) {
-		free(kept->code.items);
-		free(kept->functions.items);
-		free(kept->lines.items);
-	}
+	vec_for_each(kept, list)
+		program_image_clear(&kept->image);
 	vec_free(list);
 }

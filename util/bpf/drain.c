@@ -5,6 +5,7 @@
 
 #include "bpf_skel/core/why_shared.h"
 #include "util/base/error.h"
+#include "util/bpf/values.h"
 
 /* Some consecutive cells of one site on one CPU, and the sums of the calls in their buckets. */
 struct cells {
@@ -36,9 +37,6 @@ static void add_outcome(struct series_row *row, const struct cells *cells, enum 
 	case CELL_UNFINISHED:
 		row->series.unfinished += count;
 		break;
-	case CELL_FILTERED:
-		row->series.filtered += count;
-		break;
 	case CELL_SWITCHES:
 		row->cpus[cells->cpu].switches += count;
 		break;
@@ -65,7 +63,8 @@ static void add_sums(struct series_row *row, const struct cells *cells, uint64_t
 		row->cpus[cells->cpu].counters[i] += sums->counters[i];
 }
 
-static int add_cells(const struct object *object, struct series_row *row, const struct cells *cells)
+static int add_to_row(const struct object *object, struct series_row *row,
+		      const struct cells *cells)
 {
 	uint64_t timed = 0;
 
@@ -91,6 +90,32 @@ static int add_cells(const struct object *object, struct series_row *row, const 
 	if (timed)
 		add_sums(row, cells, timed);
 	return 0;
+}
+
+static bool has_only_filtered(const struct cells *cells)
+{
+	for (size_t i = 0; i < cells->count; i++) {
+		if (cells->values[i] && cells->first + i != CELL_FILTERED)
+			return false;
+	}
+	return true;
+}
+
+/* group is NULL for a dense tally. Sets row to the group's, or to NULL if that got nothing. */
+static int add_cells(struct series_table *table, const struct cells *cells,
+		     const struct group_id *group, struct series_row **row)
+{
+	if (!cells->first && cells->values[CELL_FILTERED]) {
+		*row = series_table_find_filtered(table, cells->site->probe, group);
+		if (!*row)
+			return -ENOMEM;
+		(*row)->series.filtered += cells->values[CELL_FILTERED];
+	}
+	*row = NULL;
+	if (has_only_filtered(cells))
+		return 0;
+	*row = series_table_find(table, cells->site->probe, group);
+	return *row ? add_to_row(table->object, *row, cells) : -ENOMEM;
 }
 
 /* A timed call always shows in the sums, so the buckets need no look. */
@@ -120,8 +145,7 @@ static int drain_dense(struct object *object, uint32_t generation, struct site *
 
 		if (is_empty(object, tally))
 			continue;
-		row = series_table_find(table, site->probe, NULL);
-		if (!row || add_cells(object, row, &cells))
+		if (add_cells(table, &cells, NULL, &row))
 			return -ENOMEM;
 		memset(tally, 0, object->dense.item_size);
 	}
@@ -149,19 +173,19 @@ static int drain_entry(struct object *object, struct sparse_tally *entry,
 				     .count = CHUNK_CELLS,
 				     .values = entry->cells,
 				     .sums = &entry->sums };
-	struct series_row *row = series_table_find(table, cells.site->probe, &entry->key.group);
-	int err;
+	struct series_row *row;
 
-	if (!row)
+	if (entry->key.chunk >= CHUNK_FIRST_CAUSES) {
+		row = series_table_find(table, cells.site->probe, &entry->key.group);
+		if (!row || add_causes(row, entry))
+			return -ENOMEM;
+	} else if (add_cells(table, &cells, &entry->key.group, &row)) {
 		return -ENOMEM;
-	if (entry->key.chunk >= CHUNK_FIRST_CAUSES)
-		err = add_causes(row, entry);
-	else if (series_row_name(row, entry->comm, entry->named_ns))
-		err = -ENOMEM;
-	else
-		err = add_cells(object, row, &cells);
+	}
+	if (row && *entry->comm && series_row_name(row, entry->comm, entry->named_ns))
+		return -ENOMEM;
 	memset(entry, 0, sizeof(*entry));
-	return err;
+	return 0;
 }
 
 static int drain_sparse(struct object *object, uint32_t generation, struct series_table *table)
@@ -181,8 +205,10 @@ static int drain_sparse(struct object *object, uint32_t generation, struct serie
 
 int drain_tallies(struct object *object, uint32_t generation, struct series_table *table)
 {
+	values_open_generation(object, generation);
 	if (object->settings.sparse_bits && drain_sparse(object, generation, table))
 		return -ENOMEM;
+	values_close_generation(object);
 	vec_for_each(site, &object->sites) {
 		if (drain_dense(object, generation, site, table))
 			return -ENOMEM;
@@ -195,5 +221,6 @@ bool drain_is_due(const struct object *object, uint32_t generation)
 	uint64_t used = __atomic_load_n(&object->skeleton->bss->sparse_entries[generation],
 					__ATOMIC_RELAXED);
 
-	return used > (UINT64_C(1) << object->settings.sparse_bits) / 8;
+	return used > (UINT64_C(1) << object->settings.sparse_bits) / 8 ||
+	       values_are_due(object, generation);
 }

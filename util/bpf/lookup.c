@@ -115,8 +115,8 @@ static bool find_with_iterator(struct search *search)
 {
 	const struct program_target target = { BPF_PROG_TYPE_TRACING, BPF_TRACE_ITER,
 					       kernel_btf_find("bpf_iter_ksym", BTF_KIND_FUNC) };
-	autoclose int program =
-		deferred_load(&search->deferred, search->programs->progs.print_candidates, &target);
+	autoclose int program = deferred_load(
+		&search->deferred, search->programs->progs.print_candidates, &target, NULL);
 	autoclose int link = bpf_link_create(program, 0, BPF_TRACE_ITER, NULL);
 	autoclose int iterator = bpf_iter_create(link);
 	autofclose FILE *file = fdopen(iterator, "r");

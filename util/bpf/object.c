@@ -12,6 +12,7 @@
 #include "util/bpf/btf_excerpt.h"
 #include "util/bpf/kernel_btf.h"
 #include "util/bpf/support.h"
+#include "util/bpf/values.h"
 
 #define DENSE_BYTES_MAX (UINT64_C(32) << 20)
 #define SLOWEST_BYTES_MAX (UINT64_C(256) << 20)
@@ -126,7 +127,6 @@ static void choose_settings(struct object *object)
 
 	settings->sites = object->sites.count + config->programs_max;
 	settings->linear = config->linear;
-	settings->shortest_ns = config->shortest_ns;
 	settings->grouping = config->by;
 	settings->slower_ns = config->slower_ns;
 	settings->why = config->why;
@@ -139,7 +139,7 @@ static void choose_settings(struct object *object)
 	choose_tallies(object);
 	settings->plain = settings->sites == 1 && !settings->sparse_bits &&
 			  !settings->linear.rows && !settings->has_cpus && !settings->has_cgroup &&
-			  !settings->slow_records && !settings->shortest_ns;
+			  !settings->slow_records && !config->plan;
 }
 
 /* A map that the run does not use has one entry. */
@@ -170,7 +170,6 @@ static int size_maps(const struct object *object)
 	size_map(skeleton->maps.deep_calls, true, user ? DEEP_USER_CALLS : DEEP_KERNEL_CALLS);
 	size_map(skeleton->maps.place_ring, config->why, PLACE_RING_BYTES);
 	size_map(skeleton->maps.skip_counters, true, settings->sites);
-	size_map(skeleton->maps.removed_cgroups, config->by == GROUP_CGROUP, REMOVED_CGROUPS_MAX);
 	size_map(skeleton->maps.counters, config->counter_mask, PROG_METRICS_MAX * settings->cpus);
 	pairs_size_maps(object);
 	return 0;
@@ -187,8 +186,6 @@ static void choose_core_programs(const struct object *object)
 		object_want_program(skeleton->progs.ptool_task_new);
 	if (settings->has_threads)
 		object_want_program(skeleton->progs.ptool_task_exec);
-	if (settings->grouping == GROUP_CGROUP)
-		object_want_program(skeleton->progs.ptool_cgroup_rm);
 }
 
 int map_array(const struct bpf_map *map, struct mapped_array *array)
@@ -293,6 +290,7 @@ static int open_object(struct object *object, const char *types_path)
 		return support_fail(-errno, "open the BPF programs");
 	choose_settings(object);
 	choose_core_programs(object);
+	values_choose_settings(object);
 	object->skeleton->rodata->settings = object->settings;
 	memcpy(object->skeleton->rodata->counted_cpus, &object->config->tasks->cpus,
 	       sizeof(struct cpuset));
@@ -369,6 +367,9 @@ int object_load(struct object *object, program_chooser *choose_programs)
 	err = map_results(object);
 	if (err)
 		return err;
+	err = values_prepare(object);
+	if (err)
+		return err;
 	err = set_filters(object);
 	if (err)
 		return err;
@@ -384,6 +385,7 @@ void object_clear(struct object *object)
 	unmap_array(&object->sparse);
 	unmap_array(&object->slow_floors);
 	unmap_array(&object->slow_records);
+	values_clear(object);
 	deferred_clear(&object->deferred);
 	tracker_bpf__destroy(take_ptr(object->skeleton));
 	vec_free(&object->sites);

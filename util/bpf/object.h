@@ -2,6 +2,7 @@
 #pragma once
 
 #include "bpf_skel/core/shared.h"
+#include "bpf_skel/core/values_shared.h"
 #include "util/bpf/config.h"
 #include "util/bpf/deferred.h"
 #include "util/bpf/kernel.h"
@@ -33,6 +34,17 @@ struct mapped_array {
 int map_array(const struct bpf_map *map, struct mapped_array *array);
 void unmap_array(struct mapped_array *array);
 
+/* What values.c keeps. */
+struct object_values {
+	struct value_settings settings;
+	struct mapped_array groups; /* of struct group_values */
+	uint32_t generation; /* of those that are being read, while is_open */
+	bool is_open;
+	uint64_t closed_ns;
+	int cgroups; /* the hierarchy's root, if cgroups are named; else 0 */
+	struct stack_names *stacks; /* if user symbols are named; else NULL */
+};
+
 struct object {
 	const struct latency_config *config;
 	struct kernel_traits kernel;
@@ -43,6 +55,7 @@ struct object {
 	VEC(struct site) sites;
 	uint32_t slow_generations; /* of the slow calls: 2 if they are read while it runs */
 	uint32_t dense_copies; /* of a site's dense tally: one for each CPU, or one for all */
+	struct object_values values;
 	struct mapped_array dense;
 	struct mapped_array sparse;
 	struct mapped_array slow_floors;
@@ -79,12 +92,8 @@ int object_attach_tracepoint(struct object *object, const struct bpf_program *pr
 int object_add_sites(struct object *object, size_t probe);
 
 /* A deferred program's descriptor, or a negative errno with no message recorded. */
-static inline int object_load_program(const struct object *object,
-				      const struct bpf_program *program,
-				      struct program_target target)
-{
-	return deferred_load(&object->deferred, program, &target);
-}
+int object_load_program(const struct object *object, const struct bpf_program *program,
+			struct program_target target);
 
 static inline const struct probe *site_probe(const struct object *object, const struct site *site)
 {

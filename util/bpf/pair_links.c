@@ -8,6 +8,7 @@
 #include "util/bpf/links.h"
 #include "util/bpf/pair_plan.h"
 #include "util/bpf/support.h"
+#include "util/expr/plan.h"
 #include "util/probe/tracepoints.h"
 #include "util/state/tracefs.h"
 
@@ -33,6 +34,7 @@ struct pair_link pair_link_of(struct tracker *tracker, const struct site *site, 
 	link.constants[PAIR_IS_PLAIN] = object->settings.plain;
 	link.constants[PAIR_IS_KEYED] = probe_is_keyed(probe);
 	link.constants[at_end ? PAIR_ENDS : PAIR_BEGINS] = true;
+	link.constants[PAIR_FILLS_SOURCE] = plan_reads_source(object->config->plan, probe, at_end);
 	link.constants[PAIR_NEEDS_OWNER] = needs_owner(object);
 	return link;
 }
@@ -51,6 +53,7 @@ int pair_load(struct pair_link *link, const struct bpf_program *program,
 {
 	struct tracker *tracker = link->tracker;
 
+	target.probe = site_probe(&tracker->object, link->site);
 	target.constants = link->constants;
 	target.constant_count = PAIR_CONSTANTS;
 	link->program =

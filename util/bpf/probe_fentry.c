@@ -75,9 +75,10 @@ static int find_function(struct module_types *types, const struct kernel_site *s
 }
 
 static int load_programs(const struct object *object, struct module_types *types,
-			 const struct kernel_site *site, struct program_pair *programs)
+			 const struct site *counted, struct program_pair *programs)
 {
-	struct program_target target = {};
+	struct program_target target = { .probe = site_probe(object, counted) };
+	const struct kernel_site *site = counted->kernel;
 	int err = find_function(types, site, &target);
 
 	if (err)
@@ -145,8 +146,7 @@ int probe_fentry(struct tracker *tracker, hook_list *hooks)
 	vec_for_each(hook, hooks) {
 		struct loaded_hook loaded = { hook };
 
-		hook->error = load_programs(&tracker->object, &types, hook->site->kernel,
-					    &loaded.programs);
+		hook->error = load_programs(&tracker->object, &types, hook->site, &loaded.programs);
 		if (!hook->error && vec_push(&list, loaded)) {
 			program_pair_close(&loaded.programs);
 			return -ENOMEM;

@@ -112,9 +112,11 @@ static int attach_user_functions(struct tracker *tracker, struct attach_outcome 
 	const struct object *object = &tracker->object;
 	struct program_target target = uprobes_target(&tracker->uprobes, object);
 	scoped(uprobe_list_clear) uprobe_list roles = {};
-	int program = tracker_keep(
-		tracker, object_load_program(object, object->skeleton->progs.ptool_uprobe, target));
+	int program;
 
+	target.kind = PROBE_USER;
+	program = tracker_keep(
+		tracker, object_load_program(object, object->skeleton->progs.ptool_uprobe, target));
 	if (program < 0)
 		return support_fail(program, "load the BPF program for user functions");
 	attach_note_engine(outcome, "uprobe");

@@ -1,10 +1,18 @@
 #include "util/bpf/series_table.h"
 
-#include <inttypes.h>
 #include <string.h>
 
 #include "util/base/error.h"
-#include "util/base/text.h"
+#include "util/base/hash.h"
+#include "util/bpf/values.h"
+#include "util/expr/format.h"
+
+/* A group's id in the kernel, and the row that it led to. Several can lead to one. */
+struct known_id {
+	size_t probe;
+	struct group_id id;
+	struct series_row *row;
+};
 
 static void row_destroy(struct series_row *row)
 {
@@ -20,117 +28,173 @@ static bool is_grouped(const struct series_table *table)
 	return table->object->config->by != GROUP_NONE;
 }
 
-static char *cgroup_name(const struct series_table *table, uint64_t id)
-{
-	int removed_cgroups = bpf_map__fd(table->object->skeleton->maps.removed_cgroups);
-	char *path = cgroup_path_of(table->cgroups, id);
-	char removed[CGROUP_PATH_SIZE] = "";
-
-	if (path)
-		return path;
-	if (bpf_map_lookup_elem(removed_cgroups, &id, removed))
-		return text_format("(cgroup %" PRIu64 ")", id);
-	return strndup(removed, sizeof(removed));
-}
-
-static int describe_group(const struct series_table *table, struct series_row *row, bool overflow)
-{
-	enum group_key key = table->object->config->by;
-	struct group *group = &row->series.group;
-	autofree char *text = NULL;
-
-	group->overflow = overflow;
-	if (overflow)
-		return group_add(group, group_key_name(key), 0, GROUP_OVERFLOW_TEXT);
-	if (key != GROUP_COMM && key != GROUP_CGROUP)
-		return group_add(group, group_key_name(key), row->group.words[0], NULL);
-	if (key == GROUP_COMM)
-		text = strndup((const char *)&row->group, COMM_SIZE);
-	else
-		text = cgroup_name(table, row->group.words[0]);
-	return text ? group_add(group, group_key_name(key), 0, text) : fail_nomem();
-}
-
-static int describe(const struct series_table *table, struct series_row *row, bool overflow)
+static int describe(const struct series_table *table, struct series_row *row)
 {
 	const struct object *object = table->object;
 	const struct probe *probe = &object->config->probes->probes.items[row->probe];
+	const struct group_id id = { { 0, (uint64_t)row->subject << SUBJECT_SHIFT } };
 
 	row->series.program_id = probe->program_id;
 	if (probe_has_subjects(probe))
-		row->series.name = subject_name(table->subjects, probe, &row->group);
+		row->series.name = subject_name(table->subjects, probe, &id);
 	else
 		row->series.name = strdup(probe->name);
 	if (!row->series.name)
 		return fail_nomem();
-	if (object->config->on_cpu_only) {
-		row->cpus = calloc(object->settings.cpus, sizeof(*row->cpus));
-		if (!row->cpus)
-			return fail_nomem();
-	}
-	return is_grouped(table) ? describe_group(table, row, overflow) : 0;
+	if (!object->config->on_cpu_only)
+		return 0;
+	row->cpus = calloc(object->settings.cpus, sizeof(*row->cpus));
+	return row->cpus ? 0 : fail_nomem();
 }
 
 /* The row, or NULL and the key that it would get. Rows whose keys collide take the next ones. */
-static struct series_row *look_up(const struct series_table *table, size_t probe,
-				  const struct group_id *group, bool overflow, uint64_t *key)
+static struct series_row *look_up(const struct series_table *table, const struct series_row *like,
+				  uint64_t *key)
 {
 	struct series_row *row;
 
-	*key = group->words[0] * 0x100000001b3ULL ^ group->words[1] ^ group->words[1] >> 32;
-	*key = (*key * SITES_MAX + probe) << 4;
-	for (; (row = map_get(&table->by_key, *key)); ++*key) {
-		if (row->probe == probe && row->series.group.overflow == overflow &&
-		    memcmp(&row->group, group, sizeof(*group)) == 0)
+	*key = hash_number(hash_number(group_hash(&like->series.group), like->probe),
+			   like->subject);
+	for (; (row = map_get(&table->by_values, *key)); ++*key) {
+		if (row->probe == like->probe && row->subject == like->subject &&
+		    group_compare(&row->series.group, &like->series.group) == 0)
 			break;
 	}
 	return row;
 }
 
-struct series_row *series_table_find(struct series_table *table, size_t probe,
-				     const struct group_id *group)
+static struct series_row *add_row(struct series_table *table, const struct series_row *like,
+				  uint64_t key)
 {
-	static const struct group_id nobody;
-	guarded(row_destroy) struct series_row *created = NULL;
-	bool overflow = !group && is_grouped(table);
-	struct group_id id = group ? *group : nobody;
-	struct series_row *known;
-	uint64_t key;
+	guarded(row_destroy) struct series_row *created = calloc(1, sizeof(*created));
+	struct series_row *row;
 
-	if (table->subjects && subjects_unify(table->subjects, probe, &id))
-		return NULL;
-	known = look_up(table, probe, &id, overflow, &key);
-	if (known)
-		return known;
-	if (is_grouped(table) && !overflow && table->groups >= LATENCY_GROUPS_MAX)
-		return series_table_find(table, probe, NULL);
-	created = calloc(1, sizeof(*created));
 	if (!created) {
 		fail_nomem();
 		return NULL;
 	}
-	created->probe = probe;
-	created->group = id;
-	if (describe(table, created, overflow) || vec_push(&table->rows, created))
+	created->probe = like->probe;
+	created->subject = like->subject;
+	if (describe(table, created) || group_copy(&created->series.group, &like->series.group) ||
+	    vec_push(&table->rows, created))
 		return NULL;
-	table->groups += !overflow;
-	known = take_ptr(created);
-	return map_put(&table->by_key, key, known) ? NULL : known;
+	row = take_ptr(created);
+	return map_put(&table->by_values, key, row) ? NULL : row;
+}
+
+static void row_clear_group(struct series_row *row)
+{
+	group_clear(&row->series.group);
+}
+
+/* The row for the groups past the limit, or that for the filtered calls. Without --by, the only
+ * one. */
+static struct series_row *find_special(struct series_table *table, size_t probe, uint16_t subject,
+				       bool overflow)
+{
+	scoped(row_clear_group) struct series_row like = { probe, subject };
+	const char *text = overflow ? GROUP_OVERFLOW_TEXT : GROUP_FILTERED_TEXT;
+	uint64_t key;
+
+	if (is_grouped(table) &&
+	    format_group_as(table->object->config->plan, text, &like.series.group))
+		return NULL;
+	like.series.group.overflow = overflow && is_grouped(table);
+	return look_up(table, &like, &key) ?: add_row(table, &like, key);
+}
+
+/* The row of the same probe, subject and group; or the overflow's, if there are so many groups. */
+static struct series_row *find_like(struct series_table *table, const struct series_row *like,
+				    size_t limit)
+{
+	uint64_t key;
+	struct series_row *row = look_up(table, like, &key);
+
+	if (row)
+		return row;
+	if (like->series.group.overflow || (is_grouped(table) && table->groups >= limit))
+		return find_special(table, like->probe, like->subject, true);
+	table->groups++;
+	return add_row(table, like, key);
+}
+
+/* Which of its probe's series a group belongs to. id may be NULL. */
+static int find_subject(struct series_table *table, size_t probe, const struct group_id *id,
+			uint16_t *subject)
+{
+	const struct probe_set *set = table->object->config->probes;
+	struct group_id unified;
+
+	*subject = SUBJECT_OTHER;
+	if (!id || !probe_has_subjects(&set->probes.items[probe]))
+		return 0;
+	unified = *id;
+	if (subjects_unify(table->subjects, probe, &unified))
+		return -ENOMEM;
+	*subject = unified.words[1] >> SUBJECT_SHIFT;
+	return 0;
+}
+
+static int remember_id(struct series_table *table, uint64_t key, struct known_id known)
+{
+	autofree struct known_id *copy = malloc(sizeof(*copy));
+
+	if (!copy)
+		return fail_nomem();
+	*copy = known;
+	if (map_put(&table->by_id, key, copy))
+		return -ENOMEM;
+	copy = NULL;
+	return 0;
+}
+
+struct series_row *series_table_find_call(struct series_table *table, size_t probe,
+					  const struct group_id *id, const void *kept)
+{
+	uint64_t key = hash_number(hash_number(hash_number(HASH_START, id->words[0]), id->words[1]),
+				   probe);
+	scoped(row_clear_group) struct series_row like = { probe };
+	const struct known_id *known;
+	struct series_row *row;
+	int err;
+
+	for (; (known = map_get(&table->by_id, key)); key++) {
+		if (known->probe == probe && memcmp(&known->id, id, sizeof(*id)) == 0)
+			return known->row;
+	}
+	if (find_subject(table, probe, id, &like.subject))
+		return NULL;
+	err = values_group(table->object, probe, id, kept, &like.series.group);
+	if (err)
+		return err == -ENOENT ? find_special(table, probe, like.subject, true) : NULL;
+	row = find_like(table, &like, LATENCY_GROUPS_MAX);
+	/* There is no end to the ids that lead to the overflow. */
+	if (!row || row->series.group.overflow)
+		return row;
+	return remember_id(table, key, (struct known_id){ probe, *id, row }) ? NULL : row;
+}
+
+struct series_row *series_table_find(struct series_table *table, size_t probe,
+				     const struct group_id *id)
+{
+	return id ? series_table_find_call(table, probe, id, NULL)
+		  : find_special(table, probe, 0, true);
+}
+
+struct series_row *series_table_find_filtered(struct series_table *table, size_t probe,
+					      const struct group_id *id)
+{
+	uint16_t subject;
+
+	return find_subject(table, probe, id, &subject)
+		       ? NULL
+		       : find_special(table, probe, subject, false);
 }
 
 int series_table_open(struct series_table *table, const struct object *object)
 {
-	*table = (struct series_table){ .object = object, .cgroups = -1 };
-	if (object->settings.has_subjects) {
-		int err = subjects_create(object, &table->subjects);
-
-		if (err)
-			return err;
-	}
-	if (object->config->by != GROUP_CGROUP)
-		return 0;
-	table->cgroups = cgroup_open_root();
-	return table->cgroups < 0 ? table->cgroups : 0;
+	*table = (struct series_table){ .object = object };
+	return object->settings.has_subjects ? subjects_create(object, &table->subjects) : 0;
 }
 
 static void drop_rows(struct series_table *table)
@@ -138,7 +202,8 @@ static void drop_rows(struct series_table *table)
 	vec_for_each(row, &table->rows)
 		row_destroy(*row);
 	vec_free(&table->rows);
-	map_clear(&table->by_key, NULL);
+	map_clear(&table->by_values, NULL);
+	map_clear(&table->by_id, free);
 	table->groups = 0;
 }
 
@@ -146,8 +211,6 @@ void series_table_clear(struct series_table *table)
 {
 	drop_rows(table);
 	subjects_destroy(take_ptr(table->subjects));
-	if (table->object)
-		close_fd(&table->cgroups);
 }
 
 int series_row_name(struct series_row *row, const char *comm, uint64_t time_ns)
@@ -175,24 +238,23 @@ static int by_probe_then_total(const void *left, const void *right)
 		return COMPARE(a->series.group.overflow, b->series.group.overflow);
 	if (a->series.total_ns != b->series.total_ns)
 		return COMPARE(b->series.total_ns, a->series.total_ns);
-	return COMPARE(a->group.words[0], b->group.words[0]);
+	/* Filtered calls come after the groups, even those that have no timed call. */
+	if (!a->series.filtered != !b->series.filtered)
+		return COMPARE(a->series.filtered, b->series.filtered);
+	return group_compare(&a->series.group, &b->series.group) ?: COMPARE(a->subject, b->subject);
 }
 
 /* Moves a row's unfinished calls to the next interval. */
 static int carry_over(struct series_table *next, struct series_row *row)
 {
-	const struct group *group = &row->series.group;
 	/* Calls that never return must not use up the groups of every later interval. */
-	bool named =
-		!group->overflow && (!is_grouped(next) || next->groups < LATENCY_GROUPS_MAX / 2);
-	struct series_row *successor =
-		series_table_find(next, row->probe, named ? &row->group : NULL);
+	struct series_row *successor = find_like(next, row, LATENCY_GROUPS_MAX / 2);
 
 	if (!successor)
 		return -ENOMEM;
 	successor->series.unfinished += row->series.unfinished;
 	row->series.unfinished = 0;
-	return group->task_name ? series_row_name(successor, group->task_name, 0) : 0;
+	return 0;
 }
 
 /* Without groups or subjects, a probe has a series even if it had no calls. */
@@ -222,9 +284,7 @@ int series_table_take(struct series_table *table, const int *skipped, bool last,
 	if (!is_grouped(table) && add_empty_rows(table))
 		return -ENOMEM;
 	ended = *table;
-	*table = (struct series_table){ .object = ended.object,
-					.subjects = ended.subjects,
-					.cgroups = ended.cgroups };
+	*table = (struct series_table){ .object = ended.object, .subjects = ended.subjects };
 	vec_sort(&ended.rows, by_probe_then_total);
 	vec_for_each(entry, &ended.rows) {
 		struct series_row *row = *entry;

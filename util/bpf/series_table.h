@@ -15,7 +15,7 @@ struct cpu_sums {
 
 struct series_row {
 	size_t probe;
-	struct group_id group;
+	uint16_t subject; /* 0 unless the probe has a series for each of several */
 	struct series series;
 	uint64_t named_ns; /* when the task had the name in series.group */
 	struct cpu_sums *cpus; /* for each CPU if the config has on_cpu_only; else NULL */
@@ -23,11 +23,11 @@ struct series_row {
 
 struct series_table {
 	const struct object *object;
-	struct map by_key;
+	struct map by_values;
+	struct map by_id;
 	VEC(struct series_row *) rows;
 	size_t groups;
 	struct subjects *subjects; /* or NULL */
-	int cgroups; /* the hierarchy's root under --by cgroup; else -1 */
 };
 
 int series_table_open(struct series_table *table, const struct object *object);
@@ -38,7 +38,15 @@ void series_table_clear(struct series_table *table);
  * the probe's overflow row. NULL if memory ran out.
  */
 struct series_row *series_table_find(struct series_table *table, size_t probe,
-				     const struct group_id *group);
+				     const struct group_id *id);
+
+/* The same for a call that is not in the tallies yet. kept is what values_copy() took from it. */
+struct series_row *series_table_find_call(struct series_table *table, size_t probe,
+					  const struct group_id *id, const void *kept);
+
+/* Under --by, the calls that --if left out have a row of their own. id may be NULL. */
+struct series_row *series_table_find_filtered(struct series_table *table, size_t probe,
+					      const struct group_id *id);
 
 /* Keeps the latest name of a process or thread. */
 int series_row_name(struct series_row *row, const char *comm, uint64_t time_ns);

@@ -8,6 +8,7 @@
 #include "util/bpf/drain.h"
 #include "util/bpf/pair_counts.h"
 #include "util/bpf/support.h"
+#include "util/expr/plan.h"
 
 int tracker_load(struct tracker *tracker, const struct latency_config *config,
 		 program_chooser *choose_programs)
@@ -70,6 +71,8 @@ static unsigned int stack_needs(const struct latency_config *config)
 {
 	unsigned int needs = config->why ? STACKS_KERNEL | STACKS_ANY_USER : 0;
 
+	if (config->plan && config->plan->names_user_symbols)
+		needs |= STACKS_USER;
 	vec_for_each(probe, &config->probes->probes)
 		needs |= probe->kind == PROBE_LOCKS ? STACKS_KERNEL : 0;
 	if (!config->slowest && !config->slower_ns)
@@ -86,6 +89,7 @@ int tracker_prepare_stacks(struct tracker *tracker)
 	unsigned int needs = stack_needs(config);
 	int err = needs ? stack_names_create(config, needs, &tracker->names) : 0;
 
+	tracker->object.values.stacks = tracker->names;
 	if (err)
 		return err;
 	if (tracker->table.subjects)

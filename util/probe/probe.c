@@ -53,12 +53,19 @@ static void pair_event_clear(struct pair_event *event)
 	vec_free(&event->places);
 }
 
+void probe_drop_kernel_site(struct probe *probe, size_t index)
+{
+	struct kernel_site *site = &probe->kernel_sites.items[index];
+
+	free(site->symbol);
+	free(site->module);
+	memmove(site, site + 1, (--probe->kernel_sites.count - index) * sizeof(*site));
+}
+
 static void probe_clear(struct probe *probe)
 {
-	vec_for_each(site, &probe->kernel_sites) {
-		free(site->symbol);
-		free(site->module);
-	}
+	while (probe->kernel_sites.count)
+		probe_drop_kernel_site(probe, probe->kernel_sites.count - 1);
 	vec_free(&probe->kernel_sites);
 	vec_for_each(site, &probe->user_sites)
 		free(site->path);
@@ -70,9 +77,17 @@ static void probe_clear(struct probe *probe)
 	pair_event_clear(&probe->end);
 }
 
+void probe_set_drop(struct probe_set *set, size_t index)
+{
+	struct probe *probe = &set->probes.items[index];
+
+	probe_clear(probe);
+	memmove(probe, probe + 1, (--set->probes.count - index) * sizeof(*probe));
+}
+
 void probe_set_drop_last(struct probe_set *set)
 {
-	probe_clear(&set->probes.items[--set->probes.count]);
+	probe_set_drop(set, set->probes.count - 1);
 }
 
 void probe_set_clear(struct probe_set *set)

@@ -75,6 +75,7 @@ struct probe {
 	/* PROBE_USER */
 	char *path; /* as ptool can open it */
 	VEC(struct user_site) user_sites;
+	bool is_go; /* it follows Go's calling convention */
 	/* PROBE_EVENTS */
 	struct pair_event begin;
 	struct pair_event end;
@@ -124,6 +125,10 @@ struct probe *probe_set_add(struct probe_set *set, enum probe_kind kind, const c
 
 /* Appends a site with the symbol's address, size and names; or returns NULL likewise. */
 struct kernel_site *probe_add_kernel_site(struct probe *probe, const struct symbol *symbol);
+
+/* What follows moves up. */
+void probe_drop_kernel_site(struct probe *probe, size_t index);
+void probe_set_drop(struct probe_set *set, size_t index);
 
 void probe_set_drop_last(struct probe_set *set);
 void probe_set_clear(struct probe_set *set);

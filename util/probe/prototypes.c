@@ -66,7 +66,7 @@ static void btf_file_destroy(struct btf_file *file)
 
 DEFINE_GUARD(btf_file_destroy, struct btf_file *)
 
-static const char *string_at(const struct btf_file *file, uint32_t offset)
+const char *btf_file_string(const struct btf_file *file, uint32_t offset)
 {
 	if (file->base && offset < file->base->strings_size)
 		file = file->base;
@@ -75,8 +75,7 @@ static const char *string_at(const struct btf_file *file, uint32_t offset)
 	return offset < file->strings_size ? file->strings + offset : "";
 }
 
-/* Ids count from 1. NULL for 0, which means void. */
-static const struct btf_type *type_by_id(const struct btf_file *file, uint32_t id)
+const struct btf_type *btf_file_type(const struct btf_file *file, uint32_t id)
 {
 	if (file->base && id <= file->base->types.count)
 		file = file->base;
@@ -85,11 +84,28 @@ static const struct btf_type *type_by_id(const struct btf_file *file, uint32_t i
 	return id && id <= file->types.count ? file->types.items[id - 1] : NULL;
 }
 
+uint32_t btf_file_last_id(const struct btf_file *file)
+{
+	return file->types.count + (file->base ? file->base->types.count : 0);
+}
+
+uint32_t btf_file_find(const struct btf_file *file, unsigned int kind, const char *name)
+{
+	for (uint32_t id = btf_file_last_id(file); id; id--) {
+		const struct btf_type *type = btf_file_type(file, id);
+
+		if (BTF_INFO_KIND(type->info) == kind &&
+		    strcmp(btf_file_string(file, type->name_off), name) == 0)
+			return id;
+	}
+	return 0;
+}
+
 static int unreadable(const struct btf_file *file)
 {
 	return fail(EOPNOTSUPP,
 		    "cannot read the types in " BTF_FOLDER
-		    "/%s, whose format is new to ptool; leave args out of --graph-opts",
+		    "/%s, whose format is new to ptool; do without the names of arguments",
 		    file->name);
 }
 
@@ -124,7 +140,7 @@ static int index_types(struct btf_file *file, const char *at, const char *end)
 		if (vec_push(&file->types, type))
 			return -ENOMEM;
 		if (kind == BTF_KIND_FUNC) {
-			struct btf_function function = { string_at(file, type->name_off),
+			struct btf_function function = { btf_file_string(file, type->name_off),
 							 file->types.count, type->type };
 
 			if (vec_push(&file->functions, function))
@@ -186,6 +202,28 @@ static int load_file(struct prototypes *prototypes, const char *name)
 	return prototypes_add(prototypes, name, data, size);
 }
 
+static const struct btf_file *find_file(const struct prototypes *prototypes, const char *module)
+{
+	vec_for_each(file, &prototypes->files) {
+		if (strcmp((*file)->name, module ?: KERNEL_FILE) == 0)
+			return *file;
+	}
+	return NULL;
+}
+
+int prototypes_need(struct prototypes *prototypes, const char *module, const struct btf_file **file)
+{
+	int err = prototypes->files.count ? 0 : load_file(prototypes, KERNEL_FILE);
+
+	if (err)
+		return err;
+	if (!find_file(prototypes, module))
+		err = load_file(prototypes, module);
+	*file = find_file(prototypes, module) ?: prototypes->files.items[0];
+	/* A module can be built without BTF. */
+	return err == -ENOENT ? 0 : err;
+}
+
 int prototypes_load(struct prototypes *prototypes)
 {
 	autoclosedir DIR *folder = opendir(BTF_FOLDER);
@@ -220,6 +258,7 @@ static struct prototype find_in_file(const struct btf_file *file, const char *na
 {
 	const struct btf_function wanted = { .name = name }, *found = NULL;
 	const struct btf_type *type;
+	struct prototype prototype;
 
 	if (file->functions.count)
 		found = bsearch(&wanted, file->functions.items, file->functions.count,
@@ -228,30 +267,30 @@ static struct prototype find_in_file(const struct btf_file *file, const char *na
 		return (struct prototype){};
 	while (found > file->functions.items && by_name(found - 1, found) == 0)
 		found--;
-	type = type_by_id(file, found->prototype_id);
+	type = btf_file_type(file, found->prototype_id);
 	if (!type || BTF_INFO_KIND(type->info) != BTF_KIND_FUNC_PROTO)
 		return (struct prototype){};
-	return (struct prototype){ file, type, BTF_INFO_VLEN(type->info) };
+	prototype = (struct prototype){ file, type, BTF_INFO_VLEN(type->info) };
+	for (const struct btf_function *other = found;
+	     other < file->functions.items + file->functions.count && by_name(other, found) == 0;
+	     other++)
+		prototype.is_one_of_several |= other->prototype_id != found->prototype_id;
+	return prototype;
 }
 
 struct prototype prototypes_find(const struct prototypes *prototypes, const char *module,
 				 const char *name)
 {
-	vec_for_each(file, &prototypes->files) {
-		struct prototype found;
+	const struct btf_file *file = find_file(prototypes, module);
+	struct prototype found = file ? find_in_file(file, name) : (struct prototype){};
 
-		if (strcmp((*file)->name, module ?: KERNEL_FILE) != 0)
-			continue;
-		found = find_in_file(*file, name);
-		/* A module's file leaves out a function whose exact like the kernel has too. */
-		if (!found.type && (*file)->base)
-			return find_in_file((*file)->base, name);
-		return found;
-	}
-	return (struct prototype){};
+	/* A module's file leaves out a function whose exact like the kernel has too. */
+	if (!found.type && file && file->base)
+		return find_in_file(file->base, name);
+	return found;
 }
 
-static bool is_alias_or_qualifier(const struct btf_type *type)
+bool btf_type_is_alias(const struct btf_type *type)
 {
 	unsigned int kind = BTF_INFO_KIND(type->info);
 
@@ -279,11 +318,11 @@ static enum parameter_kind kind_of(const struct btf_type *type)
 struct parameter prototype_parameter(const struct prototype *prototype, uint32_t index)
 {
 	const struct btf_param *declared = (const struct btf_param *)(prototype->type + 1) + index;
-	const struct btf_type *type = type_by_id(prototype->file, declared->type);
-	const char *name = string_at(prototype->file, declared->name_off);
+	const struct btf_type *type = btf_file_type(prototype->file, declared->type);
+	const char *name = btf_file_string(prototype->file, declared->name_off);
 
-	while (type && is_alias_or_qualifier(type))
-		type = type_by_id(prototype->file, type->type);
+	while (type && btf_type_is_alias(type))
+		type = btf_file_type(prototype->file, type->type);
 	if (!type)
 		return (struct parameter){ .name = name, .kind = PARAMETER_VARIADIC };
 	return (struct parameter){ .name = name,
@@ -300,7 +339,7 @@ const char *prototype_enumerator(const struct prototype *prototype,
 
 	for (uint32_t i = 0; i < BTF_INFO_VLEN(parameter->type->info); i++) {
 		if (enumerators[i].val == value)
-			return string_at(prototype->file, enumerators[i].name_off);
+			return btf_file_string(prototype->file, enumerators[i].name_off);
 	}
 	return NULL;
 }

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -22,6 +23,7 @@ struct prototype {
 	const struct btf_file *file;
 	const struct btf_type *type;
 	uint32_t count; /* of its parameters */
+	bool is_one_of_several; /* another function of this name has another prototype */
 };
 
 enum parameter_kind {
@@ -44,6 +46,10 @@ struct parameter {
 /* Reads the running kernel's BTF, and that of each loaded module. */
 int prototypes_load(struct prototypes *prototypes);
 
+/* Reads only the kernel's and this module's, if any, and sets file to the one to look in. */
+int prototypes_need(struct prototypes *prototypes, const char *module,
+		    const struct btf_file **file);
+
 /* Takes over the malloc'ed contents of a file of /sys/kernel/btf. The kernel's must come first. */
 int prototypes_add(struct prototypes *prototypes, const char *name, char *data, size_t size);
 void prototypes_clear(struct prototypes *prototypes);
@@ -57,3 +63,14 @@ struct parameter prototype_parameter(const struct prototype *prototype, uint32_t
 /* The name that a PARAMETER_ENUM's type has for the value; or NULL. */
 const char *prototype_enumerator(const struct prototype *prototype,
 				 const struct parameter *parameter, int64_t value);
+
+/* A module's file includes the kernel's. Ids count from 1, and give NULL for 0, which is void. */
+const struct btf_type *btf_file_type(const struct btf_file *file, uint32_t id);
+const char *btf_file_string(const struct btf_file *file, uint32_t offset);
+uint32_t btf_file_last_id(const struct btf_file *file);
+
+/* The id of a type of that BTF_KIND_* and name; or 0. */
+uint32_t btf_file_find(const struct btf_file *file, unsigned int kind, const char *name);
+
+/* Whether it is a typedef or a qualifier. */
+bool btf_type_is_alias(const struct btf_type *type);

@@ -7,6 +7,7 @@
 #include "util/base/error.h"
 #include "util/base/scope.h"
 #include "util/base/text.h"
+#include "util/probe/event_format.h"
 
 DEFINE_GUARD(tep_free, struct tep_handle *)
 
@@ -119,19 +120,12 @@ static int find_fields(struct ftrace_layout *layout, struct tep_event *event,
 
 int layout_parse(struct ftrace_layout *layout, enum record_kind kind, const char *format)
 {
-	guarded(tep_free) struct tep_handle *parser = tep_alloc();
-	const char *printing = strstr(format, "print fmt:");
-	/* How the kernel prints the record is of no use here, and not always parsable. */
-	autofree char *fields = text_format("%.*sprint fmt: \"\"\n",
-					    printing ? (int)(printing - format) : 0, format);
-	struct tep_event *event = NULL;
-	int err;
+	scoped(event_format_clear) struct event_format parsed = {};
+	int err = event_format_parse(&parsed, records[kind].event, format);
+	struct tep_event *event = parsed.event;
 
-	if (!parser || !fields)
-		return fail_nomem();
-	tep_set_long_size(parser, sizeof(uint64_t));
-	if (tep_parse_format(parser, &event, fields, strlen(fields), "ptool") || !event)
-		return fail(EINVAL, "cannot parse the format of %s", records[kind].event);
+	if (err)
+		return err;
 	layout->kinds[(uint16_t)event->id] = kind;
 	err = find_fields(layout, event, common_fields);
 	if (err)
