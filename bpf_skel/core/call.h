@@ -86,7 +86,7 @@ shared_inline bool call_evaluate(const struct hit *hit, struct call *call, enum 
 shared_inline void call_release(const struct call *call, __u32 now)
 {
 	if (value_settings.size)
-		values_release(call, now);
+		values_end(call, now, true);
 }
 
 /* Counts a call that --if leaves out. All those of a series share a cell. */
@@ -227,6 +227,8 @@ shared_inline __s64 finish_account(const struct hit *hit, struct call *call)
 	__u64 end_ns = hit->now_ns, ns;
 
 	account_close(hit->state, call, &end_ns);
+	if (value_settings.group_size)
+		values_end(call, hit->generation, false);
 	ns = time_between(call->start_ns, end_ns);
 	if (unlikely(hit->left_its_task))
 		account_as_parked(call, ns);

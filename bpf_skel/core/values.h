@@ -79,37 +79,42 @@ shared_inline bool evaluate(enum stage stage, void *source, struct task_struct *
 	return ((evaluator *)(long)(CALL_EVALUATE + stage))(source, task, group, block + 1, site);
 }
 
+/* Makes the values of a call's group known. It must be done before user space learns of the call.
+ */
 shared_inline void leave_group_values(const struct call *call, const struct value_block *block,
 				      __u32 now)
 {
 	__u64 hash = call->group.words[0];
 
+	if (!value_settings.group_size || !hash || now >= GENERATIONS)
+		return;
 #pragma nounroll
 	for (__u32 i = 0; i < GROUP_VALUES_TRIES; i++) {
-		struct group_values *entry = bpf_map_lookup_elem(
-			&group_values, &(__u32){ group_values_index(now, hash, i) });
+		__u32 index = group_values_index(now, hash, i);
+		struct group_values *entry = bpf_map_lookup_elem(&group_values, &index);
 
 		if (!entry || likely(READ_ONCE(entry->hash) == hash))
 			return;
-		if (__sync_val_compare_and_swap(&entry->hash, 0, hash))
+		if (READ_ONCE(entry->time_ns) ||
+		    __sync_val_compare_and_swap(&entry->time_ns, 0, call->start_ns))
 			continue;
-		entry->time_ns = call->start_ns;
 		bpf_probe_read_kernel(entry->slots, value_settings.group_size, block->slots);
+		__sync_lock_test_and_set(&entry->hash, hash);
 		__sync_fetch_and_add(&group_values_used[now % GENERATIONS], 1);
 		return;
 	}
 }
 
-/* Takes the block from a call that has been counted in generation now. */
-__noinline int values_release(const struct call *call, __u32 now)
+/* For a call that ends in generation now. If this is its last use, it gives up its block. */
+__noinline int values_end(const struct call *call, __u32 now, bool is_last_use)
 {
 	struct value_block *block = value_settings.size && call ? block_at(call->values) : NULL;
 
 	if (!block)
 		return 0;
-	if (value_settings.group_size && call->group.words[0] && now < GENERATIONS)
-		leave_group_values(call, block, now);
-	block_free(block);
+	leave_group_values(call, block, now);
+	if (is_last_use)
+		block_free(block);
 	return 0;
 }
 

@@ -30,8 +30,8 @@ struct value_block {
 
 /* What a group's hash stands for, with value_settings.group_size bytes of slots. */
 struct group_values {
-	__u64 hash; /* 0 while the entry is free */
-	__u64 time_ns; /* when a call had them */
+	__u64 hash; /* 0 until the slots are written */
+	__u64 time_ns; /* when a call had them; 0 while the entry is free */
 	__u64 slots[];
 };
 

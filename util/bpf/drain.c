@@ -205,10 +205,9 @@ static int drain_sparse(struct object *object, uint32_t generation, struct serie
 
 int drain_tallies(struct object *object, uint32_t generation, struct series_table *table)
 {
-	values_open_generation(object, generation);
 	if (object->settings.sparse_bits && drain_sparse(object, generation, table))
 		return -ENOMEM;
-	values_close_generation(object);
+	values_forget(object, generation);
 	vec_for_each(site, &object->sites) {
 		if (drain_dense(object, generation, site, table))
 			return -ENOMEM;

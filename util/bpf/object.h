@@ -38,9 +38,7 @@ void unmap_array(struct mapped_array *array);
 struct object_values {
 	struct value_settings settings;
 	struct mapped_array groups; /* of struct group_values */
-	uint32_t generation; /* of those that are being read, while is_open */
-	bool is_open;
-	uint64_t closed_ns;
+	uint64_t forgotten_ns; /* when one generation of those was last emptied */
 	int cgroups; /* the hierarchy's root, if cgroups are named; else 0 */
 	struct stack_names *stacks; /* if user symbols are named; else NULL */
 };

@@ -132,12 +132,11 @@ static char *user_symbol_name(void *context, uint32_t pid, uint64_t address)
 
 static const struct group_values *find_values(const struct object *object, uint64_t hash)
 {
-	for (uint32_t i = 0; object->values.is_open && i < GROUP_VALUES_TRIES; i++) {
-		const struct group_values *entry =
-			mapped_item(&object->values.groups,
-				    group_values_index(object->values.generation, hash, i));
+	for (uint32_t i = 0; i < GENERATIONS * GROUP_VALUES_TRIES; i++) {
+		uint32_t index = group_values_index(i % GENERATIONS, hash, i / GENERATIONS);
+		const struct group_values *entry = mapped_item(&object->values.groups, index);
 
-		if (entry->hash == hash)
+		if (__atomic_load_n(&entry->hash, __ATOMIC_ACQUIRE) == hash)
 			return entry;
 	}
 	return NULL;
@@ -176,26 +175,15 @@ int values_show(const struct object *object, size_t probe, const void *kept, uin
 	return format_shown(object->config->plan, probe, kept, &namer, values);
 }
 
-void values_open_generation(struct object *object, uint32_t generation)
+void values_forget(struct object *object, uint32_t generation)
 {
-	object->values.generation = generation;
-	object->values.is_open = object->values.settings.group_size;
-}
+	__u64 *used = &object->skeleton->bss->group_values_used[generation];
 
-void values_close_generation(struct object *object)
-{
-	struct object_values *values = &object->values;
-	__u64 *used = &object->skeleton->bss->group_values_used[values->generation];
-
-	values->is_open = false;
-	values->closed_ns = clock_now_ns();
-	for (uint32_t i = 0; *used && i < GROUP_VALUES_COUNT; i++) {
-		struct group_values *entry =
-			mapped_item(&values->groups, values->generation * GROUP_VALUES_COUNT + i);
-
-		entry->hash = 0;
-	}
+	for (uint32_t i = 0; *used && i < GROUP_VALUES_COUNT; i++)
+		memset(mapped_item(&object->values.groups, generation * GROUP_VALUES_COUNT + i), 0,
+		       sizeof(struct group_values));
 	*used = 0;
+	object->values.forgotten_ns = clock_now_ns();
 }
 
 bool values_are_due(const struct object *object, uint32_t generation)
@@ -205,7 +193,7 @@ bool values_are_due(const struct object *object, uint32_t generation)
 
 	/* What a process has mapped is known for only some seconds after it has exited. */
 	if (used && object->config->plan->names_user_symbols &&
-	    clock_now_ns() - object->values.closed_ns > NS_PER_SEC)
+	    clock_now_ns() - object->values.forgotten_ns > NS_PER_SEC)
 		return true;
 	return used > GROUP_VALUES_COUNT / 4;
 }

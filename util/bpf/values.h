@@ -21,9 +21,8 @@ int values_group(const struct object *object, size_t probe, const struct group_i
 int values_show(const struct object *object, size_t probe, const void *kept, uint64_t time_ns,
 		value_list *values);
 
-/* Between these two, values_group() looks in a generation that has ended. Then that is emptied. */
-void values_open_generation(struct object *object, uint32_t generation);
-void values_close_generation(struct object *object);
+/* Empties the table of a generation that has been drained. */
+void values_forget(struct object *object, uint32_t generation);
 
 /* Whether that generation should end soon, for the sake of its values. */
 bool values_are_due(const struct object *object, uint32_t generation);

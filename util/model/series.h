@@ -49,6 +49,13 @@ static inline uint64_t series_calls_begun(const struct series *series)
 	return series->count + series->missed + series->unfinished + series->filtered;
 }
 
+/* Whether it is the group that only counts the calls that --if left out. */
+static inline bool series_is_filtered_group(const struct series *series)
+{
+	return series->group.count && series->filtered &&
+	       series->filtered == series_calls_begun(series);
+}
+
 /* Counts one timed call. linear is the result's scale, or NULL. */
 int series_add_call(struct series *series, const struct linear_scale *linear, uint64_t ns);
 

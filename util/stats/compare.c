@@ -79,7 +79,9 @@ static int collect(struct comparison *comparison, run_series_list *list)
 			vec_for_each(series, &run->series) {
 				struct run_series seen = { series, side, series->name + skip };
 
-				if (series_calls_begun(series) && vec_push(list, seen))
+				if (!series_calls_begun(series) || series_is_filtered_group(series))
+					continue;
+				if (vec_push(list, seen))
 					return -ENOMEM;
 			}
 		}

@@ -224,6 +224,8 @@ static int write_series(FILE *out, enum family family, const struct result *tota
 	};
 	autofree char *labels = NULL;
 
+	if (family != FILTERED && series_is_filtered_group(series))
+		return 0;
 	if (make_labels(series, &labels))
 		return -ENOMEM;
 	if (family == DURATIONS)

@@ -20,10 +20,16 @@ struct entry {
 	char *label;
 };
 
+/* The columns that a table has only if some call needs them. */
+struct columns {
+	bool untimed; /* missed and unfinished */
+	bool filtered;
+};
+
 /* The series in which a call began, by falling total time. */
 struct ranking {
 	VEC(struct entry) entries;
-	bool untimed; /* some call was missed or unfinished */
+	struct columns columns;
 };
 
 static void ranking_clear(struct ranking *ranking)
@@ -53,21 +59,24 @@ static int rank(const struct result *result, struct ranking *ranking)
 		*entry = (struct entry){ series, label_series(series) };
 		if (!entry->label)
 			return -ENOMEM;
-		ranking->untimed |= series->missed || series->unfinished;
+		ranking->columns.untimed |= series->missed || series->unfinished;
+		ranking->columns.filtered |= series->filtered > 0;
 	}
 	vec_sort(&ranking->entries, longest_first);
 	return 0;
 }
 
-static void write_table_head(FILE *out, const char *lead, bool untimed)
+static void write_table_head(FILE *out, const char *lead, struct columns columns)
 {
 	fprintf(out, "#%s %10s %10s %10s %10s %10s", lead, "COUNT", "TOTAL", "P50", "P99", "MAX");
-	if (untimed)
+	if (columns.untimed)
 		fprintf(out, " %10s %10s", "MISSED", "UNFINISHED");
+	if (columns.filtered)
+		fprintf(out, " %10s", "FILTERED");
 	fputs("  NAME\n", out);
 }
 
-static void write_table_row(FILE *out, const struct entry *entry, bool untimed)
+static void write_table_row(FILE *out, const struct entry *entry, struct columns columns)
 {
 	const struct series *series = entry->series;
 
@@ -78,8 +87,10 @@ static void write_table_row(FILE *out, const struct entry *entry, bool untimed)
 
 		fprintf(out, " %10s", known ? time.text : "-");
 	}
-	if (untimed)
+	if (columns.untimed)
 		fprintf(out, " %10" PRIu64 " %10" PRIu64, series->missed, series->unfinished);
+	if (columns.filtered)
+		fprintf(out, " %10" PRIu64, series->filtered);
 	fprintf(out, "  %s\n", entry->label);
 }
 
@@ -87,19 +98,19 @@ static void write_summary(FILE *out, const struct result *result, const struct r
 {
 	size_t idle = result->series.count - ranking->entries.count;
 
-	write_table_head(out, "", ranking->untimed);
+	write_table_head(out, "", ranking->columns);
 	vec_for_each(entry, &ranking->entries) {
 		fputc(' ', out);
-		write_table_row(out, entry, ranking->untimed);
+		write_table_row(out, entry, ranking->columns);
 	}
 	if (idle)
 		fprintf(out, "# %zu more had no calls\n", idle);
 }
 
-static int write_runs(FILE *out, const struct result *result, bool untimed)
+static int write_runs(FILE *out, const struct result *result, struct columns columns)
 {
 	fputc('\n', out);
-	write_table_head(out, " RUN", untimed);
+	write_table_head(out, " RUN", columns);
 	for (size_t i = 0; i < result->runs.count; i++) {
 		scoped(ranking_clear) struct ranking ranking = {};
 
@@ -109,7 +120,7 @@ static int write_runs(FILE *out, const struct result *result, bool untimed)
 			fprintf(out, "%5zu %10d\n", i + 1, 0);
 		vec_for_each(entry, &ranking.entries) {
 			fprintf(out, "%5zu", i + 1);
-			write_table_row(out, entry, untimed);
+			write_table_row(out, entry, columns);
 		}
 	}
 	return 0;
@@ -148,6 +159,8 @@ static void write_statistics(FILE *out, const struct result *result, const struc
 		write_time(out, figures[figure].name, figure, series, style);
 	write_number(out, "missed", series->missed);
 	write_number(out, "unfinished", series->unfinished);
+	if (series->filtered)
+		write_number(out, "filtered", series->filtered);
 	write_number(out, "lost events", result->lost_events);
 }
 
@@ -203,6 +216,8 @@ static int write_several(FILE *out, const struct result *result, const struct ra
 	for (size_t i = 0; i < count; i++) {
 		const struct entry *entry = &ranking->entries.items[i];
 
+		if (series_is_filtered_group(entry->series))
+			continue;
 		if (i >= shown && !entry->series->slowest.count)
 			continue;
 		fprintf(out, style->colour ? "\n\033[1m# %s\033[0m\n" : "\n# %s\n", entry->label);
@@ -292,5 +307,5 @@ int latency_text_write(FILE *out, const struct document *document)
 		write_skipped(out, result);
 	if (!result->runs.count)
 		return 0;
-	return write_runs(out, result, ranking.untimed);
+	return write_runs(out, result, ranking.columns);
 }

@@ -211,6 +211,14 @@ function slowestCard(calls) {
 }
 
 /**
+ * The ways other than timed in which calls of these series can have ended.
+ * @param {Series[]} all
+ */
+function outcomesOf(all) {
+  return ["missed", "unfinished", ...all.some(series => series.filtered) ? ["filtered"] : []];
+}
+
+/**
  * @param {Series} series
  * @param {Axes|undefined} axes
  * @param {HTMLElement} main
@@ -219,7 +227,7 @@ function showSeries(series, axes, main) {
   const width = Math.max(main.clientWidth - 34, 480);
   const facts = [["calls", show(series.count, "count")],
     ...TIMES.map(([name, key]) => [name, show(series.count ? series[key] : null, "ns")]),
-    ...["missed", "unfinished"].map(key => [key, show(series[key], "count")])];
+    ...outcomesOf([series]).map(key => [key, show(series[key], "count")])];
   main.replaceChildren(card(series.label, [], factList(facts)));
   window.onresize = () => showSeries(series, axes, main);
   if (!series.buckets.length) {
@@ -246,14 +254,14 @@ function showSeries(series, axes, main) {
  * @param {(series: Series) => void} pick
  */
 function summaryCard(all, pick) {
-  const search = searchBox("search");
+  const search = searchBox("search"), outcomes = outcomesOf(all);
   const rows = new Map(all.map(series => [[series.label, series.count,
-    ...TIMES.map(([, key]) => series.count ? series[key] : null), series.missed,
-    series.unfinished], series]));
+    ...TIMES.map(([, key]) => series.count ? series[key] : null),
+    ...outcomes.map(key => series[key] ?? 0)], series]));
   const table = new Table("series", /** @type {Column[]} */ ([
     { title: "name", unit: "name" }, { title: "calls", unit: "count" },
     ...TIMES.map(([title]) => ({ title, unit: "ns" })),
-    { title: "missed", unit: "count" }, { title: "unfinished", unit: "count" },
+    ...outcomes.map(title => ({ title, unit: "count" })),
   ]), [...rows.keys()], row => {
     table.chosen = row;
     table.draw();
