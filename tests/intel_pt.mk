@@ -3,7 +3,7 @@ ifeq ($(NO_LIBIPT),)
 PT_TESTS := $(O)/tests/intel_pt
 PT_FLAGS := -O2 -g -D_GNU_SOURCE -I. -Wall -Wextra $(if $(WERROR),-Werror)
 
-test-programs bench fuzz: $(addprefix $(PT_TESTS)/,step static dynamic)
+test-programs bench fuzz-report: $(addprefix $(PT_TESTS)/,step static dynamic)
 
 $(PT_TESTS)/step: tests/intel_pt/step.c
 	$(call step,CC)
