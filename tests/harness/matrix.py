@@ -39,6 +39,11 @@ RACED_KERNELS = ("newest",)
 SANITIZED = ("latency_views.", "prog.", "user_functions.", "trace.", "record.", "results.")
 
 
+def slowness(kernel, machine, sanitized):
+    """Roughly how long a case takes in a guest, next to one on 6.12 and the duo."""
+    return KERNELS[kernel].slowness * (2 if machine == "icount" else 1) * (2 if sanitized else 1)
+
+
 def can_run(case, kernel):
     features = KERNELS[kernel].features.split()
     if not all(need in features for need in case.needs):
