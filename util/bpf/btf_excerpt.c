@@ -9,13 +9,20 @@
 #include "util/base/hash.h"
 #include "util/base/map.h"
 #include "util/base/scope.h"
+#include "util/base/vec.h"
 #include "util/bpf/kernel_btf.h"
 
 /* What follows this in a program's name for a type tells its variants apart. */
 #define FLAVOUR_MARK "___"
 
+struct section {
+	char *bytes;
+	size_t size, capacity;
+};
+
 struct copier {
-	struct btf *excerpt;
+	const struct btf_file *kernel;
+	struct section types, strings; /* of the excerpt */
 	struct map whole; /* the kernel's ids of the types that are copied with their members */
 	struct map new_ids; /* by the kernel's */
 	VEC(uint32_t) old_ids; /* in the excerpt's order, which is that of their first mention */
@@ -23,10 +30,37 @@ struct copier {
 
 static void copier_clear(struct copier *copier)
 {
-	btf__free(copier->excerpt);
+	free(copier->types.bytes);
+	free(copier->strings.bytes);
 	map_clear(&copier->whole, NULL);
 	map_clear(&copier->new_ids, NULL);
 	vec_free(&copier->old_ids);
+}
+
+/* Returns the copy, which lasts until the next call; or NULL. */
+static void *append(struct section *section, const void *bytes, size_t size)
+{
+	if (section->size + size > section->capacity) {
+		size_t capacity = 2 * (section->size + size);
+		char *larger = realloc(section->bytes, capacity);
+
+		if (!larger)
+			return NULL;
+		*section = (struct section){ larger, section->size, capacity };
+	}
+	section->size += size;
+	return memcpy(section->bytes + section->size - size, bytes, size);
+}
+
+/* Turns the offset of a name in the kernel's strings into that of a copy in the excerpt's. */
+static int copy_name(struct copier *copier, uint32_t *offset)
+{
+	const char *name = btf_file_string(copier->kernel, *offset);
+
+	if (!*offset)
+		return 0;
+	*offset = copier->strings.size;
+	return append(&copier->strings, name, strlen(name) + 1) ? 0 : -ENOMEM;
 }
 
 /* Turns one of the kernel's ids into the excerpt's, and queues that type if it is new. */
@@ -50,7 +84,7 @@ static int renumber(struct copier *copier, uint32_t *id)
 /* Marks a type and all that it holds. A relocation does not reach past a pointer. */
 static int mark_whole(struct copier *copier, uint32_t id)
 {
-	const struct btf_type *type = btf__type_by_id(kernel_btf(), id);
+	const struct btf_type *type = btf_file_type(copier->kernel, id);
 	int err;
 
 	if (!id || map_get(&copier->whole, id))
@@ -86,10 +120,15 @@ static int queue_named_types(struct copier *copier, const struct bpf_object *obj
 	struct map hashes = {};
 	int err = hash_names(bpf_object__btf(object), &hashes);
 
-	vec_for_each(type, kernel_btf_named_types()) {
-		uint32_t id = type->id;
+	for (uint32_t i = 0; !err && i < copier->kernel->type_count; i++) {
+		const struct btf_type *type = copier->kernel->types[i];
+		uint32_t id = i + 1;
 
-		if (err || !map_get(&hashes, hash_text(HASH_START, type->name)))
+		if (!type->name_off ||
+		    !(btf_is_composite(type) || btf_is_any_enum(type) || btf_is_typedef(type)))
+			continue;
+		if (!map_get(&hashes, hash_text(HASH_START,
+						btf_file_string(copier->kernel, type->name_off))))
 			continue;
 		err = mark_whole(copier, id);
 		if (!err)
@@ -116,20 +155,59 @@ static int renumber_references(struct copier *copier, struct btf_type *type)
 	return err;
 }
 
+static int copy_names(struct copier *copier, struct btf_type *type)
+{
+	int err = copy_name(copier, &type->name_off);
+
+	for (int i = 0; !err && i < btf_vlen(type); i++) {
+		if (btf_is_composite(type))
+			err = copy_name(copier, &btf_members(type)[i].name_off);
+		else if (btf_is_enum(type))
+			err = copy_name(copier, &btf_enum(type)[i].name_off);
+		else if (btf_is_enum64(type))
+			err = copy_name(copier, &btf_enum64(type)[i].name_off);
+		else if (btf_is_func_proto(type))
+			err = copy_name(copier, &btf_params(type)[i].name_off);
+	}
+	return err;
+}
+
 /* A struct or union that is only pointed to keeps just its kind and size. */
 static int copy_type(struct copier *copier, uint32_t old_id)
 {
-	const struct btf_type *type = btf__type_by_id(kernel_btf(), old_id);
-	int id;
+	const struct btf_type *type = btf_file_type(copier->kernel, old_id);
+	const struct btf_type hollow = { .info = (uint32_t)btf_kind(type) << 24,
+					 .size = type->size };
+	struct btf_type *copy;
+	int err;
 
 	if (btf_is_composite(type) && !map_get(&copier->whole, old_id))
-		id = btf_is_struct(type) ? btf__add_struct(copier->excerpt, NULL, type->size)
-					 : btf__add_union(copier->excerpt, NULL, type->size);
-	else
-		id = btf__add_type(copier->excerpt, kernel_btf(), type);
-	if (id < 0)
-		return id;
-	return renumber_references(copier, (struct btf_type *)btf__type_by_id(copier->excerpt, id));
+		type = &hollow;
+	copy = append(&copier->types, type, btf_type_bytes(type));
+	if (!copy)
+		return -ENOMEM;
+	err = copy_names(copier, copy);
+	if (err)
+		return err;
+	return renumber_references(copier, copy);
+}
+
+static int write_file(const struct copier *copier, int fd)
+{
+	const struct btf_header header = { .magic = BTF_MAGIC,
+					   .version = BTF_VERSION,
+					   .hdr_len = sizeof(header),
+					   .type_len = copier->types.size,
+					   .str_off = copier->types.size,
+					   .str_len = copier->strings.size };
+	int err = file_write_all(fd, &header, sizeof(header));
+
+	if (err)
+		return err;
+	err = file_write_all(fd, copier->types.bytes, copier->types.size);
+	if (err)
+		return err;
+	return file_write_all(fd, copier->strings.bytes, copier->strings.size);
 }
 
 int btf_excerpt_open(struct btf_excerpt *excerpt)
@@ -146,17 +224,15 @@ int btf_excerpt_open(struct btf_excerpt *excerpt)
 
 int btf_excerpt_fill(const struct btf_excerpt *excerpt, const struct bpf_object *object)
 {
-	scoped(copier_clear) struct copier copier = { btf__new_empty() };
-	int err = copier.excerpt ? queue_named_types(&copier, object) : -ENOMEM;
-	const void *bytes;
-	uint32_t size;
+	scoped(copier_clear) struct copier copier = { kernel_btf() };
+	/* The strings begin with the empty one. */
+	int err = append(&copier.strings, "", 1) ? queue_named_types(&copier, object) : -ENOMEM;
 
 	for (size_t i = 0; !err && i < copier.old_ids.count; i++)
 		err = copy_type(&copier, copier.old_ids.items[i]);
 	if (err)
 		return err;
-	bytes = btf__raw_data(copier.excerpt, &size);
-	return bytes ? file_write_all(excerpt->fd, bytes, size) : -ENOMEM;
+	return write_file(&copier, excerpt->fd);
 }
 
 void btf_excerpt_close(struct btf_excerpt *excerpt)

@@ -8,6 +8,7 @@
 #include "util/base/log.h"
 #include "util/base/macros.h"
 #include "util/base/scope.h"
+#include "util/bpf/kernel_btf.h"
 #include "util/bpf/support.h"
 
 #define VERIFIER_LOG_SIZE (1 << 22)
@@ -43,8 +44,7 @@ static void bind_session_kfunc(struct program_image *image)
 		if (insn->code != (BPF_JMP | BPF_CALL) || insn->imm != CALL_SESSION_IS_RETURN)
 			continue;
 		insn->src_reg = BPF_PSEUDO_KFUNC_CALL;
-		insn->imm = btf__find_by_name_kind(support_kernel_btf(), "bpf_session_is_return",
-						   BTF_KIND_FUNC);
+		insn->imm = kernel_btf_find("bpf_session_is_return", BTF_KIND_FUNC);
 	}
 }
 

@@ -7,21 +7,21 @@
 
 #define FENTRY_WOULD_LOSE ", and skips fentry on a CPU where a task is preempted in it"
 
-static bool has_member(const struct btf *btf, const struct btf_type *type, const char *name)
+static bool has_member(const struct btf_file *btf, const struct btf_type *type, const char *name)
 {
 	for (uint16_t i = 0; i < btf_vlen(type); i++) {
-		if (strcmp(btf__name_by_offset(btf, btf_members(type)[i].name_off), name) == 0)
+		if (strcmp(btf_file_string(btf, btf_members(type)[i].name_off), name) == 0)
 			return true;
 	}
 	return false;
 }
 
 /* Sessions are built on fprobes, which once kept their returns in a small pool, the rethook. */
-static bool has_sessions(const struct btf *btf)
+static bool has_sessions(const struct btf_file *btf)
 {
 	int fprobe = kernel_btf_find("fprobe", BTF_KIND_STRUCT);
 
-	if (fprobe < 0 || has_member(btf, btf__type_by_id(btf, fprobe), "rethook"))
+	if (fprobe < 0 || has_member(btf, btf_file_type(btf, fprobe), "rethook"))
 		return false;
 	return kernel_btf_find("bpf_session_is_return", BTF_KIND_FUNC) > 0 &&
 	       kernel_btf_find("register_fprobe_ips", BTF_KIND_FUNC) > 0;

@@ -1,28 +1,23 @@
-/* The running kernel's BTF, which a process reads once, and an index of its names. */
+/* The running kernel's BTF, for the BPF engines. */
 #pragma once
 
-#include <stdint.h>
+#include <errno.h>
 
-#include "util/base/vec.h"
+#include "util/probe/btf_file.h"
 
-#define KERNEL_BTF "/sys/kernel/btf/vmlinux"
+#define KERNEL_BTF BTF_FOLDER "/" BTF_KERNEL_FILE
 
-struct btf;
+/* Once support_begin() has succeeded. */
+static inline const struct btf_file *kernel_btf(void)
+{
+	const struct btf_file *file;
 
-/* Only the first call reads. It records no message. The rest need it to have succeeded. */
-int kernel_btf_read(void);
+	btf_file_of_kernel(&file);
+	return file;
+}
 
-struct btf *kernel_btf(void);
-
-/* The id of a function, struct, union, enum or typedef, by its name and BTF_KIND_*; or -ENOENT. */
-int kernel_btf_find(const char *name, uint32_t kind);
-
-struct named_type {
-	const char *name;
-	uint32_t id;
-};
-
-typedef VEC(struct named_type) named_type_list;
-
-/* All structs, unions, enums and typedefs that have a name. */
-const named_type_list *kernel_btf_named_types(void);
+/* The id of a type or function, by its name and BTF_KIND_*; or -ENOENT. */
+static inline int kernel_btf_find(const char *name, uint32_t kind)
+{
+	return (int)btf_file_find(kernel_btf(), kind, name) ?: -ENOENT;
+}

@@ -7,6 +7,7 @@
 #include "util/base/text.h"
 #include "util/bpf/links.h"
 #include "util/bpf/pair_plan.h"
+#include "util/bpf/kernel_btf.h"
 #include "util/bpf/support.h"
 #include "util/expr/plan.h"
 #include "util/probe/tracepoints.h"
@@ -82,8 +83,7 @@ int pair_link_raw(struct pair_link *link, const struct bpf_program *program, con
 int pair_link_typed(struct pair_link *link, const struct bpf_program *program, const char *event)
 {
 	autofree char *type = text_format("btf_trace_%s", tracepoint_bare_name(event));
-	int id = type ? btf__find_by_name_kind(support_kernel_btf(), type, BTF_KIND_TYPEDEF)
-		      : -ENOMEM;
+	int id = type ? kernel_btf_find(type, BTF_KIND_TYPEDEF) : -ENOMEM;
 	int err;
 
 	if (id < 0)

@@ -1,5 +1,4 @@
 /* fentry and fexit: the cheapest probes, for the functions that BTF describes. */
-#include <bpf/btf.h>
 #include <string.h>
 
 #include "util/base/error.h"
@@ -13,7 +12,7 @@
 /* The BTF of the module that was last asked for. */
 struct module_types {
 	const char *name;
-	struct btf *btf;
+	struct btf_file *btf;
 	int fd;
 };
 
@@ -27,7 +26,7 @@ typedef VEC(struct loaded_hook) loaded_hooks;
 
 static void forget_module(struct module_types *types)
 {
-	btf__free(take_ptr(types->btf));
+	btf_file_destroy(take_ptr(types->btf));
 	close_fd(&types->fd);
 }
 
@@ -46,8 +45,8 @@ static void find_module(struct module_types *types, const char *module)
 		if (bpf_obj_get_info_by_fd(fd, &info, &size) || !info.kernel_btf ||
 		    strcmp(name, module) != 0)
 			continue;
-		types->btf = btf__load_from_kernel_by_id_split(id, support_kernel_btf());
-		types->fd = take_fd(&fd);
+		if (btf_file_read(module, kernel_btf(), &types->btf) == 0)
+			types->fd = take_fd(&fd);
 		return;
 	}
 }
@@ -55,23 +54,18 @@ static void find_module(struct module_types *types, const char *module)
 static int find_function(struct module_types *types, const struct kernel_site *site,
 			 struct program_target *target)
 {
-	int id;
+	const struct btf_file *btf = kernel_btf();
 
 	/* fentry would bind a duplicated name to just one copy. */
 	if (site->duplicated || site->clone || site->no_fentry)
 		return -EOPNOTSUPP;
 	if (site->module) {
 		find_module(types, site->module);
+		btf = types->btf;
 		target->owner_fd = types->fd;
-		id = types->btf ? btf__find_by_name_kind(types->btf, site->symbol, BTF_KIND_FUNC)
-				: -ENOENT;
-	} else {
-		id = kernel_btf_find(site->symbol, BTF_KIND_FUNC);
 	}
-	if (id < 0)
-		return id;
-	target->btf_id = id;
-	return 0;
+	target->btf_id = btf ? btf_file_find(btf, BTF_KIND_FUNC, site->symbol) : 0;
+	return target->btf_id ? 0 : -ENOENT;
 }
 
 static int load_programs(const struct object *object, struct module_types *types,

@@ -1,7 +1,6 @@
 #include "util/bpf/support.h"
 
 #include <bpf/bpf.h>
-#include <bpf/btf.h>
 #include <bpf/libbpf.h>
 #include <linux/membarrier.h>
 #include <sys/syscall.h>
@@ -56,6 +55,7 @@ static int check_kernel_age(void)
 
 int support_begin(void)
 {
+	const struct btf_file *types;
 	int err = lockdown_check();
 
 	if (err)
@@ -64,16 +64,14 @@ int support_begin(void)
 	if (err)
 		return err;
 	libbpf_set_print(print_log);
-	if (kernel_btf_read())
+	if (access(KERNEL_BTF, R_OK))
 		return fail(EOPNOTSUPP,
 			    "cannot read " KERNEL_BTF
 			    ": %m; BPF tracing needs a kernel built with CONFIG_DEBUG_INFO_BTF");
+	err = btf_file_of_kernel(&types);
+	if (err)
+		return err;
 	return check_kernel_age();
-}
-
-struct btf *support_kernel_btf(void)
-{
-	return kernel_btf();
 }
 
 int support_fail(int err, const char *what)

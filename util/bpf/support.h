@@ -1,5 +1,5 @@
 /*
- * What all BPF work shares: the kernel's BTF, libbpf's log, the errors of loading, and a barrier.
+ * What all BPF work shares: the first checks, libbpf's log, the errors of loading, and a barrier.
  */
 #pragma once
 
@@ -8,16 +8,12 @@
 #include <stdint.h>
 
 struct bpf_program;
-struct btf;
 
 /*
  * Fails unless this user may load tracing programs, and with -EOPNOTSUPP unless the kernel has BTF,
  * is new enough and is not in lockdown. It loads nothing. Routes libbpf's log.
  */
 int support_begin(void);
-
-/* Once support_begin() has succeeded. */
-struct btf *support_kernel_btf(void);
 
 /* Records why "cannot WHAT" for an error of libbpf's, with the remedy, and returns the error. */
 int support_fail(int err, const char *what);

@@ -1,113 +1,20 @@
 #include "util/probe/prototypes.h"
 
-#include <linux/btf.h>
-#include <stdbool.h>
 #include <string.h>
 
 #include "util/base/error.h"
-#include "util/base/file.h"
 #include "util/base/scope.h"
-#include "util/base/text.h"
-
-#define BTF_FOLDER "/sys/kernel/btf"
-#define KERNEL_FILE "vmlinux"
 
 struct btf_function {
 	const char *name;
 	uint32_t id, prototype_id;
 };
 
-/* A module's type ids and string offsets go on from where the kernel's end. */
-struct btf_file {
-	char *name;
-	char *data;
-	const struct btf_file *base; /* the kernel's, if this is a module's */
-	const char *strings;
-	uint32_t strings_size;
-	VEC(const struct btf_type *) types; /* in order of id */
+struct prototype_file {
+	const struct btf_file *btf;
+	struct btf_file *owned; /* the same, unless it is the process's copy of the kernel's */
 	VEC(struct btf_function) functions; /* in order of name */
 };
-
-/* The bytes that follow a type's header: a fixed number, and more for each of its members. */
-static const struct {
-	const char *name;
-	uint8_t fixed, each;
-} kinds[] = {
-	[BTF_KIND_UNKN] = { "UNKNOWN" },
-	[BTF_KIND_INT] = { "INT", sizeof(uint32_t) },
-	[BTF_KIND_PTR] = { "PTR" },
-	[BTF_KIND_ARRAY] = { "ARRAY", sizeof(struct btf_array) },
-	[BTF_KIND_STRUCT] = { "STRUCT", 0, sizeof(struct btf_member) },
-	[BTF_KIND_UNION] = { "UNION", 0, sizeof(struct btf_member) },
-	[BTF_KIND_ENUM] = { "ENUM", 0, sizeof(struct btf_enum) },
-	[BTF_KIND_FWD] = { "FWD" },
-	[BTF_KIND_TYPEDEF] = { "TYPEDEF" },
-	[BTF_KIND_VOLATILE] = { "VOLATILE" },
-	[BTF_KIND_CONST] = { "CONST" },
-	[BTF_KIND_RESTRICT] = { "RESTRICT" },
-	[BTF_KIND_FUNC] = { "FUNC" },
-	[BTF_KIND_FUNC_PROTO] = { "FUNC_PROTO", 0, sizeof(struct btf_param) },
-	[BTF_KIND_VAR] = { "VAR", sizeof(struct btf_var) },
-	[BTF_KIND_DATASEC] = { "DATASEC", 0, sizeof(struct btf_var_secinfo) },
-	[BTF_KIND_FLOAT] = { "FLOAT" },
-	[BTF_KIND_DECL_TAG] = { "DECL_TAG", sizeof(struct btf_decl_tag) },
-	[BTF_KIND_TYPE_TAG] = { "TYPE_TAG" },
-	[BTF_KIND_ENUM64] = { "ENUM64", 0, sizeof(struct btf_enum64) },
-};
-
-static void btf_file_destroy(struct btf_file *file)
-{
-	vec_free(&file->types);
-	vec_free(&file->functions);
-	free(file->data);
-	free(file->name);
-	free(file);
-}
-
-DEFINE_GUARD(btf_file_destroy, struct btf_file *)
-
-const char *btf_file_string(const struct btf_file *file, uint32_t offset)
-{
-	if (file->base && offset < file->base->strings_size)
-		file = file->base;
-	else if (file->base)
-		offset -= file->base->strings_size;
-	return offset < file->strings_size ? file->strings + offset : "";
-}
-
-const struct btf_type *btf_file_type(const struct btf_file *file, uint32_t id)
-{
-	if (file->base && id <= file->base->types.count)
-		file = file->base;
-	else if (file->base)
-		id -= file->base->types.count;
-	return id && id <= file->types.count ? file->types.items[id - 1] : NULL;
-}
-
-uint32_t btf_file_last_id(const struct btf_file *file)
-{
-	return file->types.count + (file->base ? file->base->types.count : 0);
-}
-
-uint32_t btf_file_find(const struct btf_file *file, unsigned int kind, const char *name)
-{
-	for (uint32_t id = btf_file_last_id(file); id; id--) {
-		const struct btf_type *type = btf_file_type(file, id);
-
-		if (BTF_INFO_KIND(type->info) == kind &&
-		    strcmp(btf_file_string(file, type->name_off), name) == 0)
-			return id;
-	}
-	return 0;
-}
-
-static int unreadable(const struct btf_file *file)
-{
-	return fail(EOPNOTSUPP,
-		    "cannot read the types in " BTF_FOLDER
-		    "/%s, whose format is new to ptool; do without the names of arguments",
-		    file->name);
-}
 
 static int by_name(const void *a, const void *b)
 {
@@ -123,103 +30,85 @@ static int by_name_then_id(const void *left, const void *right)
 	return by_name(a, b) ?: COMPARE(a->id, b->id);
 }
 
-static int index_types(struct btf_file *file, const char *at, const char *end)
+static int list_functions(struct prototype_file *file)
 {
-	while (at < end) {
-		const struct btf_type *type = (const void *)at;
-		size_t room = end - at, size;
-		unsigned int kind;
+	const struct btf_file *btf = file->btf;
 
-		if (room < sizeof(*type) || BTF_INFO_KIND(type->info) >= ARRAY_SIZE(kinds))
-			return unreadable(file);
-		kind = BTF_INFO_KIND(type->info);
-		size = sizeof(*type) + kinds[kind].fixed +
-		       (size_t)kinds[kind].each * BTF_INFO_VLEN(type->info);
-		if (size > room)
-			return unreadable(file);
-		if (vec_push(&file->types, type))
+	for (uint32_t i = 0; i < btf->type_count; i++) {
+		const struct btf_type *type = btf->types[i];
+		struct btf_function *function;
+
+		if (BTF_INFO_KIND(type->info) != BTF_KIND_FUNC)
+			continue;
+		function = vec_add(&file->functions);
+		if (!function)
 			return -ENOMEM;
-		if (kind == BTF_KIND_FUNC) {
-			struct btf_function function = { btf_file_string(file, type->name_off),
-							 file->types.count, type->type };
-
-			if (vec_push(&file->functions, function))
-				return -ENOMEM;
-		}
-		at += size;
+		*function = (struct btf_function){ btf_file_string(btf, type->name_off), i,
+						   type->type };
 	}
 	vec_sort(&file->functions, by_name_then_id);
 	return 0;
 }
 
-static int index_file(struct btf_file *file, size_t size)
+static int add_file(struct prototypes *prototypes, struct prototype_file file)
 {
-	const struct btf_header *header = (const void *)file->data;
-	const char *types;
+	if (vec_push(&prototypes->files, file)) {
+		btf_file_destroy(file.owned);
+		return -ENOMEM;
+	}
+	return list_functions(&prototypes->files.items[prototypes->files.count - 1]);
+}
 
-	if (size < sizeof(*header) || header->magic != BTF_MAGIC ||
-	    (uint64_t)header->hdr_len + header->type_off + header->type_len > size ||
-	    (uint64_t)header->hdr_len + header->str_off + header->str_len > size)
-		return unreadable(file);
-	file->strings = file->data + header->hdr_len + header->str_off;
-	file->strings_size = header->str_len;
-	types = file->data + header->hdr_len + header->type_off;
-	return index_types(file, types, types + header->type_len);
+static const struct btf_file *kernel_file(const struct prototypes *prototypes)
+{
+	return prototypes->files.count ? prototypes->files.items[0].btf : NULL;
 }
 
 int prototypes_add(struct prototypes *prototypes, const char *name, char *data, size_t size)
 {
-	guarded(btf_file_destroy) struct btf_file *file = calloc(1, sizeof(*file));
-	int err;
+	struct btf_file *btf;
+	int err = btf_file_create(name, data, size, kernel_file(prototypes), &btf);
 
-	if (!file) {
-		free(data);
-		return fail_nomem();
-	}
-	file->data = data;
-	file->base = prototypes->files.count ? prototypes->files.items[0] : NULL;
-	file->name = strdup(name);
-	if (!file->name)
-		return fail_nomem();
-	err = index_file(file, size);
-	if (err)
-		return err;
-	return vec_push(&prototypes->files, take_ptr(file));
+	return err ? err : add_file(prototypes, (struct prototype_file){ btf, btf });
 }
 
-static int load_file(struct prototypes *prototypes, const char *name)
+static int load_kernel(struct prototypes *prototypes)
 {
-	autofree char *path = text_format(BTF_FOLDER "/%s", name);
-	char *data;
-	size_t size;
-	int err;
+	const struct btf_file *btf;
+	int err = btf_file_of_kernel(&btf);
 
-	if (!path)
-		return fail_nomem();
-	err = file_read(path, &data, &size);
-	if (err)
-		return err;
-	return prototypes_add(prototypes, name, data, size);
+	return err ? err : add_file(prototypes, (struct prototype_file){ btf });
 }
 
-static const struct btf_file *find_file(const struct prototypes *prototypes, const char *module)
+static int load_module(struct prototypes *prototypes, const char *name)
+{
+	struct btf_file *btf;
+	int err = btf_file_read(name, kernel_file(prototypes), &btf);
+
+	return err ? err : add_file(prototypes, (struct prototype_file){ btf, btf });
+}
+
+static const struct prototype_file *find_file(const struct prototypes *prototypes,
+					      const char *module)
 {
 	vec_for_each(file, &prototypes->files) {
-		if (strcmp((*file)->name, module ?: KERNEL_FILE) == 0)
-			return *file;
+		if (strcmp(file->btf->name, module ?: BTF_KERNEL_FILE) == 0)
+			return file;
 	}
 	return NULL;
 }
 
 int prototypes_need(struct prototypes *prototypes, const char *module, const struct btf_file **file)
 {
-	int err = prototypes->files.count ? 0 : load_file(prototypes, KERNEL_FILE);
+	int err = prototypes->files.count ? 0 : load_kernel(prototypes);
+	const struct prototype_file *found;
 
 	if (err)
 		return err;
 	if (!find_file(prototypes, module))
-		err = load_file(prototypes, module);
-	*file = find_file(prototypes, module) ?: prototypes->files.items[0];
+		err = load_module(prototypes, module);
+	found = find_file(prototypes, module);
+	*file = found ? found->btf : kernel_file(prototypes);
 	/* A module can be built without BTF. */
 	return err == -ENOENT ? 0 : err;
 }
@@ -233,13 +122,13 @@ int prototypes_load(struct prototypes *prototypes)
 	if (!folder)
 		return fail(errno, "cannot list " BTF_FOLDER
 				   ", which names the arguments: %m; mount sysfs");
-	err = load_file(prototypes, KERNEL_FILE);
+	err = load_kernel(prototypes);
 	if (err)
 		return err;
 	while ((entry = readdir(folder))) {
-		if (entry->d_name[0] == '.' || strcmp(entry->d_name, KERNEL_FILE) == 0)
+		if (entry->d_name[0] == '.' || strcmp(entry->d_name, BTF_KERNEL_FILE) == 0)
 			continue;
-		err = load_file(prototypes, entry->d_name);
+		err = load_module(prototypes, entry->d_name);
 		/* A module can be unloaded meanwhile. */
 		if (err && err != -ENOENT && err != -ENODEV)
 			return err;
@@ -249,12 +138,14 @@ int prototypes_load(struct prototypes *prototypes)
 
 void prototypes_clear(struct prototypes *prototypes)
 {
-	vec_for_each(file, &prototypes->files)
-		btf_file_destroy(*file);
+	vec_for_each(file, &prototypes->files) {
+		vec_free(&file->functions);
+		btf_file_destroy(file->owned);
+	}
 	vec_free(&prototypes->files);
 }
 
-static struct prototype find_in_file(const struct btf_file *file, const char *name)
+static struct prototype find_in_file(const struct prototype_file *file, const char *name)
 {
 	const struct btf_function wanted = { .name = name }, *found = NULL;
 	const struct btf_type *type;
@@ -267,10 +158,10 @@ static struct prototype find_in_file(const struct btf_file *file, const char *na
 		return (struct prototype){};
 	while (found > file->functions.items && by_name(found - 1, found) == 0)
 		found--;
-	type = btf_file_type(file, found->prototype_id);
+	type = btf_file_type(file->btf, found->prototype_id);
 	if (!type || BTF_INFO_KIND(type->info) != BTF_KIND_FUNC_PROTO)
 		return (struct prototype){};
-	prototype = (struct prototype){ file, type, BTF_INFO_VLEN(type->info) };
+	prototype = (struct prototype){ file->btf, type, BTF_INFO_VLEN(type->info) };
 	for (const struct btf_function *other = found;
 	     other < file->functions.items + file->functions.count && by_name(other, found) == 0;
 	     other++)
@@ -281,21 +172,13 @@ static struct prototype find_in_file(const struct btf_file *file, const char *na
 struct prototype prototypes_find(const struct prototypes *prototypes, const char *module,
 				 const char *name)
 {
-	const struct btf_file *file = find_file(prototypes, module);
+	const struct prototype_file *file = find_file(prototypes, module);
 	struct prototype found = file ? find_in_file(file, name) : (struct prototype){};
 
 	/* A module's file leaves out a function whose exact like the kernel has too. */
-	if (!found.type && file && file->base)
-		return find_in_file(file->base, name);
+	if (!found.type && file && file->btf->base)
+		return find_in_file(find_file(prototypes, NULL), name);
 	return found;
-}
-
-bool btf_type_is_alias(const struct btf_type *type)
-{
-	unsigned int kind = BTF_INFO_KIND(type->info);
-
-	return kind == BTF_KIND_TYPEDEF || kind == BTF_KIND_CONST || kind == BTF_KIND_VOLATILE ||
-	       kind == BTF_KIND_RESTRICT || kind == BTF_KIND_TYPE_TAG;
 }
 
 static enum parameter_kind kind_of(const struct btf_type *type)
@@ -328,7 +211,7 @@ struct parameter prototype_parameter(const struct prototype *prototype, uint32_t
 	return (struct parameter){ .name = name,
 				   .kind = kind_of(type),
 				   .type = type,
-				   .kind_name = kinds[BTF_INFO_KIND(type->info)].name,
+				   .kind_name = btf_type_kind_name(type),
 				   .size = type->size };
 }
 

@@ -1,7 +1,4 @@
-/*
- * The parameters of kernel functions, from the BTF of the kernel and its modules. It reads the
- * format itself, so that the ftrace engine works in a build without libbpf.
- */
+/* The parameters of kernel functions, from the BTF of the kernel and its modules. */
 #pragma once
 
 #include <stdbool.h>
@@ -9,13 +6,13 @@
 #include <stdint.h>
 
 #include "util/base/vec.h"
+#include "util/probe/btf_file.h"
 
-struct btf_file;
-struct btf_type;
+struct prototype_file;
 
 /* Zeroed is empty. All that it hands out lives as long as it does. */
 struct prototypes {
-	VEC(struct btf_file *) files; /* the kernel's comes first */
+	VEC(struct prototype_file) files; /* the kernel's comes first */
 };
 
 /* Zeroed has no parameters. */
@@ -63,14 +60,3 @@ struct parameter prototype_parameter(const struct prototype *prototype, uint32_t
 /* The name that a PARAMETER_ENUM's type has for the value; or NULL. */
 const char *prototype_enumerator(const struct prototype *prototype,
 				 const struct parameter *parameter, int64_t value);
-
-/* A module's file includes the kernel's. Ids count from 1, and give NULL for 0, which is void. */
-const struct btf_type *btf_file_type(const struct btf_file *file, uint32_t id);
-const char *btf_file_string(const struct btf_file *file, uint32_t offset);
-uint32_t btf_file_last_id(const struct btf_file *file);
-
-/* The id of a type of that BTF_KIND_* and name; or 0. */
-uint32_t btf_file_find(const struct btf_file *file, unsigned int kind, const char *name);
-
-/* Whether it is a typedef or a qualifier. */
-bool btf_type_is_alias(const struct btf_type *type);
