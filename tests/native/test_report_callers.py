@@ -1,5 +1,6 @@
 """Callers and filters in ptool report, on a made-up recording whose every figure is known."""
 import re
+import shutil
 from pathlib import Path
 
 from harness import PTOOL, equal, ptool, refused, run, workload
@@ -86,6 +87,21 @@ def test_graphs():
         equal(body(*spelling), body("--children"))
     equal(body("--no-children"), body())
     equal(body("-g", "none"), body())
+
+
+def test_two_functions_of_one_name_are_two_branches():
+    file, found = MadeUp(), symbols()
+    file.event("cycles")
+    file.map(1, 0x10000, 0x10000, STACKS)
+    file.map(1, 0x20000, 0x10000, Path(shutil.copy(STACKS, "copy")).resolve())
+    for base, period in (0x10000, 3), (0x20000, 1):
+        for offset in 1, 2:
+            chain = CONTEXT_USER, 0x10000 + found["spin"], base + found["main"] + offset
+            file.sample(1, chain[1], START, period, chain=chain)
+    file.write()
+    for keys in "sym", "symoff":
+        equal(re.findall(r"--([\d.]+)%--main", body("--no-children", "-g", "--sort", keys)),
+              ["75.00", "25.00"])
 
 
 def test_filters_hide_rows_and_keep_shares():

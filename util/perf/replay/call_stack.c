@@ -32,39 +32,72 @@ static const char *keep(struct call_stacks *stacks, char *text)
 }
 
 /* Frames with no symbol get one label for a binary, or a flame graph would be all slivers. */
-static bool name_frame(struct call_stacks *stacks, struct report_frame *frame)
+static const char *label_of(struct call_stacks *stacks, const struct location *location)
 {
-	frame->name = frame->sym ?: keep(stacks, text_format("%#lx", frame->address));
-	if (frame->sym || *frame->dso == '[')
-		frame->label = frame->sym ?: frame->dso;
-	else
-		frame->label = keep(stacks, text_format("[%s]", frame->dso));
-	return frame->name && frame->label;
+	if (location->sym || *location->dso == '[')
+		return location->sym ?: location->dso;
+	return keep(stacks, text_format("[%s]", location->dso));
 }
 
-static const struct report_frame *reach_frame(struct call_stacks *stacks,
-					      const struct location *location, char level)
+static struct report_frame *make_frame(struct call_stacks *stacks, const struct location *location,
+				       char level)
 {
-	uint64_t within = report_sorts_by(stacks->options, SORT_SYMOFF) ? location->within : 0;
-	uint64_t slot = hash_mix(hash_mix((uintptr_t)location->dso, (uintptr_t)location->sym),
-				 location->address + within);
-	autofree struct report_frame *added = NULL;
+	const char *label = label_of(stacks, location), *name = location->sym;
+	char address[sizeof("0x") + 2 * sizeof(uint64_t)];
+	struct report_frame *frame;
 
-	for (const struct report_frame *frame; (frame = map_get(&stacks->frames, slot)); slot++) {
+	if (!name) {
+		snprintf(address, sizeof(address), "%#lx", location->address);
+		name = address;
+	}
+	frame = label ? malloc(sizeof(*frame) + strlen(name) + 1) : NULL;
+	if (!frame)
+		return NULL;
+	*frame = (struct report_frame){
+		.dso = location->dso,
+		.sym = location->sym,
+		.address = location->address,
+		.within = location->within,
+		.level = level,
+		.shown = filter_has_code(&stacks->options->filter, location->dso, location->sym),
+		.name = memcpy(frame + 1, name, strlen(name) + 1),
+		.label = label,
+	};
+	return frame;
+}
+
+static struct report_frame *find_or_add(struct call_stacks *stacks, const struct location *location,
+					char level)
+{
+	uint64_t slot = hash_mix(hash_mix((uintptr_t)location->dso, (uintptr_t)location->sym),
+				 location->address + location->within);
+	struct report_frame *frame;
+
+	for (; (frame = map_get(&stacks->frames, slot)); slot++) {
 		if (frame->dso == location->dso && frame->sym == location->sym &&
-		    frame->address == location->address && frame->within == within &&
+		    frame->address == location->address && frame->within == location->within &&
 		    frame->level == level)
 			return frame;
 	}
-	added = malloc(sizeof(*added));
-	if (!added)
-		return NULL;
-	*added = (struct report_frame){ location->dso, location->sym, location->address, within,
-					level };
-	added->shown = filter_has_code(&stacks->options->filter, added->dso, added->sym);
-	if (!name_frame(stacks, added) || map_put(&stacks->frames, slot, added))
-		return NULL;
-	return take_ptr(added);
+	frame = make_frame(stacks, location, level);
+	if (frame && map_put(&stacks->frames, slot, frame))
+		free(take_ptr(frame));
+	return frame;
+}
+
+/* A function is one frame, unless rows go by instruction. Even then it has one name in graphs. */
+static const struct report_frame *reach_frame(struct call_stacks *stacks,
+					      const struct location *location, char level)
+{
+	struct location start = { location->dso, location->sym, location->address };
+	struct report_frame *instruction, *function = find_or_add(stacks, &start, level);
+
+	if (!function || !report_sorts_by(stacks->options, SORT_SYMOFF))
+		return function;
+	instruction = find_or_add(stacks, location, level);
+	if (instruction)
+		instruction->name = function->name;
+	return instruction;
 }
 
 /* As in perf, the copies of a function in two others are two frames. */

@@ -16,7 +16,8 @@ struct report_frame {
 	uint64_t address, within;
 	char level;
 	bool shown; /* --dsos and --symbols let it have a row */
-	const char *name; /* in a call graph: the symbol, or else the address */
+	/* In a call graph: the symbol, or else the address. Each function has its own copy. */
+	const char *name;
 	const char *label; /* in a flame graph: the symbol, or else the binary */
 };
 

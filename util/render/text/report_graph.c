@@ -116,7 +116,7 @@ static uint32_t write_trunk(struct graph *graph, const char *already_said)
 {
 	uint32_t last = CALLTREE_ROOT, node = only_child(graph, last);
 
-	if (node && graph->nodes[node].name == already_said) {
+	if (node && already_said && strcmp(graph->nodes[node].name, already_said) == 0) {
 		last = node;
 		node = only_child(graph, last);
 	}
