@@ -154,6 +154,12 @@ static enum register_rule read_register(Dwarf_Frame *frame, int number, struct c
 		value->offset = count > 1 ? ops[1].number : 0;
 		return REGISTER_SAVED;
 	}
+	/* As in a signal frame. libdw puts the CFA before every expression. */
+	if (count == 2 && ops[1].atom >= DW_OP_breg0 && ops[1].atom <= DW_OP_breg31) {
+		value->base = ops[1].atom - DW_OP_breg0;
+		value->offset = ops[1].number;
+		return REGISTER_SAVED;
+	}
 	value->op_count = count;
 	value->ops = ops;
 	return count ? REGISTER_SAVED : REGISTER_UNDEFINED;

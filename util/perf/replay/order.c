@@ -12,6 +12,10 @@
 #define BATCH_SIZE SIZE_OR_FUZZED(2 << 20, 80 << 10)
 #define BATCH_SIZE_WITH_STACKS SIZE_OR_FUZZED(12 << 20, 80 << 10)
 
+/* Such a batch outgrows the cache, so the next sample's registers and top frames are fetched early. */
+#define PREFETCHED 1024
+#define CACHE_LINE 64
+
 /*
  * One damaged time in the far future would end all ordering. So a time that is not sound counts
  * only as far as the one before it bears it out.
@@ -123,6 +127,12 @@ int order_postpone(struct order *order, const struct sample *sample)
 	return hold_sample(&order->postponed, sample);
 }
 
+static void prefetch(const char *bytes, size_t size)
+{
+	for (size_t at = 0; at < size; at += CACHE_LINE)
+		__builtin_prefetch(bytes + at);
+}
+
 static int pass_piece(struct order *order, char *bytes, size_t size)
 {
 	int err = 0;
@@ -133,6 +143,8 @@ static int pass_piece(struct order *order, char *bytes, size_t size)
 		sample->chain = (const void *)(sample + 1);
 		sample->user = sample->chain + sample->depth;
 		at += held_size(sample);
+		if (sample->user_words)
+			prefetch(bytes + at, MIN(size - at, PREFETCHED));
 		err = order->ops->sample(order, sample);
 	}
 	return err;
