@@ -20,6 +20,27 @@ static const struct report_options variants[] = {
 	{ .keys = { SORT_DSO }, .key_count = 1, .interval_ns = NS_PER_SEC, .by_socket = true },
 };
 
+/* Unless a variant has intervals, it also takes one of these. */
+static const struct {
+	bool children;
+	enum graph_order graph;
+	bool filters;
+} callers[] = { {}, { true, GRAPH_CALLER }, { false, GRAPH_CALLEE }, { true, GRAPH_CALLEE, true } };
+
+static struct report_options choose_options(unsigned int variant, unsigned int extra)
+{
+	static char *binaries[] = { "stacks", "[unknown]" };
+	struct report_options options = variants[variant];
+
+	if (options.interval_ns)
+		return options;
+	options.children = callers[extra].children;
+	options.graph = callers[extra].graph;
+	if (callers[extra].filters)
+		options.filter.dsos = (filter_names){ binaries, ARRAY_SIZE(binaries) };
+	return options;
+}
+
 static const char *const traces[] = { NULL, "yi0ns", "y100iAe", "i10usg" };
 
 /* Far more than a real file of this size has, and slow to print. */
@@ -27,8 +48,9 @@ static const char *const traces[] = { NULL, "yi0ns", "y100iAe", "i10usg" };
 
 static void summarise(struct reader *reader, unsigned int choice, FILE *out)
 {
-	scoped(report_clear) struct report report = { variants[choice % ARRAY_SIZE(variants)],
-						      .source = "input" };
+	scoped(report_clear) struct report report = {
+		choose_options(choice % ARRAY_SIZE(variants), choice >> 4 & 3), .source = "input"
+	};
 	const char *letters = traces[choice / ARRAY_SIZE(variants) % ARRAY_SIZE(traces)];
 	guarded(replay_destroy) struct replay *replay = NULL;
 	const struct document document = { .report = &report };
@@ -38,7 +60,7 @@ static void summarise(struct reader *reader, unsigned int choice, FILE *out)
 	if (replay_create(reader, has_itrace ? &itrace : NULL, &report, &replay) ||
 	    replay_run(replay) || report.intervals.count > INTERVALS_SHOWN)
 		return;
-	for (enum format format = FORMAT_TEXT; format <= FORMAT_FOLDED; format++)
+	for (enum format format = FORMAT_TEXT; format <= FORMAT_PPROF; format++)
 		renderer_find(RESULT_REPORT, format)->write(out, &document);
 }
 

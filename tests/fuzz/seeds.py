@@ -8,7 +8,7 @@ from harness import made_up, ptool, workload
 from harness.pt.seeds import traces
 
 # One byte more chooses the fuzz target's options.
-CHOICES = (0, 1, 2, 3, 0xf0)
+CHOICES = (0, 1, 2, 3, 0x10, 0x21, 0x30, 0xf0)
 TRACE_CHOICES = (0, 5, 10, 12)
 
 
@@ -18,6 +18,13 @@ def recorded():
         ptool("record", "-e", events, "-F", 1000, "-g", workload("hotspots"), 2)
         # Reading libc's symbols would take most of the time of each run.
         yield Path("perf.data").read_bytes().replace(b"/lib", b"/LIB")
+
+
+def stack_copies():
+    """Samples for the unwinder, with the binary that they need. They must fit in a short input."""
+    ptool("record", "-e", "cpu-clock:u", "-F", 1000, "--call-graph", "dwarf,512",
+          workload("stacks"), 3)
+    yield Path("perf.data").read_bytes().replace(b"/lib", b"/LIB")
 
 
 def other_forms():
@@ -63,7 +70,7 @@ def main():
     with tempfile.TemporaryDirectory() as scratch:
         os.chdir(scratch)
         os.environ["HOME"] = scratch  # for the cache of binaries
-        for source in recorded, other_forms, busy_machine, traces:
+        for source in recorded, stack_copies, other_forms, busy_machine, traces:
             for index, data in enumerate(source()):
                 for choice in TRACE_CHOICES if source is traces else CHOICES:
                     (corpus / f"{source.__name__}-{index}-{choice}").write_bytes(

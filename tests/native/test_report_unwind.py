@@ -5,7 +5,7 @@ import re
 import shutil
 from pathlib import Path
 
-from harness import Skip, case, equal, ptool, start, wait_for, workload
+from harness import Skip, case, equal, ptool, run, start, wait_for, workload
 from harness.reports import perf, perf_record
 from harness.stacks import assert_same, graph_lines, our_stacks, perf_stacks
 
@@ -41,6 +41,33 @@ def test_stacks_without_frame_pointers(recorder):
         assert any(re.fullmatch("main;repeat;" + pattern, stack) for stack in found), found
     inlined = {stack for stack in found if ";inlining" in stack}
     equal(inlined, {stack for stack in after_main(perf_stacks(path)) if ";inlining" in stack})
+
+
+def test_debug_frame_in_a_compressed_debug_file():
+    program = workload("stacks-debug-frame")
+    run("objcopy", "--only-keep-debug", "--compress-debug-sections", program, "bare.debug")
+    run("objcopy", "--strip-debug", "--add-gnu-debuglink=bare.debug", program, "bare")
+    path = record("ptool", "./bare", 20, 2)
+    whole = {"main;repeat;recursing;descend;descend;spin",
+             "main;repeat;inlining;outer (inlined);inner (inlined);spin"}
+    assert whole <= after_main(our_stacks(path, PERIOD))
+    Path("bare.debug").unlink()
+    assert not after_main(our_stacks(path, PERIOD)) & whole
+
+
+def test_frame_pointers_lead_through_code_without_cfi():
+    run("objcopy", "--strip-debug", "-R", ".eh_frame", "-R", ".eh_frame_hdr", workload("hotspots"),
+        "bare")
+    stacks = our_stacks(record("ptool", "./bare", 10), PERIOD)
+    assert any(stack[1] == "_start" and stack[-3:] == ("main", "hot_caller", "hot_leaf")
+               for stack in stacks), stacks
+
+
+def test_a_short_copy_gives_the_innermost_frames():
+    stacks = our_stacks(record("ptool", STACKS, 20, 1, method=" DWARF, 41 "), PERIOD)
+    spins = {stack[1:] for stack in stacks if stack[-1] == "spin"}
+    assert spins and all(stack[-3:] == ("descend", "descend", "spin") and "main" not in stack
+                         for stack in spins), spins
 
 
 @contextlib.contextmanager

@@ -4,6 +4,7 @@
 #include <signal.h>
 #include <string.h>
 #include <sys/auxv.h>
+#include <sys/syscall.h>
 #include <ucontext.h>
 
 #include "util/base/macros.h"
@@ -157,6 +158,27 @@ TEST(a_signal_frame_leads_to_the_interrupted_instruction)
 	assert_int_equal(check_against_backtrace(), 2);
 }
 
+#ifdef __x86_64__
+/* As musl has it: with no CFI. */
+void bare_restorer(void);
+__asm__(".text; nop; bare_restorer: mov $15, %rax; syscall");
+
+TEST(a_signal_frame_is_known_by_its_code)
+{
+	const unsigned long has_restorer = 0x04000000;
+	const struct {
+		void (*handler)(int);
+		unsigned long flags;
+		void (*restorer)(void);
+		uint64_t mask;
+	} action = { on_signal, has_restorer, bare_restorer };
+
+	assert_int_equal(syscall(SYS_rt_sigaction, SIGUSR2, &action, NULL, sizeof(action.mask)), 0);
+	raise(SIGUSR2);
+	assert_int_equal(check_against_backtrace(), 2);
+}
+#endif
+
 TEST(a_deep_stack_is_cut)
 {
 	recurse(UNWIND_FRAMES_MAX);
@@ -278,6 +300,9 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(callers_are_found_through_a_realigned_stack),
 		cmocka_unit_test(a_signal_frame_leads_to_the_interrupted_instruction),
+#ifdef __x86_64__
+		cmocka_unit_test(a_signal_frame_is_known_by_its_code),
+#endif
 		cmocka_unit_test(a_deep_stack_is_cut),
 		cmocka_unit_test(a_shorter_copy_gives_the_start_of_the_stack),
 		cmocka_unit_test(inlined_functions_are_named),

@@ -1,0 +1,18 @@
+"""Unwound stacks below the kernel's, and on arm64."""
+import re
+
+from harness import case, ptool, workload
+from harness.reports import folded
+
+
+@case(kernels=["6.12", "arm64"])
+def test_user_frames_lead_into_the_kernel():
+    ptool("record", "-e", "cpu-clock", "-F", 1000, "--call-graph", "dwarf", workload("stacks"), 150)
+    stacks = folded(ptool("report", "--format", "folded").stdout)
+    for pattern in ("recursing;descend;descend;descend;descend;spin",
+                    r"inlining;outer \(inlined\);inner \(inlined\);spin",
+                    "sorting;.*qsort.*;compare;spin", "timing;.*clock_gettime.*;.*(vdso|kernel).*",
+                    "signalling;.*(raise|gsignal).*;on_signal;spin",
+                    "signalling;.*(raise|gsignal).*;(do_syscall_64|el0_svc);.*"):
+        assert any(re.fullmatch("stacks;_start;.*;main;repeat;" + pattern, stack)
+                   for stack in stacks), (pattern, stacks)
