@@ -110,8 +110,11 @@ the time.
 	A line per stack, for other flame graph tools: the task's name, the functions
 	from the outermost in, and the self time in nanoseconds.
 
-Memory grows with the number of functions, and for html and folded with the number
-of distinct stacks, but not with the number of calls.
+*pprof*
+	The same stacks for *go tool pprof* and other profilers, as with *-o x.pb.gz*.
+
+Memory grows with the number of functions, and for html, folded and pprof with the
+number of distinct stacks, but not with the number of calls.
 
 # EXAMPLES
 

@@ -43,8 +43,15 @@ less. At 2, an event that names no mode is recorded in user mode, with a note.
 	*freq=* term overrides both options. With neither option, a tracepoint
 	takes a sample at every hit.
 
-*-g*, *--call-chains*, *--call-graph*=fp
+*-g*, *--call-chains*
 	Record the call chain of each sample. User code needs frame pointers.
+
+*--call-graph*=fp|dwarf[,_SIZE_]
+	*fp* is *-g*. *dwarf* needs no frame pointers: each sample takes the user
+	registers and the top _SIZE_ bytes of the user stack, 8192 by default
+	and 65528 at most, which *ptool-report*(1) and perf unwind. That is 33 MB
+	a second for each busy CPU at the default rate, so lower *-F* for a long
+	run. The file then holds whatever the programs had on their stacks.
 
 *--stat-read-interval*=_MS_
 	Read the *N* events every _MS_ milliseconds, at least 1. Without it they
@@ -53,8 +60,8 @@ less. At 2, an event that names no mode is recorded in user mode, with a note.
 *-m*, *--mmap-pages*=_SIZE_[,_AUX_], *--buffer-size*=_SIZE_[,_AUX_]
 	The ring buffer of each CPU, such as *8M*, and the buffer for Intel PT.
 	A bare number counts pages. Each is rounded up to a power of two, and
-	can be 1G at most. The ring's default is 2M, shrunk as far as 512K to
-	keep the total within 128M; that for Intel PT is 32M, as far as 4M
+	can be 1G at most. The ring's default is 2M, or 8M with *dwarf*, shrunk
+	as far as 512K to keep the total within 128M; that for Intel PT is 32M, as far as 4M
 	within 512M. Both shrink further if the user may not lock that much.
 
 *-N*, *--no-buildid-cache*
@@ -148,7 +155,7 @@ Samples, call chains and counters need Linux 5.1; the oldest that is tested is
   cannot be caught; a note says so.
 - The kernel does not announce the CPUs that come back after a suspend. Under
   *-a* they are not recorded from then on.
-- There is no unwinding by DWARF or LBR, and no compression.
+- There is no *--call-graph lbr*, and no compression.
 
 # EXAMPLES
 

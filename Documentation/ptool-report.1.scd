@@ -7,7 +7,7 @@ ptool-report - show the samples and counter readings in a perf.data file
 # SYNOPSIS
 
 *ptool report* [*-i* _FILE_] [*-n*] [*--sort* _KEYS_] [*--socket*] [*-I* _MS_]
-\[*--itrace*[=_LETTERS_]] [*-o* _FILE_]
+\[*--children*] [*-g* _ORDER_] [_FILTER_...] [*--itrace*[=_LETTERS_]] [*-o* _FILE_]
 
 *ptool report* [*-i* _FILE_] *-D*
 
@@ -19,7 +19,7 @@ without zstd, from 32-bit and 64-bit machines. It prints the table of
 of each counter. Overhead is a row's share of the event's period. The events of
 a group share a table, with a column each.
 
-The formats are text, json, html and folded; see *-o* and *--format* in
+The formats are text, json, html, folded and pprof; see *-o* and *--format* in
 *ptool*(1). The page has a flame graph and the table for each event. A stack
 opens with the task's name and weighs its period, and a frame with no symbol
 shows as [_BINARY_]. Documentation/json.md lists the JSON keys.
@@ -57,8 +57,8 @@ shows as [_BINARY_]. Documentation/json.md lists the JSON keys.
 	if the file uses that clock, as ptool's do unless they hold Intel PT.
 
 *--event*=_NAME_
-	The event that *-I* and folded stacks show, and that the page opens
-	with. The default is the first that has samples; under *--itrace*, the
+	The event that *-I* and folded stacks show, and that the page and pprof
+	open with. The default is the first that has samples; under *--itrace*, the
 	first synthesised one.
 
 *--itrace*[=_LETTERS_]
@@ -75,8 +75,71 @@ shows as [_BINARY_]. Documentation/json.md lists the JSON keys.
 	offsets. Times are on the file's clock. A reading has its time, CPU,
 	event and value.
 
-*--stdio*, *--no-children*, *-f*, *--force*, *-g*, *--call-graph*=none
+*--stdio*, *-f*, *--force*
 	Accepted, so that perf's command lines work. They change nothing.
+
+# CALLERS
+
+These need a recording with call chains. As in perf, either of *--children* and
+*-g* brings the other, unless *-g none* or *--no-children* is given.
+
+*--children*, *--no-children*
+	Count each sample for every row in its stack, once however often the
+	stack passes through that row. _Children_ is that share, and orders the
+	rows; _Self_ is the row's own. JSON and the page have it too.
+
+*-g*, *--call-graph*[=_ORDER_[,_PERCENT_]]
+	In text, draw a graph under each row. *caller* starts at the outer end of
+	the stacks and leads to what the row calls; *callee* starts at the inner
+	end and leads to who called it; *none* draws nothing. The default is
+	*caller*, or *callee* with *--no-children*. A branch with less than
+	_PERCENT_ of the event, 0.5 by default, is left out. As in perf, a row's
+	own samples bring their whole stacks. perf's words *graph*, *function*
+	and *percent* are accepted. The value may be the next argument.
+
+*--inline*, *--no-inline*
+	Where a binary or its debug file has DWARF, each function that the
+	compiler inlined is a frame of its own, named _NAME_ *(inlined)*, in
+	every format. Its samples stay the _Self_ of the function that holds it.
+	*--no-inline* leaves these frames out, and saves reading the DWARF.
+
+A recording made with *--call-graph dwarf*, by ptool or by perf, has a copy of
+the top of each sample's user stack. It is unwound by *.eh_frame* or
+*.debug_frame*, through signal handlers and the vDSO, and by frame pointers
+through code that has neither, such as a JIT's. That needs the recorded
+binaries, and a 64-bit x86 or arm64 task. A stack ends where its copy does, or
+after 127 frames: if stacks don't reach *main*, record with a larger size.
+
+# FILTERS
+
+Each takes a list with commas, and can be repeated. A sample must pass all that
+are given. As in perf, shares stay those of the whole event, except under
+*--time*. Counters are filtered only by *--time*.
+
+*-c*, *--comm*=_NAMES_, *--comms*=_NAMES_
+	Only the tasks with these names.
+
+*--pid*=_IDS_, *--tid*=_IDS_
+	Only these processes, with all their threads; or only these threads.
+
+*-d*, *--dsos*=_NAMES_
+	Only code in these binaries. Of a path, the last part counts.
+
+*-S*, *--symbols*=_NAMES_
+	Only these functions, named as the report shows them. A name also stands
+	for its versions, such as _NAME_*@@GLIBC_2.17*, and its inlined copies.
+
+	These two choose rows. Stacks in other formats are those of the samples
+	that count in a row: in the function itself, or with *--children*
+	anywhere below it.
+
+*--time*=_START_,_STOP_
+	Only samples and readings in this time, which includes its ends. They
+	are seconds on the file's clock, as *-D* shows them, and either may be
+	left out. Spaces divide several ranges. *0%-10%* and *10%/2* are the
+	first and the second tenth of the time from the first sample to the
+	last; they need a file, which is read twice. An Intel PT trace can't be
+	cut.
 
 # SYMBOLS
 
@@ -117,8 +180,8 @@ a nameless file in *$TMPDIR*. A report has at most a million interval rows, and
 the recorded tasks at most a hundred million mappings at once, or four million
 that were replaced.
 
-Stacks recorded with perf's *--call-graph dwarf* or *lbr* are not unwound: only
-their kernel part shows. Files in the other byte order are refused.
+Of stacks recorded with perf's *--call-graph lbr*, only the kernel's part
+shows. Files in the other byte order are refused.
 
 # EXAMPLES
 
@@ -130,11 +193,14 @@ ptool report --socket
 ptool report -I 100
 ```
 
-A flame graph:
+A flame graph and a profile for pprof, of a program without frame pointers; and
+who calls *malloc*:
 
 ```
-ptool record -g ./server
+ptool record --call-graph dwarf ./server
 ptool report -o flame.html
+ptool report -o cpu.pb.gz
+ptool report -g callee -S malloc
 ```
 
 # SEE ALSO

@@ -105,14 +105,14 @@ Each subcommand's *--help* says which of these it has.
 
 *-o*, *--output*=_FILE_
 	Where the result goes; *-* is stdout, the default. Without *--format* the
-	extension decides: *.json*, *.html*, *.folded*, *.prom*, or else text. The
-	file appears whole or not at all, so an older one survives a failure.
+	extension decides: *.json*, *.html*, *.folded*, *.pb.gz*, *.prom*, or else
+	text. The file appears whole or not at all, so an older one survives a failure.
 	Only perf.data and the output of *latency -i* grow, by whole records, and
 	the text of *trace*, as it happens.
 
 *--format*=_FORMAT_
-	*text*, *json*, *html*, *folded*, *chrome* or *prometheus*, as far as the
-	subcommand writes it.
+	*text*, *json*, *html*, *folded*, *pprof*, *chrome* or *prometheus*, as
+	far as the subcommand writes it.
 
 *-v*, *--verbose*
 	Say what was resolved and attached, and show libbpf's log.
