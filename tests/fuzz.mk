@@ -13,7 +13,7 @@ fuzz-programs:
 		CFLAGS='-O1 -g $(SANITIZERS) -fsanitize=fuzzer-no-link' \
 		$(FUZZ)/tests/fuzz/report $(FUZZ)/tests/fuzz/expr
 
-fuzz-report: fuzz-programs $(O)/ptool $(O)/tests/workloads/hotspots
+fuzz-report: fuzz-programs $(O)/ptool $(O)/tests/workloads/hotspots $(O)/tests/workloads/stacks
 	PTOOL_BUILD=$(O) PYTHONPATH=tests /usr/bin/python3 -B -m fuzz.seeds $(FUZZ)/corpus
 	env -u DEBUGINFOD_URLS -u HOME $(FUZZ)/tests/fuzz/report $(FUZZ_OPTIONS) -max_len=16384 \
 		-entropic=0 -close_fd_mask=2 $(FUZZ)/corpus

@@ -295,6 +295,46 @@ TEST(any_bytes_are_safe)
 	assert_true(deepest > 4);
 }
 
+static struct elf_file *damaged_copy(const struct elf_file *file, uint64_t *seed)
+{
+	static const char *const sections[] = { ".eh_frame", ".eh_frame_hdr", ".debug_info",
+						".debug_abbrev", ".debug_rnglists" };
+	size_t size, section_size;
+	const uint8_t *contents = elf_file_contents(file, &size);
+	autofree uint8_t *copy = memcpy(malloc(size), contents, size);
+	const char *name = sections[random_next(seed) % ARRAY_SIZE(sections)];
+	uint64_t address;
+	const uint8_t *section = elf_file_section_bytes(file, name, &address, &section_size);
+	struct elf_file *damaged;
+
+	for (size_t i = 0; section && i <= section_size / 200; i++)
+		copy[section - contents + random_next(seed) % section_size] = random_next(seed);
+	assert_int_equal(elf_file_from_memory("damaged", copy, size, &damaged), 0);
+	return damaged;
+}
+
+TEST(damaged_tables_are_safe)
+{
+	struct segment *program = segments.items;
+	struct elf_file *sound = program->file;
+	const char *names[INLINES_MAX];
+	uint64_t seed = 2;
+
+	recurse(3);
+	for (int round = 0; round < 100; round++) {
+		program->file = damaged_copy(sound, &seed);
+		for (int i = 0; i < 50; i++) {
+			thread.pc = program->start + random_next(&seed) % program->size;
+			assert_in_range(unwind(&thread, locate, NULL, frames), 1,
+					UNWIND_FRAMES_MAX);
+			assert_in_range(elf_inlines_at(program->file, frames[0].offset, names), 0,
+					INLINES_MAX);
+		}
+		elf_file_close(program->file);
+	}
+	program->file = sound;
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -308,6 +348,7 @@ int main(void)
 		cmocka_unit_test(inlined_functions_are_named),
 		cmocka_unit_test(code_with_no_file_is_followed_by_frame_pointers),
 		cmocka_unit_test(any_bytes_are_safe),
+		cmocka_unit_test(damaged_tables_are_safe),
 	};
 	int failed;
 
