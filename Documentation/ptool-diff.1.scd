@@ -52,8 +52,8 @@ machine that drifts. The intervals of *-i* output are added up into one run.
 
 ## Series
 
-Series are paired by name, and by task name, CPU or cgroup if both results were
-grouped that way. Other groups are added up first, since pids and tids differ
+Series are paired by name, and by their values if both results have the same terms
+of *--by*. Other groups are added up first, and so are pids and tids, which differ
 from run to run. So are BPF programs of one name. If each result holds user
 functions of just one binary, they are paired even if the two paths differ, and
 are shown under the old path.

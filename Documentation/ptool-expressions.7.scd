@@ -95,8 +95,8 @@ _P_*->*_MEMBER_, _S_*.*_MEMBER_, _A_*[*_N_*]*
 	The function or variable at an address, as in *sym(file->f_op)*.
 
 *log2(*_N_*)*
-	The highest bit that is set, for classes of sizes: 12 for 4096 to 8191. It is
-	-1 for a number that is not above 0.
+	The highest bit that is set, for classes of sizes: 12 for 4096 to 8191. For
+	a number that is not above 0, it is -1.
 
 *(*_TYPE_*)*_N_
 	A cast to an integer type, such as *int*, *unsigned long* or *u8*.

@@ -46,6 +46,11 @@ recursive calls each get their own.
 	The run times of loaded BPF programs, chosen as in *ptool-profile-prog*(1). A
 	command only sets how long to watch.
 
+*--if*=_EXPR_
+	Time only the calls for which this holds, as in *'count >= 64K'* or *'ret < 0'*,
+	and count the others as filtered. If it is repeated, all must hold.
+	*ptool-expressions*(7) has the language. Needs BPF.
+
 # HOW
 
 *-b*, *--use-bpf*
@@ -84,8 +89,9 @@ recursive calls each get their own.
 	graphs of both, and *folded* and *pprof* give the tail's stacks. why.md defines the
 	causes, and has the limits. Needs BPF.
 
-*--by*=*pid*|*tid*|*comm*|*cpu*|*cgroup*
-	A series for each group, as it was when the call began. Past 4096 series in a run or
+*--by*=_EXPR_,...
+	A series for each group of calls that agree in up to 4 terms, such as *pid*, *tid*,
+	*comm*, *cpu*, *cgroup*, *ret*, *caller* or *'path(file)'*. Past 4096 series in a run or
 	interval, the calls of further groups go into one overflow series per function.
 	Needs BPF.
 
@@ -102,6 +108,9 @@ recursive calls each get their own.
 	listed under its group. They are chosen in the kernel,
 	where a faster call costs a comparison. Needs BPF, and is refused if the records of
 	all functions and CPUs would take over 256 MB.
+
+*--show*=_EXPR_,...
+	Up to 8 values to print with each call of *--slowest* or *--slower*.
 
 *-n*, *--use-nsec*
 	Rows and statistics in nanoseconds, not in microseconds with three decimals.
@@ -131,7 +140,7 @@ The histogram has perf's 22 rows. The first is below 1 us, and each further one 
 a power of two up to the next, so a call of 40 ms is in *32 - 64 ms*.
 
 In the statistics, the count, total, minimum and maximum are exact, and the percentiles
-are within 1%. Three figures add up to the calls that began:
+are within 1%. These figures add up to the calls that began:
 
 *count*
 	The calls that were timed.
@@ -141,6 +150,9 @@ are within 1%. Three figures add up to the calls that began:
 
 *unfinished*
 	Those that had not returned when their task or the run ended.
+
+*filtered*
+	Those that *--if* left out, if there are any.
 
 *lost events* is the number of records that function_graph's buffer dropped, and of
 calls nested too deep for it. With BPF it
@@ -163,6 +175,11 @@ Who makes the slow reads, and from where:
 
 	ptool latency -T vfs_read --by comm --slowest 5 -d 10s
 
+Which files the large reads are of, and where an open fails:
+
+	ptool latency -T vfs_read --if 'count >= 64K' --by 'comm,path(file)' -d 10s++
+	ptool latency -T 'may_\*' --if 'ret < 0' --by ret,caller -p 1234
+
 A gate for a change:
 
 	ptool latency -T ./server:handle --repeat 5 -o new.json ./server --bench++
@@ -174,4 +191,4 @@ A histogram for node_exporter's textfile collector:
 
 # SEE ALSO
 
-*ptool*(1), *ptool-diff*(1), *ptool-list*(1), *ptool-trace*(1)
+*ptool*(1), *ptool-diff*(1), *ptool-expressions*(7), *ptool-list*(1), *ptool-trace*(1)

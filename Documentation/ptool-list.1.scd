@@ -21,6 +21,9 @@ accept each line as it is. *ptool trace -F* prints the same.
 With _BINARY_:_GLOB_ it prints the functions of a program or library, for
 *ptool latency -T*. Only this form works without root.
 
+With *-v*, a function comes with its prototype, from BTF or DWARF, and a tracepoint
+with its fields. These are the names for *ptool-expressions*(7).
+
 A pattern that matches nothing is an error, with exit status 125.
 
 # OPTIONS
@@ -110,6 +113,7 @@ functions that have one copy. Anything else is refused, with the remedy.
 
 ```
 ptool list 'vfs_*'
+ptool list -v vfs_read
 ptool list ':mod:overlay'
 ptool list 'libc:*alloc'
 ptool list --events 'sched:*'

@@ -188,4 +188,4 @@ _share/doc/ptool_, under the installation's prefix
 
 # SEE ALSO
 
-*perf*(1), *bpftool*(8)
+*ptool-expressions*(7), *perf*(1), *bpftool*(8)

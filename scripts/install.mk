@@ -9,7 +9,7 @@ zshcompdir ?= $(datadir)/zsh/$(if $(filter /usr /usr/,$(prefix)),vendor-completi
 INSTALL ?= install
 SCDOC ?= scdoc
 
-MAN_PAGES := $(patsubst Documentation/%.scd,$(O)/man/%,$(wildcard Documentation/*.1.scd))
+MAN_PAGES := $(patsubst Documentation/%.scd,$(O)/man/%,$(wildcard Documentation/*.scd))
 TOP_DOCS := $(wildcard README.md LICENSE)
 DOCS := $(filter-out %.scd,$(wildcard Documentation/*.*))
 
@@ -29,7 +29,8 @@ $(O)/man/%: Documentation/%.scd
 
 install: $(MAN_PAGES) $(O)/ptool
 	$(INSTALL) -D -m 755 $(O)/ptool "$(DESTDIR)$(bindir)/ptool"
-	$(INSTALL) -D -m 644 -t "$(DESTDIR)$(mandir)/man1" $(MAN_PAGES)
+	$(INSTALL) -D -m 644 -t "$(DESTDIR)$(mandir)/man1" $(filter %.1,$(MAN_PAGES))
+	$(INSTALL) -D -m 644 -t "$(DESTDIR)$(mandir)/man7" $(filter %.7,$(MAN_PAGES))
 	$(INSTALL) -D -m 644 -t "$(DESTDIR)$(docdir)" $(TOP_DOCS)
 	$(INSTALL) -D -m 644 -t "$(DESTDIR)$(docdir)/Documentation" $(DOCS)
 	$(INSTALL) -D -m 644 scripts/completion/ptool.bash "$(DESTDIR)$(bashcompdir)/ptool"
@@ -38,7 +39,7 @@ install: $(MAN_PAGES) $(O)/ptool
 uninstall:
 	rm -f "$(DESTDIR)$(bindir)/ptool" "$(DESTDIR)$(bashcompdir)/ptool" \
 		"$(DESTDIR)$(zshcompdir)/_ptool"
-	rm -f $(foreach page,$(notdir $(MAN_PAGES)),"$(DESTDIR)$(mandir)/man1/$(page)")
+	rm -f $(foreach page,$(notdir $(MAN_PAGES)),"$(DESTDIR)$(mandir)/man$(subst .,,$(suffix $(page)))/$(page)")
 	rm -f $(foreach doc,$(TOP_DOCS) $(DOCS),"$(DESTDIR)$(docdir)/$(doc)")
 	rmdir "$(DESTDIR)$(docdir)/Documentation" "$(DESTDIR)$(docdir)" 2>/dev/null || :
 

@@ -92,7 +92,7 @@ def test_cgroup_filter_and_paths_of_removed_cgroups():
         found = latency(lossless_probe(), "-a", "-T", GETPGID, "--cgroup", "/web",
                         "--by", "cgroup", "sh", "-c", f"{script} rmdir {CGROUPS}/web/gone")
         # A line of /proc/PID/cgroup passes, so the mistake after it is the one named.
-        refused("latency", "--cgroup", "0::/web", "--by", "user", says=["--by 'user'"])
+        refused("latency", "--cgroup", "0::/web", "--attach", "user", says=["--attach 'user'"])
     finally:
         for name in ("web/a", "web", "other"):
             (CGROUPS / name).rmdir()

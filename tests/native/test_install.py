@@ -33,7 +33,7 @@ def test_install_and_uninstall():
     equal(set(found.values()), {0o644})
     assert set(found) >= {"share/bash-completion/completions/ptool", "share/doc/ptool/LICENSE",
                           "share/zsh/site-functions/_ptool", "share/man/man1/ptool.1",
-                          *(f"share/man/man1/{page}" for page in PAGES)}, found
+                          *(f"share/man/man{page[-1]}/{page}" for page in PAGES)}, found
     assert run("a root/opt/p/bin/ptool", "--version").stdout.startswith("ptool ")
     make("uninstall", *where)
     equal(files("a root"), {})
@@ -64,7 +64,8 @@ def test_deb_names_each_library():
           {(mode, "root/root") for mode in ("drwxr-xr-x", "-rwxr-xr-x", "-rw-r--r--")})
     assert {entry[-1] for entry in entries} >= {
         "./usr/bin/ptool", "./usr/share/zsh/vendor-completions/_ptool",
-        "./usr/share/doc/ptool/copyright", *(f"./usr/share/man/man1/{page}.gz" for page in PAGES)}
+        "./usr/share/doc/ptool/copyright",
+        *(f"./usr/share/man/man{page[-1]}/{page}.gz" for page in PAGES)}
     source = run("dpkg-deb", "-f", package, "Built-Using").stdout.strip()
     assert re.fullmatch(r"libiberty \(= \S+\)", source), source
     run("dpkg-deb", "-x", package, "unpacked")

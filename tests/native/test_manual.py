@@ -38,7 +38,7 @@ def in_page(name):
 
 def test_each_subcommand_has_a_page_that_the_overview_names():
     names = {f"ptool-{name}" for name in subcommands()}.union(*ALSO_IN.values())
-    equal({path.name.removesuffix(".1.scd") for path in FOLDER.glob("ptool-*.scd")}, names)
+    equal({path.name.removesuffix(".1.scd") for path in FOLDER.glob("ptool-*.1.scd")}, names)
     equal(set(re.findall(r"\*(ptool-[\w-]+)\*\(1\)", (FOLDER / "ptool.1.scd").read_text())), names)
     for path in FOLDER.glob("*.scd"):
         unknown = set(re.findall(r"\*(ptool-[\w-]+)\*\(1\)", path.read_text())) - names

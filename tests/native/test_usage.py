@@ -16,7 +16,7 @@ MISTAKES = {
     "-d 0": ["-d '0'", "above zero"],
     "-D -1": ["-D '-1'"],
     "-i 1us": ["-i '1us'", "at least"],
-    "--by user": ["--by 'user'", "cgroup"],
+    "--show ret": ["--show", "--slowest"],
     "--attach uprobe": ["--attach 'uprobe'", "fentry or kprobe"],
     "--slowest 101": ["--slowest '101'", "1 to 100"],
     "--cgroup /no/such": ["--cgroup '/no/such'"],
@@ -37,6 +37,13 @@ MISTAKES = {
 @case(each=MISTAKES)
 def test_mistake(words):
     refused("latency", "-T", "vfs_read", *words.split(), "touch", "ran", says=MISTAKES[words])
+    equal(list(Path().iterdir()), [])
+
+
+def test_a_fault_in_an_expression_is_marked():
+    done = ptool("latency", "-T", "vfs_read", "--if", "count = 7", "touch", "ran", status=125)
+    equal(done.stderr.splitlines(), ["ptool: --if: = is not an operator; compare with ==",
+                                     "    count = 7", "          ^"])
     equal(list(Path().iterdir()), [])
 
 
