@@ -21,9 +21,15 @@ def test_tracing_makes_no_fast_call_slow():
     """Untraced, an open takes about 10 us, and traced over 100. ptool also runs among them."""
     text = ptool("trace", "-G", OPENAT, "-G", NANOSLEEP, "--slower", "80us", "-m", "2M",
                  STEPS, "opens", 1000, "sleep", 1).stdout
-    trees = re.findall(r"took (.*), .*; about (.*) without tracing\n.*\| +(\w+)", text)
-    assert [root for _, _, root in trees] == [NANOSLEEP], re.findall("took.*|runnable.*", text)
-    took, untraced, _ = trees[0]
+    _, *opens, sleep, _ = text.split("\n\n")
+    heading = r"took (.*), (.*) off the CPU; about (.*) without tracing"
+    # Another task can really hold up an open, which must then be slow for that reason alone.
+    for tree in opens:
+        _, off_cpu, untraced = re.search(heading, tree).groups()
+        assert re.search(r"runnable for .*, behind (?!ptool)", tree), tree
+        between(nanoseconds(untraced) - nanoseconds(off_cpu), 0, 80_000)
+    assert NANOSLEEP in sleep, sleep
+    took, _, untraced = re.search(heading, sleep).groups()
     between(nanoseconds(untraced), 950_000, nanoseconds(took) - 10_000)
 
 
