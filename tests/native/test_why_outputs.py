@@ -81,7 +81,7 @@ def test_each_kind_of_place_in_words():
         place("sleep", 60, "schedule do_nanosleep __x64_sys_nanosleep" + SYSCALL,
               by={"interrupt": "timer", "stack": ["hrtimer_wakeup", "hrtimer_interrupt"]}),
         place("running", 50, "", "__memcpy_avx __GI_fread parse main", sampled=True),
-        place("running", 40, "_raw_spin_lock clear_page", "touch", sampled=True),
+        place("running", 40, "_raw_spin_unlock_irq _raw_spin_lock clear_page", "touch", sampled=True),
         place("throttled", 30, *COMMIT, by={"cgroup": "/batch"}),
         place("irq", 20, by={"interrupt": "net_rx softirq"}),
         place("runqueue", 10, by=task("swapper/0", 0, "had_cpu")),

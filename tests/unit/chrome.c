@@ -80,10 +80,33 @@ TEST(each_idle_task_has_its_own_track)
 			"\"args\":{\"name\":\"swapper\"}}\n]}\n");
 }
 
+TEST(a_wait_is_a_blocked_slice_and_a_runnable_one)
+{
+	scoped(capture_close) struct capture capture;
+	struct player task = { open_timeline(&capture, 0), { 7, 8, "cat" } };
+	struct call_event call = { .start_ns = 1000,
+				   .duration_ns = 900,
+				   .wait = { 200, "dd", 20, WAIT_WOKEN_BY_TASK } };
+
+	play(&task, (struct event){ EVENT_OFF_CPU, .call = call });
+	call.wait = (struct wait){ 900, "gzip", 21, WAIT_PREEMPTED };
+	play(&task, (struct event){ EVENT_OFF_CPU, .call = call });
+	assert_timeline(
+		&capture, task.sink,
+		HEAD
+		"{\"ph\":\"X\",\"name\":\"(blocked)\",\"pid\":7,\"tid\":8,\"ts\":1.000,\"dur\":0.700,"
+		"\"args\":{\"cpu\":0,\"by\":\"dd\",\"by_tid\":20}},\n"
+		"{\"ph\":\"X\",\"name\":\"(runnable)\",\"pid\":7,\"tid\":8,\"ts\":1.700,\"dur\":0.200,"
+		"\"args\":{\"cpu\":0}},\n"
+		"{\"ph\":\"X\",\"name\":\"(runnable)\",\"pid\":7,\"tid\":8,\"ts\":1.000,\"dur\":0.900,"
+		"\"args\":{\"cpu\":0,\"by\":\"gzip\",\"by_tid\":21}}\n]}\n");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(an_empty_timeline_is_json),
+		cmocka_unit_test(a_wait_is_a_blocked_slice_and_a_runnable_one),
 		cmocka_unit_test(calls_become_slices_of_a_named_track),
 		cmocka_unit_test(each_idle_task_has_its_own_track),
 	};

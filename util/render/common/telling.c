@@ -41,7 +41,9 @@ static const char library_wrappers[] =
 	"send sendto sendmsg sendmmsg recv recvfrom recvmsg recvmmsg accept accept4 connect "
 	"poll ppoll select pselect epoll_wait epoll_pwait* wait wait4 waitid waitpid pause "
 	"sigsuspend sigtimedwait sigwait sched_yield sleep usleep nanosleep clock_nanosleep* "
-	"fread fwrite fflush fgets fputs new_do_write "
+	"fread* fwrite* fflush* fgets* fputs* puts getline getdelim fclose fopen* new_do_write "
+	"printf* fprintf* vfprintf* buffered_vfprintf overflow uflow underflow "
+	"clock_gettime vdso_* kernel_clock_gettime "
 	"gthread_* std::mutex::* std::condition_variable::* std::this_thread::* std::lock_guard* "
 	"std::unique_lock* std::sys::* std::thread::sleep syscall.* runtime.futex* "
 	"runtime/internal/syscall.* internal/runtime/syscall* internal/poll.*";
@@ -127,8 +129,11 @@ struct telling telling_of_wait(const frame_list *kernel, const frame_list *user)
 
 struct telling telling_of_sample(const frame_list *kernel, const frame_list *user)
 {
+	/* A timer that expires while interrupts are off fires where they are turned back on. */
+	size_t position = skip(kernel, 0, "raw_spin_unlock_irq*");
+
 	if (kernel->count)
-		return in_kernel(kernel, 0, user);
+		return in_kernel(kernel, position < kernel->count ? position : 0, user);
 	return (struct telling){ frame_at(user, 0),
 				 frame_at(user, skip(user, 1, library_wrappers)) };
 }

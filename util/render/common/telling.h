@@ -18,7 +18,7 @@ struct telling {
 /* Of a task that waits, or that wakes another. */
 struct telling telling_of_wait(const frame_list *kernel, const frame_list *user);
 
-/* Of a timer sample, whose innermost function counts whatever it is. */
+/* Of a timer sample, in which the scheduler, a lock or the C library may be the hot code. */
 struct telling telling_of_sample(const frame_list *kernel, const frame_list *user);
 
 /* Whether a kernel function only puts tasks to sleep, wakes them, or takes a lock. */
