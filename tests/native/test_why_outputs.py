@@ -81,7 +81,8 @@ def test_each_kind_of_place_in_words():
         place("sleep", 60, "schedule do_nanosleep __x64_sys_nanosleep" + SYSCALL,
               by={"interrupt": "timer", "stack": ["hrtimer_wakeup", "hrtimer_interrupt"]}),
         place("running", 50, "", "__memcpy_avx __GI_fread parse main", sampled=True),
-        place("running", 40, "_raw_spin_unlock_irq _raw_spin_lock clear_page", "touch", sampled=True),
+        place("running", 40, "_raw_spin_unlock_irq _raw_spin_lock clear_page", "touch",
+              sampled=True),
         place("throttled", 30, *COMMIT, by={"cgroup": "/batch"}),
         place("irq", 20, by={"interrupt": "net_rx softirq"}),
         place("runqueue", 10, by=task("swapper/0", 0, "had_cpu")),
@@ -116,7 +117,8 @@ def test_places_that_read_the_same_are_one():
 def test_slower_sets_the_tail():
     past = {**account(3, sleep=MS + 2), "slower": True}
     found = explained("f", account(5, io=MS - 1), past, only_ran=[10] * 92)
-    why = json.loads(render("r.json", [measured(found, why=True, slower_ns=MS)]))["series"][0]["why"]
+    text = render("r.json", [measured(found, why=True, slower_ns=MS)])
+    why = json.loads(text)["series"][0]["why"]
     equal([why["tail"][key] for key in ("count", "total_ns", "low_ns")], [3, 3 * MS + 6, MS])
     assert "# no call was slower than 1.00 s" in text_of(commits(), slower_ns=1000 * MS)
 
@@ -220,7 +222,8 @@ def test_page():
 
         culprit = "[woken by jbd2/vda1-8 in jbd2_journal_commit_transaction]"
         tail, typical = frames("#tail"), frames("#typical")
-        colours = dict(page.each(".legend > span", "[e.textContent, e.firstChild.style.background]"))
+        colours = dict(page.each(".legend > span",
+                                 "[e.textContent, e.firstChild.style.background]"))
         equal(tail[culprit], [96, colours["asleep"]])
         equal(typical["folio_wait_writeback"], [83, colours["blocked on I/O"]])
         assert "jbd2_log_wait_commit" not in typical

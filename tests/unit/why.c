@@ -83,11 +83,40 @@ static uint64_t calls_between(const struct series *series, uint64_t low_ns, uint
 	return count;
 }
 
+static void check_all(const struct series *series, const struct account *sum)
+{
+	scoped(band_clear) struct band all = whole_band(series, BAND_ALL, 0, 3);
+
+	assert_int_equal(all.count, series->count);
+	assert_memory_equal(&all.account, sum, sizeof(*sum));
+	assert_in_range(all.places.count, 1, 3 + CAUSES);
+}
+
+static void check_typical(const struct series *series)
+{
+	scoped(band_clear) struct band band = whole_band(series, BAND_TYPICAL, 0, BAND_EVERY_PLACE);
+	uint64_t last_bucket_ns = bucket_low(bucket_of(band.high_ns - 1));
+
+	assert_int_equal(band.count, calls_between(series, 0, band.high_ns));
+	assert_true(band.count * 2 >= series->count);
+	assert_true(calls_between(series, 0, last_bucket_ns) * 2 < series->count);
+}
+
+static void check_tail(const struct series *series)
+{
+	scoped(band_clear) struct band band = whole_band(series, BAND_TAIL, 0, BAND_EVERY_PLACE);
+
+	assert_int_equal(band.count, calls_between(series, band.low_ns, UINT64_MAX));
+	assert_true(band.count * 100 >= series->count);
+	assert_true(calls_between(series, band.low_ns + 1, UINT64_MAX) * 100 < series->count);
+	assert_in_range(band.total_ns, band.count * band.low_ns * 0.98,
+			band.count * band.high_ns * 1.02);
+}
+
 TEST(bands_are_the_fewest_buckets_and_add_up)
 {
 	for (uint64_t seed = 0, round = 0; round < ROUNDS; round++) {
 		scoped(series_clear) struct series series = {};
-		scoped(band_clear) struct band all = {}, typical = {}, tail = {};
 		struct account sum = {};
 
 		for (uint64_t left = 1 + random_next(&seed) % CALLS_MAX; left; left--) {
@@ -95,25 +124,9 @@ TEST(bands_are_the_fewest_buckets_and_add_up)
 
 			account_add(&sum, &call);
 		}
-		all = whole_band(&series, BAND_ALL, 0, 3);
-		assert_int_equal(all.count, series.count);
-		assert_memory_equal(&all.account, &sum, sizeof(sum));
-		assert_in_range(all.places.count, 1, 3 + CAUSES);
-
-		typical = whole_band(&series, BAND_TYPICAL, 0, BAND_EVERY_PLACE);
-		assert_int_equal(typical.count, calls_between(&series, 0, typical.high_ns));
-		assert_true(typical.count * 2 >= series.count);
-		assert_true(calls_between(&series, 0, bucket_low(bucket_of(typical.high_ns - 1))) *
-				    2 <
-			    series.count);
-
-		tail = whole_band(&series, BAND_TAIL, 0, BAND_EVERY_PLACE);
-		assert_int_equal(tail.count, calls_between(&series, tail.low_ns, UINT64_MAX));
-		assert_true(tail.count * 100 >= series.count);
-		assert_true(calls_between(&series, tail.low_ns + 1, UINT64_MAX) * 100 <
-			    series.count);
-		assert_in_range(tail.total_ns / tail.count, tail.low_ns * 0.98,
-				tail.high_ns * 1.02);
+		check_all(&series, &sum);
+		check_typical(&series);
+		check_tail(&series);
 	}
 }
 
