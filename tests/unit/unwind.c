@@ -172,10 +172,15 @@ TEST(a_signal_frame_is_known_by_its_code)
 		void (*restorer)(void);
 		uint64_t mask;
 	} action = { on_signal, has_restorer, bare_restorer };
+	struct elf_file *mapped = segments.items[0].file;
 
 	assert_int_equal(syscall(SYS_rt_sigaction, SIGUSR2, &action, NULL, sizeof(action.mask)), 0);
 	raise(SIGUSR2);
 	assert_int_equal(check_against_backtrace(), 2);
+	assert_int_equal(elf_file_open_live(NULL, "/proc/self/exe", &segments.items[0].file), 0);
+	assert_int_equal(check_against_backtrace(), 2);
+	elf_file_close(segments.items[0].file);
+	segments.items[0].file = mapped;
 }
 #endif
 

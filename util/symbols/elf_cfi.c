@@ -3,6 +3,7 @@
 
 #include <dwarf.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "util/base/macros.h"
 #include "util/base/map.h"
@@ -11,6 +12,9 @@
 
 /* For each file; about 10 MB. */
 #define RULES_MAX SIZE_OR_FUZZED(65536, 4)
+
+/* Of the code that a signal handler returns to. */
+#define CODE_MAX 9
 
 struct elf_cfi {
 	Dwarf_CFI *eh_frame; /* or NULL */
@@ -26,7 +30,7 @@ static struct cfi_rule no_rule;
  */
 static const struct sigreturn {
 	uint16_t machine;
-	uint8_t code_size, code[9];
+	uint8_t code_size, code[CODE_MAX];
 	uint8_t sp;
 	uint16_t context; /* how far above the stack pointer the registers are */
 	uint8_t count, registers[UNWIND_REGISTERS]; /* in their order there; then comes the pc */
@@ -96,12 +100,31 @@ static struct cfi_rule *rule_of_sigreturn(const struct sigreturn *sigreturn)
 	return rule;
 }
 
-static const struct sigreturn *sigreturn_at(const struct elf_file *file, uint64_t address)
+/* Returns how many bytes there were. Asked for an address, a live file would copy all its code. */
+static size_t read_code(const struct elf_file *file, uint64_t offset, uint8_t code[CODE_MAX])
 {
+	const uint8_t *contents;
 	size_t size;
-	const uint8_t *code = elf_file_bytes_at(file, address, PF_X, &size);
 
-	for (size_t i = 0; code && i < ARRAY_SIZE(sigreturns); i++) {
+	if (file->fd >= 0) {
+		ssize_t got = pread(file->fd, code, CODE_MAX, offset);
+
+		return got < 0 ? 0 : got;
+	}
+	contents = elf_file_contents(file, &size);
+	if (!contents || offset >= size)
+		return 0;
+	size = MIN(size - offset, CODE_MAX);
+	memcpy(code, contents + offset, size);
+	return size;
+}
+
+static const struct sigreturn *sigreturn_at(const struct elf_file *file, uint64_t offset)
+{
+	uint8_t code[CODE_MAX];
+	size_t size = read_code(file, offset, code);
+
+	for (size_t i = 0; i < ARRAY_SIZE(sigreturns); i++) {
 		const struct sigreturn *sigreturn = &sigreturns[i];
 
 		if (sigreturn->machine == file->header.e_machine && size >= sigreturn->code_size &&
@@ -212,7 +235,7 @@ static struct cfi_rule *read_rule(struct elf_file *file, uint64_t offset)
 	if (rule)
 		return rule;
 	/* A caller is looked up one byte before its return address. */
-	sigreturn = sigreturn_at(file, address + 1);
+	sigreturn = sigreturn_at(file, offset + 1);
 	if (sigreturn)
 		return rule_of_sigreturn(sigreturn);
 	return rule_in_table(dwarf_getcfi(elf_file_dwarf(file)), address);
