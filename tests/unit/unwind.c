@@ -153,7 +153,7 @@ static void on_signal(int signal __attribute__((unused)))
 
 TEST(a_signal_frame_leads_to_the_interrupted_instruction)
 {
-	signal(SIGUSR1, on_signal);
+	sigaction(SIGUSR1, &(struct sigaction){ .sa_handler = on_signal }, NULL);
 	raise(SIGUSR1);
 	assert_int_equal(check_against_backtrace(), 2);
 }

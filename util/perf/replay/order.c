@@ -12,7 +12,7 @@
 #define BATCH_SIZE SIZE_OR_FUZZED(2 << 20, 80 << 10)
 #define BATCH_SIZE_WITH_STACKS SIZE_OR_FUZZED(12 << 20, 80 << 10)
 
-/* Such a batch outgrows the cache, so the next sample's registers and top frames are fetched early. */
+/* Such a batch outgrows the cache, so the start of the next sample is fetched early. */
 #define PREFETCHED 1024
 #define CACHE_LINE 64
 

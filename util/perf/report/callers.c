@@ -130,11 +130,11 @@ static int add_to_graph(struct report *report, struct row *row, const struct sta
 		return 0;
 	if (!row->graph && !(row->graph = calloc(1, sizeof(*row->graph))))
 		return fail_nomem();
-	for (size_t i = first; i < sum->depth; i++) {
-		node = calltree_child(row->graph, node, frame_at(report, sum, i)->name);
+	do {
+		node = calltree_child(row->graph, node, frame_at(report, sum, first)->name);
 		if (!node)
 			return -ENOMEM;
-	}
+	} while (++first < sum->depth);
 	calltree_add_weight(row->graph, node, sum->own.period);
 	return 0;
 }

@@ -21,7 +21,7 @@ struct report_frame {
 	const char *label; /* in a flame graph: the symbol, or else the binary */
 };
 
-/* Innermost first. */
+/* Innermost first. That of a sample is never empty. */
 typedef VEC(const struct report_frame *) report_stack;
 
 /* own is the sample's row as the report keys it, and has_row says whether it was added there. */

@@ -34,15 +34,15 @@ enum graph_order {
 struct report_options {
 	size_t key_count;
 	enum sort_key keys[SORT_KEYS]; /* the columns, in order */
+	enum graph_order graph;
 	bool by_socket;
 	bool show_samples;
 	bool wants_stacks; /* each event's call tree */
 	bool hides_inlined;
 	bool children;
-	enum graph_order graph;
+	bool prefers_synthesised; /* as the main event */
 	double graph_percent; /* a branch with a lower share is left out */
 	struct report_filter filter; /* belongs to whoever set it */
-	bool prefers_synthesised; /* as the main event */
 	uint64_t interval_ns; /* or 0 */
 	const char *event; /* the name of the main event, or NULL */
 };
