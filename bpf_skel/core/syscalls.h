@@ -6,7 +6,7 @@
 #define X86_IN_COMPAT_SYSCALL 0x2 /* TS_COMPAT */
 #define ARM64_32BIT_TASK (1UL << 22) /* TIF_32BIT */
 
-struct pt_regs___arm64 {
+struct pt_regs___syscall {
 	int syscallno;
 } __attribute__((preserve_access_index));
 
@@ -18,7 +18,7 @@ shared_inline long current_syscall(void)
 #ifdef __TARGET_ARCH_x86
 	return ((const struct pt_regs *)registers)->orig_rax;
 #else
-	return ((const struct pt_regs___arm64 *)registers)->syscallno;
+	return ((const struct pt_regs___syscall *)registers)->syscallno;
 #endif
 }
 
