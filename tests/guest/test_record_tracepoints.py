@@ -12,12 +12,12 @@ def samples(path):
 
 
 def test_each_hit_is_a_sample():
-    ptool("record", "-N", "-e", "syscalls:sys_e*_getpgid,sched:sched_process_exit:k",
+    ptool("record", "-N", "-e", "syscalls:sys_e*_getpgid,sched:sched_process_exec:k",
           "-e", "sched:sched_switch", "sh", "-c", f"{CALLS} loop 50; sleep 0.01")
     found = samples("perf.data")
     assert found.pop("sched:sched_switch") >= 1
     equal(found, {"syscalls:sys_enter_getpgid": 50, "syscalls:sys_exit_getpgid": 50,
-                  "sched:sched_process_exit:k": 3})
+                  "sched:sched_process_exec:k": 3})
     script = perf("script", "-F", "event,trace").stdout
     equal(script.count("syscalls:sys_exit_getpgid: 0x"), 50)
     assert "prev_comm=sleep" in script, script

@@ -51,7 +51,7 @@ static int add_mapping(void *context, const struct proc_mapping *mapping)
 	if (!file || !(mapping->prot & PROT_EXEC))
 		return 0;
 	scan->has_code = true;
-	name = strdup(file);
+	name = strdup(root_path_within(scan->root, file));
 	if (!name)
 		return fail_nomem();
 	path_cut_deleted(name);
