@@ -15,6 +15,7 @@
 
 enum {
 	KEY_ATTACH = OPTION_KEY_FIRST,
+	KEY_KEY,
 	KEY_PROG,
 	KEY_IF,
 	KEY_BY,
@@ -36,6 +37,8 @@ static const struct argp_option option_table[] = {
 	  "a kernel function, a glob, or BINARY:FUNCTION; may be repeated" },
 	{ "events", 'e', "BEGIN,END", 0,
 	  "from one tracepoint or USDT probe to another, or block, runqueue, syscalls or locks; may be repeated" },
+	{ "key", KEY_KEY, "EXPR[,EXPR]", 0,
+	  "pair the events of the last -e by this value, and not by thread" },
 	{ "prog", KEY_PROG, "PROGRAM", 0,
 	  "BPF programs: ids, names, tag:HEX, pinned paths, or all" },
 	{ "if", KEY_IF, "EXPR", 0, "only the calls for which this holds, as in 'ret < 0'" },
@@ -70,10 +73,47 @@ static int add_function(struct latency_options *options, char *name)
 
 static int add_pair(struct latency_options *options, const char *events)
 {
+	struct pair_spec *first = options->pairs.items;
+
+	if (first && !first->events) {
+		first->events = events;
+		return 0;
+	}
 	if (options->pairs.count == PAIRS_MAX)
 		return fail(E2BIG, "-e '%s': a run times at most %d pairs; give fewer", events,
 			    PAIRS_MAX);
 	return vec_push(&options->pairs, (struct pair_spec){ events });
+}
+
+/* One that comes before any -e waits for the first. */
+static int set_key(struct latency_options *options, const char *key)
+{
+	struct pair_spec *last;
+
+	if (!options->pairs.count && !vec_add(&options->pairs))
+		return -ENOMEM;
+	last = &options->pairs.items[options->pairs.count - 1];
+	if (last->key)
+		return fail(
+			EINVAL,
+			"--key '%s': that pair has a key already; for one at each event, write --key A,B",
+			key);
+	last->key = key;
+	return 0;
+}
+
+/* The slow calls of a lone ready-made pair show what tells most about them. */
+static int show_by_default(struct latency_options *options)
+{
+	const struct latency_config *measure = &options->measure;
+	const char *terms;
+
+	if (options->expressions.uses[EXPR_SHOW] || (!measure->slowest && !measure->slower_ns) ||
+	    options->pairs.count != 1 || options->kernel_functions.count ||
+	    options->user_functions.count)
+		return 0;
+	terms = pair_telling_terms(options->pairs.items);
+	return terms ? expr_request_set(&options->expressions, EXPR_SHOW, terms) : 0;
 }
 
 static int parse_attach(const char *word, enum attach_method *method)
@@ -181,6 +221,8 @@ static int check_together(struct latency_options *options)
 	bool calls = options->kernel_functions.count || options->user_functions.count ||
 		     options->pairs.count;
 
+	if (options->pairs.count && !options->pairs.items->events)
+		return fail(EINVAL, "--key pairs two events; name them with -e BEGIN,END");
 	if (!calls && !options->programs.count)
 		return fail(
 			EINVAL,
@@ -216,6 +258,8 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 		return add_function(options, text_trim(arg));
 	case 'e':
 		return add_pair(options, arg);
+	case KEY_KEY:
+		return set_key(options, arg);
 	case KEY_PROG:
 		return vec_push(&options->programs, arg);
 	case 'b':
@@ -289,7 +333,10 @@ int latency_options_parse(int argc, char **argv, struct latency_options *options
 	err = options_parse(&argp, argc, argv, options);
 	if (err)
 		return err;
-	return check_together(options);
+	err = check_together(options);
+	if (err)
+		return err;
+	return show_by_default(options);
 }
 
 void latency_options_clear(struct latency_options *options)

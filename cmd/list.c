@@ -8,6 +8,7 @@
 #include "util/base/text.h"
 #include "util/expr/describe.h"
 #include "util/pairs/resolve.h"
+#include "util/pairs/usdt.h"
 #include "util/probe/catalog.h"
 #include "util/uprobe/resolve.h"
 
@@ -51,6 +52,20 @@ static int by_text(const void *left, const void *right)
 	return strcmp(*(char *const *)left, *(char *const *)right);
 }
 
+/* A pattern that matches none of a binary's functions may be meant for its USDT probes. */
+static int list_in_binary(const char *spec, line_list *lines)
+{
+	size_t before = lines->count;
+	int err = list_user_functions(spec, add_line, lines);
+	autofree char *message = err == -ENOENT ? strdup(error_message()) : NULL;
+
+	if (!message)
+		return err;
+	if (usdt_list(spec, add_line, lines) == 0 && lines->count > before)
+		return 0;
+	return fail(ENOENT, "%s", message);
+}
+
 static int gather(char *text, bool events, line_list *lines)
 {
 	struct kernel_pattern pattern;
@@ -59,7 +74,7 @@ static int gather(char *text, bool events, line_list *lines)
 	if (events)
 		return list_events(text_trim(text), add_line, lines);
 	if (is_user_function(text))
-		return list_user_functions(text, add_line, lines);
+		return list_in_binary(text, lines);
 	err = kernel_pattern_parse(text, &pattern);
 	if (err)
 		return err;
@@ -130,7 +145,8 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 static const struct argp list_argp = {
 	.options =
 		(const struct argp_option[]){
-			{ "events", 'e', NULL, 0, "list tracepoints, for 'ptool latency -e'" },
+			{ "events", 'e', NULL, 0,
+			  "list tracepoints, or a binary's USDT probes, for 'ptool latency -e'" },
 			{},
 		},
 	.parser = parse_option,
@@ -142,7 +158,8 @@ static const struct argp list_argp = {
 	       "  ptool list -v vfs_read\n"
 	       "  ptool list ':mod:overlay'\n"
 	       "  ptool list 'libc:*alloc'\n"
-	       "  ptool list --events 'sched:*'",
+	       "  ptool list --events 'sched:*'\n"
+	       "  ptool list --events python3",
 };
 
 int cmd_list(int argc, char **argv)

@@ -17,7 +17,7 @@
 struct keyed_call {
 	struct call call;
 	struct call_owner owner; /* zeros unless something asks for it */
-	__u32 stage; /* for the kind of call to use; 0 in a new entry */
+	__u32 stage; /* for the kind of call to use */
 	__u32 is_wanted; /* likewise */
 };
 
@@ -36,6 +36,9 @@ struct {
 	__type(value, struct keyed_call);
 } keyed_calls SEC(".maps");
 
+/* No key has needed more ways so far, so a search can stop there. */
+__u64 keyed_ways_used;
+
 shared_inline __u64 keyed_tag(__u32 site, __u64 key)
 {
 	__u64 hash = (key + site * 0xd6e8feb86659fd93ULL) * 0x9e3779b97f4a7c15ULL;
@@ -51,10 +54,22 @@ shared_inline __u64 keyed_home(__u64 tag)
 /* The tags from this entry's on; NULL if there is no such entry. */
 shared_inline __u64 *keyed_tags_at(__u64 index)
 {
-	__u64 *tags = bpf_map_lookup_elem(&keyed_tags, &(__u32){ 0 });
+	__u64 *tags;
 
+	/* Older verifiers check even the functions that nothing calls, against the map's size. */
+	if (!settings.has_keys)
+		return NULL;
+	tags = bpf_map_lookup_elem(&keyed_tags, &(__u32){ 0 });
+	if (!tags)
+		return NULL;
+	/* The verifier wants both checks to come before the sum, and to be of these very registers.
+	 */
+	barrier_var(tags);
 	barrier_var(index);
-	return tags && index < KEYED_ENTRIES ? tags + index : NULL;
+	if (index >= KEYED_ENTRIES)
+		return NULL;
+	barrier_var(index);
+	return tags + index;
 }
 
 /* NULL for the index -1. */
@@ -71,7 +86,9 @@ __noinline int keyed_find(__u64 tag)
 	if (!tags)
 		return -1;
 #pragma unroll
-	for (int way = 0; way < KEYED_WAYS; way++) {
+	for (__u64 way = 0; way < KEYED_WAYS; way++) {
+		if (way >= READ_ONCE(keyed_ways_used))
+			break;
 		if ((READ_ONCE(tags[way]) ^ tag) <= KEYED_FLAGS)
 			return keyed_home(tag) + way;
 	}
@@ -129,8 +146,11 @@ __noinline int keyed_add(__u64 tag)
 		bool gives_way = i >= KEYED_WAYS && (seen & KEYED_FLAGS) == KEYED_UNCOUNTED;
 
 		if (!seen || gives_way) {
-			__u64 found = __sync_val_compare_and_swap(place, seen, tag | KEYED_BUSY);
+			__u64 found;
 
+			if (unlikely(i >= READ_ONCE(keyed_ways_used)))
+				raise_atomically(&keyed_ways_used, i + 1);
+			found = __sync_val_compare_and_swap(place, seen, tag | KEYED_BUSY);
 			if (found == seen)
 				return keyed_home(tag) + i % KEYED_WAYS;
 			seen = found;
@@ -168,16 +188,10 @@ __noinline int keyed_drop(int index, __u32 now, __u32 outcome)
 shared_inline int keyed_open(__u64 tag, __u32 now)
 {
 	int index = keyed_seize(tag, tag | KEYED_BUSY);
-	struct keyed_call *entry;
 
-	if (index >= 0) {
-		keyed_drop(index, now, CELL_MISSED);
-		return index;
-	}
-	index = keyed_add(tag);
-	entry = keyed_entry(index);
-	if (entry)
-		entry->stage = 0;
+	if (index < 0)
+		return keyed_add(tag);
+	keyed_drop(index, now, CELL_MISSED);
 	return index;
 }
 

@@ -30,6 +30,10 @@ struct request {
 
 #pragma clang attribute pop
 
+/* A tracepoint's typed pointers can be read directly, which is far cheaper. A kprobe's can't. */
+#define MEMBER_OF(is_typed, pointer, member) \
+	((is_typed) ? (pointer)->member : BPF_CORE_READ(pointer, member))
+
 /* As a keyed call's stage. */
 enum request_stage {
 	REQUEST_ISSUED,
@@ -39,13 +43,13 @@ enum request_stage {
 
 shared_inline __u64 request_tag(const struct request *request)
 {
-	return keyed_tag(loaded_constant(PAIR_SITE), (__u64)request);
+	return keyed_tag(loaded_constant(PAIR_SITE), address_of(request));
 }
 
 /* A disk's sequence number is never another's, as its address or its device number can be. */
-shared_inline __u32 subject_of_disk(struct gendisk *disk)
+shared_inline __u32 subject_of_disk(struct gendisk *disk, bool is_typed)
 {
-	int found = subject_find(loaded_constant(PAIR_SITE), BPF_CORE_READ(disk, diskseq));
+	int found = subject_find(loaded_constant(PAIR_SITE), MEMBER_OF(is_typed, disk, diskseq));
 	struct subject *subject = new_subject(found);
 
 	if (subject)
@@ -113,16 +117,18 @@ shared_inline bool find_submitter(const struct keyed_call *entry, struct call_ow
 	return current_is_wanted();
 }
 
-shared_inline void issue_request(void *ctx, struct request *request)
+shared_inline void issue_request(void *ctx, struct request *request, bool is_typed)
 {
 	struct hit hit = keyed_hit(ctx, bpf_get_current_task_btf());
-	struct gendisk *disk = BPF_CORE_READ(request, q, disk);
-	struct block_issue issue = { .request = (__u64)request };
+	struct request_queue *queue = MEMBER_OF(is_typed, request, q);
+	struct gendisk *disk = MEMBER_OF(is_typed, queue, disk);
+	struct block_issue issue = { .request = address_of(request) };
 	__u64 tag = request_tag(request);
 	int index = keyed_find(tag);
 	struct keyed_call *entry = keyed_entry(index);
+	bool is_wanted;
 
-	issue.op = BPF_CORE_READ(request, cmd_flags) & REQUEST_OP_MASK;
+	issue.op = MEMBER_OF(is_typed, request, cmd_flags) & REQUEST_OP_MASK;
 	/* A driver's own commands are no I/O, and the disk's statistics leave them out too. */
 	if (hit.generation == GENERATION_STOPPED || !disk || issue.op == REQUEST_OP_DRIVER_IN ||
 	    issue.op == REQUEST_OP_DRIVER_OUT)
@@ -132,14 +138,16 @@ shared_inline void issue_request(void *ctx, struct request *request)
 		return;
 	}
 	if (loaded_constant(PAIR_FILLS_SOURCE)) {
-		issue.bytes = BPF_CORE_READ(request, __data_len);
-		issue.sector = BPF_CORE_READ(request, __sector);
+		issue.bytes = MEMBER_OF(is_typed, request, __data_len);
+		issue.disk_name = address_of(disk) + bpf_core_field_offset(disk->disk_name);
+		issue.sector = MEMBER_OF(is_typed, request, __sector);
 	}
 	hit.source = &issue;
-	hit.subject = subject_of_disk(disk);
+	hit.subject = subject_of_disk(disk, is_typed);
+	is_wanted = find_submitter(entry, &issue.submitter);
 	index = entry ? keyed_open(tag, hit.generation) : keyed_add(tag);
 	entry = keyed_entry(index);
-	if (find_submitter(entry, &issue.submitter))
+	if (is_wanted)
 		keyed_begin(&hit, entry, &issue.submitter);
 	if (!entry)
 		return;
@@ -150,14 +158,14 @@ shared_inline void issue_request(void *ctx, struct request *request)
 SEC("?deferred")
 int BPF_PROG(ptool_rq_issue, struct request *request)
 {
-	issue_request(ctx, request);
+	issue_request(ctx, request, true);
 	return 0;
 }
 
 SEC("?deferred")
 int ptool_rq_start(struct pt_regs *ctx)
 {
-	issue_request(ctx, (struct request *)PT_REGS_PARM1(ctx));
+	issue_request(ctx, (struct request *)PT_REGS_PARM1(ctx), false);
 	return 0;
 }
 
@@ -165,21 +173,23 @@ int ptool_rq_start(struct pt_regs *ctx)
  * Several programs see each completion, since the kernel skips one that is already running on the
  * CPU. The first ends the call. A flush can complete a request that was never issued.
  */
-shared_inline void complete_request(void *ctx, struct request *request, __u8 status, __u32 bytes)
+shared_inline void complete_request(void *ctx, struct request *request, __u8 status, __u32 bytes,
+				    bool is_typed)
 {
 	struct hit hit = keyed_hit(ctx, bpf_get_current_task_btf());
 	struct pair_result completion = { status };
 
 	hit.source = &completion;
 	hit.shares_tally = true;
-	if (hit.generation != GENERATION_STOPPED && bytes >= BPF_CORE_READ(request, __data_len))
+	if (hit.generation != GENERATION_STOPPED &&
+	    bytes >= MEMBER_OF(is_typed, request, __data_len))
 		keyed_finish(&hit, request_tag(request));
 }
 
 SEC("?deferred")
 int BPF_PROG(ptool_rq_done, struct request *request, __u8 status, __u32 bytes)
 {
-	complete_request(ctx, request, status, bytes);
+	complete_request(ctx, request, status, bytes, true);
 	return 0;
 }
 
@@ -187,6 +197,6 @@ SEC("?deferred")
 int ptool_rq_update(struct pt_regs *ctx)
 {
 	complete_request(ctx, (struct request *)PT_REGS_PARM1(ctx), PT_REGS_PARM2(ctx),
-			 PT_REGS_PARM3(ctx));
+			 PT_REGS_PARM3(ctx), false);
 	return 0;
 }

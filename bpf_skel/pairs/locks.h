@@ -13,7 +13,7 @@
 shared_inline bool may_be_variable(__u64 address)
 {
 	const struct task_struct___pairs *current = (const void *)bpf_get_current_task_btf();
-	__u64 known_variable = (__u64)BPF_CORE_READ(current, sched_class);
+	__u64 known_variable = address_of(current->sched_class);
 
 	return address - known_variable + IMAGE_REACH < 2 * IMAGE_REACH;
 }

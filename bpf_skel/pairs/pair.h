@@ -33,12 +33,20 @@ struct task_struct___pairs {
 	struct thread_info___pairs thread_info;
 	unsigned int __state;
 	unsigned int on_cpu; /* libbpf narrows an unsigned load, and newer kernels have a byte */
-	__u64 start_time;
 	const void *sched_class;
 	struct css_set___pairs *cgroups;
 };
 
 #pragma clang attribute pop
+
+/* The verifier lets only a number be hashed. It takes this for one, and it costs no instruction. */
+shared_inline __u64 address_of(const void *pointer)
+{
+	__u64 address = (__u64)pointer;
+
+	asm("%0 = le64 %0" : "+r"(address));
+	return address;
+}
 
 /* An event's argument by its position. perf's record has a word of its own before them. */
 shared_inline __u64 event_word(const __u64 *ctx, int position)
@@ -119,7 +127,8 @@ shared_inline void thread_end(struct hit *hit, __u32 slot)
 
 shared_inline struct hit keyed_hit(void *ctx, struct task_struct *task)
 {
-	return (struct hit){ .is_keyed = true,
+	return (struct hit){ .plain = loaded_constant(PAIR_IS_PLAIN),
+			     .is_keyed = true,
 			     .ctx = ctx,
 			     .current = task,
 			     .generation = READ_ONCE(generation),
@@ -139,7 +148,7 @@ shared_inline void describe_owner(struct call_owner *owner, struct task_struct *
 {
 	const struct task_struct___pairs *more = (const void *)task;
 
-	owner->task = (__u64)task;
+	owner->task = address_of(task);
 	owner->cgroup = more->cgroups->dfl_cgrp->kn->id;
 	owner->pid = pid_of(task);
 	owner->tid = tid_of(task);
@@ -151,7 +160,7 @@ shared_inline void describe_owner(struct call_owner *owner, struct task_struct *
 /* The task can be any address, such as one that a lock holds. */
 shared_inline void describe_other(struct other_task *other, struct task_struct *task)
 {
-	other->task = (__u64)task;
+	other->task = address_of(task);
 	other->pid = settings.in_namespace ? pid_of(task) : (__u32)BPF_CORE_READ(task, tgid);
 	other->tid = settings.in_namespace ? tid_of(task) : (__u32)BPF_CORE_READ(task, pid);
 	bpf_core_read(other->comm, COMM_SIZE, &task->comm);

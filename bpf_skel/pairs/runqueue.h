@@ -44,12 +44,9 @@ shared_inline bool wait_is_wanted(struct task_struct *task)
 	       is_in_counted_cgroup((__u64)BPF_CORE_READ(more, cgroups, dfl_cgrp));
 }
 
-/* The verifier lets only half of an address be hashed. The task's start stands for the rest. */
 shared_inline __u64 task_tag(const struct task_struct *task)
 {
-	__u64 start_ns = ((const struct task_struct___pairs *)task)->start_time;
-
-	return keyed_tag(loaded_constant(PAIR_SITE), start_ns << 32 | low_half(task));
+	return keyed_tag(loaded_constant(PAIR_SITE), address_of(task));
 }
 
 shared_inline void begin_wait(void *ctx, struct task_struct *task, bool preempted)

@@ -3,7 +3,7 @@
 
 #include "bpf_skel/core/lock_identity.h"
 #include "bpf_skel/core/shared.h"
-#include "util/model/syscall_number.h"
+#include "util/model/pair_records.h"
 
 /* A program is loaded for one event of one pair, with these constants. */
 enum pair_constant {
@@ -26,17 +26,11 @@ enum pair_constant {
 /* How deep a task's waits for locks can nest. Each level takes a slot. */
 #define LOCK_LEVELS 4
 
-/* A system call's subject is made of its ABI and its number. */
-#define SYSCALL_NUMBERS 4096
-
-shared_inline __u32 syscall_subject(enum syscall_abi abi, __u64 number)
-{
-	return number < SYSCALL_NUMBERS ? (abi + 1) * SYSCALL_NUMBERS + number : SUBJECT_OTHER;
-}
-
-/* That of a disk or a lock is one more than its position in a table of descriptions. */
+/*
+ * A system call's subject is its syscall_id(). That of a disk or a lock is one more than its
+ * position in a table of descriptions.
+ */
 #define SUBJECT_BITS 13
-#define DISK_NAME_SIZE 32
 
 /* Enough to get past the probe and the locking code. */
 #define LOCK_FRAMES 10

@@ -3,6 +3,7 @@
 
 #include "bpf_skel/core/syscalls.h"
 #include "bpf_skel/pairs/pair.h"
+#include "util/model/syscall_number.h"
 
 #define ERRNO_MAX 4095
 
@@ -13,16 +14,16 @@ struct syscall_record {
 	__u64 values[SYSCALL_ARGUMENTS];
 };
 
-shared_inline __u32 subject_of_syscall(__u32 number, bool is_32_bit)
+shared_inline __u32 identify_syscall(__u32 number, bool is_32_bit)
 {
 	if (unlikely(is_32_bit))
-		return syscall_subject(SYSCALL_32_BIT, number);
+		return syscall_id(SYSCALL_32_BIT, number);
 	if (likely(number < SYSCALL_NUMBERS))
-		return syscall_subject(SYSCALL_NATIVE, number);
+		return syscall_id(SYSCALL_NATIVE, number);
 #ifdef __TARGET_ARCH_x86
-	return syscall_subject(SYSCALL_X32, number ^ X32_SYSCALL_BIT);
+	return syscall_id(SYSCALL_X32, number ^ X32_SYSCALL_BIT);
 #else
-	return SUBJECT_OTHER;
+	return 0;
 #endif
 }
 
@@ -35,16 +36,16 @@ int ptool_sys_enter(struct syscall_record *record)
 
 	if (!thread_enter(&hit, true))
 		return KEEP_EVENT;
+	hit.subject = identify_syscall(record->number, task_in_32_bit_syscall(hit.current));
 	if (loaded_constant(PAIR_FILLS_SOURCE)) {
 		__u64 mask = in_32_bit_syscall() ? 0xffffffff : ~0ULL;
 
-		entry.number = record->number;
+		entry.id = hit.subject;
 #pragma unroll
 		for (int i = 0; i < SYSCALL_ARGUMENTS; i++)
 			entry.arguments[i] = record->values[i] & mask;
 	}
 	hit.source = &entry;
-	hit.subject = subject_of_syscall(record->number, task_in_32_bit_syscall(hit.current));
 	thread_begin(&hit, loaded_constant(PAIR_SLOT));
 	thread_leave(&hit);
 	return KEEP_EVENT;

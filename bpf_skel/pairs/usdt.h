@@ -46,20 +46,11 @@ __noinline int usdt_read(__u64 registers, const struct usdt_argument *argument, 
 	return true;
 }
 
-/* The verifier takes a pointer that has been through a helper's copy for a number. */
-shared_inline __u64 as_number(const void *pointer)
-{
-	__u64 number = 0;
-
-	bpf_probe_read_kernel(&number, sizeof(number), &pointer);
-	return number;
-}
-
 shared_inline void usdt_read_all(void *ctx, struct usdt_values *values)
 {
 	__u32 place = uprobe_cookie(ctx) - 1;
 	const struct usdt_arguments *arguments = bpf_map_lookup_elem(&usdt_places, &place);
-	__u64 registers = as_number(ctx);
+	__u64 registers = address_of(ctx);
 
 	values->unreadable = ~0ULL;
 #pragma unroll

@@ -5,21 +5,21 @@
 #include "util/base/error.h"
 #include "util/base/log.h"
 #include "util/base/text.h"
+#include "util/bpf/kernel_btf.h"
 #include "util/bpf/links.h"
 #include "util/bpf/pair_plan.h"
-#include "util/bpf/kernel_btf.h"
-#include "util/bpf/support.h"
 #include "util/expr/plan.h"
 #include "util/probe/tracepoints.h"
 #include "util/state/tracefs.h"
 
-/* Whether a filter, a group or a slow call's record depends on the task of a keyed call. */
+/* Whether a filter, an expression or a slow call's record depends on the task of a keyed call. */
 static bool needs_owner(const struct object *object)
 {
 	const struct tracker_settings *settings = &object->settings;
 
 	return object->config->tasks->scope == TASKS_LISTED || settings->has_cpus ||
-	       settings->has_cgroup || settings->grouping || settings->slow_records;
+	       settings->has_cgroup || object->config->plan || settings->slow_records ||
+	       object->config->slower_ns;
 }
 
 struct pair_link pair_link_of(struct tracker *tracker, const struct site *site, bool at_end)
@@ -69,7 +69,8 @@ static int open_raw(struct pair_link *link, const char *name)
 	return fd < 0 ? fd : 0;
 }
 
-int pair_link_raw(struct pair_link *link, const struct bpf_program *program, const char *event)
+/* A raw tracepoint builds no record, so it is the cheapest. */
+static int link_raw(struct pair_link *link, const struct bpf_program *program, const char *event)
 {
 	int err;
 
@@ -95,7 +96,9 @@ int pair_link_typed(struct pair_link *link, const struct bpf_program *program, c
 	return open_raw(link, NULL);
 }
 
-int pair_link_recorded(struct pair_link *link, const struct bpf_program *program, const char *event)
+/* Through perf a program gets the event's record, and runs with preemption off. */
+static int link_recorded(struct pair_link *link, const struct bpf_program *program,
+			 const char *event)
 {
 	autofree char *system = strndup(event, strcspn(event, ":"));
 	uint32_t id;
@@ -125,11 +128,11 @@ int pair_link_event(struct pair_link *link, const struct bpf_program *program, c
 		    bool needs_record)
 {
 	bool may_be_raw = !needs_record && !link->tracker->object.kernel.preempts;
-	int err = may_be_raw ? pair_link_raw(link, program, event) : -ENOENT;
+	int err = may_be_raw ? link_raw(link, program, event) : -ENOENT;
 
 	/* A dynamic event has no raw tracepoint. */
 	if (err)
-		err = pair_link_recorded(link, program, event);
+		err = link_recorded(link, program, event);
 	if (err)
 		return pair_link_fail(err, event);
 	log_verbose("attached to the event %s", event);

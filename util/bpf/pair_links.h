@@ -17,19 +17,12 @@ struct pair_link pair_link_of(struct tracker *tracker, const struct site *site, 
 /* The site of a ready-made pair that the run has. */
 const struct site *pair_site_of(const struct tracker *tracker, enum probe_kind kind);
 
-/* These four return a negative errno on failure, and record no message. */
+/* These two return a negative errno on failure, and record no message. */
 int pair_load(struct pair_link *link, const struct bpf_program *program,
 	      struct program_target target);
 
-/* A raw tracepoint builds no record, so it is the cheapest. event is SYSTEM:NAME. */
-int pair_link_raw(struct pair_link *link, const struct bpf_program *program, const char *event);
-
-/* The same, for a program that reads through the event's pointers. */
+/* As a raw tracepoint whose pointers the program can read through. event is SYSTEM:NAME. */
 int pair_link_typed(struct pair_link *link, const struct bpf_program *program, const char *event);
-
-/* Through perf a program gets the event's record, and runs with preemption off. */
-int pair_link_recorded(struct pair_link *link, const struct bpf_program *program,
-		       const char *event);
 
 /* Records why the event can't be attached to, and returns err. */
 int pair_link_fail(int err, const char *event);

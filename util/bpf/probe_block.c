@@ -32,9 +32,10 @@ static void choose_programs(const struct object *object)
 	object_want_program(skeleton->progs.ptool_rq_update);
 }
 
-static int link_raw(struct pair_link *link, const struct bpf_program *program, const char *event)
+static int link_tracepoint(struct pair_link *link, const struct bpf_program *program,
+			   const char *event)
 {
-	int err = pair_link_raw(link, program, event);
+	int err = pair_link_typed(link, program, event);
 
 	return err ? pair_link_fail(err, event) : 0;
 }
@@ -65,31 +66,33 @@ static int link_completions(struct pair_link *end)
 
 	link_kprobe(end, skeleton->progs.ptool_rq_update, "blk_update_request");
 	for (int i = 0; !err && i < COMPLETION_COPIES; i++)
-		err = link_raw(end, skeleton->progs.ptool_rq_done, "block:block_rq_complete");
+		err = link_tracepoint(end, skeleton->progs.ptool_rq_done,
+				      "block:block_rq_complete");
 	return err;
 }
 
 static int link_submissions(struct pair_link *begin)
 {
 	const struct tracker_bpf *skeleton = begin->tracker->object.skeleton;
-	int err = link_raw(begin, skeleton->progs.ptool_rq_merge, "block:block_rq_merge");
+	int err = link_tracepoint(begin, skeleton->progs.ptool_rq_merge, "block:block_rq_merge");
 
 	if (err)
 		return err;
-	if (pair_link_raw(begin, skeleton->progs.ptool_rq_submit, "block:block_io_start") == 0)
+	if (pair_link_typed(begin, skeleton->progs.ptool_rq_submit, "block:block_io_start") == 0)
 		return 0;
 	/* Before Linux 6.5. A request that is not inserted is issued by its submitter. */
-	return link_raw(begin, skeleton->progs.ptool_rq_submit, "block:block_rq_insert");
+	return link_tracepoint(begin, skeleton->progs.ptool_rq_submit, "block:block_rq_insert");
 }
 
 static int link_issues(struct pair_link *begin)
 {
 	const struct tracker_bpf *skeleton = begin->tracker->object.skeleton;
-	int err = link_raw(begin, skeleton->progs.ptool_rq_requeue, "block:block_rq_requeue");
+	int err =
+		link_tracepoint(begin, skeleton->progs.ptool_rq_requeue, "block:block_rq_requeue");
 
 	if (err || link_kprobe(begin, skeleton->progs.ptool_rq_start, "blk_mq_start_request"))
 		return err;
-	return link_raw(begin, skeleton->progs.ptool_rq_issue, "block:block_rq_issue");
+	return link_tracepoint(begin, skeleton->progs.ptool_rq_issue, "block:block_rq_issue");
 }
 
 static int attach_block(struct tracker *tracker, struct attach_outcome *outcome)

@@ -85,19 +85,19 @@ static int name_lock(struct subjects *subjects, const struct subject *subject, c
 static int find_name(struct subjects *subjects, const struct probe *probe, uint64_t number,
 		     char **name)
 {
-	const struct subject *subject = NULL;
+	bool is_disk = probe->kind == PROBE_BLOCK;
+	const struct subject *subject;
 
-	if (probe->kind != PROBE_SYSCALLS && number != SUBJECT_OTHER)
+	if (probe->kind == PROBE_SYSCALLS) {
+		*name = syscall_name(number);
+	} else if (number == SUBJECT_OTHER) {
+		*name = strdup(is_disk ? "(other disks)" : "(other locks)");
+	} else {
 		subject = mapped_item(&subjects->descriptions, number - 1);
-	if (number == SUBJECT_OTHER)
-		*name = text_format("(other %s)",
-				    probe->kind == PROBE_BLOCK ? "disks" : probe->name);
-	else if (!subject)
-		*name = syscall_name(number / SYSCALL_NUMBERS - 1, number % SYSCALL_NUMBERS);
-	else if (probe->kind == PROBE_BLOCK)
+		if (!is_disk)
+			return name_lock(subjects, subject, name);
 		*name = strndup(subject->disk, sizeof(subject->disk));
-	else
-		return name_lock(subjects, subject, name);
+	}
 	return *name ? 0 : fail_nomem();
 }
 

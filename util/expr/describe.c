@@ -4,6 +4,7 @@
 
 #include "util/base/error.h"
 #include "util/base/text.h"
+#include "util/pairs/resolve.h"
 #include "util/probe/clones.h"
 #include "util/probe/event_format.h"
 #include "util/uprobe/resolve.h"
@@ -74,6 +75,29 @@ static void write_field(FILE *out, const struct tep_format_field *field)
 		brackets > type && brackets[-1] == '*' ? "" : " ", field->name, brackets);
 }
 
+/* The names that a ready-made pair or a USDT probe has, as the beginning of a pair. */
+static int describe_pair(FILE *out, const char *line)
+{
+	autofree char *events = strchr(line, ':') ? text_format("%s,%s", line, line) : strdup(line);
+	scoped(scope_sources_clear) struct scope_sources sources = {};
+	scoped(probe_set_clear) struct probe_set set = {};
+	scoped(scope_clear) struct scope scope = { &sources, &set };
+	int err;
+
+	if (!events)
+		return fail_nomem();
+	err = resolve_pair(&(struct pair_spec){ events }, &(struct tasks){}, &set);
+	if (err)
+		return err;
+	scope.probe = set.probes.items;
+	err = scope_describe(&scope);
+	vec_for_each(variable, &scope.variables) {
+		if (!variable->is_builtin && !(variable->at_end && scope.probe->begin.path))
+			fprintf(out, "    %s\n", variable->name);
+	}
+	return err;
+}
+
 int describe_event(FILE *out, const char *line)
 {
 	scoped(event_format_clear) struct event_format format = {};
@@ -82,7 +106,7 @@ int describe_event(FILE *out, const char *line)
 	write_line(out, line, "", NULL);
 	/* Only a tracepoint is called SYSTEM:NAME. */
 	if (!strchr(line, ':') || strchr(line, ':') != strrchr(line, ':'))
-		return 0;
+		return describe_pair(out, line);
 	err = event_format_read(&format, line);
 	if (err)
 		return err;

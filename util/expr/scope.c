@@ -111,15 +111,6 @@ int scope_kernel_type(struct scope *scope, const char *declaration, struct type 
 	return 0;
 }
 
-static int scope_of_event_pair(struct scope *scope)
-{
-	int err = scope_add_event(scope, scope->probe->begin.name, false);
-
-	if (err)
-		return err;
-	return scope_add_event(scope, scope->probe->end.name, true);
-}
-
 static const struct {
 	enum probe_kind kind;
 	int (*describe)(struct scope *scope);
@@ -127,6 +118,10 @@ static const struct {
 	{ PROBE_KERNEL, scope_of_kernel_function },
 	{ PROBE_USER, scope_of_user_function },
 	{ PROBE_EVENTS, scope_of_event_pair },
+	{ PROBE_BLOCK, scope_of_block },
+	{ PROBE_RUNQUEUE, scope_of_runqueue },
+	{ PROBE_SYSCALLS, scope_of_syscalls },
+	{ PROBE_LOCKS, scope_of_locks },
 };
 
 int scope_describe(struct scope *scope)

@@ -110,6 +110,11 @@ int scope_kernel_type(struct scope *scope, const char *declaration, struct type 
 int scope_describe(struct scope *scope);
 int scope_of_kernel_function(struct scope *scope);
 int scope_of_user_function(struct scope *scope);
+int scope_of_event_pair(struct scope *scope);
+int scope_of_block(struct scope *scope);
+int scope_of_runqueue(struct scope *scope);
+int scope_of_syscalls(struct scope *scope);
+int scope_of_locks(struct scope *scope);
 
 void scope_clear(struct scope *scope);
 void scope_sources_clear(struct scope_sources *sources);

@@ -5,6 +5,7 @@
 #include "util/model/usdt.h"
 
 #define SYSCALL_ARGUMENTS 6
+#define DISK_NAME_SIZE 32
 
 /* The task that a keyed call began for. It need not be the current one, nor be alive at the end. */
 struct call_owner {
@@ -28,6 +29,7 @@ struct other_task {
 struct block_issue {
 	struct call_owner submitter;
 	__u64 request;
+	__u64 disk_name; /* its address */
 	__u64 sector;
 	__u32 op;
 	__u32 bytes;
@@ -40,7 +42,7 @@ struct runqueue_entry {
 
 struct syscall_entry {
 	__u64 arguments[SYSCALL_ARGUMENTS];
-	__s64 number;
+	__u64 id; /* see syscall_id() */
 };
 
 /* The end of a system call, a request or a wait for a lock. */

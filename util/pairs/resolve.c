@@ -17,28 +17,42 @@
 static const struct ready_made {
 	const char *name;
 	enum probe_kind kind;
+	const char *telling_terms;
 } ready_made[] = {
-	{ "block", PROBE_BLOCK },
-	{ "runqueue", PROBE_RUNQUEUE },
-	{ "syscalls", PROBE_SYSCALLS },
-	{ "locks", PROBE_LOCKS },
+	{ "block", PROBE_BLOCK, "op,bytes,sector" },
+	{ "runqueue", PROBE_RUNQUEUE, "preempted,prev_comm,prev_pid" },
+	{ "syscalls", PROBE_SYSCALLS, "arg1,arg2,arg3,ret" },
+	{ "locks", PROBE_LOCKS, "holder_comm,holder_pid" },
 };
+
+static const struct ready_made *find_ready_made(const char *name)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(ready_made); i++) {
+		if (strcasecmp(name, ready_made[i].name) == 0)
+			return &ready_made[i];
+	}
+	return NULL;
+}
+
+const char *pair_telling_terms(const struct pair_spec *spec)
+{
+	autofree char *copy = strdup(spec->events);
+	const struct ready_made *pair = copy ? find_ready_made(text_trim(copy)) : NULL;
+
+	return pair ? pair->telling_terms : NULL;
+}
 
 static int add_ready_made(const char *name, const char *key, struct probe_set *set)
 {
+	const struct ready_made *pair = find_ready_made(name);
 	struct suggestions near = { name };
 
-	for (size_t i = 0; i < ARRAY_SIZE(ready_made); i++) {
-		const struct ready_made *pair = &ready_made[i];
-
-		suggestions_offer(&near, pair->name, pair->name);
-		if (strcasecmp(name, pair->name) != 0)
-			continue;
-		if (key)
-			return fail(EINVAL, "%s pairs its events by itself; leave out --key",
-				    pair->name);
+	if (pair && key)
+		return fail(EINVAL, "%s pairs its events by itself; leave out --key", pair->name);
+	if (pair)
 		return probe_set_add(set, pair->kind, pair->name) ? 0 : -ENOMEM;
-	}
+	for (size_t i = 0; i < ARRAY_SIZE(ready_made); i++)
+		suggestions_offer(&near, ready_made[i].name, ready_made[i].name);
 	return fail(EINVAL, "'%s' is not a pair of events; %s", name,
 		    suggestions_text(&near, ACCEPTED));
 }

@@ -15,6 +15,9 @@ struct pair_spec {
 /* Appends a probe for the pair, unless the set has the same one. */
 int resolve_pair(const struct pair_spec *spec, const struct tasks *tasks, struct probe_set *set);
 
+/* For a ready-made pair, the terms of --show that say most about a slow call; else NULL. */
+const char *pair_telling_terms(const struct pair_spec *spec);
+
 /*
  * Passes visit each ready-made pair and each "SYSTEM:NAME" that the glob matches, whole or by NAME.
  * For BINARY or BINARY:GLOB, it passes the binary's USDT probes. Fails if there is nothing.

@@ -5,5 +5,8 @@
 
 #include "util/model/syscall_number.h"
 
-/* Malloc'ed; NULL if memory ran out. A call that libseccomp does not know is "syscall_NUMBER". */
-char *syscall_name(enum syscall_abi abi, uint32_t number);
+/*
+ * The malloc'ed name for a syscall_id(); NULL if memory ran out. A call that libseccomp does not
+ * know is "syscall_NUMBER".
+ */
+char *syscall_name(uint32_t id);
