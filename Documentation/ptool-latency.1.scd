@@ -8,7 +8,9 @@ ptool-latency - show how long each call of a function takes
 
 *ptool latency* *-T* _FUNCTION_... [_OPTION_...] [_COMMAND_...]
 
-*ptool latency* *-e* _BEGIN_,_END_ [_OPTION_...] [_COMMAND_...]
+*ptool latency* *-e* _BEGIN_,_END_ [*--key* _EXPR_] [_OPTION_...] [_COMMAND_...]
+
+*ptool latency* *-e* *block*|*runqueue*|*syscalls*|*locks* [_OPTION_...] [_COMMAND_...]
 
 *ptool latency* *--prog* _PROGRAM_ [_OPTION_...] [_COMMAND_...]
 
@@ -37,10 +39,33 @@ recursive calls each get their own.
 	can't be traced is skipped and listed. More than 1024 kernel functions are refused.
 
 *-e*, *--events*=_BEGIN_,_END_
-	The time from one tracepoint to the next hit of another on the same thread. Each
-	is _SYSTEM_:_NAME_, or a _NAME_ that only one system has. A second _BEGIN_ before
-	the _END_ counts the first as missed. An event that is paired with itself gives the
-	time between its hits. One pair per run; needs BPF.
+	The time from one event to the next hit of another on the same thread. Each is a
+	tracepoint, as _SYSTEM_:_NAME_ or a _NAME_ that only one system has, or a USDT probe,
+	as _BINARY_:_NAME_ or _BINARY_:_PROVIDER_:_NAME_. A second _BEGIN_ before the _END_
+	counts the first as missed. An event that is paired with itself gives the time between
+	its hits. Events that are known to fire in different tasks need *--key*. It can be
+	given up to 16 times, and needs BPF. pairs.md has the details.
+
+	In place of two events, it takes a ready-made pair:
+
+	*block*
+		Each block request, from issue to completion, by disk. It covers the whole
+		machine, so a command only sets how long to watch.
+
+	*runqueue*
+		Each wait of a task for a CPU, after a wake-up or a preemption.
+
+	*syscalls*
+		Each system call, by name.
+
+	*locks*
+		Each wait for a kernel lock, by lock.
+
+*--key*=_EXPR_[,_EXPR_]
+	Pair the events of the *-e* before it by this value, across tasks, CPUs and
+	interrupts: one expression for both events, or one for each. Task filters, groups
+	and stacks refer to the beginning. A second beginning for a key, and a full table,
+	count as missed. Ends that find no beginning are counted above the figures.
 
 *--prog*=_PROGRAM_
 	The run times of loaded BPF programs, chosen as in *ptool-profile-prog*(1). A
@@ -166,6 +191,10 @@ A last line *# cut short* says that the measuring ended early, and why.
 Every call on the machine, for one second:
 
 	ptool latency -a -T mutex_lock sleep 1
+
+Where a slow process waits, if you don't know where to begin:
+
+	ptool latency -e syscalls --why -p 1234 -d 10s
 
 Why some of a process's syncs are slow:
 

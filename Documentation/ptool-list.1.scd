@@ -19,7 +19,7 @@ function of a module is followed by *[*_MODULE_*]*. *-T*, *-N*, *-G* and *-g*
 accept each line as it is. *ptool trace -F* prints the same.
 
 With _BINARY_:_GLOB_ it prints the functions of a program or library, for
-*ptool latency -T*. Only this form works without root.
+*ptool latency -T*, or its USDT probes if no function matches. This needs no root.
 
 With *-v*, a function comes with its prototype, from BTF or DWARF, and a tracepoint
 with its fields. These are the names for *ptool-expressions*(7).
@@ -29,8 +29,10 @@ A pattern that matches nothing is an error, with exit status 125.
 # OPTIONS
 
 *-e*, *--events*
-	List tracepoints, as _SYSTEM_:_NAME_, for *ptool latency -e*. A glob may
-	match the whole or just _NAME_.
+	List what *ptool latency -e* takes: the ready-made pairs, and tracepoints as
+	_SYSTEM_:_NAME_. A glob may match the whole or just _NAME_. With _BINARY_,
+	_BINARY_:_GLOB_ or _BINARY_:_PROVIDER_:_GLOB_, list the USDT probes of a program or
+	library, which needs no root.
 
 # KERNEL FUNCTIONS
 
