@@ -42,8 +42,10 @@ def test_reads_of_a_slow_disk_and_starvations():
     equal((disk["name"], calls(disk)), ("nullb0", (100, 0, 0)))
     between(disk["p50_ns"], 1.9 * MS, 2.1 * MS)
 
-    found = latency("tracepoint", "-e", "runqueue", "--by", "comm", WAITS, "starve", 10, 20)
-    victim, = (series for series in found["series"] if series["group"]["comm"] == "victim")
+    found = latency("tracepoint", "-e", "runqueue", "--by", "comm,prev_comm",
+                    WAITS, "starve", 10, 20)
+    victim, = (series for series in found["series"]
+               if series["group"] == {"comm": "victim", "prev_comm": "hog"})
     equal((waits_within(victim, 19 * MS, 21 * MS), victim["missed"]), (10, 0))
     equal(waits_within(victim, 5 * MS, 1000 * MS), 10)
 
@@ -74,13 +76,14 @@ def test_requests_that_are_requeued_or_complete_in_parts():
         disk = wait_for(lambda: list(driver.glob("adapter0/host*/target*/*/block/*")), "a disk")[0]
         wait_for(Path(f"/dev/{disk.name}").exists, "the disk's file")
         run(*direct_reads(disk.name, 1))
-        live = Live("tracepoint", "-e", "block", "--by", "comm")
+        live = Live("tracepoint", "-e", "block", "--by", "comm,op,bytes")
         for fault in ("0x8000", "0x100"):
             (driver / "opts").write_text(fault)
             (driver / "every_nth").write_text("3")
             run(*direct_reads(disk.name, 30, 65536))
         found, = live.finish()["series"]
-    equal((found["name"], found["group"], calls(found)), (disk.name, {"comm": "dd"}, (60, 0, 0)))
+    equal((found["name"], calls(found)), (disk.name, (60, 0, 0)))
+    equal(found["group"], {"comm": "dd", "op": "REQ_OP_READ", "bytes": 65536})
 
 
 @case(everywhere=True)
@@ -95,9 +98,19 @@ def test_system_calls_beside_other_pairs_and_a_function():
     between(found["sys_enter,sys_exit"]["count"], found["getpgid"]["count"], 1100)
 
 
+@case(needs="x86", also=["6.1"])
+def test_arguments_and_results_of_system_calls():
+    found = latency("tracepoint", "-e", "syscalls", "--if", 'syscall == "getpgid" && arg1',
+                    "--by", "comm,arg1,ret", WAITS, "getpgids", 100, 7)
+    series, = (series for series in found["series"] if series["count"])
+    equal((series["name"], series["count"]), ("getpgid", 7))
+    equal(series["group"], {"comm": "waits", "arg1": 0x7ffffff0, "ret": "-ESRCH"})
+
+
 @case(live_lists=True)
 def test_locks_are_named():
-    found = by_name(latency("tracepoint", "-e", "locks", "sh", "-c",
+    found = by_name(latency("tracepoint", "-e", "locks", "--by", "holder_comm", "sh", "-c",
                             f"{WAITS} mutex 3 200; {WAITS} rtnl 4 10"))
     equal(calls(found["mutex in n_tty_read"]), (3, 0, 0))
+    equal(found["mutex in n_tty_read"]["group"], {"holder_comm": "holder"})
     assert found["rtnl_mutex"]["count"], found

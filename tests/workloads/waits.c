@@ -94,6 +94,17 @@ static void getpgids(void)
 #endif
 }
 
+static void disk(void)
+{
+	static char block[4096] __attribute__((aligned(4096)));
+	int fd = open("/dev/nullb0", O_RDONLY | O_DIRECT);
+	long began = now_ns();
+
+	for (long i = 0; i < first; i++)
+		must(pread(fd, block, sizeof(block), 0) == sizeof(block));
+	printf("took %ld\n", now_ns() - began);
+}
+
 static int terminal, keyboard;
 
 /* A reader of a terminal holds a mutex while it sleeps. */
@@ -147,6 +158,8 @@ int main(int argc, char **argv)
 		{ "starve", starve, "N MS: on one CPU, a thread waits N times for MS to run" },
 		{ "getpgids", getpgids,
 		  "N M: N calls of getpgid, and on x86 M that fail in 32 bits" },
+		{ "disk", disk,
+		  "N: N direct reads of /dev/nullb0, printing the ns that those took" },
 		{ "mutex", mutex, "N MS: N waits of MS for a terminal's mutex" },
 		{ "rtnl", rtnl, "T N: T threads take rtnl_mutex N times each" },
 		{},
