@@ -39,7 +39,9 @@ _PARAMETER_, *arg1*, *arg2*, ...
 	The task's *struct task_struct*.
 
 *caller*
-	The function that the call returns to. Events have none.
+	The function that the call returns to. Events have none. After a tail call it
+	is the caller of the function that jumped, and may be unreadable if that has a
+	probe too.
 
 *arg.*_NAME_
 	A parameter or field that has the name of a built-in, as in *arg.pid*.
@@ -132,8 +134,8 @@ A glob takes \*, ? and sets such as [a-z]; see *glob*(7). A star matches slashes
 too. A *char* pointer that is compared with a text stands for its string.
 
 In the kernel, *caller* and *sym()* can be compared with a name or a glob. A
-program's symbols can only be grouped by and shown. *cgroup* is compared by its id,
-which is the inode number of its folder; *--cgroup* takes a path.
+program's symbols can only be grouped by and shown. *cgroup* can be compared with a path, as in
+*cgroup ~ "/system.slice/\*"*, except where the call's task is not the current one.
 
 *flags & 1 == 1* and *1 < n < 5* are refused, since C would not do what they say.
 

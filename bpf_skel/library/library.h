@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "bpf_skel/library/path.h"
+#include "bpf_skel/library/cgroup.h"
 
 /* Keeps a static function's parameters as they are written. */
 #define linked_later static __noinline __attribute__((used))
@@ -71,5 +71,5 @@ int ptool_library(__u64 *any)
 	       expr_string(pointer, any[1], any[2], any[3]) +
 	       expr_path(pointer, pointer, any[1], any[2]) + expr_match(pointer, any[1]) +
 	       expr_hash_number(pointer, pointer) + expr_hash_text(pointer, pointer) +
-	       expr_caller(any[0], any[1]);
+	       expr_caller(any[0], any[1]) + expr_cgroup(pointer, pointer);
 }

@@ -94,17 +94,16 @@ shared_inline long end_walk(struct path_walk *walk, __u16 marks)
 }
 
 /* Puts "/NAME" before the path so far, or as much of its end as fits. */
-shared_inline long prepend_name(struct path_walk *walk, struct dentry___path *dentry)
+shared_inline long prepend_name(struct path_walk *walk, const char *name, __u64 whole)
 {
-	__u64 whole = BPF_CORE_READ(dentry, d_name.len), start = walk->start;
+	__u64 start = walk->start;
 	__u64 length = whole < start ? whole : start;
 
 	start -= length;
 	barrier_var(start);
 	barrier_var(length);
 	if (start > TEXT_MAX || length > TEXT_MAX ||
-	    bpf_probe_read_kernel(&walk->room->bytes[start], length,
-				  BPF_CORE_READ(dentry, d_name.name) + whole - length))
+	    bpf_probe_read_kernel(&walk->room->bytes[start], length, name + whole - length))
 		return 1;
 	walk->start = start;
 	start--;
@@ -114,6 +113,20 @@ shared_inline long prepend_name(struct path_walk *walk, struct dentry___path *de
 	walk->room->bytes[start] = '/';
 	walk->start = start;
 	return 0;
+}
+
+/* Moves the path to the slot, if the walk has come to its end. */
+shared_inline void keep_path(struct text_slot *slot, struct path_walk *walk)
+{
+	__u64 length;
+
+	if (walk->start == TEXT_MAX)
+		walk->room->bytes[--walk->start % TEXT_MAX] = '/';
+	length = TEXT_MAX - walk->start;
+	barrier_var(length);
+	if (walk->is_done && length <= TEXT_MAX &&
+	    !bpf_probe_read_kernel(slot->text, length, walk->room->bytes + TEXT_MAX - length))
+		text_close(slot, length, walk->marks);
 }
 
 static long climb(__u32 index, struct path_walk *walk)
@@ -131,7 +144,10 @@ static long climb(__u32 index, struct path_walk *walk)
 	walk->at.dentry = BPF_CORE_READ(dentry, d_parent);
 	if (!walk->at.dentry)
 		return 1;
-	return walk->at.dentry == dentry ? end_walk(walk, 0) : prepend_name(walk, dentry);
+	if (walk->at.dentry == dentry)
+		return end_walk(walk, 0);
+	return prepend_name(walk, BPF_CORE_READ(dentry, d_name.name),
+			    BPF_CORE_READ(dentry, d_name.len));
 }
 
 /* A pipe, a socket or the like, which is in no folder. */
@@ -164,18 +180,11 @@ static __noinline void name_file(struct text_slot *slot, struct path_walk *walk)
 {
 	const struct task_struct___path *task = (const void *)bpf_get_current_task();
 	const struct fs_struct___path *places = BPF_CORE_READ(task, fs);
-	__u64 length;
 
 	if (places)
 		walk->root = place_of_path(__builtin_preserve_access_index(&places->root));
 	bpf_loop(PATH_STEPS_MAX, climb, walk, 0);
-	if (walk->start == TEXT_MAX)
-		walk->room->bytes[--walk->start % TEXT_MAX] = '/';
-	length = TEXT_MAX - walk->start;
-	barrier_var(length);
-	if (walk->is_done && length <= TEXT_MAX &&
-	    !bpf_probe_read_kernel(slot->text, length, walk->room->bytes + TEXT_MAX - length))
-		text_close(slot, length, walk->marks);
+	keep_path(slot, walk);
 }
 
 /* address is that of a struct path, or of a dentry. The slot stays empty if it can't be read. */

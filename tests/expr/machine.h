@@ -109,6 +109,8 @@ static inline uint64_t call_library(struct machine *machine, enum library_functi
 		text = own_memory(machine, first, sizeof(*text));
 		read_string(machine, text, second, (int64_t)get(machine, BPF_REG_3));
 		return 0;
+	case LIBRARY_CGROUP:
+		return 0;
 	case LIBRARY_MATCH:
 		text = own_memory(machine, first, sizeof(*text));
 		return glob_matches(&machine->plan->globs.items[second].table, text->text);

@@ -120,6 +120,20 @@ def test_paths():
     equal(groups(live.finish()), expected)
 
 
+def test_a_cgroup_is_compared_by_its_path():
+    """The cgroups are made while ptool runs."""
+    top = Path("/sys/fs/cgroup")
+    script = "".join(f"mkdir {top}/{name}; echo $$ >{top}/{name}/cgroup.procs; {VALUES} reads;"
+                     for name in ("web", "other", "web/a"))
+    try:
+        found = latency(None, "-T", "vfs_read", "--by", 'cgroup,cgroup == "/web"', "--if",
+                        'count == 7 && cgroup ~ "/web*"', "sh", "-c", script)
+    finally:
+        for name in ("web/a", "web", "other"):
+            (top / name).rmdir()
+    equal(groups(found), {("/web", 1): 100, ("/web/a", 0): 100})
+
+
 def test_a_glob_skips_the_functions_that_lack_a_name():
     """Their parameter is in different places, and so many share one program."""
     found = latency("kprobe", *timing("vfs_*", "rw_verify_are[a]"), "--if", "count == 9",

@@ -7,13 +7,10 @@
 #define STAND_IN "expr_evaluate"
 
 static const char *const library_names[LIBRARY_FUNCTIONS] = {
-	[LIBRARY_TASK] = "expr_task",
-	[LIBRARY_STRING] = "expr_string",
-	[LIBRARY_PATH] = "expr_path",
-	[LIBRARY_MATCH] = "expr_match",
-	[LIBRARY_HASH_NUMBER] = "expr_hash_number",
-	[LIBRARY_HASH_TEXT] = "expr_hash_text",
-	[LIBRARY_CALLER] = "expr_caller",
+	[LIBRARY_TASK] = "expr_task",		[LIBRARY_STRING] = "expr_string",
+	[LIBRARY_PATH] = "expr_path",		[LIBRARY_CGROUP] = "expr_cgroup",
+	[LIBRARY_MATCH] = "expr_match",		[LIBRARY_HASH_NUMBER] = "expr_hash_number",
+	[LIBRARY_HASH_TEXT] = "expr_hash_text", [LIBRARY_CALLER] = "expr_caller",
 };
 
 void program_image_clear(struct program_image *image)

@@ -290,7 +290,9 @@ static int open_object(struct object *object, const char *types_path)
 		return support_fail(-errno, "open the BPF programs");
 	choose_settings(object);
 	choose_core_programs(object);
-	values_choose_settings(object);
+	err = values_choose_settings(object);
+	if (err)
+		return err;
 	object->skeleton->rodata->settings = object->settings;
 	memcpy(object->skeleton->rodata->counted_cpus, &object->config->tasks->cpus,
 	       sizeof(struct cpuset));

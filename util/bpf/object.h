@@ -39,7 +39,7 @@ struct object_values {
 	struct value_settings settings;
 	struct mapped_array groups; /* of struct group_values */
 	uint64_t forgotten_ns; /* when one generation of those was last emptied */
-	int cgroups; /* the hierarchy's root, if cgroups are named; else 0 */
+	int cgroups; /* the hierarchy's root, if cgroups' paths are needed; else 0 */
 	struct stack_names *stacks; /* if user symbols are named; else NULL */
 };
 

@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/param.h>
 #include <sys/random.h>
+#include <sys/stat.h>
 
 #include "util/base/clock.h"
 #include "util/base/text.h"
@@ -41,13 +42,28 @@ static void size_maps(const struct object *object)
 	bpf_map__set_max_entries(skeleton->maps.globs, MAX(object->config->plan->globs.count, 1));
 }
 
-void values_choose_settings(struct object *object)
+static int open_cgroups(struct object_values *values)
+{
+	autoclose int top = cgroup_open_root();
+	struct stat status;
+
+	if (top < 0)
+		return top;
+	if (fstat(top, &status))
+		return fail(errno, "cannot look at the mounted cgroup2: %m");
+	values->settings.top_cgroup = status.st_ino;
+	values->cgroups = take_fd(&top);
+	return 0;
+}
+
+int values_choose_settings(struct object *object)
 {
 	struct value_settings *settings = &object->values.settings;
 	const struct plan *plan = object->config->plan;
+	int err;
 
 	if (!plan)
-		return;
+		return 0;
 	*settings = (struct value_settings){
 		.at_entry = plan->at_entry,
 		.at_end = plan->at_end,
@@ -62,6 +78,9 @@ void values_choose_settings(struct object *object)
 		settings->seed = clock_now_ns();
 	while ((uint64_t)block_size(settings) << settings->block_bits > BLOCKS_BYTES_MAX)
 		settings->block_bits--;
+	err = plan->names_cgroups || plan->compares_cgroups ? open_cgroups(&object->values) : 0;
+	if (err)
+		return err;
 	object->skeleton->rodata->value_settings = *settings;
 	size_maps(object);
 	if (plan->at_entry || plan->at_end || plan->has_keys)
@@ -71,6 +90,7 @@ void values_choose_settings(struct object *object)
 					 REMOVED_CGROUPS_MAX);
 		object_want_program(object->skeleton->progs.ptool_cgroup_rm);
 	}
+	return 0;
 }
 
 int values_prepare(struct object *object)
@@ -86,13 +106,7 @@ int values_prepare(struct object *object)
 					  &plan->globs.items[i].table, BPF_ANY);
 	if (!err && plan->group_size)
 		err = map_array(skeleton->maps.group_values, &object->values.groups);
-	if (err)
-		return support_fail(err, "prepare the maps of the expressions");
-	if (!plan->names_cgroups)
-		return 0;
-	err = cgroup_open_root();
-	object->values.cgroups = MAX(err, 0);
-	return MIN(err, 0);
+	return err ? support_fail(err, "prepare the maps of the expressions") : 0;
 }
 
 void values_clear(struct object *object)

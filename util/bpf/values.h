@@ -5,7 +5,7 @@
 #include "util/model/group.h"
 
 /* Before the object is loaded, and after that. They do little for a run without expressions. */
-void values_choose_settings(struct object *object);
+int values_choose_settings(struct object *object);
 int values_prepare(struct object *object);
 void values_clear(struct object *object);
 

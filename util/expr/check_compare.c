@@ -55,7 +55,8 @@ static int add_symbols(struct checker *checker, const struct operands *both, str
 	if (err)
 		return err;
 	vec_for_each(symbol, &checker->plan->symbols->symbols) {
-		if (symbol->size && is_named_so(both, symbol->name) &&
+		if (symbol->size && symbol_is_in_memory(symbol) &&
+		    is_named_so(both, symbol->name) &&
 		    add_range(op, symbol->address, symbol->address + symbol->size - 1))
 			return -ENOMEM;
 	}
@@ -123,7 +124,7 @@ static int fail_mixed(struct checker *checker, const struct node *number, const 
 	if (op->style == STYLE_CGROUP)
 		return check_fail(
 			checker, number->whole,
-			"the kernel knows a cgroup by its id; choose one by its path with --cgroup");
+			"only the id of this task's cgroup is known here; choose one by its path with --cgroup");
 	return check_fail(
 		checker, number->whole,
 		"%.*s is a number in %s, and the other side is a text; for the string at an address, write str(%.*s)",
@@ -135,6 +136,10 @@ static int need_text(struct checker *checker, const struct node *node, struct op
 {
 	if (op_is_text(*op))
 		return 0;
+	if ((*op)->kind == OP_TASK && (*op)->style == STYLE_CGROUP) {
+		checker->plan->compares_cgroups = true;
+		return op_add(checker, (struct op){ OP_CGROUP_PATH }, op);
+	}
 	if (!op_has_characters(*op))
 		return fail_mixed(checker, node, *op);
 	return op_make_string(checker, node, NULL, op);

@@ -313,26 +313,39 @@ void emit_number(struct emitter *emitter, const struct op *op, struct label unre
 	}
 }
 
-void emit_text(struct emitter *emitter, const struct op *op, struct label unreadable)
+/* Sets the arguments that follow the slot, and returns the function that takes them. */
+static enum library_function emit_text_arguments(struct emitter *emitter, const struct op *op,
+						 struct label unreadable)
 {
 	struct code *code = emitter->code;
 
-	if (emit_if_kept(emitter, op, unreadable))
-		return;
-	code_store_constant(code, sizeof(union slot_header), REG_BLOCK, op->slot, 0);
 	if (op->kind == OP_STRING) {
 		emit_operands(emitter, op, unreadable);
 		code_alu(code, BPF_MOV, BPF_REG_2, BPF_REG_1);
 		code_alu(code, BPF_MOV, BPF_REG_3, BPF_REG_0);
 		code_set(code, BPF_REG_4, op->left->space == SPACE_USER);
-	} else {
+		return LIBRARY_STRING;
+	}
+	if (op->left) {
 		emit_number(emitter, op->left, unreadable);
-		code_address(code, BPF_REG_2, REG_BLOCK, (int32_t)emitter->binding->path_room);
 		code_alu(code, BPF_MOV, BPF_REG_3, BPF_REG_0);
 		code_set(code, BPF_REG_4, op->kind == OP_DENTRY_PATH);
 	}
+	code_address(code, BPF_REG_2, REG_BLOCK, (int32_t)emitter->binding->path_room);
+	return op->kind == OP_CGROUP_PATH ? LIBRARY_CGROUP : LIBRARY_PATH;
+}
+
+void emit_text(struct emitter *emitter, const struct op *op, struct label unreadable)
+{
+	struct code *code = emitter->code;
+	enum library_function function;
+
+	if (emit_if_kept(emitter, op, unreadable))
+		return;
+	code_store_constant(code, sizeof(union slot_header), REG_BLOCK, op->slot, 0);
+	function = emit_text_arguments(emitter, op, unreadable);
 	code_address(code, BPF_REG_1, REG_BLOCK, op->slot);
-	code_call_library(code, op->kind == OP_STRING ? LIBRARY_STRING : LIBRARY_PATH);
+	code_call_library(code, function);
 	code_load(code, sizeof(uint16_t), BPF_REG_0, REG_BLOCK, STATE_OF(op->slot));
 	code_jump_if_constant(code, BPF_JEQ, BPF_REG_0, 0, unreadable);
 }

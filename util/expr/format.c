@@ -1,5 +1,6 @@
 #include "util/expr/format.h"
 
+#include <elf.h>
 #include <inttypes.h>
 #include <string.h>
 #include <sys/param.h>
@@ -25,6 +26,14 @@ static char *text_of(const struct text_slot *slot)
 			   state & SLOT_DELETED ? DELETED_MARK : "");
 }
 
+/* A function that a probed one has jumped to returns into that one's probe. */
+static bool is_true_caller(const struct symbol *symbol)
+{
+	return symbol && symbol->type == STT_FUNC &&
+	       strcmp(symbol->name, "return_to_handler") != 0 &&
+	       !text_starts_with(symbol->name, "bpf_trampoline_");
+}
+
 static char *symbol_name(const struct formatter *formatter, const struct op *op,
 			 const struct number_slot *slot)
 {
@@ -34,7 +43,9 @@ static char *symbol_name(const struct formatter *formatter, const struct op *op,
 		return formatter->namer->user_symbol(formatter->namer->context, slot->header.pid,
 						     slot->number);
 	symbol = symtab_find(formatter->plan->symbols, slot->number);
-	return symbol ? strdup(symbol->name) : NULL;
+	if (op->kind == OP_OFFSET && !is_true_caller(symbol))
+		return strdup(VALUE_UNREADABLE_TEXT);
+	return symbol && symbol_is_in_memory(symbol) ? strdup(symbol->name) : NULL;
 }
 
 static char *error_name(const struct op *op, uint64_t number)

@@ -98,7 +98,7 @@ static void place_key(struct op *op, uint32_t *used)
 static bool has_paths(const struct binding *binding)
 {
 	vec_for_each(op, &binding->ops) {
-		if ((*op)->kind == OP_PATH || (*op)->kind == OP_DENTRY_PATH)
+		if ((*op)->kind >= OP_PATH)
 			return true;
 	}
 	return false;

@@ -29,8 +29,10 @@ enum op_kind {
 	/* Texts */
 	OP_LITERAL,
 	OP_STRING, /* at the address left, of at most right bytes */
+	/* Paths */
 	OP_PATH, /* of the struct path at the address left */
 	OP_DENTRY_PATH,
+	OP_CGROUP_PATH, /* of the current task */
 };
 
 struct number_range {

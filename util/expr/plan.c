@@ -4,6 +4,7 @@
 
 #include "util/base/text.h"
 #include "util/expr/check.h"
+#include "util/expr/generate.h"
 #include "util/expr/glob.h"
 #include "util/model/group.h"
 #include "util/symbols/kallsyms.h"
@@ -183,6 +184,8 @@ static int skip_probe(struct probe_set *set, size_t index)
 
 static int bind_all(struct plan *plan, struct probe_set *set)
 {
+	size_t matched = set->probes.count;
+
 	while (plan->bindings.count < set->probes.count) {
 		size_t index = plan->bindings.count;
 		struct probe *probe = &set->probes.items[index];
@@ -191,10 +194,28 @@ static int bind_all(struct plan *plan, struct probe_set *set)
 		/* With nothing left to time, the last function's fault is the run's. */
 		if (err == -EINVAL && probe->from_glob && set->probes.count > 1)
 			err = skip_probe(set, index);
+		else if (err == -EINVAL && probe->from_glob && matched > 1)
+			return fail_context(err, "none of the %zu functions fits", matched);
 		else if (!err && reads_parameters(&plan->bindings.items[index]))
 			err = skip_clones(set, probe);
 		if (err)
 			return err;
+	}
+	return 0;
+}
+
+/* Some limits show only in the code. A program that fails to load could not say which. */
+static int try_generating(const struct plan *plan)
+{
+	vec_for_each(binding, &plan->bindings) {
+		for (enum stage stage = 0; stage < STAGES; stage++) {
+			scoped(code_clear) struct code code = {};
+			int err = generate(plan, &(struct site_binding){ 0, binding }, 1, stage,
+					   false, &code);
+
+			if (err)
+				return err;
+		}
 	}
 	return 0;
 }
@@ -223,6 +244,9 @@ int plan_create(const struct expr_request *request, struct probe_set *set, struc
 	if (err)
 		return err;
 	err = plan_lay_out(plan);
+	if (err)
+		return err;
+	err = try_generating(plan);
 	if (err)
 		return err;
 	*result = take_ptr(plan);

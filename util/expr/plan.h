@@ -44,6 +44,7 @@ struct plan {
 	enum group_key grouping;
 	enum group_key task_ids; /* GROUP_TID or GROUP_PID if that is a term of --by */
 	bool names_cgroups;
+	bool compares_cgroups;
 	bool names_user_symbols;
 	/* Whether any probe has code to run when a call begins, and when it ends. */
 	bool at_entry;
@@ -76,3 +77,9 @@ bool plan_reads_source(const struct plan *plan, const struct probe *probe, bool 
 /* The index of a pattern, which must outlive the plan; or a negative errno. */
 int plan_add_glob(struct plan *plan, const char *pattern);
 int plan_need_symbols(struct plan *plan);
+
+/* The kernel also lists per-CPU variables, by their offsets from 0. */
+static inline bool symbol_is_in_memory(const struct symbol *symbol)
+{
+	return (int64_t)symbol->address < 0;
+}
