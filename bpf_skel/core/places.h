@@ -7,8 +7,8 @@
  */
 #pragma once
 
+#include "bpf_skel/core/ring.h"
 #include "bpf_skel/core/stacks.h"
-#include "bpf_skel/core/task.h"
 
 /* Each kind has a rate of its own, so that none crowds out another. */
 enum place_kind {
@@ -59,7 +59,7 @@ shared_inline __u64 place_weight(enum place_kind kind, __u64 ns, __u64 now_ns)
 shared_inline void *why_record_open(const struct task_state *state, enum why_record_type type,
 				    __u64 size)
 {
-	struct why_header *header = bpf_ringbuf_reserve(&place_ring, size, 0);
+	struct why_header *header = ring_reserve(&place_ring, size);
 
 	if (header)
 		*header = (struct why_header){ state->address, type };
