@@ -7,6 +7,9 @@
 /* A shorter call that only ran is not added: its bucket tells its time well enough. */
 #define ACCOUNT_MIN_NS 16384
 
+/* CPUs share the sums of a bucket. With a copy each, a large machine would fill the table. */
+#define CAUSE_COPIES 4
+
 /* An interrupt or a preemption can come between the reading of the time and that of the clocks. */
 #define READING_TRIES 2
 
@@ -126,7 +129,7 @@ __noinline int account_tally(const struct call *call, __u32 now, __u64 ns)
 	key.site = call->site;
 	key.chunk = is_past_slower(ns) ? CHUNK_FIRST_SLOWER_CAUSES : CHUNK_FIRST_CAUSES;
 	key.chunk += bucket_of(ns);
-	key.cpu = bpf_get_smp_processor_id();
+	key.cpu = bpf_get_smp_processor_id() % CAUSE_COPIES;
 	index = sparse_index(&key, now);
 	entry = bpf_map_lookup_elem(&sparse, &index);
 	if (!entry)
