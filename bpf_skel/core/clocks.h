@@ -21,7 +21,8 @@ struct wait {
 	__u64 limited_queue; /* its cfs_rq, if a CPU limit can hold it back; else 0 */
 	__u64 throttled_ns; /* that queue's own clock of such time, at runnable_ns */
 	__u32 cause; /* of the blocked part */
-	__u32 is_sampled;
+	bool is_sampled;
+	bool is_queued; /* on a CPU's queue, which comes a little after it is runnable */
 };
 
 enum interrupt_level {

@@ -50,15 +50,10 @@ shared_inline enum cause blocking_cause(struct task_struct *task, const struct t
 	return CAUSE_SLEEP;
 }
 
-shared_inline void become_runnable(struct wait *wait, struct task_struct *task, __u64 now_ns)
+shared_inline void enter_queue(struct wait *wait, struct task_struct *task)
 {
-	wait->runnable_ns = now_ns;
+	wait->is_queued = true;
 	throttling_begin(wait, task);
-}
-
-shared_inline bool is_blocked(const struct task_state *state)
-{
-	return state->clocks.wait.begin_ns && !state->clocks.wait.runnable_ns;
 }
 
 /* Runs in the waker. In an interrupt, the current task is a bystander. */
@@ -84,7 +79,7 @@ shared_inline void send_waker(void *ctx, struct task_state *sleeper, __u64 now_n
 		send_user_stack(sleeper, WHY_WAKER_USER_STACK);
 }
 
-/* sched_waking can fire before the task has left its CPU. Such a short wait has no place. */
+/* sched_waking can fire before the task has left its CPU, and then it is never blocked. */
 SEC("?deferred")
 int BPF_PROG(ptool_waking, struct task_struct *task)
 {
@@ -92,26 +87,32 @@ int BPF_PROG(ptool_waking, struct task_struct *task)
 	struct wait *wait;
 	__u64 now_ns, ns;
 
-	if (likely(!state) || !is_blocked(state))
+	if (likely(!state))
 		return 0;
 	wait = &state->clocks.wait;
+	if (!wait->begin_ns || wait->runnable_ns)
+		return 0;
 	now_ns = bpf_ktime_get_ns();
 	ns = time_between(wait->begin_ns, now_ns);
 	wait->weight_ns = place_weight(PLACES_OF_WAITS, ns, now_ns);
 	wait->is_sampled = wait->weight_ns != ns;
-	if (wait->weight_ns)
+	if (wait->weight_ns) {
 		send_waker(ctx, state, now_ns);
+		/* The task cannot run before that is done, so it was not waiting for a CPU. */
+		now_ns = bpf_ktime_get_ns();
+	}
+	wait->runnable_ns = now_ns;
 	return 0;
 }
 
-/* At sched_wakeup the task is on a queue, but the current task may not be its waker. */
+/* By sched_wakeup it is settled on which CPU the task waits. */
 SEC("?deferred")
 int BPF_PROG(ptool_wakeup, struct task_struct *task)
 {
 	struct task_state *state = task_state_find(task);
 
-	if (unlikely(state) && is_blocked(state))
-		become_runnable(&state->clocks.wait, task, bpf_ktime_get_ns());
+	if (unlikely(state) && state->clocks.wait.begin_ns && !state->clocks.wait.is_queued)
+		enter_queue(&state->clocks.wait, task);
 	return 0;
 }
 
@@ -205,7 +206,7 @@ shared_inline void end_wait(const struct task_switch *change, struct task_state 
 	struct wait *wait = &state->clocks.wait;
 	__u64 runnable_ns, throttled_ns;
 
-	/* No wake-up came, because a signal had kept the task on its queue. */
+	/* The wake-up came before the switch, or a signal kept the task on its queue. */
 	if (!wait->runnable_ns)
 		wait->runnable_ns = wait->begin_ns;
 	if (wait->runnable_ns != wait->begin_ns)
@@ -244,10 +245,12 @@ int BPF_PROG(ptool_switch, bool preempted, struct task_struct *previous, struct 
 
 		*wait = (struct wait){ .begin_ns = change.now_ns };
 		/* A task that is preempted on its way to sleep has a state, but stays runnable. */
-		if (preempted || !previous_state)
-			become_runnable(wait, previous, change.now_ns);
-		else
+		if (preempted || !previous_state) {
+			wait->runnable_ns = change.now_ns;
+			enter_queue(wait, previous);
+		} else {
 			wait->cause = blocking_cause(previous, &state->clocks, previous_state);
+		}
 	}
 	state = task_state_find(next);
 	if (state && state->clocks.wait.begin_ns)

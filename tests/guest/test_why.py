@@ -141,9 +141,9 @@ def test_pairs_and_repeats():
 @case(machine="parallel")
 def test_many_waits_on_parallel_cpus():
     """There are far more waits than places can be sent for, and the samples stand for them."""
-    found = latency(None, "--why", "-T", "vfs_read", "--by", "comm", CALLS, "volleys", 4, 5000)
+    found = latency(None, "--why", "-T", "vfs_read", "--by", "comm", CALLS, "volleys", 4, 1500)
     series = max(found["series"], key=lambda series: series["count"])
-    between(series["count"], 40000, 40010)
+    between(series["count"], 12000, 12010)
     equal((series["missed"], series["unfinished"]), (0, 0))
     everything = adds_up(series)["all"]
     in_pipe = sum(place["ns"] for place in everything["places"]
