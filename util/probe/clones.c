@@ -28,13 +28,17 @@ size_t kernel_name_length(const char *symbol)
 size_t user_name_length(const char *symbol)
 {
 	static const char *const suffixes[] = {
-		"@", SPLIT, ".isra.", ".constprop.", COLD, ".llvm.", ".lto_priv.", ".localalias",
+		"@",	  SPLIT,	".isra.",      ".constprop.", COLD,
+		".llvm.", ".lto_priv.", ".localalias", ".abi0",
 	};
 	size_t length = strlen(symbol);
 
 	for (size_t i = 0; i < ARRAY_SIZE(suffixes); i++) {
 		const char *suffix = memmem(symbol, length, suffixes[i], strlen(suffixes[i]));
 
+		/* Go has names such as main.coldStart. */
+		if (suffix && text_starts_with(suffix, COLD) && !is_cold_part(symbol))
+			continue;
 		if (suffix && suffix > symbol && suffix[-1] != '.')
 			length = suffix - symbol;
 	}

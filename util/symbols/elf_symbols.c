@@ -1,6 +1,7 @@
 /* Reading the symbol tables of an ELF file. */
 #include <string.h>
 
+#include "util/symbols/elf_go.h"
 #include "util/symbols/elf_private.h"
 
 /* Functions, variables, and the labels that assembly leaves in code. */
@@ -70,7 +71,7 @@ static bool has_symbols(const struct elf_file *file)
 
 bool elf_file_is_stripped(const struct elf_file *file)
 {
-	return !file->debug && !has_symbols(file);
+	return !file->debug && !file->has_go_symbols && !has_symbols(file);
 }
 
 struct elf_file *elf_file_open_local_debug_file(const struct elf_file *file)
@@ -102,6 +103,8 @@ const struct symtab *elf_file_symbols(struct elf_file *file)
 	table = symtab_create();
 	if (!table || add_section(file->debug ?: file, SHT_SYMTAB, table) ||
 	    add_section(file, SHT_DYNSYM, table))
+		return NULL;
+	if (elf_file_is_stripped(file) && elf_add_go_symbols(file, table))
 		return NULL;
 	symtab_sort(table, ALIAS_PERF);
 	if (elf_add_plt(file, table))
