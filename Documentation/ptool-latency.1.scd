@@ -36,7 +36,8 @@ recursive calls each get their own.
 	*ptool-list*(1)); or _BINARY_:_FUNCTION_, such as *./server:handle* or
 	*libc:malloc*, which needs BPF (see user-functions.md). It can be repeated. Each
 	function is a series, and several get a summary table. A match of a glob that
-	can't be traced is skipped and listed. More than 1024 kernel functions are refused.
+	can't be traced is skipped and listed. More than 1024 kernel functions are refused,
+	and so are more than 4096 user functions. Those can be C, C++, Rust or Go.
 
 *-e*, *--events*=_BEGIN_,_END_
 	The time from one event to the next hit of another on the same thread. Each is a

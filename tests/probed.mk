@@ -1,9 +1,7 @@
 # Programs that are probed beside other tracers, and rewritten meanwhile.
 PROBED := $(addprefix $(O)/tests/probed/,first second static caller libmiddle.so)
 
-ifeq ($(BPF_ARCH),x86)
-test-programs: $(PROBED)
-endif
+guest-programs: $(PROBED)
 
 $(O)/tests/probed/second: PROBED_FLAGS := -DSECOND
 $(O)/tests/probed/static: PROBED_FLAGS := -static
@@ -13,5 +11,5 @@ $(O)/tests/probed/libmiddle.so: tests/probed/middle.c
 $(O)/tests/probed/caller: tests/probed/caller.c $(O)/tests/probed/libmiddle.so
 $(PROBED):
 	$(call step,CC)
-	$(Q)$(CC) -O1 -fno-omit-frame-pointer -D_GNU_SOURCE -Wall -Wextra $(if $(WERROR),-Werror) \
+	$(Q)$(CC) -O1 -fno-omit-frame-pointer -D_GNU_SOURCE -I. -Wall -Wextra $(if $(WERROR),-Werror) \
 		$(PROBED_FLAGS) -o $@ $^

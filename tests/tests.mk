@@ -3,10 +3,8 @@
 UNIT_TESTS := $(patsubst %.c,$(O)/%,$(wildcard tests/unit/*.c))
 WORKLOAD_BPF := $(wildcard tests/workloads/*.bpf.c)
 WORKLOAD_SKELETONS := $(WORKLOAD_BPF:%.bpf.c=$(O)/%.skel.h)
-X86_WORKLOADS := tests/workloads/user_calls.c
 WORKLOADS := $(addprefix $(O)/,$(basename \
-	$(filter-out $(WORKLOAD_BPF) $(if $(filter x86,$(BPF_ARCH)),,$(X86_WORKLOADS)), \
-	$(wildcard tests/workloads/*.c tests/workloads/*.cpp))))
+	$(filter-out $(WORKLOAD_BPF),$(wildcard tests/workloads/*.c tests/workloads/*.cpp))))
 WORKLOAD_FLAGS := -O2 -g -pthread -D_GNU_SOURCE -I. -isystem $(O) -Wall -Wextra -MMD -MP \
 	$(if $(WERROR),-Werror)
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all

@@ -39,6 +39,7 @@ struct hit {
 	bool is_early; /* the site is not measured yet, though the run has started */
 	__u64 now_ns; /* at a return */
 	bool left_its_task; /* at a return: for part of the call, its task ran something else */
+	bool changed_task; /* likewise, but its account has been kept up. It has no places */
 };
 
 /*
@@ -234,7 +235,8 @@ shared_inline __s64 finish_account(const struct hit *hit, struct call *call)
 		account_as_parked(call, ns);
 	if (account_is_needed(&call->account, ns) && !account_tally(call, hit->generation, ns))
 		return -1;
-	if (!hit->left_its_task && hit->state->clocks.placed_ns >= call->start_ns)
+	if (!hit->left_its_task && !hit->changed_task &&
+	    hit->state->clocks.placed_ns >= call->start_ns)
 		send_call(hit->state, call, hit->generation, ns);
 	return ns;
 }

@@ -77,13 +77,6 @@ shared_inline __u64 site_cookie(__u64 site, __u64 first_sibling, __u64 siblings_
 	return site | first_sibling << 16 | siblings_if_split << 32;
 }
 
-/* The roles of a uprobe, in its cookie beside the site. */
-#define COOKIE_USER_ENTRY (1ULL << 48)
-#define COOKIE_USER_RETURN (1ULL << 49)
-#define COOKIE_USER_JUMP (1ULL << 50)
-#define COOKIE_USER_CALL (1ULL << 51)
-#define COOKIE_USER_RESUME (1ULL << 52)
-
 struct group_id {
 	__u64 words[2]; /* a number, or a task name */
 };

@@ -57,6 +57,15 @@ enum call_stack {
 	CALL_STACKS
 };
 
+/* What bpf_skel/user/ knows of a thread. An execve zeroes it. */
+struct user_thread {
+	__u64 stack_low; /* its own stack; zeros until that is found */
+	__u64 stack_high;
+	__u64 goroutine; /* under --why, the one that it runs, if that has open calls; else 0 */
+	__u64 goroutine_since_ns; /* it has had open calls in this thread since then */
+	bool has_roamed; /* it has opened a roaming call */
+};
+
 struct task_state {
 	__u32 busy; /* which kernel probe the task is in; or 0 */
 	__u32 depth[CALL_STACKS];
@@ -69,6 +78,7 @@ struct task_state {
 	__u64 deep_pairs; /* a bit for each of the pairs' slots that it has in the map of deep calls
 			   */
 	__u64 address; /* of the task_struct */
+	struct user_thread user;
 	struct task_clocks clocks;
 	struct call kernel_calls[KERNEL_CALLS_INLINE];
 	struct call user_calls[USER_CALLS_INLINE];
@@ -209,7 +219,7 @@ shared_inline void task_state_free(const struct task_struct *task, struct task_s
 shared_inline bool task_has_open_calls(const struct task_state *state)
 {
 	return state->depth[KERNEL_CALLS] || state->depth[USER_CALLS] || state->pair.start_ns ||
-	       (settings.pair_slots > 1 && state->deep_pairs);
+	       state->user.goroutine || (settings.pair_slots > 1 && state->deep_pairs);
 }
 
 shared_inline __u64 earlier_start(__u64 start_ns, bool is_open, const struct call *call)
@@ -224,6 +234,8 @@ shared_inline __u64 oldest_call_start(const struct task_state *state)
 
 	start_ns = earlier_start(start_ns, state->depth[KERNEL_CALLS], state->kernel_calls);
 	start_ns = earlier_start(start_ns, state->depth[USER_CALLS], state->user_calls);
+	if (state->user.goroutine && state->user.goroutine_since_ns < start_ns)
+		start_ns = state->user.goroutine_since_ns;
 	return start_ns == ~0ULL || state->deep_pairs ? 0 : start_ns;
 }
 

@@ -1,9 +1,8 @@
 /* USDT probes as the events of a pair. Each place of a probe has its arguments somewhere else. */
 #pragma once
 
-#include "bpf_skel/core/uprobe_cookie.h"
+#include "bpf_skel/core/uprobe.h"
 #include "bpf_skel/pairs/events.h"
-#include "bpf_skel/user_functions.h"
 
 /* By a uprobe's cookie, less one. Its size is set for each run. */
 struct {

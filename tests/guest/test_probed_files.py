@@ -7,14 +7,13 @@ import shutil
 import signal
 from pathlib import Path
 
-from harness import BUILD, PTOOL, TIMEOUT, TRACEFS, case, equal, ptool, run, start, wait_for
+from harness import ARCH, BUILD, PTOOL, TIMEOUT, TRACEFS, case, equal, ptool, run, start, wait_for
 from harness.latency import Live, by_name, calls, latency, timing
 from harness.tracefs import open_files, put
 
-NEEDS = "x86"
 PROGRAMS = BUILD / "tests" / "probed"
 FIRST, SECOND = PROGRAMS / "first", PROGRAMS / "second"
-LOADER = "/lib64/ld-linux-x86-64.so.2"
+LOADER = {"x86": "/lib64/ld-linux-x86-64.so.2", "arm64": "/lib/ld-linux-aarch64.so.1"}[ARCH]
 OLD, NEW = "version 0: 0 wrong\n", "version 22222222: 0 wrong\n"
 
 

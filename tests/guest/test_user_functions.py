@@ -1,40 +1,45 @@
 """Functions of programs and libraries: right counts, and a target that behaves as it does alone."""
-import json
 import os
 import shutil
 from pathlib import Path
 
-from harness import equal, ptool, refused, run, workload
-from harness.latency import Live, by_name, calls, checked, latency, release, timing, waiting
+from harness import BUILD, case, equal, refused, workload
+from harness.latency import Live, by_name, calls, latency, release, timed, timing, waiting
 
 USER_CALLS = workload("user_calls")
 THROWS = workload("user_throws")
-LIBC = os.path.realpath("/lib/x86_64-linux-gnu/libc.so.6")
+LIBC = os.path.realpath(f"/lib/{os.uname().machine}-linux-gnu/libc.so.6")
 
 
-def timed(program, *functions):
-    """The calls of each function, in a run whose output must be what it is without ptool."""
-    done = ptool("latency", "-o", "out.json", *timing(*(f"{program}:{f}" for f in functions)),
-                 program)
-    equal(done.stdout, run(program).stdout)
-    measured = checked(json.loads(Path("out.json").read_text()), "uprobe")
-    return done.stdout, {name.removeprefix(f"{program}:"): calls(series)
-                         for name, series in by_name(measured).items()}
-
-
+@case(also=["6.1", "arm64"])
 def test_every_shape_of_function():
-    shapes = "empty tail branch import pointer loop locked cold table ifunc".split()
-    equal(timed(USER_CALLS, "timed_*", "data_inside")[1], {
-        **{f"timed_{shape}": (10, 0, 0) for shape in shapes}, "data_inside": (10, 0, 0),
-        "timed_split": (20, 0, 0), "timed_deep": (1000, 0, 0), "timed_longjmp": (5, 5, 0),
-        "timed_shared": (80, 0, 0)})
+    """The program runs twice, the second time on a stack of its own making.
+
+    Nothing shows that the last call which a longjmp leaves there is not just suspended.
+    """
+    shapes = "empty tail branch import pointer loop locked cold table ifunc entered".split()
+    _, counts = timed(USER_CALLS, ["timed_*", "data_inside"],
+                      "sh", "-c", f"{USER_CALLS}; {USER_CALLS} elsewhere")
+    equal(counts, {
+        **{f"timed_{shape}": (20, 0, 0) for shape in shapes}, "data_inside": (20, 0, 0),
+        "timed_split": (40, 0, 0), "timed_deep": (2000, 0, 0), "timed_longjmp": (10, 9, 1),
+        "timed_shared": (160, 0, 0)})
 
 
+@case(also=["arm64"])
 def test_exceptions_are_still_caught():
-    output, counts = timed(THROWS, "shop::buy", "shop::haggle", "shop::weigh<int>")
+    output, counts = timed(THROWS, ["shop::buy", "shop::haggle", "shop::weigh<int>"], THROWS)
     equal(output, "caught 10\n")
     equal(counts, {"shop::buy(int)": (10, 10, 0), "shop::buy(char const*)": (3, 0, 0),
                    "shop::haggle": (20, 0, 0), "shop::weigh<int>": (3, 0, 0)})
+
+
+def test_coroutines():
+    program = workload("coroutines")
+    output, counts = timed(program, ["work", "outer", "stays"], "sh", "-c",
+                           f"for stacks in heap arrays threads; do {program} $stacks; done")
+    equal(output, "26500\n" * 3)
+    equal(counts, {"work": (3000, 0, 0), "outer": (3000, 0, 0), "stays": (0, 0, 3)})
 
 
 def test_a_tail_call_is_part_of_the_call():
@@ -93,8 +98,7 @@ def test_a_program_that_is_replaced_between_runs_is_timed_in_each():
 
 
 def test_what_is_unsafe_is_refused_before_the_start():
-    run("objcopy", "--add-section", ".go.buildinfo=/etc/passwd", USER_CALLS, "gopher")
-    for spec, why in [("./gopher:main", "Go moves"), ("libc:gettimeofday", "vDSO"),
-                      ("libc:*", "the limit is 256")]:
+    for spec, why in [("libc:gettimeofday", "vDSO"), (f"{USER_CALLS}:unsafe_entry", "first"),
+                      (f"{BUILD}/tests/go/stripped:*", "the limit is 4096")]:
         refused("latency", "-T", spec, "touch", "started", says=[spec, why])
     assert not Path("started").exists()

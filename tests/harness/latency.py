@@ -2,8 +2,8 @@
 import json
 from pathlib import Path
 
-from harness import (ENGINES, PTOOL, TIMEOUT, equal, preempts, result, start, syscall_function,
-                     workload)
+from harness import (ENGINES, PTOOL, TIMEOUT, equal, preempts, ptool, result, run, start,
+                     syscall_function, workload)
 
 CALLS = workload("calls")
 KERNEL_CALLS = workload("kernel_calls")
@@ -45,6 +45,16 @@ def by_name(measured):
 
 def calls(series):
     return series["count"], series["missed"], series["unfinished"]
+
+
+def timed(program, functions, *command):
+    """A command's output, which must be what it is without ptool, and each function's calls."""
+    done = ptool("latency", "-o", "out.json", *timing(*(f"{program}:{f}" for f in functions)),
+                 *command)
+    equal(done.stdout, run(*command).stdout)
+    measured = checked(json.loads(Path("out.json").read_text()), "uprobe")
+    return done.stdout, {name.removeprefix(f"{program}:"): calls(series)
+                         for name, series in by_name(measured).items()}
 
 
 class Live:

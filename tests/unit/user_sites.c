@@ -4,8 +4,9 @@
 
 #include "util/base/error.h"
 #include "util/base/text.h"
+#include "util/symbols/elf_go.h"
 #include "util/uprobe/resolve.h"
-#include "util/uprobe/x86/instruction.h"
+#include "util/uprobe/instruction.h"
 
 #define CODE(bytes) bytes, sizeof(bytes) - 1
 
@@ -36,6 +37,31 @@ TEST(each_shape_gets_its_sites)
 	assert_string_equal(roles("timed_import"), "eR");
 	assert_string_equal(roles("vector_first"), "er");
 	assert_non_null(strchr(roles("timed_pointer"), 's'));
+}
+
+/* How far the entry's uprobe lies before the function's last. */
+static uint64_t entry_to_end(const char *function)
+{
+	autofree char *spec =
+		text_format("%s:%s", built_fixture("workloads/user_calls").path, function);
+	scoped(probe_set_clear) struct probe_set set = {};
+	const struct probe *probe;
+
+	assert_int_equal(resolve_user_function(spec, &(struct tasks){}, &set), 0);
+	probe = set.probes.items;
+	assert_int_equal(probe->user_sites.items[0].role, USER_ENTRY);
+	return probe->user_sites.items[probe->user_sites.count - 1].offset -
+	       probe->user_sites.items[0].offset;
+}
+
+TEST(an_entry_moves_to_a_cheaper_instruction_only_if_that_is_safe)
+{
+	bool is_x86 = NATIVE_INSTRUCTIONS == &x86_instructions;
+
+	assert_int_equal(entry_to_end("cheap_prologue"), is_x86 ? 2 : 8);
+	assert_int_equal(entry_to_end("cheap_leaf"), 0);
+	assert_int_equal(entry_to_end("spoils_argument"), is_x86 ? 5 : 8);
+	assert_int_equal(entry_to_end("timed_entered"), is_x86 ? 8 : 12);
 }
 
 TEST(data_in_code_gets_no_site)
@@ -89,29 +115,114 @@ TEST(lengths_and_what_a_uprobe_can_sit_on)
 		  false }, /* vpbroadcastb */
 		{ CODE("\x62\xf3\x7d\x40\x3f\x4f\x01\x04"), FLOW_NEXT, false }, /* vpcmpneqb */
 	};
-	guarded(x86_decoder_destroy) struct x86_decoder *decoder = NULL;
 	struct instruction got;
 
-	assert_int_equal(x86_decoder_create(&decoder), 0);
+	assert_int_equal(instructions_prepare(&x86_instructions), 0);
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
-		const uint8_t *code = (const uint8_t *)cases[i].code;
+		struct code code = { (const uint8_t *)cases[i].code, cases[i].size - 1, 0x1000 };
 
-		assert_false(x86_decode(decoder, code, cases[i].size - 1, 0x1000, &got));
-		if (!x86_decode(decoder, code, cases[i].size + 1, 0x1000, &got) ||
-		    got.size != cases[i].size || got.flow != cases[i].flow ||
-		    got.probeable != cases[i].probeable)
+		assert_false(x86_instructions.decode(&code, &got));
+		code.size += 2;
+		if (!x86_instructions.decode(&code, &got) || got.size != cases[i].size ||
+		    got.flow != cases[i].flow || got.probeable != cases[i].probeable)
 			fail_msg("instruction %zu", i);
 	}
+}
+
+/* Decodes the last of the words, which lies at 0x10000. */
+static struct instruction arm64(const uint32_t *words, size_t count)
+{
+	const struct code code = { (const uint8_t *)&words[count - 1], sizeof(*words), 0x10000,
+				   (count - 1) * sizeof(*words) };
+	struct instruction got;
+
+	assert_true(arm64_instructions.decode(&code, &got));
+	return got;
+}
+
+#define ARM64(...) arm64((uint32_t[]){ __VA_ARGS__ }, ARRAY_SIZE(((uint32_t[]){ __VA_ARGS__ })))
+
+TEST(what_a_uprobe_can_sit_on_in_arm64)
+{
+	static const struct {
+		uint32_t word;
+		enum flow flow;
+		bool probeable;
+		enum entry_effect effect;
+		uint64_t target;
+	} cases[] = {
+		{ 0xd65f03c0, FLOW_RETURN, true }, /* ret */
+		{ 0xd65f0bff, FLOW_RETURN, false }, /* retaa */
+		{ 0xd65f01e0, FLOW_INDIRECT, true }, /* ret x15 */
+		{ 0xd63f0020, FLOW_CALL, true }, /* blr x1 */
+		{ 0x97ffffff, FLOW_CALL, true, .target = 0xfffc }, /* bl */
+		{ 0x14000002, FLOW_JUMP, true, .target = 0x10008 }, /* b */
+		{ 0x54ffffc1, FLOW_BRANCH, true, .target = 0xfff8 }, /* b.ne */
+		{ 0x3707ffe0, FLOW_BRANCH, true, .target = 0xfffc }, /* tbnz */
+		{ 0xd4200000, FLOW_TRAP, false }, /* brk */
+		{ 0xd4000001, FLOW_NEXT, false }, /* svc */
+		{ 0xc85f7c01, FLOW_NEXT, false }, /* ldxr */
+		{ 0xc8dffc01, FLOW_NEXT, true }, /* ldar */
+		{ 0x58000041, FLOW_NEXT, false, SPARES_FRAME }, /* ldr x1, a literal */
+		{ 0xd503233f, FLOW_NEXT, true }, /* paciasp */
+		{ 0xd50323bf, FLOW_NEXT, false }, /* autiasp */
+		{ 0xd503245f, FLOW_NEXT, true, SPARES_GO_ARGUMENTS }, /* bti c */
+		{ 0xa9bf7bfd, FLOW_NEXT, true }, /* stp x29, x30, [sp, -16]! */
+		{ 0xd10043ff, FLOW_NEXT, true }, /* sub sp, sp, 16 */
+		{ 0xeb3063ff, FLOW_NEXT, true, SPARES_GO_ARGUMENTS }, /* cmp sp, x16 */
+		{ 0xaa0003e9, FLOW_NEXT, true, SPARES_C_ARGUMENTS }, /* mov x9, x0 */
+		{ 0x91000400, FLOW_NEXT, true, SPARES_FRAME }, /* add x0, x0, 1 */
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		struct instruction got = ARM64(cases[i].word);
+
+		if (got.flow != cases[i].flow || got.probeable != cases[i].probeable ||
+		    got.effect != cases[i].effect || got.target != cases[i].target)
+			fail_msg("instruction %#x", cases[i].word);
+	}
+	/* adrp x16, the next page; ldr x17, [x16, 16]; add x16, x16, 16; br x17 */
+	assert_int_equal(ARM64(0xb0000010, 0xf9400a11, 0x91004210, 0xd61f0220).reference, 0x10010);
+	/* adr x1; add x0, x1, w0, sxtb 2; br x0 */
+	assert_true(ARM64(0x10000061, 0x8b208820, 0xd61f0000).indexes_table);
+}
+
+/* The names and the bounds from .gopclntab are those that the linker put in .symtab. */
+TEST(go_functions_are_those_of_the_symbols)
+{
+	guarded(elf_file_close) struct elf_file *file = NULL;
+	go_functions functions = {};
+	const struct go_function *survive;
+
+	assert_int_equal(elf_file_open(NULL, built_fixture("go/with_c").path, &file), 0);
+	assert_int_equal(elf_read_go_functions(file, &functions), 0);
+	assert_true(functions.count > 1000);
+	vec_for_each(function, &functions) {
+		const struct symbol *symbol = symtab_find(elf_file_symbols(file), function->start);
+
+		if (text_starts_with(function->name, "main.") && !strchr(function->name, '['))
+			assert_true(symbol->address == function->start &&
+				    text_starts_with(symbol->name, function->name));
+	}
+	survive = go_function_named(&functions, "main.survive");
+	assert_in_range(survive->recovery, survive->start + 1, survive->end - 1);
+	assert_ptr_equal(go_function_at(&functions, survive->end - 1), survive);
+	assert_null(go_function_at(&functions,
+				   symtab_find_name(elf_file_symbols(file), "fromGo")->address));
+	vec_free(&functions);
 }
 
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(each_shape_gets_its_sites),
+		cmocka_unit_test(an_entry_moves_to_a_cheaper_instruction_only_if_that_is_safe),
 		cmocka_unit_test(data_in_code_gets_no_site),
 		cmocka_unit_test(what_is_unsafe_is_refused),
 		cmocka_unit_test(a_glob_skips_what_is_unsafe_and_repeats_nothing),
 		cmocka_unit_test(lengths_and_what_a_uprobe_can_sit_on),
+		cmocka_unit_test(what_a_uprobe_can_sit_on_in_arm64),
+		cmocka_unit_test(go_functions_are_those_of_the_symbols),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

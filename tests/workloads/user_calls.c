@@ -8,17 +8,22 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
+#include <ucontext.h>
 #include <unistd.h>
+
+#ifdef __aarch64__
+#include "tests/workloads/user_shapes_arm64.h"
+#else
+#include "tests/workloads/user_shapes_x86.h"
+#endif
 
 #define CALLS 10
 #define OPAQUE __attribute__((noipa))
-#define FUNCTION(name, body)                                                                       \
-	".text\n.globl " name "\n.type " name ", @function\n" name ":\n.cfi_startproc\n" body "\n" \
-	".cfi_endproc\n.size " name ", . - " name "\n"
 
 long timed_empty(long), timed_tail(long), timed_branch(long), timed_loop(long), timed_table(long);
 long timed_cold(long), timed_locked(long), timed_split(long), timed_pointer(long),
 	timed_import(long);
+long timed_entered(long), enters(long);
 long split_part(long) __asm__("timed_split.part.0");
 long slow_tail(long), slow_import(long), slow_pointer(long), data_inside(long);
 
@@ -33,37 +38,6 @@ OPAQUE long nap(long us)
 }
 
 long (*next_pointer)(long) = next, (*nap_pointer)(long) = nap;
-
-__asm__(FUNCTION("timed_empty", "ret"));
-__asm__(FUNCTION("timed_tail", "jmp next"));
-__asm__(FUNCTION("timed_branch", "test $1, %dil; jnz next; mov %rdi, %rax; ret"));
-__asm__(FUNCTION("timed_import", "jmp labs@PLT"));
-__asm__(FUNCTION("timed_pointer", "mov next_pointer(%rip), %rax; jmp *%rax"));
-__asm__(FUNCTION("timed_loop", "dec %rdi; jg timed_loop; mov %rdi, %rax; ret"));
-__asm__(FUNCTION("timed_locked", "lock orl $0, -8(%rsp); mov %rdi, %rax; ret"));
-__asm__(FUNCTION("timed_cold", "test $1, %dil; jnz timed_cold.cold; mov $1, %eax; ret"));
-__asm__(FUNCTION("timed_cold.cold", "mov $2, %eax; ret"));
-__asm__(FUNCTION("timed_split", "test $1, %dil; jnz timed_split.part.0;"
-				"push %rax; call timed_split.part.0; pop %rdx; ret"));
-__asm__(FUNCTION("timed_split.part.0", "lea 3(%rdi), %rax; ret"));
-__asm__(FUNCTION("timed_table", "and $1, %edi; lea 3f(%rip), %rdx; movslq (%rdx,%rdi,4), %rax;"
-				"add %rdx, %rax; jmp *%rax; 1: mov $5, %eax; ret;"
-				"2: mov $7, %eax; ret;"
-				".pushsection .rodata; 3: .long 1b - 3b, 2b - 3b; .popsection"));
-__asm__(FUNCTION("slow_tail", "jmp nap"));
-__asm__(FUNCTION("slow_import", "jmp usleep@PLT"));
-__asm__(FUNCTION("slow_pointer", "jmp *nap_pointer(%rip)"));
-
-/* Their constants read as returns. */
-__asm__(FUNCTION("data_beside_table", "test %rdi, %rdi; jz 1f; jmp *%rdi; 1: ret;"
-				      "2: .byte 0xc3, 0xc3, 0xec, 0xc3"));
-__asm__(FUNCTION("data_inside", "mov 1f(%rip), %eax; ret; 1: .long 0xc3c3c3c3"));
-
-/* Never run, since the CPU may lack them. */
-__asm__(FUNCTION("vector_first", "vzeroupper; vpxorq %xmm16, %xmm16, %xmm16; kmovd %k0, %eax;"
-				 "vpcmpneqb 64(%rdi), %zmm16, %k1; ret"));
-__asm__(FUNCTION("unsafe_entry", "ds push %rbx; pop %rbx; ret"));
-__asm__(FUNCTION("unsafe_exit", "jmp *%rdi"));
 
 static long picked(long n)
 {
@@ -121,7 +95,7 @@ static void shapes(void)
 		sum += timed_tail(i) + timed_branch(i) + timed_import(-i) + timed_pointer(i);
 		sum += timed_loop(i) + timed_locked(i) + timed_cold(i) + timed_table(i);
 		sum += timed_split(i) + split_part(i) + timed_ifunc(i) + timed_deep(100);
-		sum += try_longjmp(i) + data_inside(i);
+		sum += try_longjmp(i) + data_inside(i) + timed_entered(i) + enters(i);
 	}
 	for (int i = 0; i < 4; i++)
 		pthread_create(&threads[i], NULL, call_shared, NULL);
@@ -133,6 +107,19 @@ static void shapes(void)
 		wait(NULL);
 	}
 	printf("%ld\n", sum);
+}
+
+/* The same calls on a stack that is not the thread's. */
+static void shapes_elsewhere(void)
+{
+	static ucontext_t home, away;
+	static char stack[1 << 17];
+
+	getcontext(&away);
+	away.uc_stack = (stack_t){ .ss_sp = stack, .ss_size = sizeof(stack) };
+	away.uc_link = &home;
+	makecontext(&away, shapes, 0);
+	swapcontext(&home, &away);
 }
 
 static void naps(void)
@@ -187,6 +174,8 @@ int main(int argc, char **argv)
 		library();
 	else if (argc > 1 && strcmp(argv[1], "headless") == 0)
 		headless();
+	else if (argc > 1 && strcmp(argv[1], "elsewhere") == 0)
+		shapes_elsewhere();
 	else
 		shapes();
 	return 0;

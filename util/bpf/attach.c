@@ -16,7 +16,7 @@ static void choose_programs(const struct object *object)
 		if (object_has_probe(object, kinds[i]->kind))
 			kinds[i]->choose_programs(object);
 	}
-	uprobes_size_maps(object);
+	uprobes_configure(object);
 }
 
 int attach_load(struct tracker *tracker, const struct latency_config *config)
@@ -33,7 +33,11 @@ static int attach_uprobes(struct tracker *tracker)
 	err = uprobes_prepare(&tracker->uprobes, &tracker->object);
 	if (err)
 		return err;
-	return keeper_create(&tracker->object, &tracker->uprobes, &tracker->keeper);
+	err = keeper_create(&tracker->object, &tracker->uprobes, &tracker->keeper);
+	if (err)
+		return err;
+	uprobes_attached(&tracker->uprobes, &tracker->object);
+	return 0;
 }
 
 int attach_all(struct tracker *tracker, struct attach_outcome *outcome)

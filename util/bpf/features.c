@@ -9,7 +9,7 @@
 #include "util/bpf/support.h"
 #include "util/pairs/resolve.h"
 #include "util/symbols/elf_file.h"
-#include "util/uprobe/x86/capstone.h"
+#include "util/uprobe/instruction.h"
 
 /* An ELF header alone. No process runs this file, so a probe in it changes nobody's code. */
 static int open_unused_file(struct elf_file **elf)
@@ -58,7 +58,7 @@ static int add_test_probe(enum latency_feature feature, struct probe_set *probes
 		return resolve_pair(&pair, &(struct tasks){}, probes);
 	if (feature != FEATURE_UPROBE)
 		return lookup_kernel_functions_for_bpf((char *[]){ "ksys_sync" }, 1, 0, probes);
-	err = capstone_load();
+	err = instructions_prepare(NATIVE_INSTRUCTIONS);
 	if (err)
 		return err;
 	return add_unused_function(probes);

@@ -170,8 +170,10 @@ static int latency_snapshot(struct engine *engine, struct result *result, bool l
 	if (err)
 		return err;
 	check_uprobes(engine);
-	if (last)
+	if (last) {
 		note_replaced_files(probes);
+		uprobes_note_unfollowed(&self->tracker.object);
+	}
 	result_set_engine(result, self->attached.engine);
 	for (size_t i = 0; i < probes->probes.count; i++) {
 		if (errors[i] && skipped_add(&result->skipped, probes->probes.items[i].name,

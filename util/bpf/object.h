@@ -3,6 +3,7 @@
 
 #include "bpf_skel/core/shared.h"
 #include "bpf_skel/core/values_shared.h"
+#include "bpf_skel/user/shared.h"
 #include "util/bpf/config.h"
 #include "util/bpf/deferred.h"
 #include "util/bpf/kernel.h"

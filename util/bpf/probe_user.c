@@ -7,9 +7,10 @@
 #include "util/bpf/support.h"
 #include "util/state/tracefs.h"
 
-/* The roles that end whichever calls are in the frame, of any site. */
-#define ENDING_ROLES (COOKIE_USER_RETURN | COOKIE_USER_RESUME)
+/* The roles that concern one site. The others concern whichever calls are open. */
 #define OWN_ROLES (COOKIE_USER_ENTRY | COOKIE_USER_JUMP | COOKIE_USER_CALL)
+#define SHARED_ROLES \
+	(COOKIE_USER_RETURN | COOKIE_USER_RESUME | COOKIE_GO_PANIC | COOKIE_GO_SCHEDULER)
 
 static void uprobe_list_clear(uprobe_list *uprobes)
 {
@@ -17,20 +18,26 @@ static void uprobe_list_clear(uprobe_list *uprobes)
 }
 
 /* A uprobe for each role. */
-static int add_roles(const struct probe *probe, const struct site *site, int program,
+static int add_roles(const struct object *object, const struct site *site, int program,
 		     uprobe_list *roles)
 {
 	static const uint64_t cookies[] = {
 		[USER_ENTRY] = COOKIE_USER_ENTRY,   [USER_RETURN] = COOKIE_USER_RETURN,
 		[USER_JUMP] = COOKIE_USER_JUMP,	    [USER_CALL] = COOKIE_USER_CALL,
-		[USER_RESUME] = COOKIE_USER_RESUME,
+		[USER_RESUME] = COOKIE_USER_RESUME, [USER_PANIC] = COOKIE_GO_PANIC,
+		[USER_PARK] = COOKIE_GO_PARK,	    [USER_YIELD] = COOKIE_GO_YIELD,
+		[USER_READY] = COOKIE_GO_READY,	    [USER_RUN] = COOKIE_GO_RUN,
 	};
+	const struct probe *probe = site_probe(object, site);
+	uint64_t cookie = site->cookie | (probe->is_go ? COOKIE_IN_GO : 0);
 
 	vec_for_each(place, &probe->user_sites) {
 		const struct uprobe uprobe = { probe->name, place->path ?: probe->path,
-					       place->offset, site->cookie | cookies[place->role],
+					       place->offset, cookie | cookies[place->role],
 					       .program = program };
 
+		if ((uprobe.cookie & COOKIE_GO_SCHEDULER) && !object->settings.why)
+			continue;
 		if (vec_push(roles, uprobe))
 			return -ENOMEM;
 	}
@@ -51,8 +58,7 @@ static int by_instruction_and_site(const void *left, const void *right)
 
 /*
  * The kernel runs the uprobes of one instruction in no promised order. So a site has just one
- * there, and each of them ends calls if any does. A site that only ends calls needs none of its
- * own.
+ * there, and each of them has all the shared roles. A site that has no others needs none.
  */
 static int merge_instruction(const struct uprobe *first, const struct uprobe *end,
 			     uprobe_list *uprobes)
@@ -61,7 +67,7 @@ static int merge_instruction(const struct uprobe *first, const struct uprobe *en
 	uint64_t shared = 0;
 
 	for (const struct uprobe *role = first; role < end; role++)
-		shared |= role->cookie & ENDING_ROLES;
+		shared |= role->cookie & SHARED_ROLES;
 	for (const struct uprobe *role = first; role < end; role++) {
 		if (!(role->cookie & OWN_ROLES))
 			continue;
@@ -123,18 +129,35 @@ static int attach_user_functions(struct tracker *tracker, struct attach_outcome 
 	vec_for_each(site, &object->sites) {
 		const struct probe *probe = site_probe(object, site);
 
-		if (probe->kind == PROBE_USER && add_roles(probe, site, program, &roles))
+		if (probe->kind == PROBE_USER && add_roles(object, site, program, &roles))
 			return -ENOMEM;
 	}
 	probe_exits(tracker);
 	return merge_roles(&roles, &tracker->uprobes.list);
 }
 
+static bool times_go(const struct probe_set *probes)
+{
+	vec_for_each(probe, &probes->probes) {
+		if (probe->is_go)
+			return true;
+	}
+	return false;
+}
+
 static void choose_programs(const struct object *object)
 {
 	const struct tracker_bpf *skeleton = object->skeleton;
 
+	skeleton->rodata->user_settings = (struct user_settings){
+		.has_go = times_go(object->config->probes),
+		.emulates_returns = uprobes_can_set_registers(),
+	};
+	bpf_map__set_max_entries(skeleton->maps.roaming_calls, ROAMING_CALLS_MAX);
+	bpf_map__set_max_entries(skeleton->maps.roaming_processes, ROAMING_PROCESSES_MAX);
 	object_want_program(skeleton->progs.ptool_uprobe);
+	object_want_program(skeleton->progs.ptool_user_free);
+	object_want_program(skeleton->progs.ptool_user_sweep);
 	object_want_program(skeleton->progs.ptool_user_exit);
 	/* It goes with the uprobes. The skeleton leaves alone the programs that name no target. */
 	bpf_program__set_autoattach(skeleton->progs.ptool_user_exit, false);

@@ -114,6 +114,15 @@ int tracker_start(struct tracker *tracker)
 	return err;
 }
 
+static int sweep(const struct object *object, uint64_t generation)
+{
+	int err = support_run(object->skeleton->progs.ptool_sweep, &generation, 1);
+
+	if (err || !object_has_probe(object, PROBE_USER))
+		return err;
+	return support_run(object->skeleton->progs.ptool_user_sweep, &generation, 1);
+}
+
 /* Each call is counted in just one generation, and none is read while it can still change. */
 static int end_generation(struct tracker *tracker, uint32_t next)
 {
@@ -129,7 +138,7 @@ static int end_generation(struct tracker *tracker, uint32_t next)
 	if (err)
 		return err;
 	if (next == GENERATION_STOPPED) {
-		err = support_run(object->skeleton->progs.ptool_sweep, &ended, 1);
+		err = sweep(object, ended);
 		if (err)
 			return support_fail(err, "count the unfinished calls");
 	}

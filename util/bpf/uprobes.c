@@ -13,7 +13,7 @@
 /* Room in the map of cookies for the places of USDT probes. Unused room costs next to nothing. */
 #define OTHER_UPROBES_MAX 16384
 
-void uprobes_size_maps(const struct object *object)
+void uprobes_configure(const struct object *object)
 {
 	const struct probe_set *probes = object->config->probes;
 	uint32_t count = OTHER_UPROBES_MAX;
@@ -24,6 +24,8 @@ void uprobes_size_maps(const struct object *object)
 		count += probe->user_sites.count;
 	bpf_map__set_max_entries(object->skeleton->maps.page_cookies, UPROBE_PAGE_SIZE);
 	bpf_map__set_max_entries(object->skeleton->maps.file_cookies, count);
+	if (!object->settings.all_tasks)
+		object_want_program(object->skeleton->progs.ptool_uprobe_exec);
 }
 
 /* Loads a program that returns 0 after one instruction of the caller's choice. */
@@ -210,6 +212,22 @@ int uprobes_prepare(struct uprobes *uprobes, const struct object *object)
 	}
 	log_status_clear();
 	return store_cookies(uprobes, object);
+}
+
+void uprobes_attached(const struct uprobes *uprobes, const struct object *object)
+{
+	object->skeleton->bss->uprobes_are_inherited = uprobes->method == UPROBES_IN_TASKS;
+}
+
+void uprobes_note_unfollowed(const struct object *object)
+{
+	uint32_t pid = object->skeleton->bss->unfollowed_pid;
+
+	if (pid)
+		log_note(
+			"process %" PRIu32
+			" ran a set-user-ID or set-group-ID program, and the kernel took ptool's uprobes from it; -a or --cgroup counts its calls",
+			pid);
 }
 
 void uprobes_clear(struct uprobes *uprobes)

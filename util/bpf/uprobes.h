@@ -49,13 +49,19 @@ struct uprobes {
 };
 
 /* Before the object is loaded. */
-void uprobes_size_maps(const struct object *object);
+void uprobes_configure(const struct object *object);
 
 /* What to load a uprobe's program as. The first call decides on the method. */
 struct program_target uprobes_target(struct uprobes *uprobes, const struct object *object);
 
 /* Once the list is complete: forms the batches, and defines their events. It attaches nothing. */
 int uprobes_prepare(struct uprobes *uprobes, const struct object *object);
+
+/* Once the keeper has attached them. */
+void uprobes_attached(const struct uprobes *uprobes, const struct object *object);
+
+/* At the end of a run: says so if a watched process has lost its uprobes. */
+void uprobes_note_unfollowed(const struct object *object);
 
 /* After the links are closed. */
 void uprobes_clear(struct uprobes *uprobes);

@@ -39,8 +39,14 @@ enum user_site_role {
 	USER_ENTRY,
 	USER_RETURN, /* a return instruction */
 	USER_JUMP, /* a jump to an entry: the entry that follows at this SP is no new call */
-	USER_CALL, /* a call of the function's split-off part: the same, at SP - 8 */
-	USER_RESUME, /* follows a call in a caller: the frame at SP - 8 has returned here */
+	USER_CALL, /* a call of the function's split-off part: the same, in the next frame */
+	USER_RESUME, /* follows a call in a caller: the next frame has returned here */
+	/* In Go's runtime. All but the first matter only to --why. */
+	USER_PANIC, /* the goroutine's open calls may never return */
+	USER_PARK, /* the thread's goroutine leaves it, to wait */
+	USER_YIELD, /* it leaves, and can run again at once */
+	USER_READY, /* the goroutine in the first argument can run again */
+	USER_RUN, /* that one takes this thread */
 };
 
 struct user_site {

@@ -8,6 +8,8 @@
 static void image_destroy(struct image *image)
 {
 	map_clear(&image->semaphore_probes, NULL);
+	vec_free(&image->branches);
+	vec_free(&image->go);
 	vec_free(&image->unwind);
 	vec_free(&image->imports);
 	elf_file_close(image->elf);
@@ -42,8 +44,9 @@ int images_open(image_list *images, const char *root, const char *path, const ch
 	image = malloc(sizeof(*image));
 	if (!image)
 		return fail_nomem();
-	*image = (struct image){ strdup(path), strdup(name), status.st_dev, status.st_ino,
-				 images->count };
+	*image =
+		(struct image){ strdup(path),  strdup(name),  status.st_dev,
+				status.st_ino, images->count, .instructions = NATIVE_INSTRUCTIONS };
 	if (!image->path || !image->name)
 		return fail_nomem();
 	err = elf_file_open_live(root, path, &image->elf);
@@ -55,10 +58,10 @@ int images_open(image_list *images, const char *root, const char *path, const ch
 			ENOEXEC,
 			"%s is a debug file, which holds no code; name the program or library that it belongs to",
 			name);
-	if (!err && !elf_file_is_linked_for(image->elf, EM_X86_64, ELFCLASS64))
+	if (!err && !elf_file_is_linked_for(image->elf, image->instructions->machine, ELFCLASS64))
 		return fail(ENOEXEC,
-			    "%s is not an x86-64 program or library; only those can be timed",
-			    name);
+			    "%s is not an %s program or library; only those can be timed here",
+			    name, image->instructions->name);
 	if (err)
 		return err;
 	err = vec_push(images, image);
@@ -83,16 +86,31 @@ int image_load(struct image *image)
 	err = elf_read_semaphore_probes(image->elf, &image->semaphore_probes);
 	if (err)
 		return err;
+	err = elf_read_go_functions(image->elf, &image->go);
+	if (err)
+		return err;
 	return elf_read_unwind_entries(image->elf, &image->unwind);
 }
 
-bool image_decode(const struct image *image, struct x86_decoder *decoder, uint64_t address,
-		  struct instruction *instruction)
+bool image_has_code_at(const struct image *image, uint64_t address)
 {
 	size_t size;
-	const uint8_t *code = elf_file_bytes_at(image->elf, address, PF_X, &size);
 
-	if (!code || !x86_decode(decoder, code, size, address, instruction))
+	return elf_file_bytes_at(image->elf, address, PF_X, &size);
+}
+
+bool image_decode(const struct image *image, uint64_t address, struct instruction *instruction)
+{
+	struct code code = { .address = address };
+	size_t earlier_size;
+
+	code.bytes = elf_file_bytes_at(image->elf, address, PF_X, &code.size);
+	if (!code.bytes)
+		return false;
+	if (elf_file_bytes_at(image->elf, address - CODE_HISTORY, PF_X, &earlier_size) &&
+	    earlier_size == code.size + CODE_HISTORY)
+		code.before = CODE_HISTORY;
+	if (!image->instructions->decode(&code, instruction))
 		return false;
 	/* All uprobes at one place must name the same semaphore: ours or the other's would fail. */
 	if (map_get(&image->semaphore_probes, address))
@@ -103,8 +121,13 @@ bool image_decode(const struct image *image, struct x86_decoder *decoder, uint64
 bool image_extent(const struct image *image, uint64_t address, struct extent *extent)
 {
 	const struct unwind_entry *entry = elf_find_unwind_entry(&image->unwind, address);
+	const struct go_function *go = go_function_at(&image->go, address);
 	const struct symbol *symbol;
 
+	if (go) {
+		*extent = (struct extent){ go->start, go->end };
+		return true;
+	}
 	if (entry) {
 		*extent = (struct extent){ entry->start, entry->end, entry->has_exception_table };
 		return true;

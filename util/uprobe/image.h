@@ -3,10 +3,17 @@
 
 #include <sys/stat.h>
 
+#include "util/symbols/elf_go.h"
 #include "util/symbols/elf_link.h"
 #include "util/symbols/elf_unwind.h"
 #include "util/symbols/elf_usdt.h"
-#include "util/uprobe/x86/instruction.h"
+#include "util/uprobe/instruction.h"
+
+/* Bytes of .text that read as a direct call or jump. */
+struct branch {
+	uint32_t target; /* the low half of the address */
+	uint32_t from; /* the offset in .text */
+};
 
 struct image {
 	char *path; /* as ptool can open it */
@@ -15,10 +22,14 @@ struct image {
 	ino_t inode;
 	uint16_t number; /* in its list */
 	struct elf_file *elf;
+	const struct instruction_set *instructions;
 	elf_imports imports; /* once image_load has run */
 	const struct symtab *symbols; /* the same */
 	unwind_entries unwind; /* the same */
 	struct map semaphore_probes; /* the same */
+	go_functions go; /* the same */
+	VEC(struct branch) branches; /* the index of branches.c, once that has needed it */
+	bool has_branches;
 };
 
 typedef VEC(struct image *) image_list;
@@ -31,18 +42,20 @@ struct extent {
 
 /*
  * Finds the file in the list, or opens and appends it; the list owns it. root is where its debug
- * file may be, or NULL. Fails with -ENOEXEC unless it is an x86-64 program or library.
+ * file may be, or NULL. Fails with -ENOEXEC unless it is a program or library for this
+ * machine.
  */
 int images_open(image_list *images, const char *root, const char *path, const char *name,
 		struct image **image);
 void images_clear(image_list *images);
 
-/* Reads the symbols, imports, USDT probes and unwind entries, once. What follows needs them. */
+/* Reads the symbols, imports and other tables, once. What follows needs them. */
 int image_load(struct image *image);
 
-/* False if there is no instruction at that address. */
-bool image_decode(const struct image *image, struct x86_decoder *decoder, uint64_t address,
-		  struct instruction *instruction);
+bool image_has_code_at(const struct image *image, uint64_t address);
 
-/* From the unwind tables, which survive stripping, or else the symbols. False if neither knows. */
+/* False if there is no instruction at that address. The instruction set must be prepared. */
+bool image_decode(const struct image *image, uint64_t address, struct instruction *instruction);
+
+/* From Go's or the unwind tables, which survive stripping, or else the symbols; or false. */
 bool image_extent(const struct image *image, uint64_t address, struct extent *extent);

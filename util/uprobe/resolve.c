@@ -213,10 +213,16 @@ int resolve_user_function(const char *spec, const struct tasks *tasks, struct pr
 			"'%s' matches %zu functions, and the limit is %d; narrow it, with the help of 'ptool list'",
 			spec, lookup.matches.functions.count, USER_FUNCTIONS_MAX);
 	vec_for_each(function, &lookup.matches.functions) {
+		log_progress("reading the code of functions",
+			     function - lookup.matches.functions.items,
+			     lookup.matches.functions.count);
 		err = add_function(&lookup, function, set);
 		if (err)
-			return err;
+			break;
 	}
+	log_status_clear();
+	if (err)
+		return err;
 	if (set->skipped.count - skipped == lookup.matches.functions.count)
 		return fail(ENOTSUP, "cannot time anything that '%s' matches: %s", spec,
 			    set->skipped.items[skipped].reason);

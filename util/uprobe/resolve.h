@@ -4,7 +4,7 @@
 #include "util/probe/probe.h"
 #include "util/sys/tasks.h"
 
-#define USER_FUNCTIONS_MAX 256 /* that one glob may match */
+#define USER_FUNCTIONS_MAX 4096 /* that one glob may match */
 
 /* Whether spec is BINARY:FUNCTION, and not a kernel NAME or NAME:mod:MODULE. */
 bool is_user_function(const char *spec);

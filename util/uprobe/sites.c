@@ -7,27 +7,10 @@
 #include "util/base/log.h"
 #include "util/base/text.h"
 #include "util/probe/clones.h"
-#include "util/uprobe/walk.h"
+#include "util/uprobe/branches.h"
+#include "util/uprobe/entries.h"
 
-#define CALL_OPCODE 0xe8
-#define CALL_SIZE 5
 #define CALLERS_MAX 64
-
-/* Steps over what a uprobe cannot sit on, as long as the stack is still that of the entry. */
-static int find_probed(struct walk *walk, struct walk_entry *entry)
-{
-	struct instruction step;
-
-	entry->probed = entry->start.address;
-	while (image_decode(entry->start.image, walk->decoder, entry->probed, &step)) {
-		if (step.probeable)
-			return 0;
-		if (step.flow != FLOW_NEXT || step.moves_stack || step.odd)
-			break;
-		entry->probed += step.size;
-	}
-	return fail(ENOTSUP, "a uprobe cannot sit on its first instructions");
-}
 
 static int add_entry(struct walk *walk, struct code_place start, enum entry_stage stage)
 {
@@ -38,10 +21,7 @@ static int add_entry(struct walk *walk, struct code_place start, enum entry_stag
 		if (known->start.image == start.image && known->start.address == start.address)
 			return 0;
 	}
-	err = find_probed(walk, &entry);
-	if (err)
-		return err;
-	err = walk_add_site(walk, (struct code_place){ start.image, entry.probed }, USER_ENTRY);
+	err = entry_find_probeable(&entry);
 	if (err)
 		return err;
 	return vec_push(&walk->entries, entry);
@@ -64,14 +44,13 @@ static int add_piece(struct walk *walk, const struct user_piece *piece)
 	scoped(place_list_clear) place_list choices = {};
 	int err;
 
-	if (elf_file_has_section(piece->image->elf, ".go.buildinfo"))
-		return fail(ENOTSUP,
-			    "Go moves a goroutine's stack, and changes its thread, during a call");
+	if (walk->is_go)
+		return add_entry(walk, start, STAGE_BODY);
 	if (is_cold_part(piece->symbol->name))
 		return walk_add_region(walk, start);
 	if (piece->symbol->type != STT_GNU_IFUNC)
 		return add_entry(walk, start, stage_of(piece->symbol));
-	err = walk_ifunc_choices(walk, start, &choices);
+	err = walk_ifunc_choices(start, &choices);
 	if (err)
 		return err;
 	if (!choices.count)
@@ -85,46 +64,89 @@ static int add_piece(struct walk *walk, const struct user_piece *piece)
 	return 0;
 }
 
-/* Bytes that read as a call may lie within other instructions, so decode up to them. */
-static bool starts_instruction(struct walk *walk, const struct image *image, uint64_t address)
+static const struct go_function *go_function_of(const struct user_piece *piece)
 {
-	struct instruction step;
-	struct extent extent;
-	uint64_t at;
+	return go_function_at(&piece->image->go, piece->symbol->address);
+}
 
-	if (!image_extent(image, address, &extent) || address + CALL_SIZE >= extent.end)
+/* A Go wrapper that has the name of the function that it calls would count each call again. */
+static bool wraps_other_piece(const piece_list *pieces, const struct user_piece *piece)
+{
+	const struct go_function *own = go_function_of(piece);
+
+	if (!own || !own->is_wrapper)
 		return false;
-	for (at = extent.start; at < address; at += step.size) {
-		if (!image_decode(image, walk->decoder, at, &step) || step.odd)
-			return false;
+	vec_for_each(other, pieces) {
+		const struct go_function *function = go_function_of(other);
+
+		if (other->image == piece->image && function && !function->is_wrapper)
+			return true;
 	}
-	return at == address;
+	return false;
+}
+
+static int add_entry_sites(struct walk *walk)
+{
+	vec_for_each(entry, &walk->entries) {
+		int err = entry_make_cheaper(walk, entry);
+
+		if (err)
+			return err;
+		err = walk_add_site(walk, (struct code_place){ entry->start.image, entry->probed },
+				    USER_ENTRY);
+		if (err)
+			return err;
+	}
+	return 0;
+}
+
+/* Where Go's runtime begins to leave calls without a return, and where it changes goroutines. */
+static int add_go_runtime_sites(struct walk *walk, struct image *image)
+{
+	static const struct {
+		const char *name;
+		enum user_site_role role;
+	} hooks[] = {
+		{ "runtime.gopanic", USER_PANIC },	{ "runtime.Goexit", USER_PANIC },
+		{ "runtime.park_m", USER_PARK },	{ "runtime.preemptPark", USER_PARK },
+		{ "runtime.goschedImpl", USER_YIELD },	{ "runtime.goyield_m", USER_YIELD },
+		{ "runtime.exitsyscall0", USER_YIELD }, { "runtime.exitsyscallNoP", USER_YIELD },
+		{ "runtime.ready", USER_READY },	{ "runtime.execute", USER_RUN },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(hooks); i++) {
+		const struct go_function *function = go_function_named(&image->go, hooks[i].name);
+		int err;
+
+		if (!function)
+			continue;
+		err = walk_add_site(walk, (struct code_place){ image, function->start },
+				    hooks[i].role);
+		if (err)
+			return err;
+	}
+	return 0;
 }
 
 static int add_callers_of(struct walk *walk, struct code_place callee, size_t *callers)
 {
+	scoped(address_list_clear) address_list returns = {};
 	struct instruction next;
-	uint64_t start;
-	size_t size = 0;
-	const uint8_t *code = elf_file_section_bytes(callee.image->elf, ".text", &start, &size);
-	int err = 0;
 
-	for (size_t at = 0; !err && at + CALL_SIZE < size && *callers < CALLERS_MAX; at++) {
-		struct code_place resume = { callee.image, start + at + CALL_SIZE };
-		int32_t distance;
+	if (branches_find_returns(callee.image, callee.address, CALLERS_MAX - *callers, &returns))
+		return -ENOMEM;
+	vec_for_each(address, &returns) {
+		int err;
 
-		if (code[at] != CALL_OPCODE)
-			continue;
-		memcpy(&distance, code + at + 1, sizeof(distance));
-		if (resume.address + distance != callee.address ||
-		    !starts_instruction(walk, callee.image, start + at) ||
-		    !image_decode(callee.image, walk->decoder, resume.address, &next) ||
-		    !next.probeable)
+		if (!image_decode(callee.image, *address, &next) || !next.probeable)
 			continue;
 		++*callers;
-		err = walk_add_site(walk, resume, USER_RESUME);
+		err = walk_add_site(walk, (struct code_place){ callee.image, *address },
+				    USER_RESUME);
+		if (err)
+			return err;
 	}
-	return err;
+	return 0;
 }
 
 /* Wherever an indirect tail call goes, it comes back to the instruction after the first call. */
@@ -229,32 +251,57 @@ static void note_limits(const struct walk *walk, const struct probe *probe)
 		say("%s never returns, so its calls can only be counted", probe->name);
 }
 
+static int add_pieces(struct walk *walk, const piece_list *pieces)
+{
+	vec_for_each(piece, pieces) {
+		int err = wraps_other_piece(pieces, piece) ? 0 : add_piece(walk, piece);
+
+		if (err)
+			return err;
+	}
+	return 0;
+}
+
+static int add_other_sites(struct walk *walk, const piece_list *pieces)
+{
+	const struct image *last = NULL;
+
+	vec_for_each(piece, pieces) {
+		int err = piece->image == last || !walk->is_go
+				  ? 0
+				  : add_go_runtime_sites(walk, piece->image);
+
+		if (err)
+			return err;
+		last = piece->image;
+	}
+	return walk->loses_track ? add_callers(walk, pieces) : 0;
+}
+
 int user_sites_plan(const image_list *images, const piece_list *pieces, struct probe *probe)
 {
-	guarded(x86_decoder_destroy) struct x86_decoder *decoder = NULL;
-	scoped(walk_clear) struct walk walk = { images };
-	int err = x86_decoder_create(&decoder);
+	scoped(walk_clear) struct walk walk = { images, .is_go = go_function_of(pieces->items) };
+	int err = instructions_prepare(pieces->items->image->instructions);
 
 	if (err)
 		return err;
-	walk.decoder = decoder;
-	vec_for_each(piece, pieces) {
-		err = add_piece(&walk, piece);
-		if (err)
-			return err;
-	}
+	err = add_pieces(&walk, pieces);
+	if (err)
+		return err;
 	err = walk_run(&walk);
 	if (err)
 		return err;
-	if (walk.loses_track) {
-		err = add_callers(&walk, pieces);
-		if (err)
-			return err;
-		if (!sees_an_end(&walk))
-			return fail(
-				ENOTSUP,
-				"it only ends in a jump through a pointer, and nothing calls it directly");
-	}
+	err = add_entry_sites(&walk);
+	if (err)
+		return err;
+	err = add_other_sites(&walk, pieces);
+	if (err)
+		return err;
+	if (walk.loses_track && !sees_an_end(&walk))
+		return fail(
+			ENOTSUP,
+			"it only ends in a jump through a pointer, and nothing calls it directly");
+	probe->is_go = walk.is_go;
 	err = fill_probe(&walk, probe);
 	if (err)
 		return err;

@@ -43,19 +43,11 @@ static int follow(struct walk *walk, struct image *image, uint64_t address)
 	return vec_push(&walk->pending, ((struct code_place){ image, address }));
 }
 
-static bool is_code(const struct image *image, uint64_t address)
-{
-	size_t size;
-
-	return elf_file_bytes_at(image->elf, address, PF_X, &size);
-}
-
 int walk_add_site(struct walk *walk, struct code_place place, enum user_site_role role)
 {
 	struct instruction instruction;
 
-	if (!image_decode(place.image, walk->decoder, place.address, &instruction) ||
-	    !instruction.probeable)
+	if (!image_decode(place.image, place.address, &instruction) || !instruction.probeable)
 		return fail(ENOTSUP, "a uprobe cannot sit on its instruction at %#" PRIx64 " in %s",
 			    place.address, place.image->name);
 	return vec_push(&walk->sites, ((struct walk_site){ place, role }));
@@ -79,12 +71,13 @@ int walk_add_region(struct walk *walk, struct code_place place)
 }
 
 /*
- * The choices are the functions whose addresses the resolver takes. If it names a "__vdso_" symbol,
+ * The choices are the functions whose addresses the resolver takes. If it names one of the vDSO's,
  * it picks code outside the file, and so they cannot be known.
  */
-int walk_ifunc_choices(struct walk *walk, struct code_place resolver, place_list *choices)
+int walk_ifunc_choices(struct code_place resolver, place_list *choices)
 {
 	struct image *image = resolver.image;
+	const char *vdso_prefix = image->instructions->vdso_prefix;
 	size_t before = choices->count, size;
 	struct instruction step;
 	struct extent extent, chosen;
@@ -93,17 +86,17 @@ int walk_ifunc_choices(struct walk *walk, struct code_place resolver, place_list
 	if (!image_extent(image, resolver.address, &extent))
 		return 0;
 	for (uint64_t at = resolver.address;
-	     !err && at < extent.end && image_decode(image, walk->decoder, at, &step);
-	     at += step.size) {
+	     !err && at < extent.end && image_decode(image, at, &step); at += step.size) {
 		const uint8_t *bytes = elf_file_bytes_at(image->elf, step.reference, 0, &size);
 
 		if (!step.reference || !bytes)
 			continue;
-		if (size >= strlen("__vdso_") && text_starts_with((const char *)bytes, "__vdso_")) {
+		if (size >= strlen(vdso_prefix) &&
+		    text_starts_with((const char *)bytes, vdso_prefix)) {
 			choices->count = before;
 			return 0;
 		}
-		if (is_code(image, step.reference) &&
+		if (image_has_code_at(image, step.reference) &&
 		    image_extent(image, step.reference, &chosen) && chosen.start == step.reference)
 			err = vec_push(choices, ((struct code_place){ image, step.reference }));
 	}
@@ -118,7 +111,9 @@ static int arrive(struct walk *walk, struct code_place from, struct code_place t
 		    to.address <= entry->probed) {
 			struct extent extent;
 
-			if (from.image == to.image && image_extent(to.image, to.address, &extent))
+			/* Go starts a function anew once it has grown the stack. */
+			if (!walk->is_go && from.image == to.image &&
+			    image_extent(to.image, to.address, &extent))
 				walk->loops_to_entry |=
 					from.address >= extent.start && from.address < extent.end;
 			return walk_add_site(walk, from, USER_JUMP);
@@ -130,7 +125,7 @@ static int arrive(struct walk *walk, struct code_place from, struct code_place t
 static int arrive_at_choices(struct walk *walk, struct code_place from, struct code_place resolver)
 {
 	scoped(place_list_clear) place_list choices = {};
-	int err = walk_ifunc_choices(walk, resolver, &choices);
+	int err = walk_ifunc_choices(resolver, &choices);
 
 	if (err)
 		return err;
@@ -188,7 +183,8 @@ static int follow_indirect(struct walk *walk, struct code_place from,
 
 	if (import)
 		return follow_import(walk, from, import);
-	walk->loses_track |= !through_table;
+	/* Go has no tail calls through pointers. */
+	walk->loses_track |= !through_table && !walk->is_go;
 	return walk_add_region(walk, from);
 }
 
@@ -255,7 +251,7 @@ static int walk_from(struct walk *walk, struct code_place at)
 	while (!err && !seen_size(walk, at.image, at.address)) {
 		if (at.address >= extent.end && !image_extent(at.image, at.address, &extent))
 			extent = (struct extent){ .end = UINT64_MAX };
-		if (!image_decode(at.image, walk->decoder, at.address, &step))
+		if (!image_decode(at.image, at.address, &step))
 			return fail(ENOTSUP, "its code at %#" PRIx64 " in %s cannot be decoded",
 				    at.address, at.image->name);
 		if (walk->seen.count >= INSTRUCTIONS_MAX)
@@ -285,13 +281,13 @@ static int search_gap(struct walk *walk, const struct walk_region *region, uint6
 	int err = 0;
 
 	while (end < region->extent.end && !seen_size(walk, region->image, end) &&
-	       is_code(region->image, end))
+	       image_has_code_at(region->image, end))
 		end++;
 	while (!err && plausible && *at < end) {
 		if (!goes_on(&step, &region->extent))
 			err = follow(walk, region->image, *at);
-		plausible = image_decode(region->image, walk->decoder, *at, &step) && !step.odd &&
-			    (!step.target || is_code(region->image, step.target));
+		plausible = image_decode(region->image, *at, &step) && !step.odd &&
+			    (!step.target || image_has_code_at(region->image, step.target));
 		*at += step.size;
 	}
 	if (!plausible || *at != end || (end == region->extent.end && step.flow == FLOW_NEXT))
@@ -305,7 +301,7 @@ static int search_region(struct walk *walk, const struct walk_region *region)
 	int err = 0;
 
 	for (uint64_t at = region->extent.start;
-	     !err && at < region->extent.end && is_code(region->image, at);) {
+	     !err && at < region->extent.end && image_has_code_at(region->image, at);) {
 		uintptr_t size = seen_size(walk, region->image, at);
 
 		at += size;
@@ -315,12 +311,22 @@ static int search_region(struct walk *walk, const struct walk_region *region)
 	return err;
 }
 
+/* After a recovered panic, Go's runtime enters a function where no jump may lead. */
+static int follow_entry(struct walk *walk, struct code_place start)
+{
+	const struct go_function *go = go_function_at(&start.image->go, start.address);
+
+	if (go && go->recovery && follow(walk, start.image, go->recovery))
+		return -ENOMEM;
+	return follow(walk, start.image, start.address);
+}
+
 int walk_run(struct walk *walk)
 {
 	int err = 0;
 
 	vec_for_each(entry, &walk->entries) {
-		err = follow(walk, entry->start.image, entry->start.address);
+		err = follow_entry(walk, entry->start);
 		if (err)
 			return err;
 	}

@@ -26,7 +26,7 @@ enum entry_stage {
 
 struct walk_entry {
 	struct code_place start;
-	uint64_t probed; /* the first instruction from there on that can take a uprobe */
+	uint64_t probed; /* the instruction that takes its uprobe */
 	enum entry_stage stage;
 };
 
@@ -40,10 +40,10 @@ struct walk_region {
 	struct extent extent;
 };
 
-/* Set images and decoder, and zero the rest. */
+/* Set images and is_go, and zero the rest. */
 struct walk {
 	const image_list *images;
-	struct x86_decoder *decoder;
+	bool is_go;
 	VEC(struct walk_entry) entries;
 	VEC(struct walk_site) sites;
 	bool loses_track; /* some path goes on to code that cannot be known from the files */
@@ -67,4 +67,4 @@ int walk_add_region(struct walk *walk, struct code_place place);
 int walk_run(struct walk *walk);
 
 /* Appends the functions among which an IFUNC's resolver chooses: none, if they cannot be known. */
-int walk_ifunc_choices(struct walk *walk, struct code_place resolver, place_list *choices);
+int walk_ifunc_choices(struct code_place resolver, place_list *choices);

@@ -10,9 +10,9 @@
 #define X86_INS_UD1 X86_INS_UD2B
 #endif
 
-#define CAPSTONE_FUNCTIONS(each)                                                      \
-	each(cs_open) each(cs_option) each(cs_strerror) each(cs_malloc) each(cs_free) \
-		each(cs_close) each(cs_insn_group) each(cs_regs_access) each(cs_disasm_iter)
+#define CAPSTONE_FUNCTIONS(each)                                                            \
+	each(cs_open) each(cs_option) each(cs_strerror) each(cs_malloc) each(cs_insn_group) \
+		each(cs_regs_access) each(cs_disasm_iter)
 #define CAPSTONE_POINTER(name) typeof(name) *(name);
 
 /* Usable once capstone_load has succeeded. */

@@ -1,9 +1,12 @@
-#include "util/uprobe/x86/instruction.h"
+/* x86-64, with the help of Capstone. */
+#include "util/uprobe/instruction.h"
 
+#include <elf.h>
 #include <string.h>
 #include <sys/param.h>
 
 #include "util/base/error.h"
+#include "util/base/macros.h"
 #include "util/uprobe/x86/capstone.h"
 
 #define LENGTH_MAX 15
@@ -12,10 +15,9 @@
 #define VEX3 0xc4
 #define EVEX 0x62
 
-struct x86_decoder {
-	csh handle;
-	cs_insn *scratch;
-};
+/* Both last as long as the process, like the library. */
+static csh handle;
+static cs_insn *decoded;
 
 /* An instruction's bytes, padded with zeros so that reading ahead needs no checks. */
 struct encoding {
@@ -26,36 +28,19 @@ struct encoding {
 	bool rex;
 };
 
-int x86_decoder_create(struct x86_decoder **result)
+static int prepare(void)
 {
-	guarded(x86_decoder_destroy) struct x86_decoder *decoder = NULL;
-	int err = capstone_load();
+	int err = decoded ? 0 : capstone_load();
 
-	if (err)
+	if (err || decoded)
 		return err;
-	decoder = calloc(1, sizeof(*decoder));
-	if (!decoder)
-		return fail_nomem();
-	err = capstone.cs_open(CS_ARCH_X86, CS_MODE_64, &decoder->handle);
+	err = capstone.cs_open(CS_ARCH_X86, CS_MODE_64, &handle);
 	if (!err)
-		err = capstone.cs_option(decoder->handle, CS_OPT_DETAIL, CS_OPT_ON);
+		err = capstone.cs_option(handle, CS_OPT_DETAIL, CS_OPT_ON);
 	if (err)
 		return fail(EOPNOTSUPP, "cannot start Capstone: %s", capstone.cs_strerror(err));
-	decoder->scratch = capstone.cs_malloc(decoder->handle);
-	if (!decoder->scratch)
-		return fail_nomem();
-	*result = take_ptr(decoder);
-	return 0;
-}
-
-void x86_decoder_destroy(struct x86_decoder *decoder)
-{
-	if (!decoder)
-		return;
-	if (decoder->scratch)
-		capstone.cs_free(decoder->scratch, 1);
-	capstone.cs_close(&decoder->handle);
-	free(decoder);
+	decoded = capstone.cs_malloc(handle);
+	return decoded ? 0 : fail_nomem();
 }
 
 static bool is_one_of(uint8_t byte, const char *set)
@@ -120,10 +105,8 @@ static size_t unknown_length(const uint8_t *code)
 	return is_one_of(code[1], "\x01\x0d\x1c\x1e\xae\xc7") ? 2 + operand_length(code + 2) : 0;
 }
 
-static enum flow flow_of(const struct x86_decoder *decoder, bool direct)
+static enum flow flow_of(const cs_insn *insn, bool direct)
 {
-	const cs_insn *insn = decoder->scratch;
-
 	switch (insn->id) {
 	case X86_INS_RET:
 		return FLOW_RETURN;
@@ -143,25 +126,81 @@ static enum flow flow_of(const struct x86_decoder *decoder, bool direct)
 	case X86_INS_INT3:
 		return FLOW_TRAP;
 	default:
-		return direct && capstone.cs_insn_group(decoder->handle, insn, X86_GRP_JUMP)
-			       ? FLOW_BRANCH
-			       : FLOW_NEXT;
+		return direct && capstone.cs_insn_group(handle, insn, X86_GRP_JUMP) ? FLOW_BRANCH
+										    : FLOW_NEXT;
 	}
 }
 
-static bool writes_stack_pointer(const struct x86_decoder *decoder)
+/* Arithmetic on registers, which can neither fault nor take long. */
+static bool is_light(const cs_insn *insn)
 {
-	cs_regs read, written;
-	uint8_t reads, writes;
+	static const unsigned int light[] = {
+		X86_INS_MOV,  X86_INS_MOVZX, X86_INS_MOVSX, X86_INS_MOVSXD, X86_INS_CMP,
+		X86_INS_TEST, X86_INS_ADD,   X86_INS_SUB,   X86_INS_AND,    X86_INS_OR,
+		X86_INS_XOR,  X86_INS_NEG,   X86_INS_NOT,   X86_INS_SHL,    X86_INS_SHR,
+		X86_INS_SAR,  X86_INS_IMUL,  X86_INS_INC,   X86_INS_DEC,
+	};
+	const cs_x86 *x86 = &insn->detail->x86;
 
-	if (capstone.cs_regs_access(decoder->handle, decoder->scratch, read, &reads, written,
-				    &writes))
+	if (insn->id == X86_INS_LEA || insn->id == X86_INS_NOP || insn->id == X86_INS_ENDBR64)
 		return true;
-	for (uint8_t i = 0; i < writes; i++) {
-		if (written[i] == X86_REG_RSP || written[i] == X86_REG_ESP)
+	for (uint8_t i = 0; i < x86->op_count; i++) {
+		if (x86->operands[i].type == X86_OP_MEM)
+			return false;
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(light); i++) {
+		if (insn->id == light[i])
 			return true;
 	}
 	return false;
+}
+
+/* cmp 16(%r14), with %rsp or with %r12; and lea OFFSET(%rsp), %r12. */
+static bool checks_go_stack(const uint8_t *bytes)
+{
+	static const char *const steps[] = { "\x49\x3b\x66\x10", "\x4d\x3b\x66\x10",
+					     "\x4c\x8d\x64\x24", "\x4c\x8d\xa4\x24" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(steps); i++) {
+		if (memcmp(bytes, steps[i], strlen(steps[i])) == 0)
+			return true;
+	}
+	return false;
+}
+
+static enum entry_effect effect_of_writing(unsigned int name)
+{
+	switch (name) {
+	case X86_REG_RSP:
+	case X86_REG_ESP:
+		return SPARES_NOTHING;
+	case X86_REG_EFLAGS:
+		return SPARES_GO_ARGUMENTS;
+	case X86_REG_RAX:
+	case X86_REG_EAX:
+	case X86_REG_R10:
+	case X86_REG_R10D:
+	case X86_REG_R11:
+	case X86_REG_R11D:
+		return SPARES_C_ARGUMENTS;
+	default:
+		return SPARES_FRAME;
+	}
+}
+
+static enum entry_effect effect_of(const cs_insn *insn, const struct encoding *code)
+{
+	enum entry_effect effect = is_light(insn) ? SPARES_GO_ARGUMENTS : SPARES_FRAME;
+	cs_regs read, written;
+	uint8_t reads, writes;
+
+	if (checks_go_stack(code->bytes))
+		return SPARES_GO_ARGUMENTS;
+	if (capstone.cs_regs_access(handle, insn, read, &reads, written, &writes))
+		return SPARES_NOTHING;
+	for (uint8_t i = 0; i < writes; i++)
+		effect = MIN(effect, effect_of_writing(written[i]));
+	return effect;
 }
 
 /* Port I/O, far and interrupt transfers, segment moves, and what zeros or random bytes give. */
@@ -188,6 +227,19 @@ static bool is_probeable(const struct encoding *code, const struct instruction *
 	return instruction->flow == FLOW_NEXT || !code->size_prefix;
 }
 
+/* What every kernel emulates: direct calls and jumps but loop and jrcxz, a push, and a short nop.
+ */
+static bool is_emulated(const struct encoding *code, const struct instruction *instruction)
+{
+	uint8_t opcode = code->bytes[code->opcode];
+
+	if (instruction->target)
+		return opcode != 0xc7 && (opcode < 0xe0 || opcode > 0xe3);
+	if (opcode >= 0x50 && opcode <= 0x57)
+		return instruction->size == 1 || (instruction->size == 2 && *code->bytes == 0x41);
+	return opcode == 0x90 && instruction->size == 1;
+}
+
 static void read_operands(const cs_insn *insn, struct instruction *instruction)
 {
 	const cs_x86 *x86 = &insn->detail->x86;
@@ -207,39 +259,38 @@ static void read_operands(const cs_insn *insn, struct instruction *instruction)
 	}
 }
 
-static void describe(const struct x86_decoder *decoder, const struct encoding *code,
+static void describe(const cs_insn *insn, const struct encoding *code,
 		     struct instruction *instruction)
 {
-	const cs_x86 *x86 = &decoder->scratch->detail->x86;
+	const cs_x86 *x86 = &insn->detail->x86;
 
-	instruction->size = decoder->scratch->size;
-	instruction->flow = flow_of(decoder, x86->op_count && x86->operands[0].type == X86_OP_IMM);
-	instruction->moves_stack = writes_stack_pointer(decoder);
+	instruction->size = insn->size;
+	instruction->flow = flow_of(insn, x86->op_count && x86->operands[0].type == X86_OP_IMM);
+	instruction->effect = effect_of(insn, code);
 	instruction->odd = is_odd(code->bytes + code->opcode);
 	instruction->probeable = is_probeable(code, instruction);
-	read_operands(decoder->scratch, instruction);
+	read_operands(insn, instruction);
+	instruction->emulated = is_emulated(code, instruction);
 	/* The "notrack" prefix. */
 	instruction->indexes_table |= instruction->flow == FLOW_INDIRECT && code->refused_prefix;
 }
 
-bool x86_decode(struct x86_decoder *decoder, const uint8_t *code, size_t size, uint64_t address,
-		struct instruction *instruction)
+static bool decode(const struct code *code, struct instruction *instruction)
 {
+	size_t size = MIN(code->size, LENGTH_MAX), length;
+	const uint8_t *bytes = code->bytes, *opcode;
+	uint64_t address = code->address;
 	struct encoding encoding = {};
-	const uint8_t *opcode;
-	size_t length;
 
-	*instruction = (struct instruction){ .address = address };
-	size = MIN(size, LENGTH_MAX);
-	memcpy(encoding.bytes, code, size);
+	*instruction = (struct instruction){ .address = address, .effect = SPARES_FRAME };
+	memcpy(encoding.bytes, bytes, size);
 	read_prefixes(&encoding);
 	opcode = encoding.bytes + encoding.opcode;
 	/* Vector instructions get no probe: the kernel mistakes some of their opcodes for jumps. */
 	if (*opcode == VEX2 || *opcode == VEX3 || *opcode == EVEX) {
 		length = vector_length(opcode);
-	} else if (capstone.cs_disasm_iter(decoder->handle, &code, &size, &address,
-					   decoder->scratch)) {
-		describe(decoder, &encoding, instruction);
+	} else if (capstone.cs_disasm_iter(handle, &bytes, &size, &address, decoded)) {
+		describe(decoded, &encoding, instruction);
 		return true;
 	} else {
 		length = unknown_length(opcode);
@@ -247,3 +298,39 @@ bool x86_decode(struct x86_decoder *decoder, const uint8_t *code, size_t size, u
 	instruction->size = encoding.opcode + length;
 	return length && instruction->size <= size;
 }
+
+static bool read_branch(const struct code *code, struct instruction *instruction)
+{
+	const uint8_t opcode = code->bytes[0];
+	int32_t distance;
+
+	if (opcode == 0xe8 || opcode == 0xe9)
+		instruction->size = 5;
+	else if (opcode == ESCAPE && code->size > 1 && code->bytes[1] >> 4 == 8)
+		instruction->size = 6;
+	else if (opcode == 0xeb || opcode >> 4 == 7 || (opcode >= 0xe0 && opcode <= 0xe3))
+		instruction->size = 2;
+	else
+		return false;
+	if (instruction->size > code->size)
+		return false;
+	if (instruction->size == 2)
+		distance = (code->bytes[1] ^ 0x80) - 0x80;
+	else
+		memcpy(&distance, code->bytes + instruction->size - 4, sizeof(distance));
+	instruction->target = code->address + instruction->size + distance;
+	instruction->flow = opcode == 0xe9 || opcode == 0xeb ? FLOW_JUMP : FLOW_BRANCH;
+	if (opcode == 0xe8)
+		instruction->flow = FLOW_CALL;
+	return true;
+}
+
+const struct instruction_set x86_instructions = {
+	.name = "x86-64",
+	.machine = EM_X86_64,
+	.vdso_prefix = "__vdso_",
+	.alignment = 1,
+	.prepare = prepare,
+	.decode = decode,
+	.read_branch = read_branch,
+};

@@ -1,0 +1,36 @@
+"""Functions of Go programs, whose calls move between stacks and threads."""
+from harness import BUILD, case, equal
+from harness.latency import by_name, calls, latency, timed, timing
+
+STRIPPED, WITH_C = BUILD / "tests/go/stripped", BUILD / "tests/go/with_c"
+
+
+@case(machine="parallel", also=["arm64"])
+def test_goroutines_of_a_stripped_program():
+    expected = {
+        "main.descend": (4000, 0, 0), "main.spin": (8, 0, 0), "main.survive": (10, 0, 0),
+        "main.fail": (5, 5, 0), "main.leave": (0, 3, 0), "main.stay": (0, 0, 1),
+        "main.choose": (10, 0, 0), "main.(*counter).add": (10, 0, 0),
+        "main.coldStart[...]": (20, 0, 0), "main.handle": (100, 0, 0),
+        "net/http.HandlerFunc.ServeHTTP": (100, 0, 0)}
+    _, counts = timed(STRIPPED, expected, "sh", "-c", f"{STRIPPED} shapes; {STRIPPED} serve")
+    equal(counts, expected)
+
+
+@case(also=["6.1"])
+def test_go_calls_c_which_calls_go():
+    equal(timed(WITH_C, ["fromGo", "main.fromC", "main._Cfunc_fromGo"], WITH_C, "cgo"),
+          ("crossed\n", {"fromGo": (40, 0, 0), "main.fromC": (40, 0, 0),
+                         "main._Cfunc_fromGo": (40, 0, 0)}))
+
+
+def test_why_follows_a_goroutine_off_its_thread():
+    """Each call waits for 50 ms. While parks() does, another goroutine keeps its thread busy."""
+    measured = latency(None, "--why", *timing(f"{WITH_C}:main.parks", f"{WITH_C}:main.blocks"),
+                       WITH_C, "waits")
+    assert "cannot attribute" not in measured["stderr"], measured["stderr"]
+    for series in by_name(measured).values():
+        equal(calls(series), (3, 0, 0))
+        causes = series["why"]["all"]["causes"]
+        equal(sum(causes.values()), series["total_ns"])
+        assert causes["sleep"] >= 3 * 45 * 10**6, causes

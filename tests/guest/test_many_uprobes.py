@@ -1,0 +1,81 @@
+"""Many uprobes at once, and which processes they are planted in."""
+import json
+import os
+import shutil
+import signal
+from pathlib import Path
+
+from harness import (KERNEL, PTOOL, TIMEOUT, TRACEFS, Skip, case, equal, run, start, wait_for,
+                     workload)
+from harness.latency import Live, by_name, calls, checked, latency, release, waiting
+
+USER_CALLS = workload("user_calls")
+
+
+def has_breakpoints(pid):
+    """A uprobe gives the process a private copy of a page of code."""
+    in_code = False
+    for line in Path(f"/proc/{pid}/smaps").read_text().splitlines():
+        if line[0] in "0123456789abcdef":
+            in_code = " r-xp " in line
+        elif in_code and line.startswith("Anonymous:") and int(line.split()[1]):
+            return True
+    return False
+
+
+@case(also=["6.1"])
+def test_a_wide_glob_is_planted_only_in_the_target_and_goes_with_a_kill():
+    target, bystander = waiting(USER_CALLS, "library"), waiting(USER_CALLS, "library")
+    live = Live(None, "-p", target.pid, "-T", "libc:str*")
+    latecomer = waiting(USER_CALLS, "library")
+    equal([has_breakpoints(one.pid) for one in (target, bystander, latecomer)],
+          [True, KERNEL < (6, 12), KERNEL < (6, 12)])
+    live.process.send_signal(signal.SIGKILL)
+    wait_for(lambda: not (TRACEFS / "uprobe_events").read_text(), "the uprobes to go")
+    wait_for(lambda: not list(Path("/run/ptool").glob("ptool_*")), "the journal to go")
+    for one in target, bystander, latecomer:
+        release(one)
+
+
+def test_children_keep_their_uprobes_when_their_relatives_exit():
+    """A listed process exits, and those that it leaves take turns on one CPU and exit in turn."""
+    script = "echo ready; read line; for i in 1 2 3 4; do (sh -c '\"$0\"' $0 | cat) & done"
+    parent = waiting("taskset", "1", "sh", "-c", script, USER_CALLS)
+    other = waiting(USER_CALLS, "library")
+    live = Live(None, "-p", f"{parent.pid},{other.pid}", "-T", f"{USER_CALLS}:timed_shared")
+    release(parent)
+    equal(calls(live.finish()["series"][0]), (4 * 80, 0, 0))
+    release(other)
+
+
+def test_a_process_that_loses_its_uprobes_is_named():
+    shutil.copy(USER_CALLS, "app")
+    os.chown("app", 0, 1)
+    os.chmod("app", 0o2755)
+    measured = latency(None, "-T", "./app:timed_empty", "sh", "-c", "./app; true")
+    assert "set-group-ID" in measured["stderr"], measured
+
+
+@case(kernels=["6.12"])
+def test_every_command_of_redis():
+    if not shutil.which("redis-server"):
+        raise Skip("redis-server is not here; scripts/test fetches it")
+    server = start(PTOOL, "latency", "-o", "out.json", "-T", "redis-server:*Command",
+                   shutil.which("redis-server"), "--port", 0, "--unixsocket", "socket",
+                   "--save", "")
+    wait_for(lambda: os.path.exists("socket"), "the server")
+    run("redis-cli", "-s", "socket", input="set a 1\n" + "get a\n" * 7 + "shutdown\n")
+    server.communicate(timeout=TIMEOUT)
+    series = by_name(checked(json.loads(Path("out.json").read_text()), "uprobe"))
+    assert len(series) > 256, len(series)
+    equal([calls(series[f"redis-server:{name}Command"]) for name in ("set", "get", "shutdown")],
+          [(1, 0, 0), (7, 0, 0), (0, 0, 1)])
+
+
+@case(kernels=["6.1"])
+def test_without_tracefs_or_multi_links_uprobes_go_one_by_one():
+    said = run("unshare", "-m", "sh", "-c", 'mount -t tmpfs -o ro none /run; exec "$@"', "-",
+               PTOOL, "latency", "-v", "-o", "out.json", "-T", f"{USER_CALLS}:timed_shared",
+               USER_CALLS).stderr
+    assert "one by one" in said, said[-2000:]
+    equal(calls(json.loads(Path("out.json").read_text())["series"][0]), (80, 0, 0))
