@@ -9,6 +9,7 @@
 #include "util/bpf/lookup.h"
 #include "util/expr/plan.h"
 #include "util/ftrace/engine.h"
+#include "util/probe/inside.h"
 #include "util/probe/resolve.h"
 #include "util/sinks/sinks.h"
 #include "util/uprobe/resolve.h"
@@ -18,12 +19,14 @@ struct latency {
 	struct probe_set probes;
 	struct plan *plan; /* for those probes; or NULL */
 	struct output *output;
+	struct inside inside; /* under ftrace; the BPF engine has its own */
 	struct result merged; /* under --repeat */
 };
 
 static void latency_clear(struct latency *latency)
 {
 	result_clear(&latency->merged);
+	inside_clear(&latency->inside);
 	output_close(latency->output);
 	plan_destroy(latency->plan);
 	probe_set_clear(&latency->probes);
@@ -78,12 +81,22 @@ static int resolve_again(struct latency *latency)
 	return resolve(latency);
 }
 
+static int look_inside(void *context)
+{
+	struct latency *latency = context;
+
+	if (latency->options.use_bpf)
+		return 0;
+	return inside_find(&latency->inside, &latency->options.run.tasks, &latency->probes);
+}
+
 static int deliver(void *context, struct result *result, bool last)
 {
 	struct latency *latency = context;
 	const struct run *run = &latency->options.run;
 
-	if (skipped_add_all(&result->skipped, &latency->probes.skipped))
+	if (skipped_add_all(&result->skipped, &latency->probes.skipped) ||
+	    inside_describe(&latency->inside, result))
 		return -ENOMEM;
 	if (!latency->options.repeat)
 		return output_write_result(latency->output, result, last);
@@ -227,6 +240,7 @@ static int measure(struct latency *latency)
 		.path = options->output.path,
 		.intervals = options->measure.intervals,
 		.why = options->measure.why,
+		.slower = options->measure.slower_ns != 0,
 		.style = { .nanoseconds = options->nanoseconds,
 			   .hide_empty = options->hide_empty,
 			   .top = options->top,
@@ -237,11 +251,13 @@ static int measure(struct latency *latency)
 	/* Say this before names are resolved: their errors would suggest the wrong remedy. */
 	if (options->use_bpf && !latency_engine_is_built())
 		return latency_engine_check();
+	options->run.starting = look_inside;
 	options->run.deliver = deliver;
 	options->run.context = latency;
 	err = output_open(&output, &latency->output);
 	if (err)
 		return err;
+	options->measure.slower_sink = output_slower_sink(latency->output);
 	err = resolve_for_any_engine(latency);
 	if (err)
 		return err;

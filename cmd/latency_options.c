@@ -23,6 +23,7 @@ enum {
 	KEY_CGROUP,
 	KEY_WHY,
 	KEY_SLOWEST,
+	KEY_SLOWER,
 	KEY_REPEAT,
 	KEY_BUCKET_RANGE,
 	KEY_MIN_LATENCY,
@@ -53,6 +54,7 @@ static const struct argp_option option_table[] = {
 	{ "by", KEY_BY, "EXPR,...", 0, "a series per value, as in 'comm,path(file)'" },
 	{ "interval", 'i', "TIME", 0, "a result for each TIME, such as 1s" },
 	{ "slowest", KEY_SLOWEST, "N", 0, "the N slowest calls, with task and stack" },
+	{ "slower", KEY_SLOWER, "TIME", 0, "print each call that takes TIME or longer, at once" },
 	{ "show", KEY_SHOW, "EXPR,...", 0, "values to print with each slow call" },
 	{ "use-nsec", 'n', NULL, 0, "rows in nanoseconds" },
 	{ "bucket-range", KEY_BUCKET_RANGE, "WIDTH", 0,
@@ -152,6 +154,15 @@ static int parse_slowest(const char *text, uint32_t *count)
 	return err;
 }
 
+/* 0 would mean that the option was not given, and no call is shorter than a nanosecond. */
+static int parse_slower(const char *text, uint64_t *ns)
+{
+	int err = parse_duration(text, 0, ns);
+
+	*ns = *ns ?: 1;
+	return err;
+}
+
 static int parse_top(const char *text, uint64_t *count)
 {
 	*count = UINT32_MAX;
@@ -217,7 +228,7 @@ static int check_together(struct latency_options *options)
 {
 	const struct latency_config *measure = &options->measure;
 	bool per_task = measure->why || !expr_request_is_empty(&options->expressions) ||
-			measure->cgroup || measure->slowest;
+			measure->cgroup || measure->slowest || measure->slower_ns;
 	bool calls = options->kernel_functions.count || options->user_functions.count ||
 		     options->pairs.count;
 
@@ -230,7 +241,7 @@ static int check_together(struct latency_options *options)
 	if (options->programs.count && (calls || per_task || measure->attach != ATTACH_ANY))
 		return fail(
 			EINVAL,
-			"--prog does not go with -T, -e, --attach, --why, --if, --by, --cgroup or --slowest; leave them out");
+			"--prog does not go with -T, -e, --attach, --why, --if, --by, --cgroup, --slowest or --slower; leave them out");
 	if (options->expressions.uses[EXPR_SHOW] && !measure->slowest && !measure->slower_ns)
 		return fail(EINVAL,
 			    "--show adds values to the slow calls; add --slowest or --slower");
@@ -287,6 +298,9 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 		return option_check(parse_interval(arg, &options->run.interval_ns), "-i", arg);
 	case KEY_SLOWEST:
 		return option_check(parse_slowest(arg, &options->measure.slowest), "--slowest",
+				    arg);
+	case KEY_SLOWER:
+		return option_check(parse_slower(arg, &options->measure.slower_ns), "--slower",
 				    arg);
 	case 'n':
 		options->nanoseconds = true;

@@ -6,6 +6,10 @@
 #include "util/base/clock.h"
 #include "util/base/error.h"
 #include "util/base/number.h"
+#include "util/base/text.h"
+#include "util/sys/process_names.h"
+
+#define SPACES " \t\r\n"
 
 enum {
 	KEY_TID = 0x100,
@@ -27,38 +31,80 @@ static int refuse_ids(void)
 	return fail(EINVAL, "expected ids such as 1234 or 1234,1240");
 }
 
+static int add_new(pid_list *list, pid_t id)
+{
+	return listed(list, id) ? 0 : vec_push(list, id);
+}
+
+static int add_id(const char *word, bool processes, pid_list *list)
+{
+	pid_t process;
+	uint64_t id;
+
+	if (parse_number(word, 1, INT_MAX, &id))
+		return refuse_ids();
+	if (tasks_process_of(id, &process))
+		return fail(ESRCH, "there is no %s %s; expected the id of a running one",
+			    processes ? "process" : "thread", word);
+	if (processes && process != (pid_t)id)
+		return fail(EINVAL, "%s is a thread of process %d; use -p %d or --tid %s", word,
+			    process, process, word);
+	return add_new(list, id);
+}
+
+static int add_named(const char *name, pid_list *list)
+{
+	scoped(pid_list_clear) pid_list named = {};
+	int err = processes_named(name, &named);
+
+	if (!err && !named.count)
+		return fail(
+			ESRCH,
+			"no process is called '%s'; expected a name as ps -e shows it, or ids such as 1234,1240",
+			name);
+	for (size_t i = 0; !err && i < named.count; i++)
+		err = add_new(list, named.items[i]);
+	return err;
+}
+
+static bool is_numbers(const char *text)
+{
+	return !text[strspn(text, "0123456789+-" SPACES)];
+}
+
+/* What lies between two commas: a name, which may have spaces, or words as pidof prints them. */
+static int add_words(char *words, bool processes, pid_list *list)
+{
+	int err = processes && !is_numbers(words) ? add_named(words, list) : -ESRCH;
+	char *rest;
+
+	if (err != -ESRCH)
+		return err;
+	err = 0;
+	for (char *word = strtok_r(words, SPACES, &rest); !err && word;
+	     word = strtok_r(NULL, SPACES, &rest)) {
+		if (processes && !is_numbers(word))
+			err = add_named(word, list);
+		else
+			err = add_id(word, processes, list);
+	}
+	return err;
+}
+
 static int parse_ids(const char *text, bool processes, pid_list *list)
 {
 	autofree char *copy = strdup(text);
-	char *rest;
-	bool any = false;
 	int err = tasks_check_proc();
 
 	if (err)
 		return err;
 	if (!copy)
 		return fail_nomem();
-	/* Spaces and line ends too, as pidof and pgrep print them. */
-	for (char *word = strtok_r(copy, ", \t\r\n", &rest); word;
-	     word = strtok_r(NULL, ", \t\r\n", &rest)) {
-		uint64_t id;
-		pid_t process;
-
-		if (parse_number(word, 1, INT_MAX, &id))
-			return refuse_ids();
-		if (tasks_process_of(id, &process))
-			return fail(ESRCH, "there is no %s %s; expected the id of a running one",
-				    processes ? "process" : "thread", word);
-		if (processes && process != (pid_t)id)
-			return fail(EINVAL, "%s is a thread of process %d; use -p %d or --tid %s",
-				    word, process, process, word);
-		if (!listed(list, id) && vec_push(list, (pid_t)id))
-			return -ENOMEM;
-		any = true;
-	}
-	if (!any)
+	if (!text[strspn(text, "," SPACES)])
 		return refuse_ids();
-	return 0;
+	for (char *rest = copy; !err && rest;)
+		err = add_words(text_trim(strsep(&rest, ",")), processes, list);
+	return err;
 }
 
 static int parse_cpus(const char *list, struct tasks *tasks)
@@ -146,7 +192,7 @@ const struct argp target_argp = {
 	.options =
 		(const struct argp_option[]){
 			{ "pid", 'p', "PIDS", 0,
-			  "these processes, with their threads and later children" },
+			  "processes by id or name, with threads and later children" },
 			{ "tid", KEY_TID, "TIDS", 0, "just these threads" },
 			{ "inherit", KEY_INHERIT, NULL, 0, "follow child processes (the default)" },
 			{ "no-inherit", KEY_NO_INHERIT, NULL, 0, "leave child processes out" },

@@ -7,9 +7,8 @@
 #pragma once
 
 #include "bpf_skel/core/account.h"
-#include "bpf_skel/core/callers.h"
 #include "bpf_skel/core/skips.h"
-#include "bpf_skel/core/slowest.h"
+#include "bpf_skel/core/slow_calls.h"
 #include "bpf_skel/core/stack.h"
 #include "bpf_skel/core/tally.h"
 #include "util/model/pair_records.h"
@@ -208,20 +207,6 @@ shared_inline void call_miss_if_no_room(const struct hit *hit)
 		count_unopened(hit->site, READ_ONCE(generation), CELL_MISSED);
 }
 
-shared_inline void keep_if_slow(const struct hit *hit, const struct call *call, __u64 ns)
-{
-	struct slow_record *record = slow_record_open(hit->current, hit->generation, call, ns);
-
-	if (likely(!record))
-		return;
-	if (hit->in_user_code)
-		record_user_callers(call->user.return_address,
-				    PT_REGS_FP((struct pt_regs *)hit->ctx), record);
-	else
-		record_kernel_callers(hit->ctx, record);
-	slow_record_close(record, ns);
-}
-
 /* Completes and tallies a call's account. Returns its duration, or -1 if there is no room. */
 shared_inline __s64 finish_account(const struct hit *hit, struct call *call)
 {
@@ -284,10 +269,11 @@ shared_inline bool call_finish(const struct hit *hit, struct call *call, bool in
 	if (!hit->plain && settings.linear.rows)
 		tally_add(call, task, hit->generation,
 			  CELL_FIRST_ROW + linear_row_of(&settings.linear, ns), 1);
-	if (!hit->plain && settings.slow_records)
-		keep_if_slow(hit, call, ns);
-	if (!hit->plain)
-		call_release(call, hit->generation);
+	if (hit->plain)
+		return true;
+	keep_if_slow(&(struct ended_call){ hit->ctx, call, hit->is_keyed ? hit->owner : NULL, ns,
+					   hit->generation, hit->in_user_code });
+	call_release(call, hit->generation);
 	return true;
 }
 

@@ -1,7 +1,6 @@
 /* What the call tracker's programs and the code that loads them agree on. */
 #pragma once
 
-#include "util/model/file_place.h"
 #include "util/model/group_key.h"
 #include "util/model/shared.h"
 
@@ -57,8 +56,8 @@ struct tracker_settings {
 	__u32 sparse_bits; /* the sparse table has 2 to this power entries; 0 if there is none */
 	__u32 slow_records; /* for each site and CPU */
 	__u32 why;
+	__u32 sends_slower; /* the calls past slower_ns are printed */
 	__u32 preempts; /* the kernel can preempt its own code */
-	__u32 page_shift;
 	/* Event pairs */
 	__u32 pair_slots; /* that the pairs of one thread take in each task */
 	__u32 has_keys; /* some pairs are keyed */
@@ -145,27 +144,6 @@ struct sparse_tally {
 	char comm[COMM_SIZE];
 	struct call_sums sums __attribute__((aligned(64)));
 	__u64 cells[CHUNK_CELLS];
-};
-
-#define SLOWEST_MAX 100
-#define SLOW_STACK_MAX 32
-
-/* Records beyond --slowest, for the tasks that are preempted while they write one. */
-#define SLOW_SPARE_RECORDS 4
-
-struct slow_record {
-	__u64 duration_ns; /* 0 while unused */
-	__u64 time_ns;
-	struct group_id group;
-	char comm[COMM_SIZE];
-	__u32 pid;
-	__u32 tid;
-	__u32 cpu;
-	__u32 frames;
-	union {
-		__u64 kernel[SLOW_STACK_MAX];
-		struct file_place user[SLOW_STACK_MAX / 2];
-	};
 };
 
 #define REMOVED_CGROUPS_MAX 8192

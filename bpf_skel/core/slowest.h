@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "bpf_skel/core/slow_shared.h"
 #include "bpf_skel/core/task.h"
 
 #define RECORD_CLAIMED (~0ULL) /* as a duration, so that nobody else picks that record */
@@ -21,8 +22,8 @@ struct {
 struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY);
 	__uint(map_flags, BPF_F_MMAPABLE);
-	__type(key, __u32);
-	__type(value, struct slow_record);
+	__uint(key_size, sizeof(__u32));
+	__uint(value_size, sizeof(struct slow_record)); /* and the values, in each run */
 } slow_records SEC(".maps");
 
 struct fastest {
@@ -70,34 +71,15 @@ __noinline int claim_slow_record(__u32 list, __u64 ns, __u64 *floor_ns)
 	return -1;
 }
 
-/* If the call is among the slowest, its record, which lacks only the stack. Else NULL. */
-shared_inline struct slow_record *slow_record_open(struct task_struct *current, __u32 now,
-						   const struct call *call, __u64 ns)
+/* If the call is among the slowest, its record, which setting its duration releases. Else NULL. */
+shared_inline struct slow_record *slow_record_claim(__u32 now, __u32 site, __u64 ns)
 {
-	__u32 list =
-		(now * settings.cpus + bpf_get_smp_processor_id()) * settings.sites + call->site;
+	__u32 list = (now * settings.cpus + bpf_get_smp_processor_id()) * settings.sites + site;
 	__u64 *floor_ns = bpf_map_lookup_elem(&slow_floors, &list);
-	struct slow_record *record;
 	int index;
 
 	if (likely(!floor_ns || ns <= *floor_ns))
 		return NULL;
 	index = claim_slow_record(list, ns, floor_ns);
-	record = bpf_map_lookup_elem(&slow_records, &index);
-	if (!record)
-		return NULL;
-	record->time_ns = call->start_ns;
-	record->group = call->group;
-	record->cpu = call->cpu;
-	record->pid = pid_of(current);
-	record->tid = tid_of(current);
-	record->frames = 0;
-	bpf_get_current_comm(record->comm, COMM_SIZE);
-	return record;
-}
-
-shared_inline void slow_record_close(struct slow_record *record, __u64 ns)
-{
-	barrier();
-	record->duration_ns = ns;
+	return bpf_map_lookup_elem(&slow_records, &index);
 }

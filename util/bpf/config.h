@@ -29,6 +29,7 @@ struct latency_config {
 	const char *cgroup; /* only the tasks in this cgroup and below; or NULL */
 	uint32_t slowest;
 	uint64_t slower_ns; /* --slower; else 0 */
+	struct slow_call_sink *slower_sink; /* takes those calls; NULL if they are not printed */
 	bool why;
 	bool intervals; /* there will be snapshots before the last */
 	/* For BPF programs, which are added to probes as they are found. */

@@ -8,7 +8,10 @@
 #include "util/bpf/support.h"
 #include "util/state/switches.h"
 #include "util/state/tracefs.h"
+#include "util/sys/wake_set.h"
 #include "util/uprobe/resolve.h"
+
+#define BUSY_POLL_MS 10
 
 struct latency_engine {
 	struct engine engine;
@@ -88,6 +91,15 @@ static int watch_switches(struct latency_engine *self)
 	return tracefs_check_ftrace_enabled();
 }
 
+/* After a poll that had work, the next one waits a moment, so that a flood comes in batches. */
+static void choose_next_poll(struct latency_engine *self, bool had_work)
+{
+	if (!tracker_needs_polls(&self->tracker))
+		return;
+	self->engine.wake_fd = had_work ? -1 : self->tracker.wake_fd;
+	self->engine.poll_ms = had_work ? BUSY_POLL_MS : TRACKER_POLL_MS;
+}
+
 static int latency_prepare(struct engine *engine)
 {
 	struct latency_engine *self = self_of(engine);
@@ -105,14 +117,11 @@ static int latency_prepare(struct engine *engine)
 	err = watch_switches(self);
 	if (err)
 		return err;
-	if (tracker_needs_polls(&self->tracker))
-		engine->poll_ms = TRACKER_POLL_MS;
 	err = tracker_prepare_stacks(&self->tracker);
-	if (self->tracker.names) {
-		engine->wake_fd = stack_names_fd(self->tracker.names);
-		engine->poll_ms = TRACKER_POLL_MS;
-	}
-	return err;
+	if (err)
+		return err;
+	choose_next_poll(self, false);
+	return 0;
 }
 
 static void check_uprobes(struct engine *engine)
@@ -132,6 +141,9 @@ static int latency_start(struct engine *engine)
 	if (err)
 		return err;
 	check_uprobes(engine);
+	err = slow_calls_start(&self->tracker);
+	if (err)
+		return err;
 	return tracker_start(&self->tracker);
 }
 
@@ -143,12 +155,7 @@ static int latency_poll(struct engine *engine)
 
 	if (err)
 		return err;
-	err = tracker->names ? stack_names_poll(tracker->names) : 0;
-	if (err)
-		return err;
-	err = tracker->places ? why_places_poll(tracker->places) : 0;
-	if (err)
-		return err;
+	choose_next_poll(self, wake_set_is_ready(tracker->wake_fd));
 	check_uprobes(engine);
 	return tracker_needs_polls(tracker) ? tracker_poll(tracker) : 0;
 }

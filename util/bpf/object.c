@@ -7,15 +7,14 @@
 
 #include "bpf_skel/core/why_shared.h"
 #include "util/base/error.h"
-#include "util/base/number.h"
 #include "util/bpf/pair_plan.h"
 #include "util/bpf/btf_excerpt.h"
 #include "util/bpf/kernel_btf.h"
+#include "util/bpf/slow_calls.h"
 #include "util/bpf/support.h"
 #include "util/bpf/values.h"
 
 #define DENSE_BYTES_MAX (UINT64_C(32) << 20)
-#define SLOWEST_BYTES_MAX (UINT64_C(256) << 20)
 #define SPARSE_BITS_MIN 15
 #define SPARSE_ENTRIES_PER_CPU 512
 
@@ -131,7 +130,7 @@ static void choose_settings(struct object *object)
 	settings->slower_ns = config->slower_ns;
 	settings->why = config->why;
 	settings->preempts = object->kernel.preempts;
-	settings->page_shift = __builtin_ctzl(sysconf(_SC_PAGESIZE));
+	settings->sends_slower = config->slower_sink != NULL;
 	settings->counter_mask = config->counter_mask;
 	settings->on_cpu_only = config->on_cpu_only;
 	choose_scope(object);
@@ -139,7 +138,7 @@ static void choose_settings(struct object *object)
 	choose_tallies(object);
 	settings->plain = settings->sites == 1 && !settings->sparse_bits &&
 			  !settings->linear.rows && !settings->has_cpus && !settings->has_cgroup &&
-			  !settings->slow_records && !config->plan;
+			  !settings->slow_records && !settings->slower_ns && !config->plan;
 }
 
 /* A map that the run does not use has one entry. */
@@ -152,27 +151,19 @@ static int size_maps(const struct object *object)
 {
 	const struct tracker_settings *settings = &object->settings;
 	const struct latency_config *config = object->config;
-	uint32_t lists = object->slow_generations * settings->sites * settings->cpus;
 	struct tracker_bpf *skeleton = object->skeleton;
 	bool user = object_has_probe(object, PROBE_USER);
 
-	if ((uint64_t)lists * config->slowest * sizeof(struct slow_record) > SLOWEST_BYTES_MAX)
-		return fail(
-			E2BIG,
-			"--slowest %u would take more than %s of kernel memory; ask for fewer calls or functions",
-			config->slowest, format_size(SLOWEST_BYTES_MAX).text);
 	bpf_map__set_value_size(skeleton->maps.dense, dense_tally_size(object));
 	size_map(skeleton->maps.dense, true, GENERATIONS * settings->sites * object->dense_copies);
 	size_map(skeleton->maps.sparse, settings->sparse_bits,
 		 GENERATIONS << settings->sparse_bits);
-	size_map(skeleton->maps.slow_floors, config->slowest, lists);
-	size_map(skeleton->maps.slow_records, config->slowest, lists * settings->slow_records);
 	size_map(skeleton->maps.deep_calls, true, user ? DEEP_USER_CALLS : DEEP_KERNEL_CALLS);
 	size_map(skeleton->maps.place_ring, config->why, PLACE_RING_BYTES);
 	size_map(skeleton->maps.skip_counters, true, settings->sites);
 	size_map(skeleton->maps.counters, config->counter_mask, PROG_METRICS_MAX * settings->cpus);
 	pairs_size_maps(object);
-	return 0;
+	return slow_calls_configure(object);
 }
 
 static void choose_core_programs(const struct object *object)
@@ -191,9 +182,12 @@ static void choose_core_programs(const struct object *object)
 int map_array(const struct bpf_map *map, struct mapped_array *array)
 {
 	size_t item_size = bpf_map__value_size(map), count = bpf_map__max_entries(map);
-	void *items = mmap(NULL, item_size * count, PROT_READ | PROT_WRITE, MAP_SHARED,
-			   bpf_map__fd(map), 0);
+	void *items;
 
+	if (!bpf_map__autocreate(map))
+		return 0;
+	items = mmap(NULL, item_size * count, PROT_READ | PROT_WRITE, MAP_SHARED, bpf_map__fd(map),
+		     0);
 	if (items == MAP_FAILED)
 		return -errno;
 	*array = (struct mapped_array){ items, item_size, count };
@@ -212,6 +206,9 @@ static int map_results(struct object *object)
 
 	if (map_array(skeleton->maps.dense, &object->dense) ||
 	    map_array(skeleton->maps.sparse, &object->sparse) ||
+	    map_array(skeleton->maps.thinned_counts, &object->thinned_counts) ||
+	    map_array(skeleton->maps.open_calls, &object->open_calls) ||
+	    map_array(skeleton->maps.task_snapshot, &object->task_snapshot) ||
 	    map_array(skeleton->maps.slow_floors, &object->slow_floors) ||
 	    map_array(skeleton->maps.slow_records, &object->slow_records))
 		return support_fail(-errno, "map the tallies");
@@ -388,6 +385,9 @@ void object_clear(struct object *object)
 	unmap_array(&object->slow_floors);
 	unmap_array(&object->slow_records);
 	values_clear(object);
+	unmap_array(&object->thinned_counts);
+	unmap_array(&object->open_calls);
+	unmap_array(&object->task_snapshot);
 	deferred_clear(&object->deferred);
 	tracker_bpf__destroy(take_ptr(object->skeleton));
 	vec_free(&object->sites);

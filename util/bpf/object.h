@@ -1,7 +1,7 @@
 /* The call tracker's programs and maps, sized and loaded for one run. */
 #pragma once
 
-#include "bpf_skel/core/shared.h"
+#include "bpf_skel/core/slow_shared.h"
 #include "bpf_skel/core/values_shared.h"
 #include "bpf_skel/user/shared.h"
 #include "util/bpf/config.h"
@@ -59,6 +59,9 @@ struct object {
 	struct mapped_array sparse;
 	struct mapped_array slow_floors;
 	struct mapped_array slow_records;
+	struct mapped_array thinned_counts;
+	struct mapped_array open_calls;
+	struct mapped_array task_snapshot;
 };
 
 /* The run's variant of a program for kernel functions: fentry, fexit, kprobe and so on. */

@@ -293,7 +293,7 @@ int series_table_take(struct series_table *table, const int *skipped, bool last,
 			return -ENOMEM;
 		if (skipped && skipped[row->probe])
 			continue;
-		if (!series_calls_begun(&row->series) && comes_with_calls(table, row))
+		if (series_is_idle(&row->series) && comes_with_calls(table, row))
 			continue;
 		if (vec_push(&result->series, row->series))
 			return -ENOMEM;

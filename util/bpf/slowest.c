@@ -1,145 +1,181 @@
 #include "util/bpf/slowest.h"
 
-#include <string.h>
-#include <sys/param.h>
-
 #include "util/base/error.h"
-#include "util/base/text.h"
-#include "util/sys/tasks.h"
-#include "util/uprobe/mapped_files.h"
+#include "util/bpf/tracker.h"
 
-/* A function's call of its trampoline lies within so many bytes of its start. */
-#define PATCH_SITE_END 9
-
-static int by_probe_then_slowest(const void *left, const void *right)
+static void ranked_clear(struct ranked_call *ranked)
 {
-	const struct slow_candidate *a = left, *b = right;
-
-	return COMPARE(a->probe, b->probe) ?: COMPARE(b->record.duration_ns, a->record.duration_ns);
+	free(take_ptr(ranked->record));
+	slow_call_clear(&ranked->call);
 }
 
-static void keep_slowest(struct slowest *slowest, size_t limit)
+static void ranking_clear(ranking *calls)
 {
-	size_t kept = 0;
+	vec_for_each(ranked, calls)
+		ranked_clear(ranked);
+	vec_free(calls);
+}
 
-	vec_sort(&slowest->calls, by_probe_then_slowest);
-	vec_for_each(call, &slowest->calls) {
-		if (kept < limit || slowest->calls.items[kept - limit].probe != call->probe)
-			slowest->calls.items[kept++] = *call;
+static int slowest_first(const void *left, const void *right)
+{
+	const struct ranked_call *a = left, *b = right;
+
+	return COMPARE(b->call.duration_ns, a->call.duration_ns);
+}
+
+static struct ranked_call *find_call(const ranking *calls, const struct slow_record *record)
+{
+	vec_for_each(ranked, calls) {
+		if (ranked->record->site == record->site && ranked->call.tid == record->task.tid &&
+		    ranked->call.time_ns == record->time_ns)
+			return ranked;
 	}
-	slowest->calls.count = kept;
+	return NULL;
 }
 
-static int drain_list(struct slowest *slowest, const struct object *object, size_t list)
+static bool has_place_for(const ranking *calls, size_t limit, uint64_t duration_ns)
 {
-	uint32_t site = list % object->settings.sites, count = object->settings.slow_records;
-	struct slow_record *records = mapped_item(&object->slow_records, list * count);
+	return calls->count < limit || duration_ns > calls->items[limit - 1].call.duration_ns;
+}
+
+/* Takes the call over, and leaves it empty. One that was stuck gives way to itself once it ends. */
+static int rank(ranking *calls, size_t limit, struct ranked_call *ranked)
+{
+	struct ranked_call *same = find_call(calls, ranked->record);
+
+	if (same && !same->call.unfinished)
+		return 0;
+	if (same) {
+		ranked_clear(same);
+		*same = *ranked;
+	} else if (vec_push(calls, *ranked)) {
+		return -ENOMEM;
+	}
+	*ranked = (struct ranked_call){};
+	vec_sort(calls, slowest_first);
+	if (calls->count > limit)
+		ranked_clear(&calls->items[--calls->count]);
+	return 0;
+}
+
+static struct probe_rankings *rankings_of(struct slowest *slowest, size_t probe)
+{
+	while (slowest->probes.count <= probe) {
+		if (!vec_add(&slowest->probes))
+			return NULL;
+	}
+	return &slowest->probes.items[probe];
+}
+
+int slowest_offer(struct tracker *tracker, const struct recorded_call *recorded,
+		  uint32_t generation)
+{
+	const struct slow_record *record = recorded->record;
+	const struct object *object = &tracker->object;
+	struct probe_rankings *rankings =
+		rankings_of(&tracker->slow.slowest, object->sites.items[record->site].probe);
+	scoped(ranked_clear) struct ranked_call ranked = {};
+	size_t limit = object->config->slowest;
+	const struct ranked_call *same;
+	ranking *calls;
+	int err;
+
+	if (!rankings)
+		return -ENOMEM;
+	calls = generation < GENERATIONS ? &rankings->pending[generation] : &rankings->kept;
+	same = find_call(calls, record);
+	if (same ? !same->call.unfinished : !has_place_for(calls, limit, record->duration_ns))
+		return 0;
+	ranked.lacks_message = !recorded->message && !recorded->unfinished;
+	ranked.record = slow_record_copy(object, record);
+	if (!ranked.record)
+		return -ENOMEM;
+	err = slow_record_read(tracker, recorded, &ranked.call);
+	if (err)
+		return err;
+	return rank(calls, limit, &ranked);
+}
+
+static int drain_list(struct tracker *tracker, size_t list, uint32_t generation)
+{
+	const struct object *object = &tracker->object;
+	uint32_t count = object->settings.slow_records;
 	__u64 *floor_ns = mapped_item(&object->slow_floors, list);
 
 	for (uint32_t i = 0; i < count; i++) {
-		struct slow_candidate call;
+		struct slow_record *record = mapped_item(&object->slow_records, list * count + i);
+		int err;
 
-		if (!records[i].duration_ns)
+		if (!record->duration_ns)
 			continue;
-		call = (struct slow_candidate){ site, object->sites.items[site].probe, records[i] };
-		if (vec_push(&slowest->calls, call))
-			return -ENOMEM;
-		records[i].duration_ns = 0;
+		err = slowest_offer(tracker, &(struct recorded_call){ record }, generation);
+		if (err)
+			return err;
+		record->duration_ns = 0;
 	}
 	*floor_ns = 0;
 	return 0;
 }
 
-int slowest_drain(struct slowest *slowest, const struct object *object, uint32_t generation)
+int slowest_drain(struct tracker *tracker, uint32_t generation)
 {
+	const struct object *object = &tracker->object;
 	size_t lists = (size_t)object->settings.cpus * object->settings.sites;
 
 	if (!object->config->slowest)
 		return 0;
 	for (size_t i = 0; i < lists; i++) {
-		if (drain_list(slowest, object, generation * lists + i))
-			return -ENOMEM;
+		int err = drain_list(tracker, generation * lists + i, generation);
+
+		if (err)
+			return err;
 	}
-	keep_slowest(slowest, object->config->slowest);
+	vec_for_each(rankings, &tracker->slow.slowest.probes) {
+		vec_for_each(ranked, &rankings->pending[generation]) {
+			if (rank(&rankings->kept, object->config->slowest, ranked))
+				return -ENOMEM;
+		}
+		ranking_clear(&rankings->pending[generation]);
+	}
 	return 0;
 }
 
-static int add_frame(struct slow_call *call, char *name)
+static int move_to_series(struct series_table *table, size_t probe, struct ranked_call *ranked)
 {
-	if (name && vec_push(&call->stack, name) == 0)
-		return 0;
-	free(name);
-	return fail_nomem();
-}
-
-static int name_kernel_stack(struct stack_names *names, const struct site *site,
-			     const struct slow_record *record, struct slow_call *call)
-{
-	uint64_t start = site->kernel ? site->kernel->address : 0;
-	__u64 callers[SLOW_STACK_MAX];
-	size_t count = 0;
-
-	for (uint32_t i = 0; i < MIN(record->frames, SLOW_STACK_MAX); i++) {
-		if (record->kernel[i] - start > PATCH_SITE_END)
-			callers[count++] = record->kernel[i];
-	}
-	return stack_names_kernel(names, callers, count, record->time_ns + record->duration_ns,
-				  &call->stack);
-}
-
-static int name_user_stack(struct mapped_files *files, const struct probe *probe,
-			   const struct slow_record *record, struct slow_call *call)
-{
-	int err = mapped_files_add(files, probe->path);
-
-	if (err)
-		return err;
-	err = mapped_files_add_process(files, record->pid);
-	for (uint32_t i = 0; !err && i < MIN(record->frames, ARRAY_SIZE(record->user)); i++)
-		err = add_frame(call, mapped_files_name_caller(files, &record->user[i]));
-	return err;
-}
-
-static int add_call(struct series_table *table, struct stack_names *names,
-		    struct mapped_files *files, const struct slow_candidate *candidate)
-{
-	const struct slow_record *record = &candidate->record;
-	const struct site *site = &table->object->sites.items[candidate->site];
-	const struct probe *probe = site_probe(table->object, site);
-	struct series_row *row = series_table_find(table, candidate->probe, &record->group);
-	struct slow_call *call;
+	struct series_row *row = series_table_find_call(table, probe, &ranked->record->group,
+							slow_record_values(ranked->record));
 
 	/* The call found no room in the kernel's table of groups, and was counted as overflow. */
-	if (row && !row->series.count)
-		row = series_table_find(table, candidate->probe, NULL);
-	call = row ? vec_add(&row->series.slowest) : NULL;
-	if (!call)
+	if (row && !row->series.count && !ranked->call.unfinished)
+		row = series_table_find(table, probe, NULL);
+	if (!row || series_row_name(row, ranked->call.comm, 0) ||
+	    vec_push(&row->series.slowest, ranked->call))
 		return -ENOMEM;
-	*call = (struct slow_call){ record->duration_ns, record->time_ns, record->pid, record->tid,
-				    record->cpu };
-	memcpy(call->comm, record->comm, COMM_SIZE - 1);
-	if (probe->kind == PROBE_USER)
-		return name_user_stack(files, probe, record, call);
-	return name_kernel_stack(names, site, record, call);
+	ranked->call = (struct slow_call){};
+	return 0;
 }
 
-int slowest_take(struct slowest *slowest, struct stack_names *names, struct series_table *table)
+int slowest_take(struct slowest *slowest, struct series_table *table)
 {
-	scoped(mapped_files_clear) struct mapped_files files = { table->object->config->probes };
-	char **command = table->object->config->tasks->command;
-	autofree char *program = NULL;
-	int err = 0;
+	for (size_t probe = 0; probe < slowest->probes.count; probe++) {
+		ranking *calls = &slowest->probes.items[probe].kept;
 
-	/* The command may have exited, and taken the list of its files with it. */
-	if (!err && slowest->calls.count && command && program_find(command[0], &program) == 0)
-		err = mapped_files_add(&files, program);
-	for (size_t i = 0; !err && i < slowest->calls.count; i++)
-		err = add_call(table, names, &files, &slowest->calls.items[i]);
-	vec_free(&slowest->calls);
-	return err;
+		vec_for_each(ranked, calls) {
+			slowest->without_user_stack += ranked->lacks_message;
+			if (move_to_series(table, probe, ranked))
+				return -ENOMEM;
+		}
+		ranking_clear(calls);
+	}
+	return 0;
 }
 
 void slowest_clear(struct slowest *slowest)
 {
-	vec_free(&slowest->calls);
+	vec_for_each(rankings, &slowest->probes) {
+		for (size_t i = 0; i < GENERATIONS; i++)
+			ranking_clear(&rankings->pending[i]);
+		ranking_clear(&rankings->kept);
+	}
+	vec_free(&slowest->probes);
 }

@@ -1,23 +1,42 @@
-/* The slowest calls of each probe: gathered from every CPU's own, and given their stacks' names. */
+/*
+ * The slowest calls of each probe. The programs' lists say which they are. The messages bring the
+ * same calls sooner, with their user stacks, and are named while their processes are known.
+ */
 #pragma once
 
 #include "util/bpf/series_table.h"
-#include "util/bpf/stack_names.h"
+#include "util/bpf/slow_record.h"
 
-struct slow_candidate {
-	uint32_t site;
-	size_t probe;
-	struct slow_record record;
+struct ranked_call {
+	struct slow_record *record;
+	bool lacks_message;
+	struct slow_call call;
+};
+
+/* Slowest first. */
+typedef VEC(struct ranked_call) ranking;
+
+struct probe_rankings {
+	ranking pending[GENERATIONS]; /* a call of the next interval must not push one out */
+	ranking kept;
 };
 
 /* Zeroed is empty. */
 struct slowest {
-	VEC(struct slow_candidate) calls;
+	VEC(struct probe_rankings) probes;
+	uint64_t without_user_stack; /* of the calls that were taken so far */
 };
 
-/* As drain_tallies. */
-int slowest_drain(struct slowest *slowest, const struct object *object, uint32_t generation);
+/* In place of a generation, for a call that belongs to the interval that is being taken. */
+#define RANKING_OF_INTERVAL GENERATIONS
+
+/* Names and keeps the call, if it is among the slowest of its generation so far. */
+int slowest_offer(struct tracker *tracker, const struct recorded_call *recorded,
+		  uint32_t generation);
+
+/* As drain_tallies. The generation's messages have been offered. */
+int slowest_drain(struct tracker *tracker, uint32_t generation);
 
 /* Moves the calls to the series of their groups. */
-int slowest_take(struct slowest *slowest, struct stack_names *names, struct series_table *table);
+int slowest_take(struct slowest *slowest, struct series_table *table);
 void slowest_clear(struct slowest *slowest);

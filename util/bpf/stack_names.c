@@ -1,14 +1,15 @@
 #include "util/bpf/stack_names.h"
 
 #include <string.h>
-#include <sys/epoll.h>
 #include <sys/param.h>
 
 #include "util/base/error.h"
+#include "util/base/log.h"
 #include "util/base/text.h"
 #include "util/bpf/user_thread.h"
 #include "util/perf/live/processes.h"
 #include "util/symbols/kernel_names.h"
+#include "util/sys/wake_set.h"
 
 #define UNKNOWN_FRAME "[unknown]"
 
@@ -16,41 +17,38 @@ struct stack_names {
 	int epoll;
 	uint64_t polled_ns;
 	struct kernel_names *kernel; /* or NULL */
+	bool tried_kernel;
 	struct processes *processes;
 	struct live_files files;
 	struct user_stack stack; /* the one that is being unwound */
 };
 
-static int wake_for(const struct stack_names *names, int fd)
+static int follow_kernel(struct stack_names *names)
 {
-	struct epoll_event event = { .events = EPOLLIN };
+	int err;
 
-	if (fd >= 0 && epoll_ctl(names->epoll, EPOLL_CTL_ADD, fd, &event))
-		return fail(errno, "cannot wait for events: %m");
-	return 0;
+	names->tried_kernel = true;
+	err = kernel_names_create(&names->kernel);
+	if (err)
+		return err;
+	return wake_set_add(&names->epoll, kernel_names_fd(names->kernel));
 }
 
 static int follow(struct stack_names *names, const struct tasks *tasks, unsigned int needs)
 {
 	static const struct tasks everyone = { TASKS_ALL };
-	int err;
+	int err = needs & STACKS_KERNEL ? follow_kernel(names) : 0;
 
-	names->epoll = epoll_create1(EPOLL_CLOEXEC);
-	if (names->epoll < 0)
-		return fail(errno, "cannot wait for events: %m");
-	if (needs & STACKS_KERNEL) {
-		err = kernel_names_create(&names->kernel);
-		if (err)
-			return err;
-		err = wake_for(names, kernel_names_fd(names->kernel));
-		if (err)
-			return err;
-	}
-	err = processes_create(needs & STACKS_ANY_USER ? &everyone : tasks, &names->files,
-			       &names->processes);
 	if (err)
 		return err;
-	return wake_for(names, processes_fd(names->processes));
+	if (needs & STACKS_ANY_USER)
+		tasks = &everyone;
+	else if (!(needs & STACKS_USER))
+		tasks = NULL;
+	err = processes_create(tasks, &names->files, &names->processes);
+	if (err)
+		return err;
+	return wake_set_add(&names->epoll, processes_fd(names->processes));
 }
 
 int stack_names_create(const struct latency_config *config, unsigned int needs,
@@ -61,6 +59,7 @@ int stack_names_create(const struct latency_config *config, unsigned int needs,
 
 	if (!names)
 		return fail_nomem();
+	names->epoll = -1;
 	names->files.probes = config->probes;
 	err = follow(names, config->tasks, needs);
 	if (err)
@@ -118,6 +117,8 @@ int stack_names_kernel(struct stack_names *names, const __u64 *addresses, size_t
 {
 	int err = catch_up(names, time_ns);
 
+	if (count && !names->tried_kernel && follow_kernel(names))
+		log_note("%s; stacks lack their part in the kernel", error_message());
 	for (size_t i = 0; !err && names->kernel && i < count; i++) {
 		const struct symbol *symbol;
 

@@ -14,7 +14,8 @@ struct stack_names;
 enum stack_needs {
 	STACKS_USER = 1, /* of the watched tasks */
 	STACKS_ANY_USER = 2, /* of every task on the machine */
-	STACKS_KERNEL = 4,
+	STACKS_KERNEL = 4, /* without this, the kernel's symbols are read when a stack needs them */
+	STACKS_PRESENT = 8, /* of living threads, named at once */
 };
 
 /* Call it after the programs are attached, and before measuring. config must outlive the names. */

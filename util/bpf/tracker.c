@@ -9,6 +9,7 @@
 #include "util/bpf/pair_counts.h"
 #include "util/bpf/support.h"
 #include "util/expr/plan.h"
+#include "util/sys/wake_set.h"
 
 int tracker_load(struct tracker *tracker, const struct latency_config *config,
 		 program_chooser *choose_programs)
@@ -18,6 +19,7 @@ int tracker_load(struct tracker *tracker, const struct latency_config *config,
 	descriptors_raise_limit();
 	tracker->object.config = config;
 	tracker->generation = GENERATION_WAITING;
+	tracker->wake_fd = -1;
 	err = object_load(&tracker->object, choose_programs);
 	if (err)
 		return err;
@@ -41,7 +43,9 @@ void tracker_clear(struct tracker *tracker)
 {
 	tracker_detach(tracker);
 	skips_clear(&tracker->skips);
-	slowest_clear(&tracker->slowest);
+	if (tracker->object.config)
+		close_fd(&tracker->wake_fd);
+	slow_calls_clear(&tracker->slow);
 	why_places_destroy(take_ptr(tracker->places));
 	stack_names_destroy(take_ptr(tracker->names));
 	series_table_clear(&tracker->table);
@@ -69,16 +73,14 @@ int tracker_keep_link(struct tracker *tracker, struct bpf_link *link)
 /* Which stacks the run takes, as enum stack_needs. */
 static unsigned int stack_needs(const struct latency_config *config)
 {
-	unsigned int needs = config->why ? STACKS_KERNEL | STACKS_ANY_USER : 0;
+	unsigned int needs = slow_calls_stack_needs(config);
 
+	if (config->why)
+		needs |= STACKS_KERNEL | STACKS_ANY_USER;
 	if (config->plan && config->plan->names_user_symbols)
 		needs |= STACKS_USER;
 	vec_for_each(probe, &config->probes->probes)
 		needs |= probe->kind == PROBE_LOCKS ? STACKS_KERNEL : 0;
-	if (!config->slowest && !config->slower_ns)
-		return needs;
-	vec_for_each(probe, &config->probes->probes)
-		needs |= probe->kind == PROBE_USER ? STACKS_USER : STACKS_USER | STACKS_KERNEL;
 	return needs;
 }
 
@@ -86,17 +88,28 @@ static unsigned int stack_needs(const struct latency_config *config)
 int tracker_prepare_stacks(struct tracker *tracker)
 {
 	const struct latency_config *config = tracker->object.config;
-	unsigned int needs = stack_needs(config);
-	int err = needs ? stack_names_create(config, needs, &tracker->names) : 0;
+	int err;
 
-	tracker->object.values.stacks = tracker->names;
+	tracker->stack_needs = stack_needs(config);
+	if (!tracker->stack_needs)
+		return 0;
+	err = stack_names_create(config, tracker->stack_needs, &tracker->names);
 	if (err)
 		return err;
 	if (tracker->table.subjects)
 		subjects_use_stacks(tracker->table.subjects, tracker->names);
-	if (!config->why)
-		return 0;
-	return why_places_create(&tracker->table, tracker->names, &tracker->places);
+	tracker->object.values.stacks = tracker->names;
+	err = config->why ? why_places_create(&tracker->table, tracker->names, &tracker->places)
+			  : 0;
+	if (err)
+		return err;
+	err = wake_set_add(&tracker->wake_fd, stack_names_fd(tracker->names));
+	if (err)
+		return err;
+	err = slow_calls_open(tracker);
+	if (err)
+		return err;
+	return wake_set_add(&tracker->wake_fd, slow_calls_fd(&tracker->slow));
 }
 
 static void set_generation(struct tracker *tracker, uint32_t generation)
@@ -151,7 +164,7 @@ static int end_generation(struct tracker *tracker, uint32_t next)
 	err = skips_count(&tracker->skips, &tracker->table, &tracker->lost_events);
 	if (err)
 		return err;
-	return slowest_drain(&tracker->slowest, object, ended);
+	return slow_calls_drain(tracker, ended);
 }
 
 int tracker_collect(struct tracker *tracker)
@@ -161,17 +174,31 @@ int tracker_collect(struct tracker *tracker)
 
 int tracker_stop(struct tracker *tracker)
 {
+	int err = slow_calls_stop(tracker);
+
+	if (err)
+		return err;
 	return end_generation(tracker, GENERATION_STOPPED);
 }
 
 bool tracker_needs_polls(const struct tracker *tracker)
 {
-	return tracker->object.settings.sparse_bits;
+	return tracker->object.settings.sparse_bits || tracker->wake_fd >= 0;
 }
 
 int tracker_poll(struct tracker *tracker)
 {
-	if (tracker->generation >= GENERATIONS ||
+	int err = tracker->names ? stack_names_poll(tracker->names) : 0;
+
+	if (err || tracker->generation >= GENERATIONS)
+		return err;
+	err = tracker->places ? why_places_poll(tracker->places) : 0;
+	if (err)
+		return err;
+	err = slow_calls_poll(tracker);
+	if (err)
+		return err;
+	if (!tracker->object.settings.sparse_bits ||
 	    !drain_is_due(&tracker->object, tracker->generation))
 		return 0;
 	return tracker_collect(tracker);
@@ -179,7 +206,7 @@ int tracker_poll(struct tracker *tracker)
 
 int tracker_take(struct tracker *tracker, const int *skipped, bool last, struct result *result)
 {
-	int err = slowest_take(&tracker->slowest, tracker->names, &tracker->table);
+	int err = slow_calls_take(tracker, last);
 
 	if (err)
 		return err;
@@ -187,7 +214,6 @@ int tracker_take(struct tracker *tracker, const int *skipped, bool last, struct 
 		why_places_end_interval(tracker->places, last);
 	result->linear = tracker->object.config->linear;
 	result->why = tracker->object.config->why;
-	result->slowest_limit = tracker->object.config->slowest;
 	result->lost_events = tracker->lost_events;
 	tracker->all_lost_events += tracker->lost_events;
 	tracker->lost_events = 0;
@@ -198,5 +224,8 @@ int tracker_take(struct tracker *tracker, const int *skipped, bool last, struct 
 			tracker->all_lost_events);
 	if (pairs_count_ends(&tracker->table, last, &result->pairs))
 		return -ENOMEM;
-	return series_table_take(&tracker->table, skipped, last, result);
+	err = series_table_take(&tracker->table, skipped, last, result);
+	if (err)
+		return err;
+	return slow_calls_describe(tracker, last, result);
 }

@@ -6,10 +6,10 @@
 
 #include "util/bpf/keeper.h"
 #include "util/bpf/skips.h"
-#include "util/bpf/slowest.h"
+#include "util/bpf/slow_calls.h"
 #include "util/bpf/why_places.h"
 
-/* How often tracker_poll() wants to be called, if the tracker has a sparse table. */
+/* How often tracker_poll() wants to be called. */
 #define TRACKER_POLL_MS 100
 
 /* Zeroed is empty. */
@@ -17,8 +17,10 @@ struct tracker {
 	struct object object;
 	struct series_table table;
 	struct stack_names *names; /* NULL if the run takes no stacks */
+	unsigned int stack_needs;
 	struct why_places *places; /* under --why; else NULL */
-	struct slowest slowest;
+	int wake_fd; /* a wake set: readable when a poll has work */
+	struct slow_calls slow;
 	struct skips skips;
 	VEC(int) fds; /* the probes' programs and links, in the order in which they were made */
 	VEC(struct bpf_link *) links; /* those that libbpf made */
@@ -50,6 +52,8 @@ int tracker_keep_link(struct tracker *tracker, struct bpf_link *link);
 int tracker_prepare_stacks(struct tracker *tracker);
 
 int tracker_start(struct tracker *tracker);
+
+/* Whether it wants tracker_poll() every TRACKER_POLL_MS, and when its wake_fd is readable. */
 bool tracker_needs_polls(const struct tracker *tracker);
 int tracker_poll(struct tracker *tracker);
 

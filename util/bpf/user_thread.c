@@ -91,3 +91,19 @@ void user_thread_read(struct user_stack *stack, struct unwind_thread *thread)
 	thread->stack = stack->bytes + below_sp;
 	thread->stack_size = stack->size - below_sp;
 }
+
+bool user_thread_may_return(const struct user_stack *stack, uint64_t place, uint64_t address)
+{
+	struct unwind_thread thread = {};
+	uint64_t at = place - stack->start, word;
+
+	if (!stack->size)
+		return true;
+	read_registers(stack, &thread);
+	if (place < thread.registers[STACK_POINTER])
+		return false;
+	if (at > stack->size - sizeof(word))
+		return true;
+	memcpy(&word, stack->bytes + at, sizeof(word));
+	return word == address || (stack->replaced_count && word == stack->trampoline);
+}

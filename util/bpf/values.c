@@ -74,6 +74,9 @@ int values_choose_settings(struct object *object)
 		.filters = plan->request->uses[EXPR_IF] != NULL,
 		.task_ids = plan->task_ids,
 	};
+	/* A call that is stuck or printed at once needs its group before the tallies have it. */
+	if (object->config->slowest || object->config->slower_sink)
+		settings->kept_size = MAX(plan->kept_size, plan->group_size);
 	if (getrandom(&settings->seed, sizeof(settings->seed), GRND_INSECURE) < 0)
 		settings->seed = clock_now_ns();
 	while ((uint64_t)block_size(settings) << settings->block_bits > BLOCKS_BYTES_MAX)

@@ -265,60 +265,23 @@ const struct field_type field_linear_rows = {
 
 static void clear_slow_calls(void *member)
 {
-	slow_call_list *calls = member;
-
-	vec_for_each(call, calls)
-		slow_call_clear(call);
-	vec_free(calls);
-}
-
-static int slowest_first(const void *left, const void *right)
-{
-	const struct slow_call *a = left, *b = right;
-
-	return COMPARE(b->duration_ns, a->duration_ns);
+	slow_call_list_clear(member);
 }
 
 static int merge_slow_calls(const struct field_merge *merge)
 {
-	const slow_call_list *from = merge->from;
-	slow_call_list *into = merge->into;
-
-	vec_for_each(call, from) {
-		struct slow_call *copy = vec_add(into);
-
-		if (!copy || slow_call_copy(copy, call))
-			return -ENOMEM;
-	}
-	vec_sort(into, slowest_first);
-	return 0;
+	return slow_call_list_merge(merge->into, merge->from);
 }
 
 static void write_slow_calls(json_t **object, const struct field_value *value)
 {
-	const slow_call_list *calls = value->member;
-	json_t *list;
-
-	if (!value->result->slowest_limit)
-		return;
-	list = json_array();
-	vec_for_each(call, calls)
-		json_push(&list, slow_call_to_json(call));
-	json_put(object, value->key, list);
-}
-
-static int parse_slow_call(const json_t *item, void *calls)
-{
-	struct slow_call *call = vec_add((slow_call_list *)calls);
-
-	if (!call)
-		return -ENOMEM;
-	return slow_call_from_json(item, call);
+	if (value->result->slowest_limit)
+		json_put(object, value->key, slow_call_list_to_json(value->member));
 }
 
 static void read_slow_calls(struct json_reader *reader, const char *key, void *member)
 {
-	json_get_each(reader, key, parse_slow_call, member);
+	slow_call_list_from_json(reader, key, member);
 }
 
 const struct field_type field_slow_calls = {

@@ -155,10 +155,12 @@ int result_merge(struct result *into, const struct result *from)
 		keep_common_options(into, from);
 	into->elapsed_ns += from->elapsed_ns;
 	into->lost_events += from->lost_events;
+	into->thinned += from->thinned;
 	if (!*into->cut_short.text)
 		into->cut_short = from->cut_short;
 	if (calltree_merge(&into->stacks, &from->stacks) ||
-	    pair_ends_merge(&into->pairs, &from->pairs))
+	    pair_ends_merge(&into->pairs, &from->pairs) ||
+	    slow_call_list_merge(&into->already_inside, &from->already_inside))
 		return -ENOMEM;
 	return merge_all_series(into, from);
 }

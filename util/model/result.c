@@ -74,6 +74,7 @@ void result_clear(struct result *result)
 	calltree_clear(&result->stacks);
 	skipped_clear(&result->skipped);
 	pair_ends_clear(&result->pairs);
+	slow_call_list_clear(&result->already_inside);
 	vec_for_each(run, &result->runs)
 		result_clear(run);
 	vec_free(&result->runs);

@@ -51,11 +51,13 @@ struct result {
 	struct linear_scale linear;
 	uint32_t slowest_limit; /* --slowest: how many calls a function keeps, over all groups */
 	uint64_t slower_ns; /* --slower; else 0 */
+	uint64_t thinned; /* calls past --slower that were counted, but not printed */
 	bool why; /* --why: each series has the causes of its time */
 	VEC(struct series) series;
 	struct calltree stacks; /* profile, for a flame graph: self time by task name and stack */
 	skipped_list skipped;
 	pair_ends_list pairs; /* -e */
+	slow_call_list already_inside; /* calls that began before the run */
 	VEC(struct result) runs; /* --repeat */
 };
 

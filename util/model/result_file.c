@@ -162,6 +162,8 @@ static int read_value(struct result_reader *reader)
 		return fail(EBADMSG, "it is cut short");
 	if (!json)
 		return fail(EBADMSG, "%s", error.text);
+	if (json_object_get(json, SLOW_CALL_KEY))
+		return 0;
 	err = json_parse_result(json, &value);
 	if (err)
 		return err;
@@ -194,6 +196,8 @@ static int read_each_value(struct result_reader *reader)
 	}
 	if (byte != EOF)
 		return fail(EBADMSG, "text follows the result");
+	if (!reader->result->runs.count)
+		return fail(EBADMSG, "it has slow calls, but ends before the result");
 	return merge_batch(reader);
 }
 

@@ -46,6 +46,8 @@ json_t *json_description(const struct result *result)
 		json_put(&object, "tracer_cost_ns", json_count(result->tracer_cost_ns));
 	if (result->slower_ns)
 		json_put(&object, "slower_ns", json_count(result->slower_ns));
+	if (result->slower_ns)
+		json_put(&object, "thinned", json_count(result->thinned));
 	if (result->why)
 		json_put(&object, "why", json_true());
 	if (linear->rows)
@@ -57,6 +59,9 @@ json_t *json_description(const struct result *result)
 		json_put(&object, "skipped", make_skipped(result));
 	if (result->pairs.count)
 		json_put(&object, "pairs", pair_ends_to_json(&result->pairs));
+	if (result->already_inside.count)
+		json_put(&object, "already_inside",
+			 slow_call_list_to_json(&result->already_inside));
 	return object;
 }
 
@@ -226,6 +231,8 @@ int json_parse_result(const json_t *value, struct result *result)
 	read_optional_count(&reader, "time_ns", &result->time_ns);
 	read_optional_count(&reader, "tracer_cost_ns", &result->tracer_cost_ns);
 	read_optional_count(&reader, "slower_ns", &result->slower_ns);
+	read_optional_count(&reader, "thinned", &result->thinned);
+	slow_call_list_from_json(&reader, "already_inside", &result->already_inside);
 	result->why = json_is_true(json_object_get(value, "why"));
 	if (!json_has(&reader, "series"))
 		json_refuse(&reader, "series", "an array");

@@ -56,6 +56,12 @@ static inline bool series_is_filtered_group(const struct series *series)
 	       series->filtered == series_calls_begun(series);
 }
 
+/* Within a run's intervals, a call that is stuck is among the slowest before it is counted. */
+static inline bool series_is_idle(const struct series *series)
+{
+	return !series_calls_begun(series) && !series->slowest.count;
+}
+
 /* Counts one timed call. linear is the result's scale, or NULL. */
 int series_add_call(struct series *series, const struct linear_scale *linear, uint64_t ns);
 

@@ -5,6 +5,7 @@
 #include "util/base/error.h"
 #include "util/base/log.h"
 #include "util/base/text.h"
+#include "util/render/slow_lines.h"
 #include "util/stats/heatmap.h"
 #include "util/stats/stats.h"
 
@@ -12,16 +13,24 @@ struct output {
 	struct output_config config;
 	const struct renderer *renderer;
 	struct outfile *file;
+	struct slow_lines slow_lines;
 	/* Over the intervals so far. */
 	struct result totals;
 	struct heatmaps heat;
 	struct function_counts counts;
 };
 
+static bool prints_slower(const struct output_config *config)
+{
+	return config->slower && slow_lines_can_write(config->format);
+}
+
 static enum outfile_mode file_mode(const struct output *output)
 {
 	if (output->renderer->create_sink)
 		return output->renderer->readable_in_part ? OUTFILE_LIVE : OUTFILE_STREAM;
+	if (prints_slower(&output->config))
+		return OUTFILE_GROWING;
 	if (output->config.intervals && output->renderer->intervals == INTERVALS_APPENDED)
 		return OUTFILE_GROWING;
 	return OUTFILE_WHOLE;
@@ -39,6 +48,11 @@ int output_open(const struct output_config *config, struct output **opened)
 	if (output->renderer->needs_why && !config->why)
 		return fail(EINVAL, "%s output holds the stacks of the slowest calls; add --why",
 			    format_names(FORMAT_BIT(config->format)).text);
+	if (config->slower && !prints_slower(config) && !config->why)
+		return fail(
+			EINVAL,
+			"%s output has no place for the calls of --slower; use text or json, or --slowest",
+			format_names(FORMAT_BIT(config->format)).text);
 	err = outfile_open(config->path, file_mode(output), &output->file);
 	if (err)
 		return err;
@@ -47,6 +61,7 @@ int output_open(const struct output_config *config, struct output **opened)
 			    format_names(FORMAT_BIT(config->format)).text);
 	output->config.style.colour = outfile_wants_colour(output->file);
 	output->config.style.terminal = outfile_is_terminal(output->file);
+	slow_lines_init(&output->slow_lines, output->file, config->format);
 	*opened = take_ptr(output);
 	return 0;
 }
@@ -152,6 +167,7 @@ int output_write_result(struct output *output, const struct result *result, bool
 		return err;
 	if (output->renderer->intervals == INTERVALS_MAPPED && !last)
 		return 0;
+	slow_lines_interrupt(&output->slow_lines);
 	err = render(output, document);
 	if (err)
 		return err;
@@ -162,6 +178,11 @@ int output_write_result(struct output *output, const struct result *result, bool
 		say_cut_short(output, &result->cut_short);
 	}
 	return outfile_commit(output->file);
+}
+
+struct slow_call_sink *output_slower_sink(struct output *output)
+{
+	return prints_slower(&output->config) ? &output->slow_lines.sink : NULL;
 }
 
 int output_create_sink(struct output *output, const struct trace_style *style, struct sink **sink)
@@ -185,6 +206,7 @@ void output_close(struct output *output)
 	if (!output)
 		return;
 	outfile_close(output->file);
+	slow_lines_clear(&output->slow_lines);
 	result_clear(&output->totals);
 	heatmaps_clear(&output->heat);
 	function_counts_clear(&output->counts);

@@ -9,6 +9,7 @@ struct output_config {
 	enum format format; /* one of renderer_formats(kind) */
 	const char *path; /* NULL for stdout; outlives the output */
 	bool intervals; /* there will be a result for each */
+	bool slower; /* slow calls come before the results, as they happen */
 	bool why; /* the results will have causes and places */
 	struct text_style style; /* but for colour and terminal, which depend on the file */
 };
@@ -23,6 +24,9 @@ int output_write(struct output *output, struct document document);
 
 /* The same for the result of a run; or of an interval, as the renderer's interval_mode says. */
 int output_write_result(struct output *output, const struct result *result, bool last);
+
+/* Where the calls of --slower go; NULL if the format has no place for them. */
+struct slow_call_sink *output_slower_sink(struct output *output);
 
 /* The sink of a format that streams. The output must outlive it. */
 int output_create_sink(struct output *output, const struct trace_style *style, struct sink **sink);

@@ -131,6 +131,8 @@ static int begin(struct loop *loop)
 	} else if (loop->signal.number || loop->over) {
 		loop->unmeasured = "the run ended before the delay of -D was over";
 	}
+	if (!err && loop->run->starting)
+		err = loop->run->starting(loop->run->context);
 	if (!err)
 		err = loop->engine->ops->start(loop->engine);
 	loop->snapshot_ns = loop->started_ns = clock_now_ns();
@@ -201,6 +203,7 @@ static int prepare(struct loop *loop)
 		}
 		run->tasks.command_pid = loop->workload.pid;
 		run->tasks.command_held = true;
+		run->tasks.command_is_early = run->delay_ns != 0;
 	}
 	err = watch_open(&loop->watch, &run->tasks);
 	if (err)

@@ -14,6 +14,8 @@ struct run {
 	uint64_t delay_ns;
 	uint64_t duration_ns; /* or 0 */
 	uint64_t interval_ns; /* or 0 */
+	/* Optional. Runs just before the engine starts. */
+	int (*starting)(void *context);
 	/* Optional. Gets each interval's result, or the run's. It may move the contents out. */
 	int (*deliver)(void *context, struct result *result, bool last);
 	void *context;

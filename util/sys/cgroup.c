@@ -117,7 +117,7 @@ static int add_listed(const char *folder, const char *list, pid_list *pids)
 	return err;
 }
 
-int cgroup_processes(const char *path, pid_list *pids)
+static int list_below(const char *path, const char *list, pid_list *pids)
 {
 	autoclose int top = cgroup_open(path);
 	autofree char *start = top < 0 ? NULL : path_of_fd(top);
@@ -135,7 +135,7 @@ int cgroup_processes(const char *path, pid_list *pids)
 		int err = 0;
 
 		if (entry->fts_info == FTS_D)
-			err = add_listed(entry->fts_path, "cgroup.procs", pids);
+			err = add_listed(entry->fts_path, list, pids);
 		/* A threaded cgroup lists only threads. Any other failure means that it is gone. */
 		if (err == -EOPNOTSUPP)
 			err = add_listed(entry->fts_path, "cgroup.threads", pids);
@@ -143,6 +143,16 @@ int cgroup_processes(const char *path, pid_list *pids)
 			return err;
 	}
 	return 0;
+}
+
+int cgroup_processes(const char *path, pid_list *pids)
+{
+	return list_below(path, "cgroup.procs", pids);
+}
+
+int cgroup_threads(const char *path, pid_list *tids)
+{
+	return list_below(path, "cgroup.threads", tids);
 }
 
 char *cgroup_path_of(int root, uint64_t id)

@@ -9,6 +9,7 @@
 #include "util/base/file.h"
 #include "util/base/scope.h"
 #include "util/base/text.h"
+#include "util/sys/thread.h"
 
 /* The kernel gives its first pid namespace this fixed inode number. */
 #define INITIAL_PID_NAMESPACE 0xeffffffcU
@@ -199,26 +200,17 @@ bool tasks_thread_lives(pid_t tid)
 	return state && *state != 'Z' && *state != 'X';
 }
 
-/* The file's text, or NULL. Under /proc/TID, stat would add up the whole process. */
-static char *read_thread_file(pid_t tid, const char *name)
-{
-	char path[PROC_PATH_SIZE], *text;
-
-	snprintf(path, sizeof(path), "/proc/%d/task/%d/%s", tid, tid, name);
-	return file_read(path, &text, NULL) ? NULL : text;
-}
-
 /* Its schedstat file has the time run, the time waited, and the number of turns on a CPU. */
 static bool has_had_a_turn(pid_t tid)
 {
-	autofree char *stats = read_thread_file(tid, "schedstat");
+	autofree char *stats = thread_read_file(tid, "schedstat");
 
 	return stats && !text_ends_with(stats, " 0\n");
 }
 
 struct thread_progress tasks_thread_progress(pid_t tid)
 {
-	autofree char *stat = read_thread_file(tid, "stat");
+	autofree char *stat = thread_read_file(tid, "stat");
 	char *fields = stat ? strrchr(stat, ')') : NULL;
 	struct thread_progress progress = {};
 	char state;

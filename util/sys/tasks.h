@@ -29,6 +29,7 @@ struct tasks {
 	char **command; /* or NULL. Outside TASKS_COMMAND it only sets how long the run lasts */
 	pid_t command_pid; /* set by the run loop before an engine's prepare */
 	bool command_held; /* it waits just before its execve. -D releases it before the start */
+	bool command_is_early; /* under -D */
 	pid_list pids; /* with their threads and children, later ones too */
 	pid_list tids; /* just these threads */
 	const char *cgroup; /* of those, only the tasks in this cgroup and below; or NULL */
@@ -83,6 +84,7 @@ int cgroup_open(const char *path);
 
 /* Appends an id for each process that is in that cgroup or below it now. */
 int cgroup_processes(const char *path, pid_list *pids);
+int cgroup_threads(const char *path, pid_list *tids);
 
 /* Opens the root of the unified hierarchy. */
 int cgroup_open_root(void);

@@ -1,7 +1,6 @@
 #include "util/perf/live/changes.h"
 
 #include <string.h>
-#include <sys/epoll.h>
 #include <sys/syscall.h>
 #include <time.h>
 
@@ -9,6 +8,7 @@
 #include "util/base/error.h"
 #include "util/perf/sampling/ring.h"
 #include "util/sys/hotplug.h"
+#include "util/sys/wake_set.h"
 
 #define RING_BYTES (128 << 10)
 
@@ -33,13 +33,6 @@ static void close_ring(struct ring *ring)
 		return;
 	ring_unmap(ring);
 	close_fd(&ring->fd);
-}
-
-static int wake_for(const struct changes *changes, int fd)
-{
-	struct epoll_event event = { .events = EPOLLIN };
-
-	return epoll_ctl(changes->epoll, EPOLL_CTL_ADD, fd, &event);
 }
 
 /* Build ids are not asked for: some kernels then garble the records of other tools. */
@@ -70,7 +63,7 @@ static int open_ring(struct changes *changes, int cpu)
 		if (!vec_add(&changes->rings))
 			return -ENOMEM;
 	}
-	if (fd < 0 || wake_for(changes, fd) || ring_map(&ring, RING_BYTES, 0))
+	if (fd < 0 || wake_set_add(&changes->epoll, fd) || ring_map(&ring, RING_BYTES, 0))
 		return fail(errno, "cannot follow what processes map: %m");
 	close_ring(&changes->rings.items[cpu]);
 	changes->rings.items[cpu] = ring;
@@ -83,11 +76,9 @@ static int open_rings(struct changes *changes)
 	struct cpuset online;
 	int err;
 
-	changes->epoll = epoll_create1(EPOLL_CLOEXEC);
-	if (changes->epoll < 0)
-		return fail(errno, "cannot follow what processes map: %m");
+	changes->epoll = -1;
 	if (hotplug_open(&changes->hotplug) == 0)
-		wake_for(changes, hotplug_fd(changes->hotplug));
+		wake_set_add(&changes->epoll, hotplug_fd(changes->hotplug));
 	err = cpuset_online(&online);
 	if (err)
 		return err;

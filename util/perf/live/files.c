@@ -10,6 +10,7 @@
 #include "util/base/error.h"
 #include "util/base/text.h"
 #include "util/symbols/elf_inlines.h"
+#include "util/symbols/frame_name.h"
 #include "util/sys/tasks.h"
 
 /* In the kernel's own encoding of a device. */
@@ -214,8 +215,8 @@ static int add_offset(const struct binary *binary, uint64_t offset, frame_list *
 
 static int add_function(const char *symbol, const char *remark, frame_list *frames)
 {
-	autofree char *readable = demangle(symbol, false);
-	autofree char *name = text_format("%s%s", readable ?: symbol, remark);
+	autofree char *readable = frame_name(symbol);
+	autofree char *name = readable ? text_format("%s%s", readable, remark) : NULL;
 
 	return name ? frames_add(frames, name) : fail_nomem();
 }

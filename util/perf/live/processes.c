@@ -156,7 +156,7 @@ static int begin_era(struct processes *processes, uint64_t now_ns)
 	processes->previous = processes->current;
 	processes->current = era;
 	processes->lacks_changes = false;
-	err = sideband_list_processes(processes->tasks, &pids);
+	err = processes->tasks ? sideband_list_processes(processes->tasks, &pids) : 0;
 	for (size_t i = 0; !err && i < pids.count; i++)
 		err = read_process(processes, pids.items[i]);
 	era->first_size = era_size(era);
@@ -172,7 +172,7 @@ int processes_create(const struct tasks *tasks, struct live_files *files, struct
 		return fail_nomem();
 	processes->tasks = tasks;
 	processes->files = files;
-	if (changes_open(&processes->changes))
+	if (tasks && changes_open(&processes->changes))
 		log_note("%s; the user stacks of processes that exit may lack names",
 			 error_message());
 	err = begin_era(processes, clock_now_ns());

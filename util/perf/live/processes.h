@@ -15,7 +15,8 @@ struct processes;
 
 /*
  * Of the processes that are running already, those of tasks are read now, and others when they are
- * first asked about. tasks and files must outlive the result.
+ * first asked about. tasks and files must outlive the result. Without tasks nothing is followed,
+ * and only living processes are known.
  */
 int processes_create(const struct tasks *tasks, struct live_files *files,
 		     struct processes **processes);

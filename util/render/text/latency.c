@@ -51,7 +51,7 @@ static int rank(const struct result *result, struct ranking *ranking)
 	vec_for_each(series, &result->series) {
 		struct entry *entry;
 
-		if (!series_calls_begun(series))
+		if (series_is_idle(series))
 			continue;
 		entry = vec_add(&ranking->entries);
 		if (!entry)
@@ -164,23 +164,18 @@ static void write_statistics(FILE *out, const struct result *result, const struc
 	write_number(out, "lost events", result->lost_events);
 }
 
-static void write_slowest(FILE *out, const struct series *series)
+static int write_slowest(FILE *out, const struct series *series)
 {
-	if (!series->slowest.count)
-		return;
-	fprintf(out, "\n# slowest calls\n# %10s %17s %4s %8s %8s  %s\n", "DURATION", "BEGAN", "CPU",
-		"PID", "TID", "TASK");
-	vec_for_each(call, &series->slowest) {
-		fprintf(out, "  %10s %10" PRIu64 ".%06" PRIu64 " %4u %8u %8u  ",
-			format_duration(call->duration_ns).text, call->time_ns / NS_PER_SEC,
-			call->time_ns % NS_PER_SEC / NS_PER_US, call->cpu, call->pid, call->tid);
-		text_print(out, 0, call->comm);
-		vec_for_each(frame, &call->stack) {
-			fprintf(out, "\n%16s", "");
-			text_print(out, 0, *frame);
-		}
-		fputc('\n', out);
-	}
+	return slow_calls_write(out, "slowest calls", &series->slowest);
+}
+
+static const char *why_no_histogram(const struct result *result, const struct series *series)
+{
+	if (!series_is_idle(series))
+		return "no call was timed";
+	if (result->already_inside.count)
+		return "no call began, but the target was already inside at the start";
+	return "no calls";
 }
 
 static int write_series(FILE *out, const struct result *result, const struct series *series,
@@ -191,12 +186,11 @@ static int write_series(FILE *out, const struct result *result, const struct ser
 	else if (series->count)
 		rows_write(out, series, &result->linear, style);
 	else
-		fputs(series_calls_begun(series) ? "# no call was timed\n" : "# no calls\n", out);
+		fprintf(out, "# %s\n", why_no_histogram(result, series));
 	write_statistics(out, result, series, style);
 	if (why_write(out, result, series))
 		return -ENOMEM;
-	write_slowest(out, series);
-	return 0;
+	return write_slowest(out, series);
 }
 
 static size_t series_shown(const struct text_style *style)
@@ -221,9 +215,8 @@ static int write_several(FILE *out, const struct result *result, const struct ra
 		if (i >= shown && !entry->series->slowest.count)
 			continue;
 		fprintf(out, style->colour ? "\n\033[1m# %s\033[0m\n" : "\n# %s\n", entry->label);
-		if (i >= shown)
-			write_slowest(out, entry->series);
-		else if (write_series(out, result, entry->series, style))
+		if (i >= shown ? write_slowest(out, entry->series)
+			       : write_series(out, result, entry->series, style))
 			return -ENOMEM;
 	}
 	if (shown < count && !style->top_chosen)
@@ -303,6 +296,12 @@ int latency_text_write(FILE *out, const struct document *document)
 		err = write_several(out, result, &ranking, style);
 	if (err)
 		return err;
+	if (slow_calls_write(out, "already inside at the start, and so not timed",
+			     &result->already_inside))
+		return -ENOMEM;
+	if (result->thinned)
+		fprintf(out, "\n# slow calls that were counted, but not printed: %" PRIu64 "\n",
+			result->thinned);
 	if (result->skipped.count && result->interval <= 1)
 		write_skipped(out, result);
 	if (!result->runs.count)

@@ -17,6 +17,12 @@ int why_write(FILE *out, const struct result *result, const struct series *serie
 /* The same for one slow call, as whole lines that begin with indent spaces. */
 int call_why_write(FILE *out, const struct call_why *why, int indent);
 
+/* A table under that title, in which equal stacks are written once. Nothing for an empty list. */
+int slow_calls_write(FILE *out, const char *title, const slow_call_list *calls);
+
+/* A call of --slower. in_a_row counts it and the calls just before it that had its stacks. */
+int slow_call_line_write(FILE *out, const struct slow_call_line *line, uint64_t in_a_row);
+
 /* perf's overhead table, for each event or group of events. */
 int report_write_tables(FILE *out, const struct report *report);
 

@@ -1,0 +1,51 @@
+/*
+ * --slowest and --slower, from user space: takes the programs' messages, looks for stuck calls, and
+ * passes each call to the ranking or to the output.
+ */
+#pragma once
+
+#include "util/bpf/slowest.h"
+#include "util/bpf/stuck.h"
+#include "util/probe/inside.h"
+
+/* Zeroed is empty. */
+struct slow_calls {
+	struct ring_buffer *ring; /* NULL if the run has neither option */
+	int ring_error; /* of the last message that was handled */
+	size_t ring_budget; /* how many more messages the present reading may take */
+	struct slowest slowest;
+	struct inside inside;
+	uint64_t next_search_ns;
+	uint64_t searched_until_ns; /* --slower has shown the stuck calls that began up to then */
+	struct stuck_calls last_slowest, last_slower; /* found at the end, and not yet named */
+	/* Of the calls that --slower has left out, so many were told of. */
+	uint64_t thinned_in_lines, thinned_in_results;
+};
+
+/* Before the object is loaded: sizes its maps for slow calls, and chooses its programs. */
+int slow_calls_configure(const struct object *object);
+
+/* Which stacks the run takes for this, as enum stack_needs. */
+unsigned int slow_calls_stack_needs(const struct latency_config *config);
+
+int slow_calls_open(struct tracker *tracker);
+void slow_calls_clear(struct slow_calls *slow);
+
+/* Readable when a poll has messages to take; or -1. */
+int slow_calls_fd(const struct slow_calls *slow);
+
+/* Just before the probes start to count. */
+int slow_calls_start(struct tracker *tracker);
+int slow_calls_poll(struct tracker *tracker);
+
+/* Just before the probes stop: finds the calls that are stuck at the end. */
+int slow_calls_stop(struct tracker *tracker);
+
+/* As drain_tallies. */
+int slow_calls_drain(struct tracker *tracker, uint32_t generation);
+
+/* Moves the slowest calls to the tracker's series, before those are taken. */
+int slow_calls_take(struct tracker *tracker, bool last);
+
+/* Completes a result that has its series. */
+int slow_calls_describe(struct tracker *tracker, bool last, struct result *result);

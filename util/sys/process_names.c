@@ -1,0 +1,60 @@
+#include "util/sys/process_names.h"
+
+#include <limits.h>
+#include <string.h>
+
+#include "util/base/error.h"
+#include "util/base/scope.h"
+#include "util/base/text.h"
+#include "util/sys/thread.h"
+
+#define DELETED_MARK " (deleted)"
+
+static bool is_path_of(const char *path, const char *name)
+{
+	return strcmp(strchr(name, '/') ? path : basename(path), name) == 0;
+}
+
+static bool runs_program(pid_t tid, const char *name)
+{
+	char link[64], path[PATH_MAX] = "";
+	ssize_t length;
+
+	snprintf(link, sizeof(link), "/proc/%d/exe", tid);
+	length = readlink(link, path, sizeof(path) - 1);
+	if (text_ends_with(path, DELETED_MARK))
+		path[length - strlen(DELETED_MARK)] = '\0';
+	return length > 0 && is_path_of(path, name);
+}
+
+static bool is_named(pid_t pid, const char *name, const char *program)
+{
+	autofree char *comm = thread_read_file(pid, "comm");
+
+	if (!comm || !*comm)
+		return false;
+	comm[strlen(comm) - 1] = '\0';
+	if (strcmp(comm, name) == 0 || runs_program(pid, program))
+		return true;
+	/* The kernel has cut a longer name short. */
+	return strlen(comm) == COMM_SIZE - 1 && text_starts_with(name, comm);
+}
+
+int processes_named(const char *name, pid_list *pids)
+{
+	autofree char *program = strchr(name, '/') ? realpath(name, NULL) : NULL;
+	autoclosedir DIR *proc = opendir("/proc");
+	const struct dirent *entry;
+
+	if (!proc)
+		return fail(errno, "cannot list /proc: %m");
+	while ((entry = readdir(proc))) {
+		pid_t pid = strtol(entry->d_name, NULL, 10);
+
+		if (pid <= 0 || pid == getpid() || !is_named(pid, name, program ?: name))
+			continue;
+		if (tasks_thread_lives(tasks_living_thread(pid)) && vec_push(pids, pid))
+			return -ENOMEM;
+	}
+	return 0;
+}
