@@ -20,7 +20,6 @@ enum {
 	KEY_IF,
 	KEY_BY,
 	KEY_SHOW,
-	KEY_CGROUP,
 	KEY_WHY,
 	KEY_SLOWEST,
 	KEY_SLOWER,
@@ -46,7 +45,6 @@ static const struct argp_option option_table[] = {
 	{ .doc = "How:" },
 	{ "use-bpf", 'b', NULL, 0, "build the histogram in the kernel, with BPF" },
 	{ "attach", KEY_ATTACH, "fentry|kprobe", 0, "use only this kind of BPF probe" },
-	{ "cgroup", KEY_CGROUP, "PATH", 0, "only the tasks in this cgroup and below it" },
 	{ "repeat", KEY_REPEAT, "N", 0, "run the command N times, and keep each run's figures" },
 	{ .doc = "What to show:" },
 	{ "why", KEY_WHY, NULL, 0,
@@ -127,13 +125,6 @@ static int parse_attach(const char *word, enum attach_method *method)
 	else
 		return fail(EINVAL, "expected fentry or kprobe");
 	return 0;
-}
-
-static int check_cgroup(const char *path)
-{
-	autoclose int fd = cgroup_open(path);
-
-	return fd < 0 ? fd : 0;
 }
 
 static int parse_interval(const char *text, uint64_t *ns)
@@ -228,7 +219,7 @@ static int check_together(struct latency_options *options)
 {
 	const struct latency_config *measure = &options->measure;
 	bool per_task = measure->why || !expr_request_is_empty(&options->expressions) ||
-			measure->cgroup || measure->slowest || measure->slower_ns;
+			options->run.tasks.cgroup || measure->slowest || measure->slower_ns;
 	bool calls = options->kernel_functions.count || options->user_functions.count ||
 		     options->pairs.count;
 
@@ -279,9 +270,6 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 	case KEY_ATTACH:
 		return option_check(parse_attach(text_trim(arg), &options->measure.attach),
 				    "--attach", arg);
-	case KEY_CGROUP:
-		options->run.tasks.cgroup = options->measure.cgroup = text_trim(arg);
-		return option_check(check_cgroup(options->measure.cgroup), "--cgroup", arg);
 	case KEY_REPEAT:
 		return option_check(parse_number(arg, 1, REPEAT_MAX, &options->repeat), "--repeat",
 				    arg);
@@ -328,7 +316,7 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 int latency_options_parse(int argc, char **argv, struct latency_options *options)
 {
 	static const struct argp_child children[] = {
-		{ &target_argp, 0, "Which tasks, and for how long:", 4 },
+		{ &target_cgroup_argp, 0, "Which tasks, and for how long:", 4 },
 		{ &buffer_argp, 0, "Without BPF:", 5 },
 		{ &output_argp, 0, "Where the result goes:", 6 },
 		{},

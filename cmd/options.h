@@ -13,6 +13,9 @@
 /* COMMAND..., -p, --tid, --inherit, --no-inherit, -a, -C, -D and -d. Its input: struct run. */
 extern const struct argp target_argp;
 
+/* The same, and --cgroup. */
+extern const struct argp target_cgroup_argp;
+
 /* -m. Its input: a uint64_t of bytes per CPU, which stays 0 without the option. */
 extern const struct argp buffer_argp;
 

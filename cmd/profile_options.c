@@ -86,7 +86,7 @@ static const struct argp profile_argp = {
 	       "Example: ptool profile -s self -G vfs_read cat /etc/hostname",
 	.children = (const struct argp_child[]){ { &function_argp },
 						 { &prog_argp },
-						 { &target_argp },
+						 { &target_cgroup_argp },
 						 { &buffer_argp },
 						 { &output_argp },
 						 {} },
@@ -104,6 +104,10 @@ static int switch_to_programs(struct profile_options *options)
 	if (mixed)
 		return fail(EINVAL, "-T, -N, -G, -g, -s, -m and --graph-opts are for kernel "
 				    "functions; leave them out with --prog");
+	if (options->run.tasks.cgroup)
+		return fail(
+			EINVAL,
+			"a BPF program runs for the whole machine; leave --cgroup out with --prog");
 	options->run.kind = RESULT_PROG_PROFILE;
 	options->output.kind = RESULT_PROG_PROFILE;
 	return output_options_choose(&options->output);

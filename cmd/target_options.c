@@ -14,7 +14,8 @@
 enum {
 	KEY_TID = 0x100,
 	KEY_INHERIT,
-	KEY_NO_INHERIT
+	KEY_NO_INHERIT,
+	KEY_CGROUP,
 };
 
 static bool listed(const pid_list *list, pid_t id)
@@ -203,4 +204,34 @@ const struct argp target_argp = {
 			{},
 		},
 	.parser = parse_target,
+};
+
+static int check_cgroup(const char *path)
+{
+	autoclose int fd = cgroup_open(path);
+
+	return fd < 0 ? fd : 0;
+}
+
+static error_t parse_cgroup(int key, char *arg, struct argp_state *state)
+{
+	struct run *run = state->input;
+
+	if (key == ARGP_KEY_INIT)
+		state->child_inputs[0] = run;
+	if (key != KEY_CGROUP)
+		return ARGP_ERR_UNKNOWN;
+	run->tasks.cgroup = text_trim(arg);
+	return option_check(check_cgroup(run->tasks.cgroup), "--cgroup", arg);
+}
+
+const struct argp target_cgroup_argp = {
+	.options =
+		(const struct argp_option[]){
+			{ "cgroup", KEY_CGROUP, "PATH", 0,
+			  "only the tasks in this cgroup and below it" },
+			{},
+		},
+	.parser = parse_cgroup,
+	.children = (const struct argp_child[]){ { &target_argp }, {} },
 };

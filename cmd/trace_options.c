@@ -73,7 +73,7 @@ static const struct argp trace_argp = {
 	.doc = "Print the kernel's calls as they happen.\v"
 	       "Example: ptool trace -G vfs_read --slower 1ms cat /etc/hostname",
 	.children = (const struct argp_child[]){ { &function_argp },
-						 { &target_argp },
+						 { &target_cgroup_argp },
 						 { &buffer_argp },
 						 { &output_argp },
 						 {} },

@@ -26,7 +26,6 @@ struct latency_config {
 	struct linear_scale linear;
 	const struct plan *plan; /* of --if, --by, --show and --key; or NULL */
 	enum group_key by; /* as the plan has it */
-	const char *cgroup; /* only the tasks in this cgroup and below; or NULL */
 	uint32_t slowest;
 	uint64_t slower_ns; /* --slower; else 0 */
 	struct slow_call_sink *slower_sink; /* takes those calls; NULL if they are not printed */

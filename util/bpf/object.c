@@ -94,7 +94,7 @@ static void choose_scope(struct object *object)
 	settings->processes_only =
 		!settings->all_tasks && !settings->has_threads && !settings->in_namespace;
 	settings->has_cpus = tasks->has_cpus;
-	settings->has_cgroup = config->cgroup != NULL;
+	settings->has_cgroup = config->tasks->cgroup != NULL;
 }
 
 static void choose_tallies(struct object *object)
@@ -250,7 +250,7 @@ static int set_filters(const struct object *object)
 		add_member(object, MEMBER_PROCESS, *pid);
 	vec_for_each(tid, &config->tasks->tids)
 		add_member(object, MEMBER_THREAD, *tid);
-	return config->cgroup ? set_cgroup(object, config->cgroup) : 0;
+	return config->tasks->cgroup ? set_cgroup(object, config->tasks->cgroup) : 0;
 }
 
 /* A new map is all zeros. libbpf would copy megabytes of zeros into a .bss that it made itself. */

@@ -92,7 +92,7 @@ static int attach_runqueue(struct tracker *tracker, struct attach_outcome *outco
 	static const char *const wakeups[] = { "sched:sched_wakeup", "sched:sched_wakeup_new" };
 	const struct tracker_bpf *skeleton = tracker->object.skeleton;
 	const struct site *site = pair_site_of(tracker, PROBE_RUNQUEUE);
-	const char *cgroup = tracker->object.config->cgroup;
+	const char *cgroup = tracker->object.config->tasks->cgroup;
 	struct pair_link begin = pair_link_of(tracker, site, false);
 	struct pair_link end = pair_link_of(tracker, site, true);
 	int err = cgroup ? set_cgroup_id(&tracker->object, cgroup) : 0;

@@ -13,6 +13,7 @@
 #include "util/ftrace/session/setup.h"
 #include "util/ftrace/session/targets.h"
 #include "util/state/tracefs.h"
+#include "util/sys/thread.h"
 
 /* A filling buffer wakes the reader. Otherwise it looks seldom, since each look is an event. */
 #define PROMPT_POLL_MS 100
@@ -33,6 +34,7 @@ struct ftrace_engine {
 	struct decoder *decoder;
 	struct prototypes prototypes;
 	struct probe_set execve;
+	char *cgroup_path;
 	struct kernel_names *names; /* or NULL */
 	bool boosted;
 	int usual_nice;
@@ -67,7 +69,8 @@ static int create_decoder(struct ftrace_engine *ftrace)
 		.layout = &ftrace->session.layout,
 		.sink = ftrace->sink,
 		.own_tid = ftrace->ids.own,
-		.describe = config->task_names ? identity_describe : NULL,
+		.describe = config->task_names || config->cgroup_path ? identity_describe : NULL,
+		.cgroup_of = thread_cgroup,
 	};
 	int err = 0;
 
@@ -99,6 +102,10 @@ static int attach(struct ftrace_engine *ftrace)
 
 	if (err)
 		return err;
+	err = task_filter_find_cgroup(ftrace->config.tasks, &ftrace->cgroup_path);
+	if (err)
+		return err;
+	ftrace->config.cgroup_path = ftrace->cgroup_path;
 	err = filters_find_execve(&ftrace->config, &ftrace->execve);
 	if (err)
 		return err;
@@ -351,6 +358,7 @@ static void ftrace_destroy(struct engine *engine)
 	kernel_names_destroy(ftrace->names);
 	prototypes_clear(&ftrace->prototypes);
 	probe_set_clear(&ftrace->execve);
+	free(ftrace->cgroup_path);
 	free(ftrace);
 }
 

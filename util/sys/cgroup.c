@@ -6,6 +6,7 @@
 #include <linux/magic.h>
 #include <mntent.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <sys/vfs.h>
 
 #include "util/base/error.h"
@@ -15,7 +16,9 @@
 
 #define FOLDER_FLAGS (O_RDONLY | O_DIRECTORY | O_CLOEXEC)
 #define FILEID_KERNFS 0xfe
-#define UNIFIED_PREFIX "0::" /* of its line in /proc/PID/cgroup */
+
+/* The kernel gives its first cgroup namespace this fixed inode number. */
+#define INITIAL_NAMESPACE 0xeffffffbU
 
 DEFINE_GUARD(endmntent, FILE *)
 DEFINE_GUARD(fts_close, FTS *)
@@ -78,8 +81,8 @@ int cgroup_open(const char *path)
 	autoclose int root = cgroup_open_root();
 	int fd;
 
-	if (text_starts_with(path, UNIFIED_PREFIX "/"))
-		path += strlen(UNIFIED_PREFIX);
+	if (text_starts_with(path, CGROUP_UNIFIED_PREFIX "/"))
+		path += strlen(CGROUP_UNIFIED_PREFIX);
 	fd = root < 0 ? root : open_in_hierarchy(root, path, CGROUP2_SUPER_MAGIC);
 	if (fd >= 0)
 		return fd;
@@ -171,4 +174,25 @@ char *cgroup_path_of(int root, uint64_t id)
 	if (!top || !path || !text_starts_with(path, top))
 		return NULL;
 	return strdup(path[strlen(top)] ? path + strlen(top) : "/");
+}
+
+int cgroup_resolve(const char *given, char **path)
+{
+	autoclose int cgroup = cgroup_open(given);
+	autoclose int root = cgroup < 0 ? cgroup : cgroup_open_root();
+	struct stat status;
+
+	if (root < 0)
+		return root;
+	/* A cgroup's id is the number of its folder's inode. */
+	*path = fstat(cgroup, &status) ? NULL : cgroup_path_of(root, status.st_ino);
+	return *path ? 0 : fail(errno, "cannot find the path of the cgroup %s: %m", given);
+}
+
+bool cgroup_in_namespace(void)
+{
+	struct stat namespace;
+
+	return stat("/proc/self/ns/cgroup", &namespace) == 0 &&
+	       namespace.st_ino != INITIAL_NAMESPACE;
 }

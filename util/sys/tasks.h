@@ -79,12 +79,20 @@ bool tasks_in_pid_namespace(void);
 /* Finds a program as execvp would. -ENOENT if there is none, -EACCES if it can't be run. */
 int program_find(const char *name, char **path);
 
+#define CGROUP_UNIFIED_PREFIX "0::" /* of its line in /proc/PID/cgroup */
+
 /* Opens a cgroup given as in /proc/PID/cgroup, or as a folder of the mounted hierarchy. */
 int cgroup_open(const char *path);
 
 /* Appends an id for each process that is in that cgroup or below it now. */
 int cgroup_processes(const char *path, pid_list *pids);
 int cgroup_threads(const char *path, pid_list *tids);
+
+/* The malloc'ed path of such a cgroup from the root of the hierarchy. */
+int cgroup_resolve(const char *given, char **path);
+
+/* Whether ptool's paths of cgroups differ from the kernel's own. */
+bool cgroup_in_namespace(void);
 
 /* Opens the root of the unified hierarchy. */
 int cgroup_open_root(void);

@@ -7,6 +7,8 @@
 
 #include "util/base/file.h"
 #include "util/base/scope.h"
+#include "util/base/text.h"
+#include "util/sys/tasks.h"
 
 /* In the stat file, counted from the task's name. */
 #define STAT_CPU_FIELD 37
@@ -73,4 +75,17 @@ int thread_syscall(pid_t tid)
 	autofree char *text = thread_read_file(tid, "syscall");
 
 	return text && isdigit(*text) ? (int)strtol(text, NULL, 10) : -1;
+}
+
+char *thread_cgroup(pid_t tid)
+{
+	autofree char *text = thread_read_file(tid, "cgroup");
+
+	for (char *rest = text; rest;) {
+		const char *line = strsep(&rest, "\n");
+
+		if (text_starts_with(line, CGROUP_UNIFIED_PREFIX))
+			return strdup(line + strlen(CGROUP_UNIFIED_PREFIX));
+	}
+	return NULL;
 }

@@ -31,3 +31,6 @@ int thread_kernel_stack(pid_t tid, frame_list *frames);
 
 /* The number of the system call that the thread sleeps in; or -1. */
 int thread_syscall(pid_t tid);
+
+/* The malloc'ed path of its cgroup in the unified hierarchy; or NULL. */
+char *thread_cgroup(pid_t tid);

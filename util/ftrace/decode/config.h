@@ -21,6 +21,7 @@ struct ftrace_config {
 	const struct probe_set *graph; /* -G: only these and what they call */
 	const struct probe_set *nograph; /* -g: neither these nor what they call */
 	const struct probe_set *execve; /* set by the engine: traced beside -T, but not shown */
+	const char *cgroup_path; /* set by the engine: the tasks' cgroup, as records name it */
 	uint64_t buffer_bytes; /* per CPU; 0 for the default */
 
 	/* FTRACE_FUNCTION */
@@ -47,6 +48,12 @@ struct ftrace_config {
 static inline bool probes_given(const struct probe_set *set)
 {
 	return set && set->probes.count;
+}
+
+/* Whether the kernel records only the events of the traced tasks. Others move tasks to cgroups. */
+static inline bool ftrace_filters_events(const struct ftrace_config *config)
+{
+	return config->off_cpu && config->tasks->scope != TASKS_ALL && !config->tasks->cgroup;
 }
 
 /* Whether the run has the calls by which the kernel wakes ptool, and so must take them out. */

@@ -3,7 +3,7 @@
 #include <sys/param.h>
 
 #include "util/base/error.h"
-#include "util/ftrace/decode/threads.h"
+#include "util/ftrace/decode/membership.h"
 #include "util/ftrace/decode/wakeups.h"
 
 #define STACK_MAX 256
@@ -51,7 +51,8 @@ int decoder_create(const struct decoder_config *config, struct decoder **created
 	}
 	decoder->threads = (struct threads){ .calls = &decoder->calls,
 					     .own_tid = config->own_tid,
-					     .describe = config->describe };
+					     .describe = config->describe,
+					     .cgroup_of = config->cgroup_of };
 	if (functions_init(&decoder->functions, config->ftrace, config->names, config->prototypes))
 		return -ENOMEM;
 	*created = take_ptr(decoder);
@@ -78,6 +79,11 @@ int decoder_follow(struct decoder *decoder, uint32_t tid, enum follow how)
 	thread->alone = how == FOLLOW_ALONE;
 	thread->before_exec = how == FOLLOW_FROM_EXEC;
 	return 0;
+}
+
+int decoder_set_members(struct decoder *decoder, const pid_list *tids)
+{
+	return membership_start(&decoder->threads, tids);
 }
 
 void decoder_listed(struct decoder *decoder, uint64_t now_ns)

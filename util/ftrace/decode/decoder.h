@@ -23,6 +23,8 @@ struct decoder_config {
 	/* Optional. Fills in the pid and the name of a task that was there before the run. */
 	void (*describe)(struct task *task);
 	const struct prototypes *prototypes; /* with args; else NULL */
+	/* Optional. The malloc'ed path of a task's cgroup, or NULL if the task is gone. */
+	char *(*cgroup_of)(pid_t tid);
 };
 
 int decoder_create(const struct decoder_config *config, struct decoder **decoder);
@@ -39,6 +41,9 @@ enum follow {
 
 /* Outside TASKS_ALL, says which tasks are in scope at the start. The last call for a task holds. */
 int decoder_follow(struct decoder *decoder, uint32_t tid, enum follow how);
+
+/* Under --cgroup, after that: says which threads are in the cgroup at the start. */
+int decoder_set_members(struct decoder *decoder, const pid_list *tids);
 
 /* Those tasks were listed by this time, while recording was on. */
 void decoder_listed(struct decoder *decoder, uint64_t now_ns);

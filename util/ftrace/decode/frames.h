@@ -66,6 +66,7 @@ struct thread {
 	bool announced; /* the sink has had an event of this thread */
 	bool stack_due; /* its last hit was sent, so the stack that follows is wanted */
 	bool alone; /* what it starts is not followed */
+	bool outside; /* the cgroup of --cgroup */
 	bool before_exec; /* it is the command, and still runs ptool's code */
 };
 
@@ -164,7 +165,7 @@ static inline bool frames_pass(const struct calls *calls, struct thread *thread,
 			return false;
 		thread->before_exec = false;
 	}
-	return traced->wanted && (!calls->cpus || cpuset_has(calls->cpus, cpu));
+	return traced->wanted && !thread->outside && (!calls->cpus || cpuset_has(calls->cpus, cpu));
 }
 
 static inline int frames_send_call(const struct calls *calls, struct thread *thread,

@@ -66,7 +66,7 @@ static const struct {
 	[RECORD_NEW_TASK] = { "task/task_newtask", {
 		{ "pid", AT(new_task.tid), INTEGER },
 		{ "comm", AT(new_task.comm), BYTES },
-		{ "clone_flags", AT(new_task.clone_flags), INTEGER } } },
+		{ "clone_flags", AT(new_task.clone_flags), WORD } } },
 	[RECORD_RENAME] = { "task/task_rename", {
 		{ "pid", AT(rename.tid), INTEGER, OPTIONAL },
 		{ "newcomm", AT(rename.comm), BYTES } } },
@@ -82,6 +82,10 @@ static const struct {
 		{ "pid", AT(waking.tid), INTEGER } } },
 	[RECORD_WAIT] = { "sched/sched_process_wait", {
 		{ "pid", AT(wait.tid), INTEGER } } },
+	[RECORD_CGROUP_MOVE] = { "cgroup/cgroup_attach_task", {
+		{ "dst_root", AT(cgroup_move.hierarchy), INTEGER },
+		{ "pid", AT(cgroup_move.tid), INTEGER },
+		{ "dst_path", AT(cgroup_move.path), INTEGER } } },
 };
 /* clang-format on */
 

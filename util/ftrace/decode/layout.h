@@ -20,6 +20,7 @@ enum record_kind {
 	RECORD_SWITCH,
 	RECORD_WAKING,
 	RECORD_WAIT,
+	RECORD_CGROUP_MOVE,
 	RECORD_KINDS,
 };
 
@@ -64,6 +65,9 @@ struct ftrace_layout {
 	struct {
 		uint16_t prev_tid, prev_state, next_tid;
 	} sched_switch;
+	struct {
+		uint16_t hierarchy, tid, path;
+	} cgroup_move;
 };
 
 /* Takes the text of events/header_page. */

@@ -4,6 +4,7 @@
 #include <sched.h>
 #include <sys/param.h>
 
+#include "util/ftrace/decode/membership.h"
 #include "util/ftrace/decode/wakeups.h"
 
 /* In sched_switch's prev_state. */
@@ -19,10 +20,25 @@ static int decode_new_task(struct threads *threads, const struct ftrace_layout *
 			   const char *record, const struct event *event)
 {
 	struct task child = { .tid = field32(record, layout->new_task.tid) };
+	uint64_t flags = field64(record, layout->new_task.clone_flags);
+	uint32_t parent_tid = field32(record, layout->tid);
+	int err;
 
 	copy_comm(&child, record + layout->new_task.comm);
-	return threads_fork(threads, field32(record, layout->tid), &child,
-			    field32(record, layout->new_task.clone_flags) & CLONE_THREAD, event);
+	err = threads_fork(threads, parent_tid, &child, flags & CLONE_THREAD, event);
+	if (err)
+		return err;
+	return membership_fork(threads, parent_tid, child.tid, flags, event->cpu);
+}
+
+/* The unified hierarchy is number 0. The low half of a string's field is its offset. */
+static int decode_cgroup_move(struct threads *threads, const struct ftrace_layout *layout,
+			      const char *record)
+{
+	if (field32(record, layout->cgroup_move.hierarchy))
+		return 0;
+	return membership_move(threads, field32(record, layout->cgroup_move.tid),
+			       record + (uint16_t)field32(record, layout->cgroup_move.path));
 }
 
 static int decode_rename(struct threads *threads, const struct ftrace_layout *layout,
@@ -177,6 +193,8 @@ int task_records_decode(struct threads *threads, const struct ftrace_layout *lay
 		return threads_end(threads, field32(record, layout->free_task.tid), event->time_ns);
 	case RECORD_SWITCH:
 		return decode_switch(threads, layout, record, event);
+	case RECORD_CGROUP_MOVE:
+		return decode_cgroup_move(threads, layout, record);
 	case RECORD_WAKING:
 		return decode_waking(threads, layout, record, event);
 	default:

@@ -4,6 +4,7 @@
 
 #include "util/base/clock.h"
 #include "util/base/error.h"
+#include "util/ftrace/decode/membership.h"
 
 /* How long a task that has ended is kept, in case only its id went, as in an exec. */
 #define LINGER_NS NS_PER_SEC
@@ -22,16 +23,19 @@ static struct thread *create(struct threads *threads, const struct task *task, u
 
 struct thread *threads_add(struct threads *threads, uint32_t tid, uint32_t cpu)
 {
-	struct thread *known = threads_get(threads, tid, cpu);
+	struct thread *thread = threads_get(threads, tid, cpu);
 	struct task task = { .tid = tid };
 
-	if (known)
-		return known;
+	if (thread)
+		return thread;
 	if (!tid)
 		strcpy(task.comm, "<idle>");
 	else if (threads->describe)
 		threads->describe(&task);
-	return create(threads, &task, cpu);
+	thread = create(threads, &task, cpu);
+	if (thread)
+		membership_meet(threads, thread);
+	return thread;
 }
 
 /*
@@ -220,6 +224,7 @@ void threads_clear(struct threads *threads)
 	map_for_each(entry, &threads->by_key)
 		release(threads, entry->value);
 	map_clear(&threads->by_key, NULL);
+	map_clear(&threads->joined, NULL);
 	vec_free(&threads->ended);
 	vec_free(&threads->reader_times);
 	intern_pool_clear(&threads->names);

@@ -32,6 +32,8 @@ struct threads {
 	struct intern_pool names; /* of the tasks that waits blame */
 	/* Fills in the pid and the name of a task that was there before the run; or NULL. */
 	void (*describe)(struct task *task);
+	char *(*cgroup_of)(pid_t tid); /* or NULL */
+	struct map joined; /* the ids that have moved into the cgroup, for threads not met yet */
 };
 
 /* Every idle task has the id 0. */

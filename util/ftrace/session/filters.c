@@ -221,7 +221,7 @@ static int record_own_switches(struct session *session, uint32_t own)
 		return record_if(session, RECORD_SWITCH, text);
 	}
 	/* All switches are recorded already, or else those of the tasks in set_event_pid. */
-	if (session->config->tasks->scope == TASKS_ALL)
+	if (!ftrace_filters_events(session->config))
 		return 0;
 	snprintf(text, sizeof(text), "%" PRIu32, own);
 	return state_extend(session_file(session, "set_event_pid").name, text);

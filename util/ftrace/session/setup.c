@@ -342,6 +342,8 @@ int session_attach(struct session *session)
 	err = session_set_event(session, RECORD_FREE_TASK, true);
 	if (!err && config->tasks->scope != TASKS_ALL)
 		err = session_set_event(session, RECORD_EXEC, true);
+	if (!err && config->cgroup_path)
+		err = session_set_event(session, RECORD_CGROUP_MOVE, true);
 	if (!err && config->task_names)
 		err = session_set_event(session, RECORD_RENAME, true);
 	if (!err && config->off_cpu)

@@ -43,6 +43,9 @@ int filters_record_own_work(struct session *session, const struct global_ids *id
 /* -EOPNOTSUPP if ftrace cannot pick these tasks out. */
 int task_filter_check(const struct tasks *tasks);
 
+/* The malloc'ed path by which the kernel's records name the tasks' cgroup; NULL without one. */
+int task_filter_find_cgroup(const struct tasks *tasks, char **path);
+
 /* Sets the kernel's filter on tasks, which follows new threads and children from then on. */
 int task_filter_set(const struct session *session, const struct global_ids *ids);
 

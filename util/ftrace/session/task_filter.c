@@ -21,6 +21,17 @@ int task_filter_check(const struct tasks *tasks)
 		"ftrace cannot take -p or --tid inside a pid namespace; run ptool on the host, or give a command");
 }
 
+int task_filter_find_cgroup(const struct tasks *tasks, char **path)
+{
+	if (!tasks->cgroup)
+		return 0;
+	if (tasks_in_pid_namespace() || cgroup_in_namespace())
+		return fail(
+			EOPNOTSUPP,
+			"ftrace cannot take --cgroup inside a pid or cgroup namespace; run ptool on the host");
+	return cgroup_resolve(tasks->cgroup, path);
+}
+
 static int read_filter(const struct session *session, const char *file, pid_list *tids)
 {
 	autofree char *text = NULL;
@@ -155,7 +166,7 @@ int task_filter_set(const struct session *session, const struct global_ids *ids)
 	}
 	err = set_filter(session, "set_ftrace_pid", "options/function-fork", ids);
 	/* Of the events, only task switches are frequent enough to be worth a filter. */
-	if (err || !session->config->off_cpu)
+	if (err || !ftrace_filters_events(session->config))
 		return err;
 	return set_filter(session, "set_event_pid", "options/event-fork", ids);
 }
@@ -194,8 +205,8 @@ static bool belongs_to_listed_process(const struct tasks *tasks, pid_t tid)
 	return false;
 }
 
-int task_filter_start(const struct session *session, const struct global_ids *ids,
-		      struct decoder *decoder)
+static int follow_targets(const struct session *session, const struct global_ids *ids,
+			  struct decoder *decoder)
 {
 	const struct tasks *tasks = session->config->tasks;
 	scoped(pid_list_clear) pid_list tids = {};
@@ -221,4 +232,19 @@ int task_filter_start(const struct session *session, const struct global_ids *id
 	if (ids->command && tasks->command_held && filters_pass_execve(session->config))
 		return decoder_follow(decoder, ids->command, FOLLOW_FROM_EXEC);
 	return 0;
+}
+
+int task_filter_start(const struct session *session, const struct global_ids *ids,
+		      struct decoder *decoder)
+{
+	const char *cgroup = session->config->tasks->cgroup;
+	scoped(pid_list_clear) pid_list members = {};
+	int err = follow_targets(session, ids, decoder);
+
+	if (err || !cgroup)
+		return err;
+	err = cgroup_threads(cgroup, &members);
+	if (err)
+		return err;
+	return decoder_set_members(decoder, &members);
 }
