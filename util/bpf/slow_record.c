@@ -7,9 +7,6 @@
 #include "util/bpf/tracker.h"
 #include "util/bpf/values.h"
 
-/* A function's call of its trampoline lies within so many bytes of its start. */
-#define PATCH_SITE_END 9
-
 struct slow_record *slow_record_copy(const struct object *object, const struct slow_record *record)
 {
 	size_t size = slow_record_bytes(object->values.settings.kept_size);

@@ -115,6 +115,7 @@ static bool is_probe_frame(const struct symbol *symbol)
 int stack_names_kernel(struct stack_names *names, const __u64 *addresses, size_t count,
 		       uint64_t time_ns, frame_list *frames)
 {
+	const struct symbol *inner = NULL;
 	int err = catch_up(names, time_ns);
 
 	if (count && !names->tried_kernel && follow_kernel(names))
@@ -124,8 +125,12 @@ int stack_names_kernel(struct stack_names *names, const __u64 *addresses, size_t
 
 		/* A return address can be the first byte past its function. */
 		err = kernel_names_find(names->kernel, addresses[i] - 1, time_ns, &symbol);
-		if (!err && !is_probe_frame(symbol))
+		if (err || is_probe_frame(symbol))
+			continue;
+		/* A trampoline calls the rest of the function that called it. */
+		if (symbol != inner || addresses[i] - symbol->address > PATCH_SITE_END)
 			err = frames_add(frames, symbol->name);
+		inner = symbol;
 	}
 	return err;
 }

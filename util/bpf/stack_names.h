@@ -8,6 +8,13 @@
 #include "util/bpf/config.h"
 #include "util/model/frames.h"
 
+/* A function's call of its trampoline lies within so many bytes of its start. */
+#ifdef __x86_64__
+#define PATCH_SITE_END 9
+#else
+#define PATCH_SITE_END 12
+#endif
+
 struct stack_names;
 
 /* Whose stacks there will be. */
