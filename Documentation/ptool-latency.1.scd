@@ -95,11 +95,6 @@ recursive calls each get their own.
 	Use only that kind of BPF probe. On a kernel that preempts, *fentry* costs less and
 	can lose most calls; they are counted as missed or lost.
 
-*--cgroup*=_PATH_
-	Count only the calls that begin in this cgroup or below it. _PATH_ is as in
-	/proc/_PID_/cgroup, or a folder of the mounted cgroup2 hierarchy. Needs BPF,
-	and does not work with cgroups of version 1.
-
 *--repeat*=_N_
 	Run the command _N_ times, up to 1000. The result is the merge of the runs, and
 	keeps each run's figures for *ptool-diff*(1). The exit status is that of the first
@@ -129,11 +124,23 @@ recursive calls each get their own.
 
 *--slowest*=_N_
 	List each function's _N_ slowest calls, up to 100, with task, CPU, the time when
-	they began on CLOCK_MONOTONIC, and up to 32 callers. A user function gets its caller,
-	and up to 15 more where the code keeps frame pointers. With *--by*, each is
-	listed under its group. They are chosen in the kernel,
+	they began on CLOCK_MONOTONIC, and stacks; see *SLOW AND STUCK CALLS*. With *--by*,
+	each is listed under its group. They are chosen in the kernel,
 	where a faster call costs a comparison. Needs BPF, and is refused if the records of
 	all functions and CPUs would take over 256 MB.
+
+*--slower*=_TIME_
+	Print each call that takes _TIME_ or longer, such as *50ms*, as soon as it ends:
+	the local time when it began, its duration, function, task and stacks. The result
+	follows at the end. The file of *-o* grows line by line, so it can be followed with
+	*tail -f*, and keeps its calls if ptool is killed. Formats other than text and *json*
+	take it only with *--why*, whose tail it sets. Needs BPF.
+
+	A flood is thinned in the kernel: after the first 500, at most 100 calls a second
+	are printed. Calls from 4 times _TIME_, from 16 times and so on each have such a
+	budget of their own, so the worst still get through. Calls are also left out while
+	the output's reader is behind. They are all counted and in the histogram, and the
+	target never waits.
 
 *--show*=_EXPR_,...
 	Up to 8 values to print with each call of *--slowest* or *--slower*.
@@ -187,6 +194,31 @@ guarantees.md has the limits of both engines.
 
 A last line *# cut short* says that the measuring ended early, and why.
 
+# SLOW AND STUCK CALLS
+
+A slow call of a kernel function has up to 32 callers in the kernel and then, after a line
+*--*, those in user space. A user function has its callers there. User stacks are unwound
+from a copy of their top 12 to 16 KB, and need no frame pointers. They are named even if
+the process has exited since. For that ptool follows what the machine's processes map.
+Calls with equal stacks are listed together, above one stack and their number; under
+*--slower*, those that follow one another.
+
+A call that is *still running* is shown with its age, and with the stacks that its thread
+has now. *--slowest* ranks it by that age, from 10 ms up. *--slower* prints it once it has
+run for _TIME_ and for at least a second, and again when it or the run ends; up to 100
+of each function at a time. A call that *--if* will judge at its return is shown
+meanwhile.
+
+No probe sees the entry of a call that began before the run. So at the start ptool looks
+at the threads of *-p*, *--tid* or *--cgroup*, with or without these options. Up to 100 that are
+*already inside* a function are listed, if they still are at the end or if the function had no
+calls. Their ages count from the start.
+
+The kernel leaves the scheduler's functions and the sleeping locks, such as *mutex_lock*,
+out of the present stack of a thread that sleeps, so a thread is not found to be already
+inside those. Nor is it in a function that has ended by jumping to another, unless that is
+a system call's. While a process's memory map is locked, its stuck calls have no user stack.
+
 # EXAMPLES
 
 Every call on the machine, for one second:
@@ -209,6 +241,10 @@ Which files the large reads are of, and where an open fails:
 
 	ptool latency -T vfs_read --if 'count >= 64K' --by 'comm,path(file)' -d 10s++
 	ptool latency -T 'may_\*' --if 'ret < 0' --by ret,caller -p 1234
+
+Every write that takes 50 ms, or hangs, all night:
+
+	ptool latency -T vfs_write -p postgres --slower 50ms -o slow.log
 
 A gate for a change:
 

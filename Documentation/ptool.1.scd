@@ -62,7 +62,9 @@ _COMMAND_...
 	Running processes, separated by commas or white space: all their threads,
 	later ones too, and their later children. The run ends when the listed
 	tasks have exited. Ids are those of ptool's pid namespace, which must be the
-	one that _/proc_ shows.
+	one that _/proc_ shows. A name, such as *nginx*, stands for all the processes
+	that have it at the start, as *ps -e* shows it or as their program's file is
+	called. A path stands for those that run that program.
 
 *--tid*=_TIDS_
 	Just these threads. One that gives up its id in execve no longer keeps the
@@ -81,6 +83,16 @@ _COMMAND_...
 *-C*, *--cpu*=_CPUS_
 	Every task on these CPUs, such as *0,2-3*; with *-p* or *--tid*, those
 	tasks there. A call belongs to the CPU on which it began.
+
+*--cgroup*=_PATH_
+	Of those tasks, only the calls that begin in this cgroup or below it. _PATH_ is as
+	in /proc/_PID_/cgroup, or a folder of the mounted cgroup2 hierarchy; version 1 does
+	not work. *record* lacks it, and *latency* uses BPF for it.
+
+	*trace* and *profile* follow the tasks that move in and out. The kernel still records
+	those outside, so add *-p* or *-T* on a busy machine. A process that is started
+	straight into another cgroup, and exits before ptool has read its first record,
+	counts with its parent. They refuse it inside a pid or cgroup namespace.
 
 *-D*, *--delay*=_MS_
 	Start the command at once, and measuring _MS_ milliseconds later.

@@ -38,7 +38,7 @@ _ptool_value() {
 	FUNC* | GLOB) _ptool_functions ;;
 	BEGIN,END) _ptool_offer < <("$ptool" list --events 2>/dev/null) ;;
 	FILE | PATH) _filedir ;;
-	PIDS) _pids ;;
+	PIDS) if [[ $cur == [!0-9]* ]]; then _ptool_offer < <(sort -u /proc/[0-9]*/comm 2>/dev/null); else _pids; fi ;;
 	FORMAT) _ptool_offer < <(tr -d ' \n' <<<"$help" | sed -n 's/.*inFORMAT(\([^)]*\)).*/\1,/p' | tr , '\n') ;;
 	*'|'*) _ptool_offer <<<"${1//|/$'\n'}" ;;
 	esac

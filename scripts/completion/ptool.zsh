@@ -32,6 +32,14 @@ _ptool_tracepoints() {
 	_wanted tracepoints expl tracepoint compadd -a names
 }
 
+_ptool_processes() {
+	if [[ $PREFIX == [^0-9]* ]]; then
+		compadd "$@" -- ${(fu)"$(cat /proc/<->/comm 2>/dev/null)"}
+	else
+		_pids "$@"
+	fi
+}
+
 # Sets action to what completes a value, by what --help calls it.
 _ptool_action() {
 	local formats=${${${help//[[:space:]]/}#*inFORMAT\(}%%\)*}
@@ -39,7 +47,7 @@ _ptool_action() {
 	FUNC* | GLOB) action=_ptool_functions ;;
 	BEGIN,END) action=_ptool_tracepoints ;;
 	FILE | PATH) action=_files ;;
-	PIDS) action='_sequence _pids' ;;
+	PIDS) action='_sequence _ptool_processes' ;;
 	FORMAT) action="(${formats//,/ })" ;;
 	*\|*) action="(${1//\|/ })" ;;
 	*) action=' ' ;;
