@@ -148,7 +148,7 @@ static bool locate(void *context, struct unwind_frame *frame)
 	if (mapping.binary->identity.kind == BINARY_FILE) {
 		frame->file = live_files_open(&names->files, stack->pid, &mapping);
 	} else {
-		binary_open(mapping.binary);
+		binary_open_live(mapping.binary);
 		frame->file = mapping.binary->elf;
 	}
 	return true;

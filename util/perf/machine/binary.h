@@ -49,6 +49,7 @@ struct binary {
 	void *image; /* a file that is not ELF, mapped */
 	size_t image_size;
 	struct jit_map *jit_map;
+	uint64_t jit_map_good_until_ns; /* of a process that is running */
 	struct lazy_kallsyms *cached_kallsyms; /* the kernel's, if perf's cache has them */
 	const struct symtab *stored_symbols; /* a module's, if the recording has them */
 	uint64_t shift; /* kernel and modules: from an offset to an address in their kallsyms */
@@ -80,6 +81,9 @@ void binaries_clear(struct binaries *binaries);
 
 /* Sets either its source of symbols or its problem. Only the first call does anything. */
 void binary_open(struct binary *binary);
+
+/* The same for a process that is running, whose JIT map grows. That is read again now and then. */
+void binary_open_live(struct binary *binary);
 
 /* The offset is the address itself in the kernel and in anonymous memory. */
 int binary_locate(struct binary *binary, uint64_t offset, struct location *location);

@@ -228,3 +228,26 @@ void binary_open(struct binary *binary)
 	binary->problem = keep_message(binary->owner);
 	elf_file_close(take_ptr(binary->elf));
 }
+
+/* A large map is read less often, so that reading takes a small share of the time. */
+void binary_open_live(struct binary *binary)
+{
+	uint64_t now_ns = clock_now_ns();
+	struct jit_map *older;
+
+	if (binary->identity.kind != BINARY_JIT || now_ns < binary->jit_map_good_until_ns) {
+		binary_open(binary);
+		return;
+	}
+	older = take_ptr(binary->jit_map);
+	binary->opened = false;
+	binary_open(binary);
+	binary->jit_map_good_until_ns = now_ns + NS_PER_SEC + 50 * (clock_now_ns() - now_ns);
+	/* The process may have exited, and taken its container's files with it. */
+	if (!binary->jit_map) {
+		binary->jit_map = older;
+		return;
+	}
+	jit_map_close(older);
+	map_clear(&binary->names, NULL);
+}
