@@ -2,8 +2,8 @@
 #pragma once
 
 #include "bpf_skel/core/callers.h"
+#include "bpf_skel/core/ring.h"
 #include "bpf_skel/core/slowest.h"
-#include "bpf_skel/core/stack.h"
 #include "bpf_skel/core/stacks.h"
 #include "bpf_skel/core/values.h"
 #include "util/model/pair_records.h"
@@ -123,24 +123,9 @@ shared_inline void slow_record_fill(struct slow_record *record, const struct end
 	record->duration_ns = ended->ns;
 }
 
-/* The ring's lock is not a call of the task's, and a slow one would want the ring again. */
-shared_inline struct slow_message *slow_message_reserve(void)
-{
-	struct task_state *state = task_state_find(bpf_get_current_task_btf());
-	bool is_idle = state && !state->busy;
-	struct slow_message *message;
-
-	if (is_idle)
-		set_busy(state, BUSY_IN_MAP);
-	message = bpf_ringbuf_reserve(&slow_messages, SLOW_MESSAGE_BYTES, 0);
-	if (is_idle)
-		set_busy(state, 0);
-	return message;
-}
-
 shared_inline void send_slow_call(const struct ended_call *ended, __u32 uses)
 {
-	struct slow_message *message = slow_message_reserve();
+	struct slow_message *message = ring_reserve(&slow_messages, SLOW_MESSAGE_BYTES);
 
 	if (!message) {
 		if (settings.sends_slower && (uses & FOR_SLOWER))

@@ -10,6 +10,19 @@ typedef struct pt_regs user_registers;
 typedef struct user_pt_regs user_registers;
 #endif
 
+struct uprobe_task___stepping {
+	unsigned long vaddr;
+	struct uprobe *active_uprobe;
+} __attribute__((preserve_access_index));
+
+/* The kernel runs a probed instruction from a copy. This is the original's address; or 0. */
+shared_inline __u64 stepped_instruction(const struct task_struct *task)
+{
+	const struct uprobe_task___stepping *uprobes = (const void *)BPF_CORE_READ(task, utask);
+
+	return uprobes && BPF_CORE_READ(uprobes, active_uprobe) ? BPF_CORE_READ(uprobes, vaddr) : 0;
+}
+
 shared_inline void list_replaced_returns(const struct task_struct *task, struct user_stack *into)
 {
 	const struct return_instance *pending = BPF_CORE_READ(task, utask, return_instances);
@@ -43,6 +56,7 @@ shared_inline bool user_stack_locate(struct task_struct *task, struct user_stack
 	into->start = PT_REGS_SP(registers) & -(__u64)USER_STACK_PAGE;
 	if (!into->start)
 		return false;
+	into->stepped = stepped_instruction(task);
 	list_replaced_returns(task, into);
 	return true;
 }

@@ -23,6 +23,7 @@ struct user_stack {
 	__u32 size; /* of the bytes that were copied; 0 if the task has no user stack */
 	__u64 start; /* the address of the first byte */
 	__u64 registers[USER_STACK_REGISTERS];
+	__u64 stepped; /* in place of the program counter, while a uprobe steps over it; or 0 */
 	__u64 trampoline;
 	__u64 replaced_count;
 	struct replaced_return replaced[USER_STACK_URETPROBES]; /* innermost first */

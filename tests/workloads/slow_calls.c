@@ -88,8 +88,10 @@ static kept void *late_reader(void *unused)
 
 static kept void spin(void)
 {
+	volatile long turns = 0;
+
 	while (!released)
-		;
+		turns++;
 }
 
 static kept void *spinner(void *unused)

@@ -85,6 +85,8 @@ void user_thread_read(struct user_stack *stack, struct unwind_thread *thread)
 	uint64_t below_sp;
 
 	read_registers(stack, thread);
+	if (stack->stepped)
+		thread->pc = stack->stepped;
 	for (size_t i = 0; i < MIN(stack->replaced_count, USER_STACK_URETPROBES); i++)
 		undo_uretprobe(stack, &stack->replaced[i], thread);
 	below_sp = MIN(thread->registers[STACK_POINTER] - stack->start, stack->size);
