@@ -9,7 +9,10 @@ from harness.latency import CALLS, GETPGID, Live, calls, latency
 
 @case(machine="icount")
 def test_memory_stays_flat_over_many_intervals():
-    """Each interval has processes, and slowest calls, that none before it had."""
+    """Each interval has processes, and slowest calls, that none before it had.
+
+    Processes are remembered for some seconds after their exit, so the first reading comes later.
+    """
     def anonymous_kb_after(intervals):
         wait_for(lambda: live.output.exists() and live.output.read_text().count("\n") >= intervals,
                  f"{intervals} intervals")
@@ -18,10 +21,10 @@ def test_memory_stays_flat_over_many_intervals():
 
     if SANITIZED:
         raise Skip("AddressSanitizer holds on to freed memory")
-    live = Live(None, "-a", "-T", GETPGID, "--by", "pid", "--slowest", 5, "-i", "10ms")
-    churn = start("sh", "-c", f"while :; do {CALLS} children 3 20; sleep 0.03; done")
+    live = Live(None, "-a", "-T", GETPGID, "--by", "pid", "--slowest", 5, "-i", "40ms")
+    churn = start("sh", "-c", f"while :; do {CALLS} children 3 20; sleep 0.08; done")
     try:
-        early, late = anonymous_kb_after(20), anonymous_kb_after(220)
+        early, late = anonymous_kb_after(130), anonymous_kb_after(300)
     finally:
         churn.kill()
         churn.communicate()

@@ -3,6 +3,7 @@
 #include <limits.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 
 #include "util/base/error.h"
 #include "util/base/log.h"
@@ -14,6 +15,8 @@
 /* A machine never forgets a name or a binary. After so many new ones, a new machine takes over. */
 #define NEW_NAMES_MAX 16384
 #define RECENT_READS 256
+#define FORGET_PERIOD_NS (NS_PER_SEC / 4)
+#define FILES_IDLE_NS (10 * NS_PER_SEC)
 
 /* The mappings from one reading of /proc until the next. */
 struct era {
@@ -151,6 +154,7 @@ static int begin_era(struct processes *processes, uint64_t now_ns)
 	if (!era)
 		return fail_nomem();
 	era->machine.binaries.recording = &era->recording;
+	era->machine.only_user_code = true;
 	era->since_ns = now_ns;
 	era_destroy(processes->previous);
 	processes->previous = processes->current;
@@ -198,16 +202,18 @@ int processes_fd(const struct processes *processes)
 	return processes->changes ? changes_fd(processes->changes) : -1;
 }
 
+/* It counts from its last turn, so that the stacks that piled up while ptool stood still get names.
+ */
 static int forget_the_past(struct processes *processes, uint64_t now_ns)
 {
-	uint64_t horizon_ns = now_ns - PROCESSES_MEMORY_NS;
+	uint64_t horizon_ns = processes->forgot_ns - MIN(processes->forgot_ns, PROCESSES_MEMORY_NS);
 	struct era *era = processes->current;
 
-	if (now_ns < processes->forgot_ns + NS_PER_SEC || now_ns < PROCESSES_MEMORY_NS)
+	if (now_ns < processes->forgot_ns + FORGET_PERIOD_NS)
 		return 0;
 	processes->forgot_ns = now_ns;
 	machine_forget(&era->machine, horizon_ns);
-	live_files_forget(processes->files, horizon_ns);
+	live_files_forget(processes->files, horizon_ns - MIN(horizon_ns, FILES_IDLE_NS));
 	if (era->since_ns < horizon_ns)
 		era_destroy(take_ptr(processes->previous));
 	if (processes->previous)

@@ -9,7 +9,7 @@
 #include "util/sys/tasks.h"
 
 /* How far back the mappings are known. */
-#define PROCESSES_MEMORY_NS (10 * NS_PER_SEC)
+#define PROCESSES_MEMORY_NS (3 * NS_PER_SEC)
 
 struct processes;
 

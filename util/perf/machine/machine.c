@@ -273,6 +273,8 @@ static void forget_in_task(struct machine *machine, struct recorded_task *task, 
 
 void machine_forget(struct machine *machine, uint64_t time)
 {
+	uint64_t linger_ns = machine->only_user_code ? 0 : LINGER_NS;
+
 	/* This visits every task, so it waits for enough changes to spread that cost. */
 	if (machine->changes <= machine->tasks.count / 2)
 		return;
@@ -282,7 +284,7 @@ void machine_forget(struct machine *machine, uint64_t time)
 		struct recorded_task *task = entry->value;
 		size_t index = entry - machine->tasks.entries;
 
-		if (task->exited && task->exited < time && time - task->exited > LINGER_NS) {
+		if (task->exited && task->exited < time && time - task->exited > linger_ns) {
 			/* Removal may move a later entry into this place. */
 			tasks_destroy(machine, map_remove(&machine->tasks, entry->key));
 		} else {

@@ -13,6 +13,7 @@ struct machine {
 	struct binaries binaries;
 	struct map tasks; /* by thread id, the latest task that had it */
 	struct space kernel;
+	bool only_user_code; /* is looked up, so a task is not needed after its exit */
 	uint64_t now; /* the time of the latest record */
 	size_t mappings; /* the sizes of all spaces */
 	size_t changes; /* since the past was last dropped */
