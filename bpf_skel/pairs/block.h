@@ -57,6 +57,13 @@ shared_inline __u32 subject_of_disk(struct gendisk *disk, bool is_typed)
 	return (__u16)found;
 }
 
+shared_inline void note_submitter(void *ctx, int index, struct keyed_call *entry)
+{
+	entry->is_wanted = current_is_wanted();
+	if (entry->is_wanted)
+		keyed_note_origin(ctx, index, entry, false);
+}
+
 /* Another task can issue the request later, and merges can make it grow until then. */
 SEC("?deferred")
 int BPF_PROG(ptool_rq_submit, struct request *request)
@@ -74,8 +81,7 @@ int BPF_PROG(ptool_rq_submit, struct request *request)
 	if (!entry)
 		return 0;
 	entry->stage = REQUEST_SUBMITTED;
-	entry->is_wanted = current_is_wanted();
-	describe_owner(&entry->owner, bpf_get_current_task_btf());
+	note_submitter(ctx, index, entry);
 	keyed_publish(index, tag, entry, now);
 	return 0;
 }
@@ -104,19 +110,6 @@ int BPF_PROG(ptool_rq_requeue, struct request *request)
 	return 0;
 }
 
-/* Fills in who submitted the request, and returns whether its calls are wanted. */
-shared_inline bool find_submitter(const struct keyed_call *entry, struct call_owner *submitter)
-{
-	if (!loaded_constant(PAIR_NEEDS_OWNER))
-		return true;
-	if (entry && entry->stage == REQUEST_SUBMITTED) {
-		*submitter = entry->owner;
-		return entry->is_wanted;
-	}
-	describe_owner(submitter, bpf_get_current_task_btf());
-	return current_is_wanted();
-}
-
 shared_inline void issue_request(void *ctx, struct request *request, bool is_typed)
 {
 	struct hit hit = keyed_hit(ctx, bpf_get_current_task_btf());
@@ -126,7 +119,7 @@ shared_inline void issue_request(void *ctx, struct request *request, bool is_typ
 	__u64 tag = request_tag(request);
 	int index = keyed_find(tag);
 	struct keyed_call *entry = keyed_entry(index);
-	bool is_wanted;
+	bool was_submitted;
 
 	issue.op = MEMBER_OF(is_typed, request, cmd_flags) & REQUEST_OP_MASK;
 	/* A driver's own commands are no I/O, and the disk's statistics leave them out too. */
@@ -144,13 +137,20 @@ shared_inline void issue_request(void *ctx, struct request *request, bool is_typ
 	}
 	hit.source = &issue;
 	hit.subject = subject_of_disk(disk, is_typed);
-	is_wanted = find_submitter(entry, &issue.submitter);
+	was_submitted = entry && entry->stage == REQUEST_SUBMITTED;
 	index = entry ? keyed_open(tag, hit.generation) : keyed_add(tag);
 	entry = keyed_entry(index);
-	if (is_wanted)
-		keyed_begin(&hit, entry, &issue.submitter);
-	if (!entry)
+	if (unlikely(!entry)) {
+		count_without_room();
 		return;
+	}
+	if (loaded_constant(PAIR_NEEDS_OWNER)) {
+		if (!was_submitted)
+			note_submitter(ctx, index, entry);
+		issue.submitter = entry->owner;
+	}
+	if (!loaded_constant(PAIR_NEEDS_OWNER) || entry->is_wanted)
+		keyed_begin(&hit, entry);
 	entry->stage = REQUEST_ISSUED;
 	keyed_publish(index, tag, entry, hit.generation);
 }

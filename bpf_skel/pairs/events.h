@@ -13,13 +13,10 @@ __u64 lone_ends[PAIR_NUMBERS];
 shared_inline void begin_by_key(struct hit *hit)
 {
 	bool wanted = current_is_wanted();
-	struct call_owner owner = {};
 	struct keyed_call *entry;
 	__u64 key = 0, tag = 0;
 	int index;
 
-	if (wanted && loaded_constant(PAIR_NEEDS_OWNER))
-		describe_owner(&owner, hit->current);
 	/* A beginning that is not wanted gets an entry too, which keeps its end from others. */
 	if (values_key(hit, false, &key)) {
 		tag = keyed_tag(hit->site, key);
@@ -28,10 +25,15 @@ shared_inline void begin_by_key(struct hit *hit)
 		index = keyed_spare();
 	}
 	entry = keyed_entry(index);
-	if (wanted)
-		keyed_begin(hit, entry, &owner);
-	if (entry)
-		keyed_publish(index, tag, entry, hit->generation);
+	if (unlikely(!entry)) {
+		hit->has_no_room = wanted;
+		return;
+	}
+	if (wanted) {
+		keyed_note_origin(hit->ctx, index, entry, hit->in_user_code);
+		keyed_begin(hit, entry);
+	}
+	keyed_publish(index, tag, entry, hit->generation);
 }
 
 shared_inline void end_by_key(struct hit *hit)
@@ -44,21 +46,22 @@ shared_inline void end_by_key(struct hit *hit)
 		__sync_fetch_and_add(&lone_ends[loaded_constant(PAIR_NUMBER)], 1);
 }
 
-shared_inline void pair_by_key(void *ctx, void *source, bool in_user_code)
+shared_inline bool pair_by_key(void *ctx, void *source, bool in_user_code)
 {
 	struct hit hit = keyed_hit(ctx, bpf_get_current_task_btf());
 
 	hit.source = source;
 	hit.in_user_code = in_user_code;
 	if (hit.generation == GENERATION_STOPPED)
-		return;
+		return false;
 	if (loaded_constant(PAIR_ENDS))
 		end_by_key(&hit);
 	if (loaded_constant(PAIR_BEGINS))
 		begin_by_key(&hit);
+	return hit.has_no_room;
 }
 
-shared_inline void pair_by_thread(void *ctx, void *source, bool in_user_code)
+shared_inline bool pair_by_thread(void *ctx, void *source, bool in_user_code)
 {
 	struct hit hit = thread_hit(ctx, !in_user_code);
 
@@ -73,14 +76,15 @@ shared_inline void pair_by_thread(void *ctx, void *source, bool in_user_code)
 		thread_begin(&hit, loaded_constant(PAIR_SLOT));
 		thread_leave(&hit);
 	}
+	return hit.has_no_room;
 }
 
-shared_inline void pair_event(void *ctx, void *source, bool in_user_code)
+/* True if a call began and found no room. */
+shared_inline bool pair_event(void *ctx, void *source, bool in_user_code)
 {
 	if (loaded_constant(PAIR_IS_KEYED))
-		pair_by_key(ctx, source, in_user_code);
-	else
-		pair_by_thread(ctx, source, in_user_code);
+		return pair_by_key(ctx, source, in_user_code);
+	return pair_by_thread(ctx, source, in_user_code);
 }
 
 /* The events of single system calls leave out the 32-bit ones, which have other numbers. */
@@ -94,8 +98,8 @@ shared_inline bool is_other_syscall(const __u64 *record)
 SEC("?deferred")
 int ptool_event(void *ctx)
 {
-	if (!is_other_syscall(ctx))
-		pair_event(ctx, ctx, false);
+	if (!is_other_syscall(ctx) && unlikely(pair_event(ctx, ctx, false)))
+		count_without_room();
 	return KEEP_EVENT;
 }
 

@@ -85,7 +85,7 @@ shared_inline void begin_lock_wait(struct hit *hit, struct lock_identity lock)
 	if (level >= 0)
 		miss_lock_waits(hit, level);
 	if (hit->state->lock_depth >= LOCK_LEVELS) {
-		call_miss(hit, CELL_MISSED);
+		hit->has_no_room = true;
 		return;
 	}
 	if (loaded_constant(PAIR_FILLS_SOURCE)) {
@@ -118,10 +118,11 @@ int ptool_lock_wait(void *ctx)
 {
 	struct hit hit = thread_hit(ctx, false);
 
-	if (!thread_enter(&hit, true))
-		return KEEP_EVENT;
-	begin_lock_wait(&hit, identify_lock(event_word(ctx, 0), second_value(ctx)));
-	thread_leave(&hit);
+	if (thread_enter(&hit, true)) {
+		begin_lock_wait(&hit, identify_lock(event_word(ctx, 0), second_value(ctx)));
+		thread_leave(&hit);
+	}
+	call_miss_if_no_room(&hit);
 	return KEEP_EVENT;
 }
 

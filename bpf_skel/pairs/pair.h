@@ -61,6 +61,11 @@ shared_inline __u64 event_word(const __u64 *ctx, int position)
 	return word;
 }
 
+shared_inline void count_without_room(void)
+{
+	count_unopened(loaded_constant(PAIR_SITE), READ_ONCE(generation), CELL_MISSED);
+}
+
 /* For a pair of one thread. plain is false if the kind of call never is. */
 shared_inline struct hit thread_hit(void *ctx, bool plain)
 {
@@ -74,17 +79,17 @@ shared_inline struct hit thread_hit(void *ctx, bool plain)
 /*
  * False if there is nothing to do. Else thread_leave() must follow. A probe that interrupts one of
  * the same pair must keep off the task's call.
+ *
+ * Here and below, a beginning that gets no call sets has_no_room, and the program counts it last.
  */
 shared_inline bool thread_enter(struct hit *hit, bool begins)
 {
 	if (!hit_open(hit, !begins)) {
-		if (begins)
-			call_miss_if_no_room(hit);
+		hit->has_no_room &= begins;
 		return false;
 	}
 	if (unlikely(hit->state->in_pair_probe[loaded_constant(PAIR_NUMBER)])) {
-		if (begins)
-			call_miss(hit, CELL_MISSED);
+		hit->has_no_room = begins;
 		return false;
 	}
 	hit->state->in_pair_probe[loaded_constant(PAIR_NUMBER)] = true;
@@ -99,12 +104,12 @@ shared_inline void thread_leave(const struct hit *hit)
 }
 
 /* The slot's new call, which is open if it counts; or NULL. One that was still open is missed. */
-shared_inline struct call *thread_begin(const struct hit *hit, __u32 slot)
+shared_inline struct call *thread_begin(struct hit *hit, __u32 slot)
 {
 	struct call *call = pair_slot_make(hit->state, slot);
 
 	if (unlikely(!call)) {
-		call_miss(hit, CELL_MISSED);
+		hit->has_no_room = true;
 		return NULL;
 	}
 	call_drop(hit->state, call, hit->generation, CELL_MISSED);
@@ -166,17 +171,18 @@ shared_inline void describe_other(struct other_task *other, struct task_struct *
 	bpf_core_read(other->comm, COMM_SIZE, &task->comm);
 }
 
-/* Begins a wanted call in a busy entry. Without one the call is missed. */
-shared_inline void keyed_begin(struct hit *hit, struct keyed_call *entry,
-			       const struct call_owner *owner)
+/* Notes in a busy entry that its call comes from the current task. */
+shared_inline void keyed_note_origin(void *ctx, int index, struct keyed_call *entry,
+				     bool in_user_code)
 {
-	if (unlikely(!entry)) {
-		call_miss(hit, CELL_MISSED);
-		return;
-	}
-	hit->owner = owner;
 	if (loaded_constant(PAIR_NEEDS_OWNER))
-		entry->owner = *owner;
+		describe_owner(&entry->owner, bpf_get_current_task_btf());
+}
+
+/* Begins a wanted call in a busy entry, which has its owner if that is needed. */
+shared_inline void keyed_begin(struct hit *hit, struct keyed_call *entry)
+{
+	hit->owner = &entry->owner;
 	if (call_begin(hit, &entry->call))
 		call_start(hit, &entry->call);
 }

@@ -62,14 +62,19 @@ shared_inline void begin_wait(void *ctx, struct task_struct *task, bool preempte
 	/* A task that was preempted on its way to sleep is woken while it waits already. */
 	if (!preempted && keyed_find(tag) >= 0)
 		return;
-	if (loaded_constant(PAIR_NEEDS_OWNER))
-		describe_owner(&wait.owner, task);
 	hit.source = &wait;
 	index = keyed_add(tag);
 	entry = keyed_entry(index);
-	keyed_begin(&hit, entry, &wait.owner);
-	if (entry)
-		keyed_publish(index, tag, entry, hit.generation);
+	if (unlikely(!entry)) {
+		count_without_room();
+		return;
+	}
+	if (loaded_constant(PAIR_NEEDS_OWNER)) {
+		describe_owner(&wait.owner, task);
+		entry->owner = wait.owner;
+	}
+	keyed_begin(&hit, entry);
+	keyed_publish(index, tag, entry, hit.generation);
 }
 
 /* For sched_wakeup and sched_wakeup_new. A task can be woken before it has left its CPU. */

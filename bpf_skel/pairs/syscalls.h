@@ -34,8 +34,10 @@ int ptool_sys_enter(struct syscall_record *record)
 	struct hit hit = thread_hit(record, false);
 	struct syscall_entry entry;
 
-	if (!thread_enter(&hit, true))
+	if (!thread_enter(&hit, true)) {
+		call_miss_if_no_room(&hit);
 		return KEEP_EVENT;
+	}
 	hit.subject = identify_syscall(record->number, task_in_32_bit_syscall(hit.current));
 	if (loaded_constant(PAIR_FILLS_SOURCE)) {
 		__u64 mask = in_32_bit_syscall() ? 0xffffffff : ~0ULL;

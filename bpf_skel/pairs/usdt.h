@@ -62,16 +62,21 @@ shared_inline void usdt_read_all(void *ctx, struct usdt_values *values)
 	}
 }
 
-SEC("?deferred")
-int ptool_usdt(struct pt_regs *ctx)
+/* A frame of its own, since the stack has no room for both the values and a missed call. */
+static __noinline bool usdt_event(struct pt_regs *ctx)
 {
 	struct usdt_values values = {};
 
-	forbid_shared_stack(ctx);
-	if (unlikely(READ_ONCE(uprobes_ended)))
-		return 0;
 	if (loaded_constant(PAIR_FILLS_SOURCE))
 		usdt_read_all(ctx, &values);
-	pair_event(ctx, &values, true);
+	return pair_event(ctx, &values, true);
+}
+
+SEC("?deferred")
+int ptool_usdt(struct pt_regs *ctx)
+{
+	forbid_shared_stack(ctx);
+	if (likely(!READ_ONCE(uprobes_ended)) && unlikely(usdt_event(ctx)))
+		count_without_room();
 	return 0;
 }
