@@ -226,6 +226,16 @@ shared_inline __s64 finish_account(const struct hit *hit, struct call *call)
 	return ns;
 }
 
+/* A plain run leaves the verifier the range, from which it learns that no check is needed. */
+shared_inline __u64 cell_of(const struct hit *hit, __u64 ns)
+{
+	__u64 cell = CELL_FIRST_BUCKET + bucket_of(ns);
+
+	if (!hit->plain)
+		verifier_forget(cell);
+	return cell;
+}
+
 /*
  * Ends an open call at its return. If it was timed, this returns true and tally is where it was
  * counted. in_interrupt matters only to a probe that checks skips.
@@ -258,8 +268,7 @@ shared_inline bool call_finish(const struct hit *hit, struct call *call, bool in
 		}
 	}
 	tally->shared = hit->in_user_code || hit->shares_tally;
-	if (unlikely(!tally_find(hit->plain, call, hit->generation,
-				 CELL_FIRST_BUCKET + bucket_of(ns), tally)))
+	if (unlikely(!tally_find(hit->plain, call, hit->generation, cell_of(hit, ns), tally)))
 		return false;
 	tally_duration(tally, ns);
 	if (!hit->plain && hit->is_keyed)

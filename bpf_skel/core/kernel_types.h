@@ -21,6 +21,12 @@
 #define READ_ONCE(x) (*(const volatile __typeof__(x) *)&(x))
 #define WRITE_ONCE(x, value) (*(volatile __typeof__(x) *)&(x) = (value))
 
+/*
+ * Has the verifier forget a number's range. It follows each way to a number that becomes an offset
+ * on its own, through all the code after it. On these CPUs the conversion takes no instruction.
+ */
+#define verifier_forget(x) asm volatile("%0 = le64 %0" : "+r"(x))
+
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 
 struct upid {
