@@ -20,6 +20,11 @@ struct section {
 	size_t size, capacity;
 };
 
+struct name_set {
+	struct map hashes;
+	bool starts[1 << 16]; /* by the first two letters, which rule most names out */
+};
+
 struct copier {
 	const struct btf_file *kernel;
 	struct section types, strings; /* of the excerpt */
@@ -101,40 +106,60 @@ static int mark_whole(struct copier *copier, uint32_t id)
 	return err;
 }
 
-static int hash_names(const struct btf *btf, struct map *hashes)
+static bool is_named_type(const struct btf_type *type)
+{
+	return type->name_off &&
+	       (btf_is_composite(type) || btf_is_any_enum(type) || btf_is_typedef(type));
+}
+
+/* The name is not empty. */
+static uint16_t start_of(const char *name)
+{
+	return (uint8_t)name[0] << 8 | (uint8_t)name[1];
+}
+
+/* Two names with one hash only make the excerpt longer. */
+static bool has_name(const struct name_set *names, const char *name)
+{
+	return names->starts[start_of(name)] &&
+	       map_get(&names->hashes, hash_text(HASH_START, name));
+}
+
+static int list_names(const struct btf *btf, struct name_set *names)
 {
 	for (uint32_t id = 1; id < btf__type_cnt(btf); id++) {
-		const char *name = btf__name_by_offset(btf, btf__type_by_id(btf, id)->name_off);
-		const char *flavour = *name ? strstr(name + 1, FLAVOUR_MARK) : NULL;
-		autofree char *bare = strndup(name, flavour ? (size_t)(flavour - name) : SIZE_MAX);
+		const struct btf_type *type = btf__type_by_id(btf, id);
+		const char *name = btf__name_by_offset(btf, type->name_off), *flavour;
+		autofree char *bare = NULL;
 
-		if (!bare || map_put(hashes, hash_text(HASH_START, bare), hashes))
+		if (!is_named_type(type))
+			continue;
+		flavour = strstr(name + 1, FLAVOUR_MARK);
+		bare = strndup(name, flavour ? (size_t)(flavour - name) : strlen(name));
+		if (!bare || map_put(&names->hashes, hash_text(HASH_START, bare), names))
 			return -ENOMEM;
+		names->starts[start_of(bare)] = true;
 	}
 	return 0;
 }
 
-/* Two names with one hash only make the excerpt longer. */
 static int queue_named_types(struct copier *copier, const struct bpf_object *object)
 {
-	struct map hashes = {};
-	int err = hash_names(bpf_object__btf(object), &hashes);
+	struct name_set names = {};
+	int err = list_names(bpf_object__btf(object), &names);
 
 	for (uint32_t i = 0; !err && i < copier->kernel->type_count; i++) {
 		const struct btf_type *type = copier->kernel->types[i];
 		uint32_t id = i + 1;
 
-		if (!type->name_off ||
-		    !(btf_is_composite(type) || btf_is_any_enum(type) || btf_is_typedef(type)))
-			continue;
-		if (!map_get(&hashes, hash_text(HASH_START,
-						btf_file_string(copier->kernel, type->name_off))))
+		if (!is_named_type(type) ||
+		    !has_name(&names, btf_file_string(copier->kernel, type->name_off)))
 			continue;
 		err = mark_whole(copier, id);
 		if (!err)
 			err = renumber(copier, &id);
 	}
-	map_clear(&hashes, NULL);
+	map_clear(&names.hashes, NULL);
 	return err;
 }
 

@@ -8,6 +8,13 @@
 /* In a length's first byte, this says that it has a second. */
 #define LONG_LENGTH 0x80
 
+/* What the first two tokens of a name say about it. */
+enum pair_verdict {
+	PAIR_UNSEEN,
+	PAIR_UNWANTED,
+	PAIR_MAYBE,
+};
+
 struct token {
 	const char *text;
 	size_t length;
@@ -47,6 +54,21 @@ static uint64_t start_of(const struct token *tokens, const uint8_t *code, const 
 	return start;
 }
 
+/* Whether a name that begins with these two tokens can be a wanted one, whatever follows. */
+static bool may_be_wanted(const struct token *tokens, const uint8_t *code,
+			  const struct name_start *wanted, size_t count)
+{
+	size_t known = tokens[code[0]].length + tokens[code[1]].length - 1;
+	uint64_t start = start_of(tokens, code, code + 2), mask = 0;
+
+	memset(&mask, 0xff, MIN(known, sizeof(mask)));
+	for (size_t i = 0; i < count; i++) {
+		if (!((start ^ wanted[i].bytes) & wanted[i].mask & mask))
+			return true;
+	}
+	return false;
+}
+
 static int visit_name(const struct token *tokens, const uint8_t *code, const uint8_t *end,
 		      symbol_visitor *visit, void *context)
 {
@@ -69,10 +91,12 @@ int packed_names_scan(const struct packed_names *packed, const struct name_start
 		      size_t wanted_count, symbol_visitor *visit, void *context)
 {
 	const uint8_t *code = packed->names, *end = code + packed->names_size;
+	uint8_t verdicts[PACKED_TOKENS][PACKED_TOKENS] = {};
 	struct token tokens[PACKED_TOKENS];
 	int err = read_tokens(packed, tokens) ? 0 : -EINVAL;
 
 	for (uint32_t i = 0; !err && i < packed->count; i++) {
+		uint8_t *verdict, single = PAIR_MAYBE;
 		size_t length;
 
 		if (end - code < 2)
@@ -82,7 +106,13 @@ int packed_names_scan(const struct packed_names *packed, const struct name_start
 			length = (length - LONG_LENGTH) | (size_t)*code++ << 7;
 		if (!length || length > (size_t)(end - code))
 			return -EINVAL;
-		if (name_starts_like_any(start_of(tokens, code, code + length), wanted,
+		verdict = length > 1 ? &verdicts[code[0]][code[1]] : &single;
+		if (*verdict == PAIR_UNSEEN)
+			*verdict = may_be_wanted(tokens, code, wanted, wanted_count)
+					   ? PAIR_MAYBE
+					   : PAIR_UNWANTED;
+		if (*verdict == PAIR_MAYBE &&
+		    name_starts_like_any(start_of(tokens, code, code + length), wanted,
 					 wanted_count))
 			err = visit_name(tokens, code, code + length, visit, context);
 		code += length;
