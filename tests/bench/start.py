@@ -11,14 +11,20 @@ import time
 from harness import PTOOL, kernel_state, workload
 from harness.measure import cost_of, in_guest, leave_host_files, peer_perf, verdict
 
-RUNS = 7
+RUNS = 5
+# The kernel frees a run's trampolines 250 ms after it, and then allows no grace period of their
+# kind for 100 ms. A run that follows at once waits for that.
+SETTLE_S = 1
 WIDE = [PTOOL, "latency", "-b", "-T", "tcp_*"]
 
 Figures = dict[str, float]
 
 
-def start_to_exit(*argv: object, runs: int = RUNS) -> Figures:
-    costs = [cost_of(*argv, "true") for _ in range(runs)]
+def start_to_exit(*argv: object, runs: int = RUNS, pause_s: float = SETTLE_S) -> Figures:
+    costs = []
+    for _ in range(runs):
+        time.sleep(pause_s)
+        costs.append(cost_of(*argv, "true"))
     return {"ms": statistics.median(cost.wall_s for cost in costs) * 1000,
             "cpu": statistics.median(cost.cpu_s for cost in costs) * 1000,
             "kb": statistics.median(cost.peak_kb for cost in costs)}
@@ -26,7 +32,7 @@ def start_to_exit(*argv: object, runs: int = RUNS) -> Figures:
 
 def until_probes_are_gone(ending: signal.Signals) -> Figures:
     """From a signal to a run of many functions, until the kernel is as it was before."""
-    time.sleep(1)  # for the kernel to free the programs of the run before
+    time.sleep(SETTLE_S)
     before = kernel_state.snapshot()
     with subprocess.Popen([*WIDE, "-o", "/dev/null", workload("calls"), "await", "loop", "0"],
                           stdin=subprocess.PIPE, stdout=subprocess.PIPE) as run:
@@ -42,7 +48,9 @@ def measure_in_guest() -> dict[str, Figures]:
     leave_host_files(PTOOL, peer_perf(), "/usr/bin/true", workload("calls"))
     ptool, perf = [PTOOL, "latency"], [peer_perf(), "ftrace", "latency"]
     return {"ptool -b": start_to_exit(*ptool, "-b", "-T", "vfs_read"),
+            "ptool -b, back to back": start_to_exit(*ptool, "-b", "-T", "vfs_read", pause_s=0),
             "perf -b": start_to_exit(*perf, "-b", "-T", "vfs_read"),
+            "perf -b, back to back": start_to_exit(*perf, "-b", "-T", "vfs_read", pause_s=0),
             "ptool": start_to_exit(*ptool, "-T", "vfs_read"),
             "perf": start_to_exit(*perf, "-T", "vfs_read"),
             "tcp_*": start_to_exit(*WIDE, runs=1),
