@@ -117,6 +117,17 @@ def test_latency_page():
         page.click("td", "f [comm dd]")
         equal(page.texts("main dd")[0], "300")
 
+        user = {**slow_call(9, "db", ["handle", "main"]), "user_stack": ["handle", "main"]}
+        stuck = {**slow_call(70, "db", ["pipe_read"]), "user_stack": ["read"], "unfinished": True,
+                 "values": {"count": 7}}
+        render("stuck.html", [measured(series("f", unfinished=1, slowest=[stuck, user]),
+                                       already_inside=[{**stuck, "name": "g"}])])
+        page.open("stuck.html")
+        equal([[*row[:2], *row[-2:]] for row in page.rows("#slowest")],
+              [["70 ns", "unfinished", "count = 7", "pipe_read\nread"],
+               ["9 ns", "", "", "handle\nmain"]])
+        equal(page.rows("#inside")[0][:3], ["g", "70 ns", "unfinished"])
+
         for small, says in ((measured(), "No calls."), (measured(series("f", [0])), "0 ns"),
                             (measured(series("f", unfinished=3)), "No call returned."),
                             (measured(series("f", [7]), lost_events=5), "Events were lost")):

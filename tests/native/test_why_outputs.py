@@ -205,6 +205,7 @@ def test_page():
             "95.86%", "36.6 ms",
             "asleep in jbd2_log_wait_commit < ext4_sync_file, called from commit_batch",
             "woken by jbd2/vda1-8 (311) in jbd2_journal_commit_transaction"])
+        assert "woken by jbd2/vda1-8 (311)" in page.rows("#slowest")[0][-2]
 
         # The distribution and the strip below it have sleep only where the slow calls are.
         for chart in ("#distribution", "#shares"):

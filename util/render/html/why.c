@@ -56,13 +56,11 @@ static int add_band(json_t *object, const struct result *result, const struct se
 	return 0;
 }
 
-static int add_slow_call(json_t *object)
+static int add_slow_call(json_t *object, const struct slow_call *call)
 {
-	scoped(call_why_clear) struct call_why why = {};
 	scoped(band_clear) struct band band = {};
 
-	call_why_from_json(&(struct json_reader){ object }, &why);
-	if (band_of_call(&band, &why))
+	if (band_of_call(&band, &call->why))
 		return -ENOMEM;
 	json_object_del(object, "places");
 	return json_object_set_new(object, "lines", make_lines(&band)) ? fail_nomem() : 0;
@@ -81,7 +79,7 @@ int why_page_add(json_t *object, const struct result *result, const struct serie
 			return -ENOMEM;
 	}
 	for (size_t i = 0; i < json_array_size(calls); i++) {
-		if (add_slow_call(json_array_get(calls, i)))
+		if (add_slow_call(json_array_get(calls, i), &series->slowest.items[i]))
 			return -ENOMEM;
 	}
 	return 0;

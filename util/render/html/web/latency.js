@@ -184,14 +184,25 @@ function heatCard(series, { times, durations }, width) {
 /** @typedef {Record<string, any>} SlowCall */
 
 /**
+ * The kernel's frames and then the user's. Of a user function, "stack" has both already.
+ * @param {SlowCall} call
+ */
+function stackOf({ stack, user_stack: userStack = [] }) {
+  const own = stack.join("\n"), user = userStack.join("\n");
+  return `\n${own}`.endsWith(`\n${user}`) ? own : [...stack, ...userStack].join("\n");
+}
+
+/**
  * A column is left out if no call has its key.
  * @type {Array<Column & {key: string, cell?: (call: SlowCall) => string}>}
  */
 const SLOW_COLUMNS = [
+  { title: "name", unit: "text", key: "name" },
   { title: "duration", unit: "ns", key: "duration_ns" },
   { title: "state", unit: "text", key: "unfinished",
     cell: call => call.unfinished ? "unfinished" : "" },
   { title: "began", unit: "seconds", key: "time_ns" },
+  { title: "wall time", unit: "text", key: "wall_time" },
   { title: "CPU", unit: "id", key: "cpu" },
   { title: "pid", unit: "id", key: "pid" },
   { title: "tid", unit: "id", key: "tid" },
@@ -199,14 +210,17 @@ const SLOW_COLUMNS = [
   { title: "values", unit: "text", key: "values",
     cell: call => Object.entries(call.values ?? {}).map(pair => pair.join(" = ")).join("\n") },
   { title: "where the time went", unit: "text", key: "lines", cell: placesOfCall },
-  { title: "stack", unit: "text", key: "stack",
-    cell: call => [...call.stack, ...call.user_stack ?? []].join("\n") },
+  { title: "stack", unit: "text", key: "stack", cell: stackOf },
 ];
 
-/** @param {SlowCall[]} calls */
-function slowestCard(calls) {
+/**
+ * @param {SlowCall[]} calls
+ * @param {string} title
+ * @param {string} id
+ */
+function slowestCard(calls, title = "Slowest calls", id = "slowest") {
   const columns = SLOW_COLUMNS.filter(({ key }) => calls.some(call => key in call));
-  return card("Slowest calls", [], new Table("slowest", columns,
+  return card(title, [], new Table(id, columns,
     calls.map(call => columns.map(({ key, cell }) => cell ? cell(call) : call[key]))).node);
 }
 
@@ -297,7 +311,10 @@ function showLatencyPage() {
     document.body.append(summaryCard(all, series => showSeries(series, result.axes, main)));
   document.body.append(main);
   if (all.length) showSeries(all[0], result.axes, main);
-  else main.append(make("section", {}, "No calls."));
+  else if (!result.already_inside) main.append(make("section", {}, "No calls."));
+  if (result.already_inside)
+    document.body.append(slowestCard(result.already_inside,
+      "Already inside at the start, and timed from then", "inside"));
   if (result.skipped)
     document.body.append(card("Skipped", [], new Table("skipped",
       [{ title: "name", unit: "name" }, { title: "reason", unit: "text" }],
