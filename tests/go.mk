@@ -12,4 +12,4 @@ $(O)/tests/go/stripped: $(GO_SOURCES)
 
 $(O)/tests/go/with_c: $(GO_SOURCES)
 	$(call step,GO)
-	$(Q)export CGO_ENABLED=1 && $(GO_BUILD) -tags with_c -ldflags=-w -o $(abspath $@)
+	$(Q)export CGO_ENABLED=1 && $(GO_BUILD) -tags with_c -o $(abspath $@)

@@ -23,9 +23,9 @@ static void run_plan(const struct plan *plan)
 {
 	static const struct engine_namer namer = { name_cgroup, name_symbol };
 	static struct machine machine;
+	static struct world world;
 	scoped(value_list_clear) value_list values = {};
 	scoped(group_clear) struct group group = {};
-	struct world world;
 
 	machine.plan = plan;
 	world_fill(&world);

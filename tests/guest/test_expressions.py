@@ -4,7 +4,7 @@ import re
 import socket
 from pathlib import Path
 
-from harness import ARCH, case, equal, ptool, run, start, wait_for, workload
+from harness import ARCH, BUILD, case, equal, ptool, run, start, wait_for, workload
 from harness.latency import Live, latency, timing
 
 NEEDS = "bpf"
@@ -197,7 +197,8 @@ def test_user_functions():
         return latency(None, "-T", f"{program}:handle", *options, program, "requests")
 
     found = requests("--by", "str(name),method,caller,ret", "--if",
-                     "arg.pid == -1 && arg5 == -1 && ninth == -9 && eighth == 8 && method != DELETE")
+                     "arg.pid == -1 && arg5 == -1 && ninth == -9 && eighth == 8 && "
+                     "method != DELETE")
     equal(groups(found), {("ead", "GET", "serve_one", 12): 10,
                           (UNREADABLE, "PUT", "serve_two", "-ENOENT"): 20})
     found = requests("--by", "request->verb,request->next->port,request->level,sym(request->done)",
@@ -211,6 +212,14 @@ def test_user_functions():
     assert "no DWARF" in wrong("-T", "./bare:handle", "--by", "name")[0]
     assert "the clone cloned." in wrong("-T", f"{VALUES}:cloned", "--by", "arg2")[0]
     assert "floating-point" in wrong("-T", f"{VALUES}:handle", "--by", "weight")[0]
+
+
+def test_go_passes_arguments_in_other_registers():
+    program = BUILD / "tests/go/with_c"
+    found = latency(None, "-T", f"{program}:main.survive", "--if", "n == arg1 && n < 3",
+                    "--by", "n,ret", program, "shapes")
+    equal((groups(found), outcomes(found)),
+          ({(0, 0): 1, (1, "-EPERM"): 1, (2, 2): 1}, (3, 0, 0, 7)))
 
 
 @case(also=["6.1"])
@@ -236,4 +245,4 @@ def test_wrong_expressions_and_prototypes():
                         r"loff_t \*pos\)", listed[-1]), listed
     equal(listed[0], f"void {VALUES}:serve_one(struct request *request)")
     fields = ptool("list", "-v", "--events", "sched_switch").stdout
-    assert re.match(r"sched:sched_switch\n +char prev_comm\[.*\]\n +pid_t prev_pid\n", fields), fields
+    assert re.match(r"sched:sched_switch\n +char prev_comm\[.*\]\n +pid_t prev_pid\n", fields)

@@ -60,7 +60,7 @@ static bool is_call_of(const struct bpf_insn *insn, int32_t mark)
 static bool refers_to_function(const struct bpf_insn *insn)
 {
 	return (insn->code == (BPF_JMP | BPF_CALL) && insn->src_reg == BPF_PSEUDO_CALL) ||
-	       (insn->code == (BPF_LD | BPF_DW | BPF_IMM) && insn->src_reg == BPF_PSEUDO_FUNC);
+	       (insn->code == LOAD_WIDE_CONSTANT && insn->src_reg == BPF_PSEUDO_FUNC);
 }
 
 /* The position among the library's functions of the one with this name. It has them all. */

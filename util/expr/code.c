@@ -55,7 +55,7 @@ void code_set(struct code *code, uint8_t into, uint64_t constant)
 		code_alu_constant(code, BPF_MOV, into, (int32_t)constant);
 		return;
 	}
-	emit(code, (struct bpf_insn){ BPF_LD | BPF_DW | BPF_IMM, into, .imm = (int32_t)constant });
+	emit(code, (struct bpf_insn){ LOAD_WIDE_CONSTANT, into, .imm = (int32_t)constant });
 	emit(code, (struct bpf_insn){ .imm = (int32_t)(constant >> 32) });
 }
 

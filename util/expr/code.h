@@ -23,6 +23,9 @@ enum library_function {
 	LIBRARY_FUNCTIONS
 };
 
+/* The instruction that takes two places, for a number of 64 bits. */
+#define LOAD_WIDE_CONSTANT (BPF_LD | BPF_DW)
+
 struct label {
 	size_t index;
 };

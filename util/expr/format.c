@@ -95,7 +95,7 @@ static int format_slot(const struct formatter *formatter, const struct term *ter
 	/* A slot in a record of a slow call need not be aligned. */
 	if (slot)
 		memcpy(&number, slot, sizeof(number));
-	if (!number.header.state)
+	if (!slot || !number.header.state)
 		return value_set(value, term->name, 0, VALUE_UNREADABLE_TEXT);
 	if (op_is_text(term->op)) {
 		name = text_of(memcpy(&text, slot, sizeof(text)));

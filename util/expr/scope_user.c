@@ -70,8 +70,7 @@ static struct copy find_copy(const struct scope *scope, const struct user_site *
 
 static bool is_clone(struct copy *copy)
 {
-	const char *suffix =
-		copy->symbol ? copy->symbol->name + user_name_length(copy->symbol->name) : "";
+	const char *suffix = copy->symbol->name + user_name_length(copy->symbol->name);
 	Dwarf_Attribute attribute;
 	Dwarf_Word convention = 0;
 
@@ -294,7 +293,7 @@ static int add_described(struct scope *scope)
 		if (site->role != USER_ENTRY)
 			continue;
 		copy = find_copy(scope, site);
-		if (is_clone(&copy))
+		if (copy.symbol && is_clone(&copy))
 			return scope_refuse_clone(scope, copy.symbol->name);
 		if (!copy.is_described) {
 			scope->unknown_names = "its file has no DWARF for it";
