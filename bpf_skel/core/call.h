@@ -92,9 +92,12 @@ shared_inline void call_release(const struct call *call, __u32 now)
 /* Counts a call that --if leaves out. All those of a series share a cell. */
 shared_inline void call_filter(const struct hit *hit, struct call *call)
 {
+	struct tally tally;
+
 	call->group.words[0] = 0;
 	call->group.words[1] &= ~0ULL << SUBJECT_SHIFT;
-	tally_add(call, 0, hit->generation, CELL_FILTERED, 1);
+	if (likely(tally_find(false, call, hit->generation, CELL_FILTERED, &tally)))
+		__sync_fetch_and_add(tally.cell, 1);
 	call_release(call, hit->generation);
 }
 
@@ -139,17 +142,18 @@ shared_inline bool call_begin(const struct hit *hit, struct call *call)
 		call->start_ns = 0;
 		return false;
 	}
-	if (hit->checks_skips)
-		skips_note_start(hit->current, call);
 	if (!hit->plain) {
 		read_group(hit->current, &call->group);
 		call->group.words[1] |= hit->subject << SUBJECT_SHIFT;
-		call->cpu = hit->is_keyed ? hit->owner->cpu : bpf_get_smp_processor_id();
 		if (!call_begin_values(hit, call)) {
 			call->start_ns = 0;
 			return false;
 		}
 	}
+	if (hit->checks_skips)
+		skips_note_start(hit->current, call);
+	if (!hit->plain)
+		call->cpu = hit->is_keyed ? hit->owner->cpu : bpf_get_smp_processor_id();
 	return true;
 }
 

@@ -164,12 +164,14 @@ def test_modules_and_clones():
     equal(groups(found), {("ram0", 8192): 5})
 
 
-def test_calls_that_never_return_and_intervals():
+def test_intervals_causes_and_slow_calls_keep_their_groups():
+    """Each read waits for its line. The last one never returns."""
     def intervals():
         return live.output.exists() and len(live.output.read_text().splitlines())
 
     reader = start("cat")
-    live = Live(None, "-p", reader.pid, "-T", "vfs_read", "--by", "path(file),ret", "-i", "100ms")
+    live = Live(None, "-p", reader.pid, "-T", "vfs_read", "--by", "path(file),ret", "-i", "300ms",
+                "--why", "--slowest", 1, "--show", "str(file->f_inode->i_sb->s_id),ret")
     pipe = os.readlink(f"/proc/{reader.pid}/fd/0")
     for line in ("first", "a", "b", "ccc"):
         print(line, file=reader.stdin, flush=True)
@@ -177,10 +179,16 @@ def test_calls_that_never_return_and_intervals():
         seen = intervals()
         wait_for(lambda: intervals() > seen + 1, "two intervals")
     last = live.finish()
-    timed = [item for interval in live.intervals for item in groups(interval).items()
-             if item[0][0] == pipe and item[0][1] != len("first\n")]
-    equal(timed, [((pipe, 2), 1), ((pipe, 2), 1), ((pipe, 4), 1)])
+    timed = [series for interval in live.intervals for series in interval["series"]
+             if series["count"] and series["group"]["ret"] != len("first\n")]
+    equal([(*series["group"].values(), series["count"]) for series in timed],
+          [(pipe, 2, 1), (pipe, 2, 1), (pipe, 4, 1)])
+    for series in timed:
+        equal(list(series["slowest"][0]["values"].values()), ["pipefs", series["group"]["ret"]])
+        assert "pipe_read" in " ".join(series["why"]["all"]["places"][0]["stack"]), series
     equal(groups(last, "unfinished"), {(pipe, UNREADABLE): 1})
+    stuck, = (call for series in last["series"] for call in series.get("slowest", []))
+    equal((stuck["unfinished"], *stuck["values"].values()), (True, "pipefs", UNREADABLE))
 
 
 @case("parallel")
@@ -198,9 +206,12 @@ def test_user_functions():
 
     found = requests("--by", "str(name),method,caller,ret", "--if",
                      "arg.pid == -1 && arg5 == -1 && ninth == -9 && eighth == 8 && "
-                     "method != DELETE")
+                     "method != DELETE", "--slowest", 30,
+                     "--show", "request->verb,path(current->mm->exe_file)")
     equal(groups(found), {("ead", "GET", "serve_one", 12): 10,
                           (UNREADABLE, "PUT", "serve_two", "-ENOENT"): 20})
+    equal(sorted(tuple(call["values"].values()) for series in found["series"]
+                 for call in series["slowest"]), [("head", VALUES)] * 10 + [("last", VALUES)] * 20)
     found = requests("--by", "request->verb,request->next->port,request->level,sym(request->done)",
                      "--if", "request->is_urgent && request->octets[1][2] == 6 && name[0] == 'e'")
     equal((groups(found), outcomes(found)), ({("head", 443, -4, "reads"): 10}, (10, 0, 0, 20)))
