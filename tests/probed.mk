@@ -1,7 +1,12 @@
 # Programs that are probed beside other tracers, and rewritten meanwhile.
 PROBED := $(addprefix $(O)/tests/probed/,first second static caller libmiddle.so)
 
-guest-programs: $(PROBED)
+guest-programs: $(PROBED) $(O)/tests/probed/first.layout
+
+# The arm64 guest has no binutils.
+$(O)/tests/probed/first.layout: $(O)/tests/probed/first
+	$(call step,GEN)
+	$(Q)readelf -lsW $< >$@
 
 $(O)/tests/probed/second: PROBED_FLAGS := -DSECOND
 $(O)/tests/probed/static: PROBED_FLAGS := -static

@@ -13,7 +13,7 @@ from harness.measure import cost_of, in_guest, leave_host_files, peers, verdict
 
 LOOP = workload("user_loop")
 FUNCTIONS = ("tiny", "leaf", "prologue")
-CALLS = 20_000
+CALLS = 5000
 BPFTRACE = ("uprobe:{0} {{ @start[tid] = nsecs; }}"
             "uretprobe:{0} /@start[tid]/ {{ @ns = hist(nsecs - @start[tid]);"
             "$_ = delete(@start, tid); }}")

@@ -23,9 +23,9 @@ def install(name="app"):
 
 def offset_of(symbol):
     """Its place in the file of the first build."""
-    address = next(int(line.split()[0], 16) for line in run("nm", FIRST).stdout.splitlines()
-                   if line.endswith(f" {symbol}"))
-    for line in run("readelf", "-lW", FIRST).stdout.splitlines():
+    lines = (PROGRAMS / "first.layout").read_text().splitlines()
+    address = next(int(line.split()[1], 16) for line in lines if line.endswith(f" {symbol}"))
+    for line in lines:
         if line.split()[:1] == ["LOAD"]:
             offset, begin, _, size = (int(word, 16) for word in line.split()[1:5])
             if begin <= address < begin + size:
