@@ -4,7 +4,10 @@ GO_SOURCES := $(wildcard tests/go/*)
 GO_BUILD := cd tests/go && GOARCH=$(patsubst x86,amd64,$(BPF_ARCH)) GOFLAGS=-buildvcs=false GOPROXY=off \
 	CC='$(CC)' $(GO) build
 
-guest-programs: $(O)/tests/go/stripped $(O)/tests/go/with_c
+# The unit tests read only the second, which takes less time to build.
+GO_PROGRAMS ?= stripped with_c
+
+guest-programs: $(addprefix $(O)/tests/go/,$(GO_PROGRAMS))
 
 $(O)/tests/go/stripped: $(GO_SOURCES)
 	$(call step,GO)

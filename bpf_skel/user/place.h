@@ -55,9 +55,7 @@ __noinline int find_thread_stack(struct task_state *state)
 	if (current->pid == current->tgid) {
 		high = ((const struct mm_struct___stack *)current->mm)->start_stack;
 		low = high - MAIN_STACK_SIZE;
-	} else if (!high) {
-		return 0;
-	} else if (bpf_find_vma(current, high, note_thread_stack, &low, 0)) {
+	} else if (!high || bpf_find_vma(current, high, note_thread_stack, &low, 0)) {
 		return 0;
 	}
 	state->user.stack_low = low;

@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 from bench.latency import Figures, Runner, around, counted, number, system_wide
 from harness import PTOOL, TRACEFS, workload
@@ -17,6 +18,7 @@ CALLS = 5000
 BPFTRACE = ("uprobe:{0} {{ @start[tid] = nsecs; }}"
             "uretprobe:{0} /@start[tid]/ {{ @ns = hist(nsecs - @start[tid]);"
             "$_ = delete(@start, tid); }}")
+LIBRARY_CACHE = Path("/etc/ld.so.cache")
 WIDE = [PTOOL, "latency", "-T", "libc:str*"]
 
 
@@ -59,7 +61,10 @@ def seconds_from_kill_to_clean() -> float:
 def measure_wide() -> Figures:
     capstone = subprocess.check_output("ldconfig -p | grep -o '/.*libcapstone.so.[0-9]*$'",
                                        shell=True, text=True).split()
+    libraries = LIBRARY_CACHE.read_bytes()
     leave_host_files(PTOOL, "/usr/bin/true", "/usr/bin/cat", *capstone)
+    LIBRARY_CACHE.parent.mkdir(exist_ok=True)
+    LIBRARY_CACHE.write_bytes(libraries)
     return {"run": cost_of(*WIDE, "true").wall_s, "run -a": cost_of(*WIDE, "-a", "true").wall_s,
             "kill": seconds_from_kill_to_clean()}
 

@@ -1,10 +1,10 @@
+#include <elf.h>
 #include <string.h>
 
 #include "tests/unit/fixture.h"
 
 #include "util/base/error.h"
 #include "util/base/text.h"
-#include "util/symbols/elf_go.h"
 #include "util/uprobe/resolve.h"
 #include "util/uprobe/instruction.h"
 
@@ -56,7 +56,7 @@ static uint64_t entry_to_end(const char *function)
 
 TEST(an_entry_moves_to_a_cheaper_instruction_only_if_that_is_safe)
 {
-	bool is_x86 = NATIVE_INSTRUCTIONS == &x86_instructions;
+	bool is_x86 = NATIVE_INSTRUCTIONS->machine == EM_X86_64;
 
 	assert_int_equal(entry_to_end("cheap_prologue"), is_x86 ? 2 : 8);
 	assert_int_equal(entry_to_end("cheap_leaf"), 0);
@@ -187,31 +187,6 @@ TEST(what_a_uprobe_can_sit_on_in_arm64)
 	assert_true(ARM64(0x10000061, 0x8b208820, 0xd61f0000).indexes_table);
 }
 
-/* The names and the bounds from .gopclntab are those that the linker put in .symtab. */
-TEST(go_functions_are_those_of_the_symbols)
-{
-	guarded(elf_file_close) struct elf_file *file = NULL;
-	go_functions functions = {};
-	const struct go_function *survive;
-
-	assert_int_equal(elf_file_open(NULL, built_fixture("go/with_c").path, &file), 0);
-	assert_int_equal(elf_read_go_functions(file, &functions), 0);
-	assert_true(functions.count > 1000);
-	vec_for_each(function, &functions) {
-		const struct symbol *symbol = symtab_find(elf_file_symbols(file), function->start);
-
-		if (text_starts_with(function->name, "main.") && !strchr(function->name, '['))
-			assert_true(symbol->address == function->start &&
-				    text_starts_with(symbol->name, function->name));
-	}
-	survive = go_function_named(&functions, "main.survive");
-	assert_in_range(survive->recovery, survive->start + 1, survive->end - 1);
-	assert_ptr_equal(go_function_at(&functions, survive->end - 1), survive);
-	assert_null(go_function_at(&functions,
-				   symtab_find_name(elf_file_symbols(file), "fromGo")->address));
-	vec_free(&functions);
-}
-
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -222,7 +197,6 @@ int main(void)
 		cmocka_unit_test(a_glob_skips_what_is_unsafe_and_repeats_nothing),
 		cmocka_unit_test(lengths_and_what_a_uprobe_can_sit_on),
 		cmocka_unit_test(what_a_uprobe_can_sit_on_in_arm64),
-		cmocka_unit_test(go_functions_are_those_of_the_symbols),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -28,6 +28,7 @@ struct keeping {
 	const struct object *object;
 	const struct uprobes *uprobes;
 	pid_t ptool;
+	size_t attached; /* uprobes so far */
 	VEC(struct kept_file) files;
 	struct pollfd *waits; /* in the order above */
 };
@@ -112,31 +113,24 @@ static int watch(struct keeping *keeping, int timeout_ms)
 	return 0;
 }
 
-static struct kept_file *file_of(const struct keeping *keeping, const struct uprobe_batch *batch)
-{
-	struct kept_file *file = keeping->files.items;
-
-	while (strcmp(file->guard.file->path, batch->first->path) != 0)
-		file++;
-	return file;
-}
-
 /* The guards are served between two batches, each of which can take the kernel a while. */
-static int attach_uprobes(struct keeping *keeping)
+static int attach_to_file(struct keeping *keeping, struct kept_file *file)
 {
 	const struct uprobes *uprobes = keeping->uprobes;
 
 	vec_for_each(batch, &uprobes->batches) {
-		int err = watch(keeping, 0);
+		int err;
 
+		if (strcmp(batch->first->path, file->guard.file->path) != 0)
+			continue;
+		err = watch(keeping, 0);
 		if (err)
 			return err;
-		log_progress("attaching uprobes", batch->first - uprobes->list.items,
-			     uprobes->list.count);
-		err = uprobe_batch_attach(keeping->object, uprobes->method, batch,
-					  &file_of(keeping, batch)->links);
+		log_progress("attaching uprobes", keeping->attached, uprobes->list.count);
+		err = uprobe_batch_attach(keeping->object, uprobes->method, batch, &file->links);
 		if (err)
 			return err;
+		keeping->attached += batch->count;
 	}
 	return 0;
 }
@@ -150,7 +144,8 @@ static int set_up(struct keeping *keeping, int channel)
 	err = guard_files(keeping, channel);
 	if (err)
 		return err;
-	err = attach_uprobes(keeping);
+	for (size_t i = 0; !err && i < keeping->files.count; i++)
+		err = attach_to_file(keeping, &keeping->files.items[i]);
 	log_status_clear();
 	return err;
 }

@@ -135,7 +135,7 @@ static int form_batches(struct uprobes *uprobes)
 
 static int define_event(struct uprobes *uprobes, struct uprobe_batch *batch)
 {
-	struct dynamic_event event;
+	struct dynamic_event event = {};
 
 	for (const struct uprobe *one = batch->first; one < batch->first + batch->count; one++) {
 		autofree char *place = text_format("%s:%#" PRIx64 "(%#" PRIx64 ")", one->path,

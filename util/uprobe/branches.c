@@ -81,7 +81,7 @@ enum boundary {
 
 static enum boundary boundary_at(const struct image *image, uint64_t address, struct extent *extent)
 {
-	struct instruction step;
+	struct instruction step = {};
 	uint64_t at;
 
 	if (!image_extent(image, address, extent))
