@@ -10,7 +10,7 @@
 static const char wait_machinery[] =
 	/* Tracing. */
 	"bpf_trace_run* bpf_prog_* traceiter_* trace_contention_* ftrace_* return_to_handler "
-	"arch_rethook_trampoline kretprobe_trampoline "
+	"arch_rethook_trampoline kretprobe_trampoline function_graph_* fprobe_* kprobe_multi_* "
 	/* Going to sleep. */
 	"schedule schedule_timeout* schedule_hrtimeout* schedule_preempt_disabled schedule_rtlock "
 	"io_schedule* preempt_schedule* cond_resched* switch_to finish_task_switch "
@@ -34,7 +34,7 @@ static const char kernel_entries[] =
 
 static const char library_wrappers[] =
 	"libc_* GI_* IO_* lll_* futex_* pthread_* new_sem_* do_futex_wait sem_* mtx_* cnd_* "
-	"*syscall_cancel* syscall libc.so* libc-* libpthread* ld-musl* [[]vdso]* [[]unknown] "
+	"*_nocancel *syscall_cancel* syscall libc.so* libc-* libpthread* ld-musl* [[]vdso]* [[]unknown] "
 	"read readv pread* write writev pwrite* open open64 openat* close fsync fdatasync sync "
 	"syncfs msync ioctl fcntl fcntl64 flock mmap mmap64 munmap mprotect madvise "
 	"stat stat64 fstat* lstat* unlink rename ftruncate* fallocate* sendfile* splice "
