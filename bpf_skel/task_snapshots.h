@@ -69,14 +69,11 @@ int ptool_snapshot(struct bpf_iter__task *ctx)
 {
 	struct task_snapshot *snapshot = bpf_map_lookup_elem(&task_snapshot, &(__u32){ 0 });
 	struct task_struct *task = ctx->task;
-	long size;
 
 	if (!snapshot || !task)
 		return 0;
 	snapshot->is_running = is_on_cpu(task);
-	size = bpf_get_task_stack(task, snapshot->kernel.addresses,
-				  sizeof(snapshot->kernel.addresses), 0);
-	snapshot->kernel.count = size > 0 ? (__u64)size / sizeof(__u64) : 0;
+	record_waiting_callers(task, &snapshot->kernel);
 	copy_stack_of(task, &snapshot->user);
 	snapshot->has_hit_probe = task_state_find(task) != NULL;
 	snapshot->is_taken = true;

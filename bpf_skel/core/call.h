@@ -24,6 +24,7 @@ struct hit {
 	bool checks_skips; /* see skips.h */
 	bool is_keyed; /* see keyed.h: it has an owner and no state, and the task filters are
 			  applied */
+	bool is_resuming; /* current has waited for a CPU, and is about to get it */
 	bool shares_tally; /* several programs end the calls of its site */
 
 	void *ctx;
@@ -285,7 +286,8 @@ shared_inline bool call_finish(const struct hit *hit, struct call *call, bool in
 	if (hit->plain)
 		return true;
 	keep_if_slow(&(struct ended_call){ hit->ctx, call, hit->is_keyed ? hit->owner : NULL, ns,
-					   hit->generation, hit->in_user_code });
+					   hit->generation, hit->in_user_code,
+					   hit->is_resuming ? hit->current : NULL });
 	call_release(call, hit->generation);
 	return true;
 }

@@ -11,6 +11,14 @@ shared_inline void record_kernel_callers(void *ctx, struct kernel_stack *stack)
 	stack->count = size > 0 ? (__u64)size / sizeof(*stack->addresses) : 0;
 }
 
+/* For a task that is off its CPU. */
+shared_inline void record_waiting_callers(struct task_struct *task, struct kernel_stack *stack)
+{
+	long size = bpf_get_task_stack(task, stack->addresses, sizeof(stack->addresses), 0);
+
+	stack->count = size > 0 ? (__u64)size / sizeof(*stack->addresses) : 0;
+}
+
 /* 0 if it can't be read. */
 shared_inline __u64 read_user_word(__u64 address)
 {

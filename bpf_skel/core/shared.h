@@ -61,6 +61,7 @@ struct tracker_settings {
 	/* Event pairs */
 	__u32 pair_slots; /* that the pairs of one thread take in each task */
 	__u32 has_keys; /* some pairs are keyed */
+	__u32 has_keyed_stacks;
 	__u32 has_subjects;
 	/* BPF programs */
 	__u32 counter_mask; /* the metrics that have perf events */

@@ -1,10 +1,9 @@
 /* What becomes of a call that --slowest or --slower wants: its record, and a message to ptool. */
 #pragma once
 
-#include "bpf_skel/core/callers.h"
+#include "bpf_skel/core/keyed_stacks.h"
 #include "bpf_skel/core/ring.h"
 #include "bpf_skel/core/slowest.h"
-#include "bpf_skel/core/stacks.h"
 #include "bpf_skel/core/values.h"
 #include "util/model/pair_records.h"
 
@@ -92,13 +91,8 @@ struct ended_call {
 	__u64 ns;
 	__u32 generation;
 	bool in_user_code;
+	struct task_struct *resuming; /* the task whose wait for a CPU it was; or NULL */
 };
-
-/* The stacks of the task or interrupt that ends another's call do not say who made it. */
-shared_inline bool ends_in_own_task(const struct ended_call *ended)
-{
-	return !ended->owner || ended->owner->task == bpf_get_current_task();
-}
 
 shared_inline void slow_record_fill(struct slow_record *record, const struct ended_call *ended)
 {
@@ -114,9 +108,13 @@ shared_inline void slow_record_fill(struct slow_record *record, const struct end
 	}
 	if (settings.why)
 		record->account = ended->call->account;
-	if (ended->in_user_code)
+	if (ended->resuming)
+		record_waiting_callers(ended->resuming, &record->kernel);
+	else if (ended->owner)
+		copy_keyed_callers(ended->owner->entry, &record->kernel);
+	else if (ended->in_user_code)
 		record->return_address = ended->call->user.return_address;
-	else if (ends_in_own_task(ended))
+	else
 		record_kernel_callers(ended->ctx, &record->kernel);
 	/* This releases a record of a list. */
 	barrier();
@@ -138,8 +136,10 @@ shared_inline void send_slow_call(const struct ended_call *ended, __u32 uses)
 							       ended->call->user.return_address;
 	slow_record_fill(&message->record, ended);
 	message->user.size = 0;
-	if (ends_in_own_task(ended))
+	if (!ended->owner)
 		user_stack_copy(&message->user);
+	else if (!ended->resuming)
+		copy_keyed_user_stack(ended->owner->entry, &message->user);
 	bpf_ringbuf_submit(message, 0);
 }
 

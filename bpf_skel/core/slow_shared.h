@@ -25,6 +25,14 @@ struct kernel_stack {
 	__u64 addresses[SLOW_STACK_MAX];
 };
 
+/* So many open keyed calls can have the user stack of their beginning. */
+#define KEYED_USER_STACKS 256
+
+struct keyed_user_stack {
+	__u64 holder; /* one more than the index of the last entry that had it; or 0 */
+	struct user_stack stack;
+};
+
 /* A slow call, or one that is still open. Its values for --show follow it; see values_copy(). */
 struct slow_record {
 	__u64 duration_ns; /* 0 while unused */

@@ -44,7 +44,7 @@ shared_inline __u64 address_of(const void *pointer)
 {
 	__u64 address = (__u64)pointer;
 
-	asm("%0 = le64 %0" : "+r"(address));
+	verifier_forget(address);
 	return address;
 }
 
@@ -171,12 +171,40 @@ shared_inline void describe_other(struct other_task *other, struct task_struct *
 	bpf_core_read(other->comm, COMM_SIZE, &task->comm);
 }
 
+/* The entry's call gets no user stack if another open call has the place for it. */
+__noinline int keyed_keep_user_stack(__u32 index)
+{
+	struct keyed_user_stack *kept = keyed_user_stack(index);
+	const __u64 *holder_tag;
+	__u64 holder;
+
+	if (!kept)
+		return 0;
+	holder = READ_ONCE(kept->holder);
+	holder_tag = holder && holder != index + 1 ? keyed_tags_at(holder - 1) : NULL;
+	if (holder_tag && READ_ONCE(*holder_tag))
+		return 0;
+	if (__sync_val_compare_and_swap(&kept->holder, holder, index + 1) == holder)
+		user_stack_copy(&kept->stack);
+	return 0;
+}
+
 /* Notes in a busy entry that its call comes from the current task. */
 shared_inline void keyed_note_origin(void *ctx, int index, struct keyed_call *entry,
 				     bool in_user_code)
 {
-	if (loaded_constant(PAIR_NEEDS_OWNER))
-		describe_owner(&entry->owner, bpf_get_current_task_btf());
+	struct kernel_stack *callers = keyed_kernel_stack(index);
+
+	if (!loaded_constant(PAIR_NEEDS_OWNER))
+		return;
+	describe_owner(&entry->owner, bpf_get_current_task_btf());
+	entry->owner.entry = index;
+	if (!callers)
+		return;
+	callers->count = 0;
+	if (!in_user_code)
+		record_kernel_callers(ctx, callers);
+	keyed_keep_user_stack(index);
 }
 
 /* Begins a wanted call in a busy entry, which has its owner if that is needed. */

@@ -97,6 +97,7 @@ int BPF_PROG(ptool_running, bool preempt, struct task_struct *prev, struct task_
 		if (loaded_constant(PAIR_FILLS_SOURCE))
 			describe_other(&before, prev);
 		hit.source = &before;
+		hit.is_resuming = true;
 		keyed_finish(&hit, task_tag(next));
 	}
 	/* A preempted task stays runnable whatever its state, and so does one that yields. */

@@ -20,13 +20,17 @@ def ends(measured):
 def test_usdt_probes_by_thread_and_by_key():
     """Order 1 is placed twice, and another thread ships 5 that were never placed."""
     found = latency("uprobe", "-e", f"{ORDER},{PAID}", "-e", f"{ORDER},{SHIPPED}",
-                    "--key", "arg1,arg2", "--by", "str(arg2),arg3,arg4", USDT, "orders", 100, 5)
+                    "--key", "arg1,arg2", "--by", "str(arg2),arg3,arg4", "--slowest", 1,
+                    USDT, "orders", 100, 5)
     tea, cake = ("tea", -7, 5), ("cake", -3, "(unreadable)")
     equal({(series["name"].split(":")[-1], *series["group"].values()): calls(series)
            for series in found["series"]},
           {("paid", *tea): (75, 0, 1), ("paid", *cake): (25, 0, 0),
            ("shipped", *tea): (75, 1, 0), ("shipped", *cake): (25, 0, 0)})
     equal(ends(found), [(101, 1, 0), (101, 1, 5)])
+    shipped, = (call for series in found["series"] for call in series.get("slowest", [])
+                if series["name"].endswith("shipped") and not call.get("unfinished"))
+    equal((shipped["tid"], shipped["user_stack"][:2]), (shipped["pid"], ["order", "orders"]))
 
 
 @case(kernels=["6.12"])

@@ -35,19 +35,22 @@ def waits_within(series, low, high):
     return sum(count for edge, _, count in series["buckets"] if low <= edge < high)
 
 
-@case("icount")
+@case("icount", live_lists=True)
 def test_reads_of_a_slow_disk_and_starvations():
     with module("null_blk", "irqmode=2", f"completion_nsec={2 * MS}"):
         disk, = latency("tracepoint", "-e", "block", *direct_reads("nullb0", 100))["series"]
     equal((disk["name"], calls(disk)), ("nullb0", (100, 0, 0)))
     between(disk["p50_ns"], 1.9 * MS, 2.1 * MS)
 
-    found = latency("tracepoint", "-e", "runqueue", "--by", "comm,prev_comm",
+    found = latency("tracepoint", "-e", "runqueue", "--by", "comm,prev_comm", "--slowest", 10,
                     WAITS, "starve", 10, 20)
     victim, = (series for series in found["series"]
                if series["group"] == {"comm": "victim", "prev_comm": "hog"})
     equal((waits_within(victim, 19 * MS, 21 * MS), victim["missed"]), (10, 0))
     equal(waits_within(victim, 5 * MS, 1000 * MS), 10)
+    equal(sorted(call["values"]["preempted"] for call in victim["slowest"]), [0] * 5 + [1] * 5)
+    for call in victim["slowest"]:
+        assert call["values"]["preempted"] or "pipe_read" in " ".join(call["stack"]), call
 
 
 @case("parallel", seconds=600)
@@ -67,7 +70,7 @@ def test_requests_of_a_real_load_are_those_of_the_disk():
         equal(calls(disk), (completed - before, 0, 0))
 
 
-@case(also=["6.1"])
+@case(also=["6.1"], live_lists=True)
 def test_requests_that_are_requeued_or_complete_in_parts():
     """Every third command finds the host busy, or moves only half of its bytes."""
     driver = Path("/sys/bus/pseudo/drivers/scsi_debug")
@@ -76,7 +79,7 @@ def test_requests_that_are_requeued_or_complete_in_parts():
         disk = wait_for(lambda: list(driver.glob("adapter0/host*/target*/*/block/*")), "a disk")[0]
         wait_for(Path(f"/dev/{disk.name}").exists, "the disk's file")
         run(*direct_reads(disk.name, 1))
-        live = Live("tracepoint", "-e", "block", "--by", "comm,op,bytes")
+        live = Live("tracepoint", "-e", "block", "--by", "comm,op,bytes", "--slowest", 3)
         for fault in ("0x8000", "0x100"):
             (driver / "opts").write_text(fault)
             (driver / "every_nth").write_text("3")
@@ -84,6 +87,8 @@ def test_requests_that_are_requeued_or_complete_in_parts():
         found, = live.finish()["series"]
     equal((found["name"], calls(found)), (disk.name, (60, 0, 0)))
     equal(found["group"], {"comm": "dd", "op": "REQ_OP_READ", "bytes": 65536})
+    equal([(call["comm"], "vfs_read" in call["stack"], "read" in call["user_stack"][0])
+           for call in found["slowest"]], [("dd", True, True)] * 3)
 
 
 @case(everywhere=True)

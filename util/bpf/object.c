@@ -115,7 +115,8 @@ static void choose_tallies(struct object *object)
 			settings->sparse_bits++;
 	}
 	settings->slow_records = config->slowest;
-	if (config->slowest && object_has_probe(object, PROBE_USER))
+	if (config->slowest &&
+	    (config->probes->files.count || object_has_probe(object, PROBE_BLOCK)))
 		settings->slow_records += SLOW_SPARE_RECORDS;
 }
 
@@ -134,7 +135,7 @@ static void choose_settings(struct object *object)
 	settings->counter_mask = config->counter_mask;
 	settings->on_cpu_only = config->on_cpu_only;
 	choose_scope(object);
-	pairs_choose_settings(config->probes, settings);
+	pairs_choose_settings(config, settings);
 	choose_tallies(object);
 	settings->plain = settings->sites == 1 && !settings->sparse_bits &&
 			  !settings->linear.rows && !settings->has_cpus && !settings->has_cgroup &&

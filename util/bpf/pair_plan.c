@@ -2,6 +2,7 @@
 
 #include <sys/param.h>
 
+#include "bpf_skel/core/slow_shared.h"
 #include "bpf_skel/pairs/shared.h"
 #include "util/pairs/resolve.h"
 
@@ -18,9 +19,14 @@ static uint32_t slots_taken(const struct probe *probe)
 	return probe->kind == PROBE_LOCKS ? LOCK_LEVELS : 1;
 }
 
-void pairs_choose_settings(const struct probe_set *probes, struct tracker_settings *settings)
+void pairs_choose_settings(const struct latency_config *config, struct tracker_settings *settings)
 {
-	vec_for_each(probe, &probes->probes) {
+	bool wants_stacks = config->slowest || config->slower_sink;
+
+	vec_for_each(probe, &config->probes->probes) {
+		/* A task that waits for a CPU still has its stack at the end. */
+		settings->has_keyed_stacks |=
+			wants_stacks && probe_is_keyed(probe) && probe->kind != PROBE_RUNQUEUE;
 		settings->pair_slots += slots_taken(probe);
 		settings->has_keys |= probe_is_keyed(probe);
 		settings->has_subjects |= probe_has_subjects(probe);
@@ -43,6 +49,10 @@ void pairs_size_maps(const struct object *object)
 		bpf_map__set_value_size(skeleton->maps.keyed_tags,
 					(KEYED_ENTRIES + KEYED_WAYS) * sizeof(__u64));
 		bpf_map__set_max_entries(skeleton->maps.keyed_calls, KEYED_ENTRIES);
+	}
+	if (settings->has_keyed_stacks) {
+		bpf_map__set_max_entries(skeleton->maps.keyed_callers, KEYED_ENTRIES);
+		bpf_map__set_max_entries(skeleton->maps.keyed_users, KEYED_USER_STACKS);
 	}
 	if (object_has_probe(object, PROBE_BLOCK) || object_has_probe(object, PROBE_LOCKS))
 		bpf_map__set_max_entries(skeleton->maps.subjects, 1 << SUBJECT_BITS);

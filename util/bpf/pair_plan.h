@@ -3,7 +3,7 @@
 
 #include "util/bpf/object.h"
 
-void pairs_choose_settings(const struct probe_set *probes, struct tracker_settings *settings);
+void pairs_choose_settings(const struct latency_config *config, struct tracker_settings *settings);
 
 /* After the core's own maps are sized. */
 void pairs_size_maps(const struct object *object);

@@ -48,8 +48,10 @@ unsigned int slow_calls_stack_needs(const struct latency_config *config)
 
 	if (!wants_slow_calls(config))
 		return needs;
-	vec_for_each(probe, &config->probes->probes)
+	vec_for_each(probe, &config->probes->probes) {
 		needs |= probe->kind == PROBE_USER ? STACKS_USER : STACKS_USER | STACKS_KERNEL;
+		needs |= probe->kind == PROBE_BLOCK ? STACKS_ANY_USER : 0;
+	}
 	return needs;
 }
 

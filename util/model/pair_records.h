@@ -16,6 +16,7 @@ struct call_owner {
 	__u32 cpu;
 	__u32 global_tid; /* shows whether task is still the same one */
 	char comm[COMM_SIZE];
+	__u64 entry; /* the index of the call in the table, by which its stacks are found */
 };
 
 /* A task beside the call's own. */

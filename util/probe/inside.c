@@ -78,6 +78,8 @@ static bool is_inside(const struct inside *inside, const struct probe *probe,
 {
 	if (probe->kind == PROBE_USER)
 		return has_user_function(&call->user_stack, inside->probes, probe);
+	if (probe->kind == PROBE_SYSCALLS)
+		return thread_syscall(call->tid) >= 0;
 	vec_for_each(site, &probe->kernel_sites) {
 		if (has_frame(&call->stack, site->symbol) || has_frame(&call->stack, probe->name))
 			return true;
@@ -145,7 +147,8 @@ static int look_at_thread(struct inside *inside, pid_t tid, uint64_t round_ns)
 static bool has_functions(const struct probe_set *probes)
 {
 	vec_for_each(probe, &probes->probes) {
-		if (probe->kind == PROBE_KERNEL || probe->kind == PROBE_USER)
+		if (probe->kind == PROBE_KERNEL || probe->kind == PROBE_USER ||
+		    probe->kind == PROBE_SYSCALLS)
 			return true;
 	}
 	return false;
@@ -208,6 +211,10 @@ int inside_review(struct inside *inside)
 
 static bool has_calls(const struct result *result, const char *name)
 {
+	vec_for_each(pair, &result->pairs) {
+		if (pair->beginnings && strcmp(pair->name, name) == 0)
+			return true;
+	}
 	vec_for_each(series, &result->series) {
 		if (series_calls_begun(series) && strcmp(series->name, name) == 0)
 			return true;
