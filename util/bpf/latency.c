@@ -71,7 +71,7 @@ static int watch_switches(struct latency_engine *self)
 	bool has_kprobes = self->tracker.state || times_kprobe_events(self->config.probes);
 	int err;
 
-	if (!has_kprobes && !times_kernel_functions(object))
+	if (!has_kprobes && !self->attached.needs_ftrace && !times_kernel_functions(object))
 		return 0;
 	err = switches_open(&self->engine, &self->switches);
 	if (err)

@@ -84,14 +84,18 @@ static int link_submissions(struct pair_link *begin)
 	return link_tracepoint(begin, skeleton->progs.ptool_rq_submit, "block:block_rq_insert");
 }
 
-static int link_issues(struct pair_link *begin)
+static int link_issues(struct pair_link *begin, struct attach_outcome *outcome)
 {
 	const struct tracker_bpf *skeleton = begin->tracker->object.skeleton;
 	int err =
 		link_tracepoint(begin, skeleton->progs.ptool_rq_requeue, "block:block_rq_requeue");
 
-	if (err || link_kprobe(begin, skeleton->progs.ptool_rq_start, "blk_mq_start_request"))
+	if (err)
 		return err;
+	if (link_kprobe(begin, skeleton->progs.ptool_rq_start, "blk_mq_start_request")) {
+		outcome->needs_ftrace = true;
+		return 0;
+	}
 	return link_tracepoint(begin, skeleton->progs.ptool_rq_issue, "block:block_rq_issue");
 }
 
@@ -110,7 +114,7 @@ static int attach_block(struct tracker *tracker, struct attach_outcome *outcome)
 	err = begin.constants[PAIR_NEEDS_OWNER] ? link_submissions(&begin) : 0;
 	if (err)
 		return err;
-	err = link_issues(&begin);
+	err = link_issues(&begin, outcome);
 	if (err)
 		return err;
 	return pair_watch_skips(&begin, &end);

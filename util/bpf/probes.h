@@ -8,6 +8,7 @@
 /* Zeroed is empty. */
 struct attach_outcome {
 	const char *engine; /* for the result */
+	bool needs_ftrace; /* beyond the kernel functions that are timed */
 	int *errors; /* malloc'ed; for each probe, 0 if it is attached, else why it was skipped */
 };
 
