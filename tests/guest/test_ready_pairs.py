@@ -53,21 +53,37 @@ def test_reads_of_a_slow_disk_and_starvations():
         assert call["values"]["preempted"] or "pipe_read" in " ".join(call["stack"]), call
 
 
+@contextlib.contextmanager
+def null_disk(name, **settings):
+    folder = Path("/sys/kernel/config/nullb") / name
+    if not folder.parent.exists():
+        run("mount", "-t", "configfs", "none", "/sys/kernel/config")
+    folder.mkdir()
+    try:
+        for setting, value in {**settings, "power": 1}.items():
+            (folder / setting).write_text(str(value))
+        yield
+    finally:
+        folder.rmdir()
+
+
 @case("parallel", seconds=600)
 def test_requests_of_a_real_load_are_those_of_the_disk():
     """One disk completes in timer interrupts, and the other in the tasks that issue."""
-    for interrupts in ("irqmode=2", "irqmode=0"):
-        with module("null_blk", interrupts, "completion_nsec=200000", "submit_queues=4",
-                    "hw_queue_depth=16"):
-            Path("/sys/block/nullb0/queue/scheduler").write_text("mq-deadline")
-            before, _ = disk_counts("nullb0")
-            disk, = latency("tracepoint", "-e", "block", "fio", "--name=load", "--direct=1",
-                            "--filename=/dev/nullb0", "--ioengine=libaio", "--rw=readwrite",
-                            "--iodepth=32", "--iodepth_batch=8", "--numjobs=6", "--thread",
-                            "--size=6m")["series"]
-            completed, merged = disk_counts("nullb0")
-        assert merged > 100, merged
-        equal(calls(disk), (completed - before, 0, 0))
+    disks = ("nullb0", "inline")
+    with module("null_blk", "irqmode=2", "completion_nsec=200000", "submit_queues=4"), \
+            null_disk("inline", irqmode=0, submit_queues=4, hw_queue_depth=16):
+        for disk in disks:
+            Path(f"/sys/block/{disk}/queue/scheduler").write_text("mq-deadline")
+        before = {disk: disk_counts(disk)[0] for disk in disks}
+        jobs = [word for disk in disks for word in (f"--name={disk}", f"--filename=/dev/{disk}")]
+        found = by_name(latency("tracepoint", "-e", "block", "fio", "--direct=1", "--thread",
+                                "--ioengine=libaio", "--rw=readwrite", "--iodepth=32",
+                                "--iodepth_batch=8", "--numjobs=4", "--size=4m", *jobs))
+        for disk in disks:
+            completed, merged = disk_counts(disk)
+            assert merged > 100, merged
+            equal(calls(found[disk]), (completed - before[disk], 0, 0))
 
 
 @case(also=["6.1"], live_lists=True)
