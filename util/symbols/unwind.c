@@ -20,8 +20,13 @@ static const struct architecture {
 
 struct walk {
 	const struct architecture *architecture;
+	unwind_locator *locate;
+	void *context;
 	struct cfi_state state;
 	uint64_t pc;
+	/* On arm64 a frame record may lie anywhere in its frame, and so says little about the size.
+	 */
+	bool sp_is_guess;
 };
 
 static void set(struct cfi_state *state, unsigned int number, uint64_t value)
@@ -58,6 +63,23 @@ static bool recover(const struct cfi_state *state, const struct cfi_value *value
 	return cfi_read(state, *result, result);
 }
 
+/* Where a function saves the frame pointer, it points that at the place. */
+static bool find_cfa(const struct walk *walk, const struct cfi_rule *rule, uint64_t *cfa)
+{
+	uint8_t fp = walk->architecture->fp;
+
+	for (size_t i = 0; walk->sp_is_guess && i < rule->count; i++) {
+		const struct cfi_value *saved = &rule->saved[i];
+
+		if (saved->target == fp && saved->in_memory && saved->base == CFI_CFA &&
+		    cfi_get(&walk->state, fp, cfa)) {
+			*cfa -= saved->offset;
+			return true;
+		}
+	}
+	return compute(&walk->state, &rule->cfa, cfa);
+}
+
 static bool step_by_rule(struct walk *walk, const struct cfi_rule *rule)
 {
 	struct cfi_state *state = &walk->state;
@@ -65,7 +87,7 @@ static bool step_by_rule(struct walk *walk, const struct cfi_rule *rule)
 	bool found[UNWIND_REGISTERS];
 
 	forget(state, CFI_CFA);
-	if (rule->is_outermost || !compute(state, &rule->cfa, &cfa))
+	if (rule->is_outermost || !find_cfa(walk, rule, &cfa))
 		return false;
 	set(state, CFI_CFA, cfa);
 	if (!recover(state, &rule->return_address, &walk->pc))
@@ -99,19 +121,55 @@ static bool step_by_frame_pointer(struct walk *walk)
 	return true;
 }
 
+static bool step_by_link_register(struct walk *walk)
+{
+	bool known = cfi_get(&walk->state, UNWIND_ARM64_LR, &walk->pc);
+
+	forget(&walk->state, UNWIND_ARM64_LR);
+	return known;
+}
+
+/*
+ * On arm64 a function that calls nothing makes no frame record, as in the vDSO and the PLT. One
+ * that has a record has the same address there as in the link register, until a call of its own
+ * leaves one within itself in that register.
+ */
+static bool has_no_record(const struct walk *walk, const struct unwind_frame *callee)
+{
+	const struct architecture *architecture = walk->architecture;
+	const struct symbol *function;
+	struct unwind_frame caller = {};
+	uint64_t link, fp, saved;
+
+	if (architecture->machine != EM_AARCH64 || !cfi_get(&walk->state, UNWIND_ARM64_LR, &link))
+		return false;
+	if (cfi_get(&walk->state, UNWIND_ARM64_FP, &fp) &&
+	    cfi_read(&walk->state, fp + sizeof(fp), &saved) &&
+	    !((saved ^ link) & architecture->address_mask))
+		return false;
+	caller.address = (link & architecture->address_mask) - 1;
+	if (!walk->locate(walk->context, &caller))
+		return false;
+	if (caller.file != callee->file)
+		return true;
+	function = callee->file ? elf_file_symbol_at(callee->file, callee->offset) : NULL;
+	return function && function != elf_file_symbol_at(caller.file, caller.offset);
+}
+
 /* The function has no frame at its edges, so the frame pointer would skip its caller. */
 static bool step_from_edge(struct walk *walk)
 {
 	struct cfi_state *state = &walk->state;
 
 	if (walk->architecture->machine == EM_AARCH64)
-		return cfi_get(state, UNWIND_ARM64_LR, &walk->pc);
+		return step_by_link_register(walk);
 	set(state, UNWIND_X86_SP, state->stack_start + sizeof(uint64_t));
 	return cfi_read(state, state->stack_start, &walk->pc);
 }
 
 /* Moves the walk to the caller. Only a signal, whose handler may have its own stack, goes down. */
-static bool step(struct walk *walk, const struct cfi_rule *rule, bool at_edge)
+static bool step(struct walk *walk, const struct unwind_frame *callee, const struct cfi_rule *rule,
+		 bool at_edge)
 {
 	const struct architecture *architecture = walk->architecture;
 	uint64_t pc = walk->pc, sp = walk->state.values[architecture->sp], callers_sp;
@@ -123,8 +181,11 @@ static bool step(struct walk *walk, const struct cfi_rule *rule, bool at_edge)
 		stepped = step_by_rule(walk, rule);
 	else if (at_edge)
 		stepped = step_from_edge(walk);
+	else if (has_no_record(walk, callee))
+		stepped = step_by_link_register(walk);
 	else
 		stepped = step_by_frame_pointer(walk);
+	walk->sp_is_guess = architecture->machine == EM_AARCH64 && !rule && !at_edge;
 	if (!stepped || !cfi_get(&walk->state, architecture->sp, &callers_sp))
 		return false;
 	walk->pc &= architecture->address_mask;
@@ -150,7 +211,7 @@ static bool begin(struct walk *walk, const struct unwind_thread *thread)
 size_t unwind(const struct unwind_thread *thread, unwind_locator *locate, void *context,
 	      struct unwind_frame frames[UNWIND_FRAMES_MAX])
 {
-	struct walk walk;
+	struct walk walk = { .locate = locate, .context = context };
 	size_t count = 1;
 
 	frames[0] = (struct unwind_frame){ .address = thread->pc };
@@ -167,7 +228,7 @@ size_t unwind(const struct unwind_thread *thread, unwind_locator *locate, void *
 			callee->address++;
 			callee->offset++;
 		}
-		if (!step(&walk, rule, count == 1 && thread->at_function_edge))
+		if (!step(&walk, callee, rule, count == 1 && thread->at_function_edge))
 			break;
 		frames[count] = (struct unwind_frame){ .address = walk.pc - !is_signal };
 		if (!locate(context, &frames[count]))
