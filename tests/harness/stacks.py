@@ -19,12 +19,18 @@ def _spelled(name: str) -> str:
     return name
 
 
+def _comparable(*stack: str) -> Stack:
+    """perf 6.1 has no name for an entry of .plt.got, so that counts as other unnamed code does."""
+    *callers, last = map(_spelled, stack)
+    return (*callers, "[unnamed]" if last == "@plt" or last.startswith("[") else last)
+
+
 def our_stacks(path: str, period: int, *options: str) -> collections.Counter[Stack]:
     """How many samples have each stack, which starts with the task's name."""
     text = ptool("report", "-i", path, "--format", "folded", *options).stdout
     found: collections.Counter[Stack] = collections.Counter()
     for stack, weight in folded(text).items():
-        found[tuple(map(_spelled, stack.split(";")))] += weight // period
+        found[_comparable(*stack.split(";"))] += weight // period
     return found
 
 
@@ -35,7 +41,7 @@ def _perf_frame(line: str) -> str:
     if binary == "inlined":
         return f"{symbol} (inlined)"
     if symbol != "[unknown]":
-        return _spelled(symbol)
+        return symbol
     return binary if binary.startswith("[") else f"[{Path(binary).name}]"
 
 
@@ -46,7 +52,7 @@ def perf_stacks(path: str, *options: str) -> collections.Counter[Stack]:
         comm, *lines = sample.splitlines()
         # perf marks a stack that it could not finish with a frame at -1.
         frames = [_perf_frame(line) for line in lines if "ffffffffffffffff" not in line]
-        found[comm.strip(), *reversed(frames)] += 1
+        found[_comparable(comm.strip(), *reversed(frames))] += 1
     return found
 
 

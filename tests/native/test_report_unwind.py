@@ -37,7 +37,7 @@ def test_stacks_without_frame_pointers(recorder):
     for pattern in ("recursing;descend;descend;descend;descend;spin",
                     r"inlining;outer \(inlined\);inner \(inlined\);spin",
                     "sorting;.*qsort.*;compare;spin", "signalling;.*raise.*;on_signal;spin",
-                    "timing;.*clock_gettime.*;.*vdso.*"):
+                    "timing;.*clock_gettime.*;(__vdso_.*|.unnamed.)"):
         assert any(re.fullmatch("main;repeat;" + pattern, stack) for stack in found), found
     inlined = {stack for stack in found if ";inlining" in stack}
     equal(inlined, {stack for stack in after_main(perf_stacks(path)) if ";inlining" in stack})
