@@ -1,6 +1,7 @@
 """Stacks unwound from copies of their bytes, and callers in text, with perf as the judge."""
 import collections
 import contextlib
+import os
 import re
 import shutil
 from pathlib import Path
@@ -41,6 +42,15 @@ def test_stacks_without_frame_pointers(recorder):
         assert any(re.fullmatch("main;repeat;" + pattern, stack) for stack in found), found
     inlined = {stack for stack in found if ";inlining" in stack}
     equal(inlined, {stack for stack in after_main(perf_stacks(path)) if ";inlining" in stack})
+
+
+def test_stacks_of_a_compressed_recording_and_of_a_cut_one():
+    path = record("perf", "-z", STACKS, 10)
+    assert_same(our_stacks(path, PERIOD, "--no-inline"), perf_stacks(path, "--no-inline"))
+    whole = our_stacks(record("ptool", STACKS, 10), PERIOD)
+    os.truncate(path, os.path.getsize(path) // 2)
+    half = our_stacks(path, PERIOD)
+    assert half and half < whole, half
 
 
 def test_debug_frame_in_a_compressed_debug_file():

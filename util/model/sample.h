@@ -18,6 +18,7 @@ struct sample {
 	uint32_t event; /* an index into the recording's events */
 	int32_t pid, tid, cpu; /* each -1 if unknown */
 	uint8_t mode; /* PERF_RECORD_MISC_KERNEL, PERF_RECORD_MISC_USER, ... */
+	bool user_lasts; /* user stays valid to the end, so who holds the sample need not copy it */
 	/*
 	 * PERF_SAMPLE_REGS_USER and PERF_SAMPLE_STACK_USER as in the record, up to the last word of
 	 * the stack that the kernel could copy; or no words.

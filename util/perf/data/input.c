@@ -1,6 +1,7 @@
 #include "util/perf/data/input.h"
 
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/param.h>
 #include <sys/stat.h>
 
@@ -11,6 +12,7 @@
 
 #define RECORD_MAX (UINT16_MAX + 1)
 #define WINDOW_SIZE SIZE_OR_FUZZED((size_t)4 * RECORD_MAX, RECORD_MAX)
+#define RESIDENT_MAX SIZE_OR_FUZZED(2 << 20, 4096)
 #define SECTION_MAX (64 << 20)
 
 /* No version of perf has a type this high: such a header is a stretch of other bytes. */
@@ -49,11 +51,38 @@ void input_clear(struct input *input)
 {
 	close_fd(&input->fd);
 	close_fd(&input->spool);
-	free(input->plain.bytes);
+	if (input->mapped)
+		munmap(input->plain.bytes, input->size);
+	else
+		free(input->plain.bytes);
 	free(input->unpacked.bytes);
 	free(input->aligned);
 	ZSTD_freeDStream(input->zstd);
 	*input = INPUT_NONE;
+}
+
+void input_map(struct input *input)
+{
+	char *bytes = mmap(NULL, input->size, PROT_READ, MAP_SHARED, input->fd, 0);
+
+	if (bytes == MAP_FAILED)
+		return;
+	free(input->plain.bytes);
+	input->plain = (struct window){ bytes, input->position, input->size };
+	input->mapped = true;
+}
+
+/* Unlike madvise(), a new mapping frees the page tables too. */
+int input_use_mapping(struct input *input, size_t size)
+{
+	input->resident += size;
+	if (input->resident < RESIDENT_MAX)
+		return 0;
+	input->resident = 0;
+	if (mmap(input->plain.bytes, input->size, PROT_READ, MAP_SHARED | MAP_FIXED, input->fd,
+		 0) == MAP_FAILED)
+		return fail(errno, "cannot map it: %m");
+	return 0;
 }
 
 /* Reads until size bytes are unused, or the input ends. */
@@ -61,7 +90,7 @@ static int fill(struct input *input, size_t size)
 {
 	struct window *window = &input->plain;
 
-	while (unused(window) < size) {
+	while (!input->mapped && unused(window) < size) {
 		size_t room;
 		ssize_t got;
 
@@ -278,6 +307,8 @@ static int next_plain(struct input *input, struct record *record)
 		return fail(EBADMSG, "a record runs past the end of the data");
 	take_record(input, window, size, record);
 	input->position += size;
+	if (input->mapped && input_use_mapping(input, size))
+		return -ENOMEM;
 	return 1;
 }
 

@@ -20,6 +20,8 @@ struct input {
 	uint64_t position; /* of the next byte to be used */
 	uint64_t limit; /* where the records end, or UINT64_MAX */
 	struct window plain, unpacked;
+	bool mapped; /* plain is the whole file */
+	size_t resident; /* about how much of the mapping was used since it was last let go */
 	void *aligned; /* a copy of the current record, if that is not aligned in its window */
 	ZSTD_DStream *zstd;
 	ZSTD_inBuffer packed;
@@ -34,6 +36,20 @@ struct input {
 /* Takes the descriptor over. */
 int input_open(struct input *input, int fd);
 void input_clear(struct input *input);
+
+/*
+ * Goes on through a mapping of a seekable file, if it allows one, so that the bytes of a record
+ * that nobody looks at are never read. Records that lie in the mapping last as long as the input.
+ */
+void input_map(struct input *input);
+
+static inline bool input_maps(const struct input *input, const void *bytes)
+{
+	return input->mapped && (uintptr_t)bytes - (uintptr_t)input->plain.bytes < input->size;
+}
+
+/* For who goes back to size bytes of the mapping, so that only a little of it stays in memory. */
+int input_use_mapping(struct input *input, size_t size);
 
 /* The next size bytes, which stay unused; *bytes is NULL if the input ends first. */
 int input_peek(struct input *input, size_t size, const void **bytes);

@@ -8,13 +8,9 @@
 #include "util/base/macros.h"
 #include "util/base/scope.h"
 
-/* Samples with copies of their stacks come in larger rounds. Only what is used takes memory. */
+/* Samples whose stacks must be copied come in larger rounds. Only what is used takes memory. */
 #define BATCH_SIZE SIZE_OR_FUZZED(2 << 20, 80 << 10)
 #define BATCH_SIZE_WITH_STACKS SIZE_OR_FUZZED(12 << 20, 80 << 10)
-
-/* Such a batch outgrows the cache, so the start of the next sample is fetched early. */
-#define PREFETCHED 1024
-#define CACHE_LINE 64
 
 /*
  * One damaged time in the far future would end all ordering. So a time that is not sound counts
@@ -86,15 +82,20 @@ static int spill(struct sample_batch *batch)
 	return err;
 }
 
-/* In a batch, a sample is followed by its chain and its user words. */
+static size_t copied_user_words(const struct sample *sample)
+{
+	return sample->user_lasts ? 0 : sample->user_words;
+}
+
+/* In a batch, a sample is followed by its chain and by those user words. */
 static size_t held_size(const struct sample *sample)
 {
-	return sizeof(*sample) + (sample->depth + sample->user_words) * sizeof(uint64_t);
+	return sizeof(*sample) + (sample->depth + copied_user_words(sample)) * sizeof(uint64_t);
 }
 
 static int hold_sample(struct sample_batch *batch, const struct sample *sample)
 {
-	size_t limit = sample->user_words ? BATCH_SIZE_WITH_STACKS : BATCH_SIZE;
+	size_t limit = copied_user_words(sample) ? BATCH_SIZE_WITH_STACKS : BATCH_SIZE;
 	char *end;
 
 	if (!batch->bytes && !(batch->bytes = malloc(BATCH_SIZE_WITH_STACKS)))
@@ -108,7 +109,7 @@ static int hold_sample(struct sample_batch *batch, const struct sample *sample)
 	end = mempcpy(batch->bytes + batch->used, sample, sizeof(*sample));
 	if (sample->depth)
 		end = mempcpy(end, sample->chain, sample->depth * sizeof(uint64_t));
-	if (sample->user_words)
+	if (copied_user_words(sample))
 		memcpy(end, sample->user, sample->user_words * sizeof(uint64_t));
 	batch->used += held_size(sample);
 	return 0;
@@ -127,12 +128,6 @@ int order_postpone(struct order *order, const struct sample *sample)
 	return hold_sample(&order->postponed, sample);
 }
 
-static void prefetch(const char *bytes, size_t size)
-{
-	for (size_t at = 0; at < size; at += CACHE_LINE)
-		__builtin_prefetch(bytes + at);
-}
-
 static int pass_piece(struct order *order, char *bytes, size_t size)
 {
 	int err = 0;
@@ -141,10 +136,9 @@ static int pass_piece(struct order *order, char *bytes, size_t size)
 		struct sample *sample = (void *)(bytes + at);
 
 		sample->chain = (const void *)(sample + 1);
-		sample->user = sample->chain + sample->depth;
+		if (!sample->user_lasts)
+			sample->user = sample->chain + sample->depth;
 		at += held_size(sample);
-		if (sample->user_words)
-			prefetch(bytes + at, MIN(size - at, PREFETCHED));
 		err = order->ops->sample(order, sample);
 	}
 	return err;

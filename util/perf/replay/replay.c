@@ -129,6 +129,9 @@ static int on_sample(struct order *order, const struct sample *sample)
 	origin(replay);
 	if (sample->mode == PERF_RECORD_MISC_KERNEL && waits_for_kallsyms(replay, sample))
 		return order_postpone(order, sample);
+	if (sample->user_lasts &&
+	    input_use_mapping(&replay->reader->input, sample->user_words * sizeof(*sample->user)))
+		return -ENOMEM;
 	if (sample_is_deferred(sample))
 		return deferred_chains_add_sample(&replay->deferred, sample);
 	return sink->add(sink, sample);
@@ -232,6 +235,7 @@ static int take_sample(struct replay *replay, const struct record *record)
 		return 0;
 	if (!report_needs_chains(&replay->report->options))
 		sample.depth = sample.user_words = 0;
+	sample.user_lasts = sample.user_words && input_maps(&replay->reader->input, sample.user);
 	if (record->value_count && record->event->attr.read_format & PERF_FORMAT_ID)
 		return take_group_sample(replay, record, &sample);
 	return take_if_in_time(replay, &sample);
@@ -429,6 +433,19 @@ int replay_run(struct replay *replay)
 	return report_finish(report);
 }
 
+/* The unwinder needs a few words of each stack, and copying the rest would take most of the time.
+ */
+static bool gains_by_mapping(const struct reader *reader)
+{
+	if (reader->input.limit == UINT64_MAX)
+		return false; /* a pipe, or a file that may still change */
+	vec_for_each(event, &reader->recording.events) {
+		if (attr_copies_stacks(&(*event)->attr))
+			return true;
+	}
+	return false;
+}
+
 int replay_create(struct reader *reader, const struct itrace_options *itrace, struct report *report,
 		  struct replay **replay)
 {
@@ -448,6 +465,8 @@ int replay_create(struct reader *reader, const struct itrace_options *itrace, st
 		.times.interval_ns = report->options.interval_ns,
 		.itrace = itrace,
 	};
+	if (gains_by_mapping(reader))
+		input_map(&reader->input);
 	report->counters.interval_ns = report->options.interval_ns;
 	*replay = made;
 	return attribution_begin(&made->attribution);

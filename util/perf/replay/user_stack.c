@@ -1,6 +1,7 @@
 #include "util/perf/replay/user_stack.h"
 
 #include <string.h>
+#include <sys/param.h>
 
 #include "util/base/macros.h"
 
@@ -9,6 +10,10 @@
 #else
 #define OWN_ARCH "x86_64"
 #endif
+
+/* A sample has left the cache by now, and the unwinder would wait for each line in turn. */
+#define PREFETCHED_WORDS 128
+#define CACHE_LINE_WORDS 8
 
 /* In place of a DWARF number. */
 enum {
@@ -52,6 +57,8 @@ static void read_thread(uint64_t mask, const struct sample *sample, struct unwin
 {
 	const uint64_t *word = sample->user + 1;
 
+	for (size_t i = 0; i < MIN(sample->user_words, PREFETCHED_WORDS); i += CACHE_LINE_WORDS)
+		__builtin_prefetch(sample->user + i);
 	for (; mask; mask &= mask - 1, word++) {
 		unsigned int index = __builtin_ctzll(mask);
 		unsigned int number =
