@@ -103,6 +103,36 @@ __noinline int account_close(struct task_state *state, struct call *call, __u64 
 	return 0;
 }
 
+/*
+ * What a call that is still open has waited so far, with the wait that its task is in. The task
+ * runs on meanwhile. The rest of its age, which user space knows, is running.
+ */
+__noinline int account_so_far(const struct task_state *state, const struct call *call,
+			      struct account *account)
+{
+	const struct task_struct___faults *task;
+	const struct wait *wait;
+	__u64 now_ns, runnable_ns;
+
+	if (!settings.why || !state || !call || !account)
+		return 0;
+	task = (const void *)state->address;
+	account->faults =
+		BPF_CORE_READ(task, min_flt) + BPF_CORE_READ(task, maj_flt) - call->account.faults;
+	account->ns[CAUSE_RUNNING] = 0;
+#pragma unroll
+	for (int cause = CAUSE_RUNNING + 1; cause < CAUSES; cause++)
+		account->ns[cause] = state->clocks.ns[cause] - call->account.ns[cause];
+	wait = &state->clocks.wait;
+	if (!wait->begin_ns)
+		return 0;
+	now_ns = bpf_ktime_get_ns();
+	runnable_ns = wait->runnable_ns ?: now_ns;
+	account->ns[wait->cause % CAUSES] += time_between(wait->begin_ns, runnable_ns);
+	account->ns[CAUSE_RUNQUEUE] += time_between(runnable_ns, now_ns);
+	return 0;
+}
+
 /* For a call that was off its task for some time, so that the task's clocks are not its own. */
 shared_inline void account_as_parked(struct call *call, __u64 ns)
 {

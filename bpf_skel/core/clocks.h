@@ -18,7 +18,8 @@ struct wait {
 	__u64 begin_ns; /* 0 while it is on a CPU */
 	__u64 runnable_ns; /* 0 while it is blocked */
 	__u64 weight_ns; /* of the blocked part, if that is to be a place; else 0 */
-	__u64 limited_queue; /* its cfs_rq, if a CPU limit can hold it back; else 0 */
+	__u64 limiting_group; /* the task_group whose CPU limit can hold it back; or 0 */
+	__u64 limited_queue; /* its cfs_rq then */
 	__u64 throttled_ns; /* that queue's own clock of such time, at runnable_ns */
 	__u32 cause; /* of the blocked part */
 	bool is_sampled;

@@ -116,14 +116,11 @@ shared_inline void send_wanted_user_stack(struct task_state *state)
 	wanted->ip = 0;
 }
 
-/* A place with no stacks and nobody to blame yet; or NULL. It is sent with why_record_send(). */
-shared_inline struct place_record *place_open(struct task_state *state, enum why_record_type type,
-					      enum cause cause, __u64 now_ns)
+__noinline int place_begin(struct place_record *place, struct task_state *state, __u32 cause,
+			   __u64 now_ns)
 {
-	struct place_record *place = why_record_open(state, type, sizeof(*place));
-
-	if (!place)
-		return NULL;
+	if (!settings.why || !place || !state)
+		return 0;
 	__builtin_memset(&place->ns, 0,
 			 __builtin_offsetof(struct place_record, frames) -
 				 __builtin_offsetof(struct place_record, ns));
@@ -131,6 +128,17 @@ shared_inline struct place_record *place_open(struct task_state *state, enum why
 	place->oldest_call_ns = oldest_call_start(state);
 	place->cause = cause;
 	state->clocks.placed_ns = now_ns;
+	return 0;
+}
+
+/* A place with no stacks and nobody to blame yet; or NULL. It is sent with why_record_send(). */
+shared_inline struct place_record *place_open(struct task_state *state, enum why_record_type type,
+					      enum cause cause, __u64 now_ns)
+{
+	struct place_record *place = why_record_open(state, type, sizeof(*place));
+
+	if (place)
+		place_begin(place, state, cause, now_ns);
 	return place;
 }
 
@@ -153,19 +161,21 @@ shared_inline void place_take_stack(struct place_record *place, void *ctx)
 	place_set_frames(place, bpf_get_stack(ctx, place->frames, sizeof(place->frames), 0));
 }
 
-shared_inline void place_want_user_stack(struct place_record *place, struct task_state *state,
-					 struct task_struct *task)
+/* Has the task send its user stack at its next chance. Returns where it is, for its places. */
+shared_inline struct user_position want_user_stack(struct task_state *state,
+						   struct task_struct *task)
 {
-	if (!task->mm)
-		return;
-	place->position = user_position_of(task);
-	state->clocks.wanted_stack = place->position;
+	if (task->mm)
+		state->clocks.wanted_stack = user_position_of(task);
+	return state->clocks.wanted_stack;
 }
 
-/* task need not be a pointer that the verifier knows. */
-shared_inline void describe_task(struct actor *actor, enum actor_role role,
-				 struct task_struct *task)
+__noinline int describe_task(struct actor *actor, __u32 role, __u64 address)
 {
+	struct task_struct *task = (struct task_struct *)address;
+
+	if (!settings.why || !actor)
+		return 0;
 	actor->role = role;
 	if (settings.in_namespace) {
 		actor->pid = pid_of(task);
@@ -175,6 +185,7 @@ shared_inline void describe_task(struct actor *actor, enum actor_role role,
 		actor->tid = BPF_CORE_READ(task, pid);
 	}
 	bpf_core_read_str(actor->name, COMM_SIZE, &task->comm);
+	return 0;
 }
 
 /* Tells user space that a call with places has been timed, and in which series and bucket. */

@@ -10,6 +10,20 @@ struct interrupt {
 	__u64 number;
 };
 
+struct wait_part {
+	__u64 ns;
+	__u64 weight_ns; /* 0 if it is to have no place */
+};
+
+/* A wait that has just ended, on its way to becoming places. */
+struct ended_wait {
+	struct wait_part blocked;
+	struct wait_part throttled;
+	struct wait_part runqueue;
+	__s64 frames_size;
+	__u64 frames[PLACE_FRAMES_MAX];
+};
+
 struct cpu_state {
 	struct interrupt interrupts[INTERRUPT_LEVELS];
 	__u64 switched_ns; /* when the current task got the CPU */
@@ -17,6 +31,7 @@ struct cpu_state {
 	__u64 turn_begin_ns;
 	__u64 turn_end_ns;
 	struct actor turn_holder;
+	struct ended_wait ended_wait;
 };
 
 struct {

@@ -27,7 +27,7 @@ int BPF_PROG(ptool_lock_in, __u64 address, __u32 flags)
 	holder = lock_holder(clocks->lock);
 	clocks->lock_holder.role = ACTOR_NONE;
 	if (holder)
-		describe_task(&clocks->lock_holder, ACTOR_LOCK_HOLDER, holder);
+		describe_task(&clocks->lock_holder, ACTOR_LOCK_HOLDER, (__u64)holder);
 	return 0;
 }
 
@@ -51,7 +51,7 @@ int BPF_PROG(ptool_lock_out, __u64 address)
 	place->lock = state->clocks.lock;
 	place->by = state->clocks.lock_holder;
 	place_take_stack(place, ctx);
-	place_want_user_stack(place, state, current);
+	place->position = want_user_stack(state, current);
 	why_record_send(place);
 	send_wanted_user_stack(state);
 	return 0;

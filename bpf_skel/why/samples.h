@@ -23,7 +23,7 @@ int ptool_sample(void *ctx)
 	place->ns = weight_ns;
 	place->sampled = true;
 	place_take_stack(place, ctx);
-	place_want_user_stack(place, state, current);
+	place->position = want_user_stack(state, current);
 	why_record_send(place);
 	send_wanted_user_stack(state);
 	return 0;

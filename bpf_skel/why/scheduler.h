@@ -8,13 +8,9 @@
 #pragma once
 
 #include "bpf_skel/core/syscalls.h"
-#include "bpf_skel/why/cpu.h"
-#include "bpf_skel/why/throttling.h"
+#include "bpf_skel/why/wait_end.h"
 
 #define TASK_INTERRUPTIBLE 1
-
-/* A task that has had the CPU for less is not remembered as the one that kept others waiting. */
-#define LONG_TURN_NS 100000
 
 /* Debian 12's headers lack the newest, and a 32-bit task has other numbers for the oldest. */
 #define SYSCALL_FUTEX_32 240
@@ -71,7 +67,7 @@ shared_inline void send_waker(void *ctx, struct task_state *sleeper, __u64 now_n
 	else if (in_interrupt_of(cpu, SOFT_INTERRUPT))
 		describe_interrupt(&waker->by, cpu, SOFT_INTERRUPT);
 	else
-		describe_task(&waker->by, ACTOR_WAKER, bpf_get_current_task_btf());
+		describe_task(&waker->by, ACTOR_WAKER, bpf_get_current_task());
 	is_task = waker->by.role == ACTOR_WAKER;
 	place_take_stack(waker, ctx);
 	why_record_send(waker);
@@ -116,146 +112,42 @@ int BPF_PROG(ptool_wakeup, struct task_struct *task)
 	return 0;
 }
 
-/* One switch of tasks. */
-struct task_switch {
-	struct task_struct *previous;
-	struct task_struct *next;
-	struct cpu_state *cpu;
-	__u64 now_ns;
-};
-
-/* A place with the stacks of the task that gets the CPU; or NULL. */
-shared_inline struct place_record *wait_place_open(const struct task_switch *change,
-						   struct task_state *state, enum cause cause)
+/* The current task begins a wait. task_state is 0 if it stays runnable. */
+__noinline int leave_cpu(struct task_state *state, __u32 task_state, __u64 now_ns)
 {
-	struct place_record *place = place_open(state, WHY_PLACE, cause, change->now_ns);
+	struct task_struct *current = bpf_get_current_task_btf();
+	struct wait *wait;
 
-	if (!place)
-		return NULL;
-	place_set_frames(place,
-			 bpf_get_task_stack(change->next, place->frames, sizeof(place->frames), 0));
-	place_want_user_stack(place, state, change->next);
-	return place;
-}
-
-shared_inline void charge_blocked(const struct task_switch *change, struct task_state *state)
-{
-	const struct wait *wait = &state->clocks.wait;
-	__u64 ns = time_between(wait->begin_ns, wait->runnable_ns);
-	struct place_record *place;
-
-	clock_advance(&state->clocks, wait->cause, ns, change->now_ns);
-	place = wait->weight_ns ? wait_place_open(change, state, wait->cause) : NULL;
-	if (!place)
-		return;
-	place->ns = wait->is_sampled ? wait->weight_ns : ns;
-	place->sampled = wait->is_sampled;
-	place->was_woken = true;
-	if (wait->cause == CAUSE_LOCK)
-		place->lock = state->clocks.lock;
-	why_record_send(place);
-}
-
-shared_inline void charge_throttled(const struct task_switch *change, struct task_state *state,
-				    __u64 ns)
-{
-	__u64 weight_ns = place_weight(PLACES_OF_WAITS, ns, change->now_ns);
-	struct place_record *place;
-
-	clock_advance(&state->clocks, CAUSE_THROTTLED, ns, change->now_ns);
-	if (!weight_ns)
-		return;
-	send_limit(state, change->next);
-	place = wait_place_open(change, state, CAUSE_THROTTLED);
-	if (!place)
-		return;
-	place_set_time(place, ns, weight_ns);
-	why_record_send(place);
-}
-
-/* Of the last task on the CPU and the last that kept it long, the one that had more of the wait. */
-shared_inline void blame_for_cpu(struct actor *actor, const struct task_switch *change, __u64 ns)
-{
-	const struct cpu_state *cpu = change->cpu;
-	__u64 begin_ns = change->now_ns - ns;
-	__u64 turn_begin_ns = cpu->turn_begin_ns > begin_ns ? cpu->turn_begin_ns : begin_ns;
-
-	if (time_between(turn_begin_ns, cpu->turn_end_ns) > change->now_ns - cpu->switched_ns)
-		*actor = cpu->turn_holder;
-	else
-		describe_task(actor, ACTOR_CPU_HOLDER, change->previous);
-}
-
-shared_inline void charge_runqueue(const struct task_switch *change, struct task_state *state,
-				   __u64 ns)
-{
-	__u64 weight_ns = place_weight(PLACES_OF_WAITS, ns, change->now_ns);
-	struct place_record *place;
-
-	clock_advance(&state->clocks, CAUSE_RUNQUEUE, ns, change->now_ns);
-	place = weight_ns ? wait_place_open(change, state, CAUSE_RUNQUEUE) : NULL;
-	if (!place)
-		return;
-	place_set_time(place, ns, weight_ns);
-	blame_for_cpu(&place->by, change, ns);
-	why_record_send(place);
-}
-
-shared_inline void end_wait(const struct task_switch *change, struct task_state *state)
-{
-	struct wait *wait = &state->clocks.wait;
-	__u64 runnable_ns, throttled_ns;
-
-	/* The wake-up came before the switch, or a signal kept the task on its queue. */
-	if (!wait->runnable_ns)
-		wait->runnable_ns = wait->begin_ns;
-	if (wait->runnable_ns != wait->begin_ns)
-		charge_blocked(change, state);
-	runnable_ns = time_between(wait->runnable_ns, change->now_ns);
-	throttled_ns = throttling_end(wait, runnable_ns);
-	if (throttled_ns)
-		charge_throttled(change, state, throttled_ns);
-	charge_runqueue(change, state, runnable_ns - throttled_ns);
-	wait->begin_ns = 0;
-}
-
-shared_inline void end_turn(const struct task_switch *change)
-{
-	struct cpu_state *cpu = change->cpu;
-
-	if (change->now_ns - cpu->switched_ns >= LONG_TURN_NS && change->previous->pid) {
-		cpu->turn_begin_ns = cpu->switched_ns;
-		cpu->turn_end_ns = change->now_ns;
-		describe_task(&cpu->turn_holder, ACTOR_CPU_HOLDER, change->previous);
+	if (!state)
+		return 0;
+	wait = &state->clocks.wait;
+	*wait = (struct wait){ .begin_ns = now_ns };
+	if (task_state) {
+		wait->cause = blocking_cause(current, &state->clocks, task_state);
+		return 0;
 	}
-	cpu->switched_ns = change->now_ns;
+	wait->runnable_ns = now_ns;
+	enter_queue(wait, current);
+	return 0;
 }
 
 SEC("?deferred")
 int BPF_PROG(ptool_switch, bool preempted, struct task_struct *previous, struct task_struct *next,
 	     unsigned int previous_state)
 {
-	const struct task_switch change = { previous, next, this_cpu(), bpf_ktime_get_ns() };
 	struct task_state *state = state_if_in_call(previous);
+	__u64 now_ns = bpf_ktime_get_ns();
+	struct cpu_state *cpu = this_cpu();
 
-	if (!change.cpu)
+	if (!cpu)
 		return 0;
-	if (state) {
-		struct wait *wait = &state->clocks.wait;
-
-		*wait = (struct wait){ .begin_ns = change.now_ns };
-		/* A task that is preempted on its way to sleep has a state, but stays runnable. */
-		if (preempted || !previous_state) {
-			wait->runnable_ns = change.now_ns;
-			enter_queue(wait, previous);
-		} else {
-			wait->cause = blocking_cause(previous, &state->clocks, previous_state);
-		}
-	}
+	/* A task that is preempted on its way to sleep has a state, but stays runnable. */
+	if (state)
+		leave_cpu(state, preempted ? 0 : previous_state, now_ns);
 	state = task_state_find(next);
 	if (state && state->clocks.wait.begin_ns)
-		end_wait(&change, state);
-	end_turn(&change);
+		end_wait(state, next, cpu, now_ns);
+	end_turn(cpu, previous, now_ns);
 	return 0;
 }
 

@@ -100,11 +100,11 @@ shared_inline void throttling_begin(struct wait *wait, struct task_struct *task)
 {
 	struct task_struct___limited *limited = (void *)task;
 
-	wait->limited_queue = 0;
 	/* From Linux 6.18 a task runs on in a throttled queue, until it leaves the kernel. */
 	if (bpf_core_field_exists(limited->throttled) && !limited->throttled)
 		return;
-	if (!limiting_group(task))
+	wait->limiting_group = (__u64)limiting_group(task);
+	if (likely(!READ_ONCE(wait->limiting_group)))
 		return;
 	wait->limited_queue = (__u64)BPF_CORE_READ(limited, se.cfs_rq);
 	wait->throttled_ns = throttled_time_of(wait->limited_queue);
@@ -115,21 +115,24 @@ shared_inline __u64 throttling_end(const struct wait *wait, __u64 ns)
 {
 	__u64 throttled_ns;
 
-	if (likely(!wait->limited_queue))
+	if (likely(!wait->limiting_group))
 		return 0;
 	throttled_ns = time_between(wait->throttled_ns, throttled_time_of(wait->limited_queue));
 	return throttled_ns < ns ? throttled_ns : ns;
 }
 
 /* The names tell the path under both versions of cgroups, and after the cgroup is gone. */
-shared_inline void send_limit(const struct task_state *state, struct task_struct *task)
+__noinline int send_limit(const struct task_state *state)
 {
-	struct task_group *group = limiting_group(task);
 	struct limit_record *record;
+	struct task_group *group;
 
-	record = group ? why_record_open(state, WHY_LIMIT, sizeof(*record)) : NULL;
+	if (!bpf_core_field_exists(struct task_group, cfs_bandwidth) || !state)
+		return 0;
+	record = why_record_open(state, WHY_LIMIT, sizeof(*record));
 	if (!record)
-		return;
+		return 0;
+	group = (struct task_group *)state->clocks.wait.limiting_group;
 	record->levels = 0;
 #pragma nounroll
 	for (int level = 0; level < LIMIT_LEVELS_MAX && BPF_CORE_READ(group, parent); level++) {
@@ -141,4 +144,5 @@ shared_inline void send_limit(const struct task_state *state, struct task_struct
 		group = BPF_CORE_READ(group, parent);
 	}
 	why_record_send(record);
+	return 0;
 }

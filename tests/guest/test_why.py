@@ -138,6 +138,16 @@ def test_pairs_and_repeats():
         between(adds_up(one["series"][0])["all"]["causes"]["sleep"], 50e6, 51e6)
 
 
+@case(machine="icount")
+def test_a_stuck_call_has_its_causes_so_far():
+    done = ptool("latency", "--why", "-T", NANOSLEEP, "--slowest", 1, "-d", "300ms",
+                 "-o", "why.json", CALLS, "sleeps", 1, 3000, status=None)
+    stuck, = json.loads(Path("why.json").read_text())["series"][0]["slowest"]
+    assert stuck["unfinished"], done.stderr
+    equal(sum(stuck["causes"].values()), stuck["duration_ns"])
+    assert stuck["causes"]["sleep"] > 0.95 * stuck["duration_ns"], stuck
+
+
 @case(machine="parallel")
 def test_many_waits_on_parallel_cpus():
     """There are far more waits than places can be sent for, and the samples stand for them."""

@@ -82,14 +82,29 @@ static int name_stacks(struct tracker *tracker, const struct site *site,
 	return stack_names_user(tracker->names, &recorded->message->user, &call->user_stack);
 }
 
+/* The task ran on while its clocks were read, so no cause gets more than is left of the age. */
+static void complete_open_account(struct account *account, uint64_t age_ns)
+{
+	for (int cause = CAUSES - 1; cause > CAUSE_RUNNING; cause--) {
+		account->ns[cause] = MIN(account->ns[cause], age_ns);
+		age_ns -= account->ns[cause];
+	}
+	account->ns[CAUSE_RUNNING] = age_ns;
+}
+
 static int explain(struct tracker *tracker, const struct recorded_call *recorded,
 		   struct call_why *why)
 {
 	const struct slow_record *record = recorded->record;
 
-	if (!tracker->places || recorded->unfinished)
+	if (!tracker->places || (recorded->unfinished && !record->task_address))
 		return 0;
 	why->account = record->account;
+	if (recorded->unfinished) {
+		complete_open_account(&why->account, record->duration_ns);
+		return why_places_of_open_call(tracker->places, record->task_address,
+					       record->time_ns, why);
+	}
 	return why_places_of_call(tracker->places,
 				  (struct call_identity){ record->site, record->time_ns }, why);
 }

@@ -12,11 +12,12 @@
 #include "util/bpf/why_culprit.h"
 #include "util/bpf/why_slow_calls.h"
 #include "util/bpf/why_visits.h"
+#include "util/perf/live/processes.h"
 
 #define ANY_GENERATION UINT32_MAX
 
 /* Naming stacks takes a CPU from the calls that are timed, so it is put off as long as is safe. */
-#define READ_EVERY_NS (4 * NS_PER_SEC)
+#define READ_EVERY_NS (PROCESSES_MEMORY_NS * 2 / 3)
 #define READ_AT_BYTES (PLACE_RING_BYTES / 2)
 
 struct why_places {
