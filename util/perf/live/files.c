@@ -221,12 +221,22 @@ static int add_function(const char *symbol, const char *remark, frame_list *fram
 	return name ? frames_add(frames, name) : fail_nomem();
 }
 
+/*
+ * Nearly every stack passes through the C library. Its DWARF takes a tenth of a second to unpack,
+ * in the middle of a run, and shows only how its wrappers are written.
+ */
+static bool is_c_library(const struct binary *binary)
+{
+	return text_starts_with(binary->name, "libc.so") ||
+	       text_starts_with(binary->name, "ld-linux");
+}
+
 static int add_functions(const struct binary *binary, struct elf_file *elf, uint64_t offset,
 			 frame_list *frames)
 {
 	const struct symbol *symbol = elf_file_symbol_at(elf, offset);
 	const char *inlined[INLINES_MAX];
-	size_t count = elf_inlines_at(elf, offset, inlined);
+	size_t count = is_c_library(binary) ? 0 : elf_inlines_at(elf, offset, inlined);
 
 	for (size_t i = 0; i < count; i++) {
 		if (add_function(inlined[i], INLINED_SUFFIX, frames))
