@@ -188,3 +188,12 @@ struct ftrace_page {
 };
 
 #pragma clang attribute pop
+
+/*
+ * The address of a task's mm_struct; 0 for a kernel thread. For each pointer that a program reads
+ * directly, the verifier searches all of the kernel's types, and that slows the start.
+ */
+shared_inline __u64 memory_of(const struct task_struct *task)
+{
+	return (__u64)BPF_CORE_READ(task, mm);
+}

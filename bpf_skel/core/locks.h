@@ -34,7 +34,7 @@ struct mm_struct___locks {
 
 shared_inline struct lock_identity identify_lock(__u64 address, __u32 flags)
 {
-	__u64 memory = (__u64)bpf_get_current_task_btf()->mm;
+	__u64 memory = memory_of(bpf_get_current_task_btf());
 
 	if (address == memory + bpf_core_field_offset(struct mm_struct___locks, mmap_lock))
 		flags |= LOCK_OWN_MMAP;

@@ -18,8 +18,8 @@ enum place_kind {
 	PLACE_KINDS
 };
 
-/* 500 places a second, after a burst of 256. Each 8 beyond that double the shortest sure one. */
-#define PLACE_PRICE_NS 2000000ULL
+/* 250 places a second, after a burst of 256. Each 8 beyond that double the shortest sure one. */
+#define PLACE_PRICE_NS 4000000ULL
 #define PLACE_CREDIT_NS (256 * PLACE_PRICE_NS)
 #define PLACE_DOUBLING_NS (8 * PLACE_PRICE_NS)
 #define PLACE_DOUBLINGS_MAX 24
@@ -87,7 +87,7 @@ __noinline int send_user_stack(const struct task_state *state, __u32 type)
 		struct user_stack stack;
 	} * record;
 
-	if (!settings.why || !state || !bpf_get_current_task_btf()->mm)
+	if (!settings.why || !state || !memory_of(bpf_get_current_task_btf()))
 		return 0;
 	place_ring_used = bpf_ringbuf_query(&place_ring, BPF_RB_AVAIL_DATA);
 	/* An eighth of the ring is kept for the small records, which matter more. */
@@ -165,7 +165,7 @@ shared_inline void place_take_stack(struct place_record *place, void *ctx)
 shared_inline struct user_position want_user_stack(struct task_state *state,
 						   struct task_struct *task)
 {
-	if (task->mm)
+	if (memory_of(task))
 		state->clocks.wanted_stack = user_position_of(task);
 	return state->clocks.wanted_stack;
 }

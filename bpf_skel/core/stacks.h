@@ -49,7 +49,7 @@ shared_inline bool user_stack_locate(struct task_struct *task, struct user_stack
 	into->size = 0;
 	into->start = 0;
 	into->replaced_count = 0;
-	if (!task->mm)
+	if (!memory_of(task))
 		return false;
 	bpf_probe_read_kernel(into->registers, sizeof(*registers), (void *)bpf_task_pt_regs(task));
 	/* A kernel thread can borrow a process's memory, but its user registers are zeros. */

@@ -20,6 +20,7 @@ def per_switch(text: str) -> float:
 
 def measure() -> dict[str, float]:
     why = [PTOOL, "latency", "--why", "-T"]
+    offcputime = f"exec {peers() / 'offcputime'} 2>/dev/null"
     call, switch = per_call(cost_of(*loop()).stdout), per_switch(cost_of(*VOLLEYS).stdout)
 
     def to_call(run: Runner) -> float:
@@ -34,7 +35,7 @@ def measure() -> dict[str, float]:
         "--why, to a call": to_call(around(*why, FUNCTION)),
         "funclatency, to a call": to_call(system_wide(peers() / "funclatency", FUNCTION)),
         "--why, to a call with a short wait": to_switch(around(*why, "vfs_read")),
-        "offcputime, to a switch": to_switch(system_wide(peers() / "offcputime")),
+        "offcputime, to a switch": to_switch(system_wide("sh", "-c", offcputime)),
         "--why, to a switch of other tasks": to_switch(around(*why, FUNCTION, "-p", os.getpid())),
         "runqlat, to a switch": to_switch(system_wide(peers() / "runqlat")),
     }

@@ -161,7 +161,7 @@ def test_many_waits_on_parallel_cpus():
     assert in_pipe > 0.9 * everything["causes"]["sleep"] > 0, everything
 
 
-@case(machine="icount", kernels=["6.12", "newest"])
+@case(machine="icount", live_lists=True)
 def test_sqlite_commits_lead_to_the_journal():
     commits = "create table log (entry);" + "insert into log values (1);" * 20
     os.mkdir("disk")

@@ -45,6 +45,13 @@ static PROBED void hot_loop(long ns)
 	}
 }
 
+/* With a real-time priority, the calls do not wait for the tracer's own process. */
+static void set_real_time(bool on)
+{
+	must(sched_setscheduler(0, on ? SCHED_FIFO : SCHED_OTHER, &(struct sched_param){ on }) ==
+	     0);
+}
+
 /* A thread that does its job once each time that it is told to. */
 struct helper {
 	const char *name;
@@ -62,14 +69,14 @@ static void *serve(void *argument)
 	return NULL;
 }
 
-/* It has a real-time priority, so it runs as soon as it is told to. */
+/* It has the higher priority, so it runs as soon as it is told to. */
 static void start(struct helper *helper)
 {
 	pthread_t thread;
 
 	must(sem_init(&helper->told, 0, 0) == 0);
 	must(pthread_create(&thread, NULL, serve, helper) == 0);
-	must(pthread_setschedparam(thread, SCHED_FIFO, &(struct sched_param){ 1 }) == 0);
+	must(pthread_setschedparam(thread, SCHED_FIFO, &(struct sched_param){ 2 }) == 0);
 	nap(MS);
 }
 
@@ -147,12 +154,14 @@ static void enter_limit(void)
 	put(CGROUPS "/cgroup.subtree_control", "+cpu");
 	must(mkdir(LIMITED, 0755) == 0);
 	put(LIMITED "/cgroup.procs", "0");
+	set_real_time(false);
 	put(LIMITED "/cpu.max", "1000 100000");
 }
 
 static void leave_limit(void)
 {
 	put(LIMITED "/cpu.max", "max");
+	set_real_time(true);
 	put(CGROUPS "/cgroup.procs", "0");
 	must(rmdir(LIMITED) == 0);
 	put(CGROUPS "/cgroup.subtree_control", "-cpu");
@@ -327,13 +336,14 @@ static void plant(const struct cause *cause)
 	printf("%s %ld\n", cause->name, planted_ns);
 }
 
-static void stay_on_one_cpu(void)
+static void take_one_cpu(void)
 {
 	cpu_set_t cpus;
 
 	CPU_ZERO(&cpus);
 	CPU_SET(sched_getcpu(), &cpus);
 	must(sched_setaffinity(0, sizeof(cpus), &cpus) == 0);
+	set_real_time(true);
 }
 
 static void each(void)
@@ -349,14 +359,14 @@ static void each(void)
 		{ "sleep", start_writer, have_byte_written, by_sleep, NULL },
 	};
 
-	stay_on_one_cpu();
+	take_one_cpu();
 	for (size_t i = 0; i < sizeof(causes) / sizeof(*causes); i++)
 		plant(&causes[i]);
 }
 
 static void three(void)
 {
-	stay_on_one_cpu();
+	take_one_cpu();
 	start_hog();
 	plant(&(struct cause){ "three", start_writer, NULL, by_three, NULL });
 	printf("running %ld\nrunqueue %ld\nsleep %ld\n", running_ns, runqueue_ns, sleep_ns);
