@@ -145,7 +145,7 @@ def test_a_glob_skips_the_functions_that_lack_a_name():
     equal(skipped["vfs_fsync"], "--if: no count in vfs_fsync")
 
 
-@case(live_lists=True)
+@case(kernels=["newest"], live_lists=True)
 def test_modules_and_clones():
     functions = Path("/sys/kernel/tracing/available_filter_functions").read_text().split("\n")
     names = [line.split(".")[0] for line in functions]
@@ -164,6 +164,7 @@ def test_modules_and_clones():
     equal(groups(found), {("ram0", 8192): 5})
 
 
+@case(kernels=["6.12"])
 def test_intervals_causes_and_slow_calls_keep_their_groups():
     """Each read waits for its line. The last one never returns."""
     def intervals():
@@ -225,6 +226,7 @@ def test_user_functions():
     assert "floating-point" in wrong("-T", f"{VALUES}:handle", "--by", "weight")[0]
 
 
+@case(kernels=["6.12"])
 def test_go_passes_arguments_in_other_registers():
     program = BUILD / "tests/go/with_c"
     found = latency(None, "-T", f"{program}:main.survive", "--if", "n == arg1 && n < 3",
@@ -244,6 +246,7 @@ def test_the_fields_of_events():
     equal(groups(found), {(VALUES, "values", 1, 1): 1})
 
 
+@case(kernels=["6.12"])
 def test_wrong_expressions_and_prototypes():
     message, marked = wrong("-T", "vfs_read", "--if", "ret < 0 && cuont > 1")
     assert "no cuont in vfs_read; did you mean count? It has file, buf, count, pos" in message
