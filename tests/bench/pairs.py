@@ -1,6 +1,6 @@
 """What the ready-made pairs of "ptool latency" cost, beside Debian's newest libbpf-tools.
 
-In the guest a nanosecond is one instruction. The targets are for Linux 6.12.
+In the guest a nanosecond is one instruction. It runs Linux 6.12.
 """
 import subprocess
 import sys
@@ -40,18 +40,10 @@ def measure() -> dict[str, float]:
     return added
 
 
-def measure_on(kernel: str) -> dict[str, float]:
-    print(f"\nKernel: {kernel}")
-    added: dict[str, float] = in_guest("bench.pairs", "measure", ("-k", kernel, "-i"))
-    for name, instructions in added.items():
-        print(f"{name:20}{instructions:8.0f} instructions added")
-    return added
-
-
 if __name__ == "__main__":
     peers()
-    figures = measure_on("6.12")
-    met = [verdict(f"-e {pair}, over {peer}", figures[pair] / figures[peer], limit)
-           for pair, peer, limit, _, _ in ROWS]
-    measure_on("newest")
-    sys.exit(not all(met))
+    figures = in_guest("bench.pairs", "measure", ("-k", "6.12", "-i"))
+    for tool, instructions in figures.items():
+        print(f"{tool:20}{instructions:8.0f} instructions added")
+    sys.exit(not all([verdict(f"-e {pair}, over {peer}", figures[pair] / figures[peer], limit)
+                      for pair, peer, limit, _, _ in ROWS]))
