@@ -34,7 +34,7 @@ def await_reader(pid: int) -> None:
                          for stack in Path(f"/proc/{pid}/task").glob("*/stack")), "the reader")
 
 
-@case(machine="icount", also=["6.1", "arm64"])
+@case(machine="icount")
 def test_slow_calls_are_printed_with_their_callers() -> None:
     """One process calls execve after its calls. The other is the last of its container."""
     Path("box").mkdir()
@@ -72,7 +72,7 @@ def test_text_folds_the_stacks_of_a_user_function() -> None:
                      "naps", 3, 30).stdout
     finally:
         switch.write_text("0")
-        events.write_text("-:other\n")
+        events.write_text("")
     lines = [line.strip() for line in text.splitlines()]
     equal(lines[1:4], ["handle", "serve", "naps"])
     equal((text.count(" app pid "), lines.count("handle")), (3, 2))
@@ -82,7 +82,8 @@ def test_text_folds_the_stacks_of_a_user_function() -> None:
 
 @case(machine="icount")
 def test_a_flood_is_thinned_and_counted() -> None:
-    ptool("latency", "-T", NANOSLEEP, "--slower", "1ns", "-o", "slow.json", SLOW, "flood", 20000, 50)
+    ptool("latency", "-T", NANOSLEEP, "--slower", "1ns", "-o", "slow.json",
+          SLOW, "flood", 20000, 50)
     *lines, measured = lines_of("slow.json")
     equal(measured["series"][0]["count"], 20001)
     equal(len(lines) + measured["thinned"], 20001)

@@ -1,6 +1,6 @@
 #include "util/render/slow_lines.h"
 
-#include "util/base/macros.h"
+#include "util/base/log.h"
 #include "util/model/result_json.h"
 #include "util/render/text/parts.h"
 
@@ -45,6 +45,7 @@ static int add(struct slow_call_sink *sink, const struct slow_call_line *line)
 {
 	struct slow_lines *lines = container_of(sink, struct slow_lines, sink);
 
+	log_status_clear();
 	lines->has_news = true;
 	if (lines->format == FORMAT_JSON)
 		return write_json(outfile_stream(lines->file), line);
