@@ -68,9 +68,7 @@ __noinline int list_task_call(const struct task_state *state, const struct call 
 	if (!is_user)
 		return 0;
 	record->return_address = call->user.return_address;
-#ifdef __TARGET_ARCH_x86
 	record->return_slot = call->user.sp;
-#endif
 	return 0;
 }
 

@@ -42,7 +42,7 @@ struct slow_record {
 	__u32 site;
 	__u32 cpu;
 	__u64 return_address; /* of a user function; else 0 */
-	__u64 return_slot; /* where that lies on the stack while the call is open; or 0 */
+	__u64 return_slot; /* of an open one, the stack pointer at its entry; or 0 */
 	__u64 task_address; /* of an open call; or 0 */
 	struct account account; /* under --why; that of an open call lacks its running time */
 	struct kernel_stack kernel;

@@ -5,8 +5,7 @@ import time
 from datetime import datetime
 from pathlib import Path
 
-from harness import (ARCH, PTOOL, TIMEOUT, between, case, equal, ptool, run, start, wait_for,
-                     workload)
+from harness import PTOOL, TIMEOUT, between, case, equal, ptool, run, start, wait_for, workload
 from harness.latency import NANOSLEEP, READV, by_name, calls, release, timing, waiting
 
 NEEDS = "bpf"
@@ -96,16 +95,15 @@ def test_a_flood_is_thinned_and_counted() -> None:
 def test_stuck_calls_are_shown_while_they_are_stuck() -> None:
     target = waiting(SLOW, "stuck")
     await_reader(target.pid)
-    user = ["fetch", "spin", "leave"] if ARCH == "x86" else []
+    user = ["fetch", "spin", "leave"]
     tracer = start(PTOOL, "latency", "-p", "slow_calls", "--slower", "100ms", "--slowest", 2,
                    *timing(READV, *(f"{SLOW}:{name}" for name in user)), "-o", "slow.json")
     wait_for(lambda: Path("slow.json").exists() or tracer.poll() is not None, "the start")
     target.stdin.write("\n")
     target.stdin.flush()
-    expected = {(READV, "early_reader", True), (READV, "late_reader", False)}
-    if user:
-        expected |= {("fetch", "early_reader", True), ("fetch", "late_reader", False),
-                     ("spin", "spinner", False)}
+    expected = {(READV, "early_reader", True), (READV, "late_reader", False),
+                ("fetch", "early_reader", True), ("fetch", "late_reader", False),
+                ("spin", "spinner", False)}
 
     def summary(found: list[dict]) -> set[tuple[str, str, bool]]:
         assert all(call["unfinished"] and call["pid"] == target.pid for call in found), found
@@ -133,8 +131,8 @@ def test_stuck_calls_are_shown_while_they_are_stuck() -> None:
 def test_a_target_that_is_already_inside_is_not_idle() -> None:
     target = waiting(SLOW, "stuck")
     await_reader(target.pid)
-    for options in [["-T", READV]] + [["-T", f"{SLOW}:fetch"]] * (ARCH == "x86"):
+    for options in ["-T", READV], ["-T", f"{SLOW}:fetch"]:
         text = ptool("latency", "-p", target.pid, "-d", "50ms", *options).stdout
         assert "no calls" not in text and "already inside" in text, text
         equal((text.count("and still running"), text.count("  do_readv\n")), (1, 1))
-    assert ARCH != "x86" or " early_reader\n" in text, text
+    assert " early_reader\n" in text, text

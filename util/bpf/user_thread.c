@@ -19,6 +19,20 @@ static bool restore_return(struct user_stack *stack, uint64_t place, uint64_t ad
 	return true;
 }
 
+/* The word at a place that the copy has. */
+static uint64_t word_at(const struct user_stack *stack, uint64_t place)
+{
+	uint64_t word;
+
+	memcpy(&word, stack->bytes + (place - stack->start), sizeof(word));
+	return word;
+}
+
+static bool may_stand_for(const struct user_stack *stack, uint64_t word, uint64_t address)
+{
+	return word == address || (stack->replaced_count && word == stack->trampoline);
+}
+
 #ifdef __x86_64__
 
 #define STACK_POINTER UNWIND_X86_SP
@@ -46,9 +60,17 @@ static void undo_uretprobe(struct user_stack *stack, const struct replaced_retur
 	restore_return(stack, replaced->sp, replaced->address);
 }
 
+static bool keeps_return(const struct user_stack *stack,
+			 const struct unwind_thread *thread __attribute__((unused)),
+			 uint64_t entry_sp, uint64_t address)
+{
+	return may_stand_for(stack, word_at(stack, entry_sp), address);
+}
+
 #else
 
 #define STACK_POINTER UNWIND_ARM64_SP
+#define ADDRESS_MASK ((UINT64_C(1) << 48) - 1) /* leaves a pointer's signature out */
 #define STATE_32_BIT 0x10 /* PSR_MODE32_BIT */
 
 static void read_registers(const struct user_stack *stack, struct unwind_thread *thread)
@@ -78,6 +100,16 @@ static void undo_uretprobe(struct user_stack *stack, const struct replaced_retur
 		thread->registers[UNWIND_ARM64_LR] = replaced->address;
 }
 
+static bool keeps_return(const struct user_stack *stack, const struct unwind_thread *thread,
+			 uint64_t entry_sp, uint64_t address)
+{
+	for (uint64_t at = thread->registers[STACK_POINTER]; at < entry_sp; at += sizeof(at)) {
+		if (may_stand_for(stack, word_at(stack, at) & ADDRESS_MASK, address))
+			return true;
+	}
+	return may_stand_for(stack, thread->registers[UNWIND_ARM64_LR] & ADDRESS_MASK, address);
+}
+
 #endif
 
 void user_thread_read(struct user_stack *stack, struct unwind_thread *thread)
@@ -94,18 +126,16 @@ void user_thread_read(struct user_stack *stack, struct unwind_thread *thread)
 	thread->stack_size = stack->size - below_sp;
 }
 
-bool user_thread_may_return(const struct user_stack *stack, uint64_t place, uint64_t address)
+bool user_thread_may_return(const struct user_stack *stack, uint64_t entry_sp, uint64_t address)
 {
 	struct unwind_thread thread = {};
-	uint64_t at = place - stack->start, word;
 
 	if (!stack->size)
 		return true;
 	read_registers(stack, &thread);
-	if (place < thread.registers[STACK_POINTER])
+	if (entry_sp < thread.registers[STACK_POINTER])
 		return false;
-	if (at > stack->size - sizeof(word))
+	if (entry_sp - stack->start > stack->size - sizeof(address))
 		return true;
-	memcpy(&word, stack->bytes + at, sizeof(word));
-	return word == address || (stack->replaced_count && word == stack->trampoline);
+	return keeps_return(stack, &thread, entry_sp, address);
 }

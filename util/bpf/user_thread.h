@@ -7,5 +7,5 @@
 /* Undoes the uretprobes in the copy, and describes it. The thread points into the copy. */
 void user_thread_read(struct user_stack *stack, struct unwind_thread *thread);
 
-/* False if the copy shows that this place on the stack no longer holds this return address. */
-bool user_thread_may_return(const struct user_stack *stack, uint64_t place, uint64_t address);
+/* False if the copy shows that a call which began with this stack pointer has been left. */
+bool user_thread_may_return(const struct user_stack *stack, uint64_t entry_sp, uint64_t address);
