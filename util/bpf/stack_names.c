@@ -6,6 +6,7 @@
 #include "util/base/error.h"
 #include "util/base/log.h"
 #include "util/base/text.h"
+#include "util/bpf/object.h"
 #include "util/bpf/user_thread.h"
 #include "util/perf/live/processes.h"
 #include "util/symbols/kernel_names.h"
@@ -51,8 +52,15 @@ static int follow(struct stack_names *names, const struct tasks *tasks, unsigned
 	return wake_set_add(&names->epoll, processes_fd(names->processes));
 }
 
-int stack_names_create(const struct latency_config *config, unsigned int needs,
-		       struct stack_names **result)
+static bool is_watched(const void *context, pid_t pid)
+{
+	const struct object *object = context;
+	const __u64 *members = object->skeleton->bss->members[MEMBER_PROCESS];
+
+	return object->settings.all_tasks || (members[pid % TASK_IDS_MAX / 64] >> pid % 64 & 1);
+}
+
+int stack_names_create(const struct object *object, unsigned int needs, struct stack_names **result)
 {
 	struct stack_names *names = calloc(1, sizeof(*names));
 	int err;
@@ -60,8 +68,8 @@ int stack_names_create(const struct latency_config *config, unsigned int needs,
 	if (!names)
 		return fail_nomem();
 	names->epoll = -1;
-	names->files.probes = config->probes;
-	err = follow(names, config->tasks, needs);
+	names->files = (struct live_files){ object->config->probes, is_watched, object };
+	err = follow(names, object->config->tasks, needs);
 	if (err)
 		stack_names_destroy(names);
 	else

@@ -15,6 +15,7 @@
 #define PATCH_SITE_END 12
 #endif
 
+struct object;
 struct stack_names;
 
 /* Whose stacks there will be. */
@@ -25,9 +26,8 @@ enum stack_needs {
 	STACKS_PRESENT = 8, /* of living threads, named at once */
 };
 
-/* Call it after the programs are attached, and before measuring. config must outlive the names. */
-int stack_names_create(const struct latency_config *config, unsigned int needs,
-		       struct stack_names **names);
+/* Call it after the programs are attached, and before measuring. object must outlive the names. */
+int stack_names_create(const struct object *object, unsigned int needs, struct stack_names **names);
 void stack_names_destroy(struct stack_names *names);
 
 /* Follows modules and processes. Poll soon after the descriptor is readable, and each second. */

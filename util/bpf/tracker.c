@@ -93,7 +93,7 @@ int tracker_prepare_stacks(struct tracker *tracker)
 	tracker->stack_needs = stack_needs(config);
 	if (!tracker->stack_needs)
 		return 0;
-	err = stack_names_create(config, tracker->stack_needs, &tracker->names);
+	err = stack_names_create(&tracker->object, tracker->stack_needs, &tracker->names);
 	if (err)
 		return err;
 	if (tracker->table.subjects)

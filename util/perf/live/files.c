@@ -22,6 +22,9 @@
 /* A file that has not been needed for so long is closed, even if its process lives. */
 #define IDLE_NS (600 * NS_PER_SEC)
 
+/* One that has given names is kept a little longer, since reading it again is costly. */
+#define NAMED_GRACE_NS (10 * NS_PER_SEC)
+
 struct live_file {
 	uint64_t id;
 	pid_t user; /* the last process that mapped it, or whose stack was in it */
@@ -178,30 +181,34 @@ static bool was_rewritten(const struct elf_file *elf)
 
 int live_files_note(struct live_files *files, pid_t pid, const struct mapping *mapping)
 {
-	bool was_known = map_get(&files->by_id, mapping->binary->identity.inode);
-	struct live_file *file = use_file(files, pid, mapping->binary);
+	struct live_file *file = map_get(&files->by_id, mapping->binary->identity.inode);
+	bool is_new = !file || file->is_missing;
 
-	if (!file)
-		return fail_nomem();
-	if (file->elf && mapping->born && was_rewritten(file->elf)) {
+	if (file && file->elf && mapping->born && was_rewritten(file->elf)) {
 		close_file(files, file);
 		file->rewritten_ns = mapping->born;
 	}
-	if (was_known && !file->is_missing)
+	if (!files->is_watched(files->context, pid))
 		return 0;
+	file = use_file(files, pid, mapping->binary);
+	if (!file)
+		return fail_nomem();
 	file->is_missing = false;
-	if (files->opened < OPENED_AHEAD_MAX && !leads_to(binary_path(mapping->binary), file))
+	if (is_new && files->opened < OPENED_AHEAD_MAX &&
+	    !leads_to(binary_path(mapping->binary), file))
 		open_through_user(files, file, mapping);
 	return 0;
 }
 
 struct elf_file *live_files_open(struct live_files *files, pid_t pid, const struct mapping *mapping)
 {
-	struct live_file *file = use_file(files, pid, mapping->binary);
+	struct live_file *file = map_get(&files->by_id, mapping->binary->identity.inode);
+	bool is_other_user = file && file->user != pid;
 
+	file = use_file(files, pid, mapping->binary);
 	if (!file)
 		return NULL;
-	if (!file->elf && !file->is_missing)
+	if (!file->elf && (!file->is_missing || is_other_user))
 		open_file(files, file, mapping);
 	return mapping->born && mapping->born < file->rewritten_ns ? NULL : file->elf;
 }
@@ -274,7 +281,7 @@ int live_files_name(struct live_files *files, const struct binary *binary, struc
 
 static bool is_needed(const struct live_file *file, uint64_t since_ns)
 {
-	if (file->used_ns >= since_ns)
+	if (file->used_ns + (file->names.count ? NAMED_GRACE_NS : 0) >= since_ns)
 		return true;
 	if (!file->elf || (file->names.count && since_ns - file->used_ns > IDLE_NS))
 		return false;

@@ -8,9 +8,11 @@
 #include "util/perf/machine/mapping.h"
 #include "util/probe/probe.h"
 
-/* Set probes, and zero the rest. */
+/* Set the first three members, and zero the rest. */
 struct live_files {
 	const struct probe_set *probes; /* its files are known as they were when they were probed */
+	bool (*is_watched)(const void *context, pid_t pid);
+	const void *context;
 	struct map by_id;
 	size_t opened;
 };
@@ -18,7 +20,8 @@ struct live_files {
 /* A file as the kernel reports it. This goes in place of the inode in a binary's identity. */
 uint64_t live_file_id(uint32_t major, uint32_t minor, uint64_t inode);
 
-/* A process has just mapped this. A file that only that process leads to is opened at once. */
+/* A process has just mapped this. If it is watched, a file that only it leads to is opened at once.
+ */
 int live_files_note(struct live_files *files, pid_t pid, const struct mapping *mapping);
 
 /* What a mapping of that process holds; or NULL. It stays open until files next change. */

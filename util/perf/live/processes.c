@@ -16,7 +16,6 @@
 #define NEW_NAMES_MAX 16384
 #define RECENT_READS 256
 #define FORGET_PERIOD_NS (NS_PER_SEC / 4)
-#define FILES_IDLE_NS (10 * NS_PER_SEC)
 
 /* The mappings from one reading of /proc until the next. */
 struct era {
@@ -213,7 +212,7 @@ static int forget_the_past(struct processes *processes, uint64_t now_ns)
 		return 0;
 	processes->forgot_ns = now_ns;
 	machine_forget(&era->machine, horizon_ns);
-	live_files_forget(processes->files, horizon_ns - MIN(horizon_ns, FILES_IDLE_NS));
+	live_files_forget(processes->files, horizon_ns);
 	if (era->since_ns < horizon_ns)
 		era_destroy(take_ptr(processes->previous));
 	if (processes->previous)
