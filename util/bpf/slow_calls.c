@@ -8,6 +8,7 @@
 #include "util/base/number.h"
 #include "util/bpf/support.h"
 #include "util/bpf/tracker.h"
+#include "util/bpf/values.h"
 #include "util/sys/thread.h"
 
 #define SLOWEST_BYTES_MAX (UINT64_C(256) << 20)
@@ -131,14 +132,20 @@ static int show_call(struct tracker *tracker, const struct recorded_call *record
 	struct series_row *row = series_table_find_call(&tracker->table, probe, &record->group,
 							slow_record_values(record));
 	scoped(slow_call_clear) struct slow_call call = {};
+	scoped(group_clear) struct group group = {};
 	int err;
 
 	if (!row)
 		return -ENOMEM;
+	/* The row is that of the overflow once there are too many groups. */
+	err = values_group(&tracker->object, probe, &record->group, slow_record_values(record),
+			   &group);
+	if (err)
+		return err;
 	err = slow_record_read(tracker, recorded, &call);
 	if (err)
 		return err;
-	return write_line(tracker, row->series.name, &row->series.group, &call);
+	return write_line(tracker, row->series.name, &group, &call);
 }
 
 /* libbpf stops at a negative result, and has then consumed the message. */
