@@ -19,6 +19,7 @@
 
 /* A round of looks at the threads ends after this long, so that it holds the run up no more. */
 #define ROUND_NS (2 * NS_PER_SEC)
+#define QUICK_ROUND_NS (10 * NS_PER_MS)
 #define WAIT_NS (100 * NS_PER_MS)
 
 bool inside_is_possible(const struct tasks *tasks)
@@ -154,7 +155,8 @@ static bool has_functions(const struct probe_set *probes)
 	return false;
 }
 
-int inside_find(struct inside *inside, const struct tasks *tasks, const struct probe_set *probes)
+static int look_at_all(struct inside *inside, const struct tasks *tasks,
+		       const struct probe_set *probes)
 {
 	scoped(pid_list_clear) pid_list tids = {};
 	uint64_t round_ns = clock_now_ns();
@@ -174,6 +176,20 @@ int inside_find(struct inside *inside, const struct tasks *tasks, const struct p
 	vec_for_each(thread, &inside->threads)
 		slow_call_set_time(&thread->call, inside->start_ns);
 	return err;
+}
+
+/*
+ * A call that begins between the look at its thread and the start is seen by nobody. The first
+ * round can be slow, since it reads the symbols, and then a quick one replaces it.
+ */
+int inside_find(struct inside *inside, const struct tasks *tasks, const struct probe_set *probes)
+{
+	uint64_t began_ns = clock_now_ns();
+	int err = look_at_all(inside, tasks, probes);
+
+	if (err || !inside->read_thread || clock_now_ns() - began_ns < QUICK_ROUND_NS)
+		return err;
+	return look_at_all(inside, tasks, probes);
 }
 
 /* A thread that has run may be in a later call, unless a probe would have seen that one begin. */
