@@ -70,6 +70,8 @@ struct task_snapshot *task_stacks_take(const struct object *object, pid_t tid, u
 	    !interrupt_thread(object, tid, deadline_ns, shared) &&
 	    !read_thread(object, tid, shared))
 		return NULL;
+	if (shared->is_running)
+		shared->kernel.count = shared->user.size = 0;
 	copy = malloc(sizeof(*copy));
 	return copy ? memcpy(copy, shared, sizeof(*copy)) : NULL;
 }
