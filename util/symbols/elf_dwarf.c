@@ -59,7 +59,12 @@ static struct elf_file *open_dwarf_file(struct elf_file *file)
 {
 	if (file->debug && has_dwarf(file->debug))
 		return elf_file_share(file->debug);
-	return elf_open_debug_file(file, has_dwarf, false);
+	return elf_open_debug_file(file, has_dwarf, file->local_dwarf);
+}
+
+void elf_file_keep_dwarf_local(struct elf_file *file)
+{
+	file->local_dwarf = true;
 }
 
 Dwarf *elf_file_dwarf(struct elf_file *file)

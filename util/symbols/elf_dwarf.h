@@ -12,3 +12,6 @@ Elf *elf_file_elf(const struct elf_file *file);
  * NULL. The first call looks for it. Not thread-safe.
  */
 Dwarf *elf_file_dwarf(struct elf_file *file);
+
+/* From now on, no debug file is downloaded just for its DWARF. */
+void elf_file_keep_dwarf_local(struct elf_file *file);

@@ -13,6 +13,7 @@ struct elf_file {
 	char *path;
 	char *root; /* or NULL */
 	char *location; /* where it lies, through any links: debug links lead on from there */
+	bool local_dwarf; /* no server is asked for that */
 	bool local_symbols; /* no server is asked for them */
 	Elf *elf;
 	unsigned int owners;

@@ -9,6 +9,7 @@
 #include "util/base/clock.h"
 #include "util/base/error.h"
 #include "util/base/text.h"
+#include "util/symbols/elf_dwarf.h"
 #include "util/symbols/elf_inlines.h"
 #include "util/symbols/frame_name.h"
 #include "util/sys/tasks.h"
@@ -73,6 +74,8 @@ static bool open_path(struct live_files *files, struct live_file *file, const ch
 {
 	if (!leads_to(path, file) || elf_file_open_live(root, path, &file->elf))
 		return false;
+	/* Inlined functions are not worth holding a run up for. */
+	elf_file_keep_dwarf_local(file->elf);
 	files->opened++;
 	return true;
 }
