@@ -126,15 +126,25 @@ shared_inline struct call *place_call(struct task_state *state, const struct use
 	return stack_at(state, USER_CALLS, depth - 1 - above);
 }
 
+shared_inline struct call *push_roaming(struct task_state *state, struct user_place *place)
+{
+	struct roaming_call *open;
+
+	if (!roaming_push(state, place->stack, place->depth))
+		return NULL;
+	open = roaming_at(place->stack, place->depth++);
+	if (!open)
+		return NULL;
+	open->tid = tid_of(bpf_get_current_task_btf());
+	return &open->call;
+}
+
 /* A new innermost call in the place's frame; NULL if there is no room. */
 shared_inline struct call *place_push(struct task_state *state, struct user_place *place)
 {
-	struct call *call = NULL;
+	struct call *call =
+		place->stack ? push_roaming(state, place) : stack_push(state, USER_CALLS);
 
-	if (!place->stack)
-		call = stack_push(state, USER_CALLS);
-	else if (roaming_push(state, place->stack, place->depth))
-		call = (struct call *)roaming_at(place->stack, place->depth++);
 	if (!call)
 		return NULL;
 	call->user.sp = place->sp;

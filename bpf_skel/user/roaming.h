@@ -9,6 +9,7 @@
 #pragma once
 
 #include "bpf_skel/core/call.h"
+#include "bpf_skel/core/open_calls.h"
 #include "bpf_skel/user/machine.h"
 
 struct roaming_key {
@@ -29,6 +30,7 @@ struct goroutine_clocks {
 
 struct roaming_call {
 	struct call call;
+	__u32 tid; /* of the thread in which it began */
 	__u32 may_be_left; /* by a panic, an exception or a longjmp. Only a return disproves it */
 	__u32 depth; /* of the stack, in its bottom call */
 	struct goroutine_clocks clocks; /* likewise */
@@ -159,4 +161,39 @@ int BPF_PROG(ptool_user_sweep, __u32 now)
 	if (has_roaming_calls)
 		bpf_for_each_map_elem(&roaming_calls, end_roaming_call, &end, 0);
 	return 0;
+}
+
+struct signal_struct___threads {
+	struct {
+		int counter;
+	} live;
+} __attribute__((preserve_access_index));
+
+/* It has no task_address, since no thread's stacks are sure to be its own. */
+static long list_roaming_call(void *map, const struct roaming_key *key,
+			      const struct roaming_call *open, void *unused)
+{
+	struct task_struct *leader = (struct task_struct *)key->process;
+	struct signal_struct___threads *threads = (void *)BPF_CORE_READ(leader, signal);
+	struct slow_record *record;
+
+	if (open->may_be_left || !BPF_CORE_READ(threads, live.counter) ||
+	    key->exec_id != (__u32)BPF_CORE_READ(leader, self_exec_id))
+		return 0;
+	record = open_call_record(&open->call);
+	if (!record)
+		return 0;
+	slow_task_read(&record->task, leader);
+	record->task.tid = open->tid;
+	record->return_address = open->call.user.return_address;
+	return 0;
+}
+
+/* Run by ptool after ptool_open_calls, whose search it continues and whose result it updates. */
+SEC("?raw_tp")
+int BPF_PROG(ptool_user_open)
+{
+	if (has_roaming_calls)
+		bpf_for_each_map_elem(&roaming_calls, list_roaming_call, NULL, 0);
+	return open_calls_found;
 }

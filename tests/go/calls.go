@@ -169,7 +169,17 @@ func waits() {
 	}
 }
 
-var modes = map[string]func(){"shapes": shapes, "waits": waits}
+func stuck() {
+	fmt.Println("ready")
+	fmt.Scanln()
+	entered := make(chan bool)
+	go func() { stay(entered) }()
+	<-entered
+	fmt.Println("inside")
+	fmt.Scanln()
+}
+
+var modes = map[string]func(){"shapes": shapes, "waits": waits, "stuck": stuck}
 
 func main() {
 	modes[os.Args[1]]()

@@ -1,6 +1,6 @@
 """Functions of Go programs, whose calls move between stacks and threads."""
 from harness import BUILD, case, equal
-from harness.latency import by_name, calls, latency, timed, timing
+from harness.latency import Live, by_name, calls, latency, release, timed, timing, waiting
 
 STRIPPED, WITH_C = BUILD / "tests/go/stripped", BUILD / "tests/go/with_c"
 
@@ -34,3 +34,15 @@ def test_why_follows_a_goroutine_off_its_thread():
         causes = series["why"]["all"]["causes"]
         equal(sum(causes.values()), series["total_ns"])
         assert causes["sleep"] >= 3 * 45 * 10**6, causes
+
+
+def test_a_parked_goroutine_is_shown_as_stuck():
+    target = waiting(WITH_C, "stuck")
+    live = Live(None, "-p", target.pid, "--slowest", 1, "-T", f"{WITH_C}:main.stay")
+    print(file=target.stdin, flush=True)
+    equal(target.stdout.readline(), "inside\n")
+    series, = live.finish()["series"]
+    release(target)
+    call, = series["slowest"]
+    equal((calls(series), call["unfinished"], call["pid"]), ((0, 0, 1), True, target.pid))
+    assert call["stack"][0].startswith("main.stuck"), call

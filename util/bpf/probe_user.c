@@ -159,6 +159,8 @@ static void choose_programs(const struct object *object)
 	object_want_program(skeleton->progs.ptool_user_free);
 	object_want_program(skeleton->progs.ptool_user_sweep);
 	object_want_program(skeleton->progs.ptool_user_exit);
+	if (bpf_program__autoload(skeleton->progs.ptool_open_calls))
+		object_want_program(skeleton->progs.ptool_user_open);
 	/* It goes with the uprobes. The skeleton leaves alone the programs that name no target. */
 	bpf_program__set_autoattach(skeleton->progs.ptool_user_exit, false);
 }

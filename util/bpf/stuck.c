@@ -23,6 +23,8 @@ static int list_calls(const struct object *object, const struct stuck_search *se
 	const struct mapped_array *list = &object->open_calls;
 	int count = support_run(object->skeleton->progs.ptool_open_calls, times, ARRAY_SIZE(times));
 
+	if (count >= 0 && object_has_probe(object, PROBE_USER))
+		count = support_run(object->skeleton->progs.ptool_user_open, NULL, 0);
 	if (count < 0)
 		return support_fail(count, "list the open calls");
 	qsort(list->items, MIN(count, OPEN_CALLS_MAX), list->item_size, oldest_first);
@@ -57,7 +59,9 @@ static int add_call(const struct object *object, const struct slow_record *recor
 	call->record = slow_record_copy(object, record);
 	if (!call->record)
 		return -ENOMEM;
-	call->snapshot = task_stacks_take(object, record->task.tid, deadline_ns);
+	/* A goroutine or a coroutine has a caller, and may no longer be in its thread. */
+	if (record->task_address || !record->return_address)
+		call->snapshot = task_stacks_take(object, record->task.tid, deadline_ns);
 	call->record->duration_ns = clock_now_ns() - record->time_ns;
 	return 0;
 }
