@@ -66,7 +66,7 @@ static uint64_t lease_break_ns(void)
 	return seconds > 0 ? seconds * NS_PER_SEC : 0;
 }
 
-/* Removing a thousand uprobes takes longer than a lease holds, so the gate then takes over. */
+/* Removing many uprobes one by one takes longer than a lease holds, so the gate takes over. */
 static void check_lease(struct file_guard *guard)
 {
 	if (!guard->changing && fcntl(descriptor_of(guard), F_GETLEASE) != F_RDLCK) {
