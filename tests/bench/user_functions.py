@@ -86,6 +86,9 @@ if __name__ == "__main__":
         print(f"\nKernel: {kernel}")
         costs, wide = in_guest("bench.user_functions", "measure_in_guest", ("-k", kernel, "-i"))
         show(costs)
+        for function in "leaf", "prologue":
+            ratio = costs["ptool"][function] / costs["funclatency"][function]
+            met &= verdict(f"a call of {function}, over funclatency", ratio, 1.2, aim=1)
         met &= all([verdict("'libc:str*' true, seconds from start to exit", wide["run"], 5),
                     verdict("the same with -a", wide["run -a"], 5),
                     verdict("seconds from kill -9 until its uprobes are gone", wide["kill"], 2)])
