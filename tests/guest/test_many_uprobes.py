@@ -64,7 +64,8 @@ def test_every_command_of_redis():
                    shutil.which("redis-server"), "--port", 0, "--unixsocket", "socket",
                    "--save", "")
     wait_for(lambda: os.path.exists("socket"), "the server")
-    run("redis-cli", "-s", "socket", input="set a 1\n" + "get a\n" * 7 + "shutdown\n")
+    for words in "set a 1", "-r 7 get a", "shutdown":
+        run("redis-cli", "-s", "socket", *words.split())
     server.communicate(timeout=TIMEOUT)
     series = by_name(checked(json.loads(Path("out.json").read_text()), "uprobe"))
     assert len(series) > 256, len(series)
