@@ -58,7 +58,9 @@ through these are read when it ends.
 
 Names and types come from the BTF of the kernel and of its modules. Where BTF
 lacks the function, or several of its name differ, *arg1* to *arg6* and *ret* are
-the plain registers, as signed 64-bit numbers.
+the plain registers, as signed 64-bit numbers. An *int* fills only half of one, so
+0xfffff001 to 0xffffffff count as -4095 to -1, and *ret < 0* finds errors of either
+width. A cast, as in *(int)arg2* or *(long)ret*, says which it is.
 
 A clone, such as _NAME_.isra.0 or _NAME_.part.0, may take other parameters than
 its source says, so they and its result are never read. If the function also
@@ -68,14 +70,13 @@ Otherwise it is refused.
 ## User functions
 
 Names, types and enumerators come from DWARF, in the file or its debug file.
-Without it there are the plain registers; an *int* then needs a cast, as in
-*(int)ret < 0*. A function that has a clone is refused.
+Without it there are the plain registers, as above. A function that has a clone is refused.
 
 Floating-point numbers and structs that are passed by value can't be read.
 Parameters after such a struct can only where DWARF names their register. The
 same holds for all parameters in Go and Rust, where *arg1* to *arg6* are always
 the registers that their conventions pass arguments in. A Go string takes two:
-*str(arg1, arg2)*.
+*str(arg1, arg2)*. Go's assembly, and programs from before Go 1.18, are refused.
 
 # MEMBERS AND FUNCTIONS
 

@@ -121,8 +121,8 @@ shared_inline bool call_begin_values(const struct hit *hit, struct call *call)
 /* The value of --key at one end of a pair. False if it cannot be read. */
 shared_inline bool values_key(const struct hit *hit, bool at_end, __u64 *key)
 {
-	int index = value_settings.size ? block_take(low_half(hit->current)) : -1;
-	struct value_block *block = value_settings.size ? block_at(index) : NULL;
+	int index = value_settings.keys_have_texts ? block_take(low_half(hit->current)) : -1;
+	struct value_block *block = value_settings.keys_have_texts ? block_at(index) : NULL;
 	struct group_id id = {};
 	bool is_read = evaluate(at_end ? STAGE_KEY_AT_END : STAGE_KEY_AT_ENTRY,
 				hit->source ?: hit->ctx, hit->current, &id, index, hit->site);

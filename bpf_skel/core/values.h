@@ -71,7 +71,7 @@ shared_inline bool evaluate(enum stage stage, void *source, struct task_struct *
 {
 	struct value_block *block = NULL;
 
-	if (value_settings.size) {
+	if (stage >= STAGE_KEY_AT_ENTRY ? value_settings.keys_have_texts : value_settings.size) {
 		block = block_at(block_index);
 		if (!block)
 			return false;

@@ -18,6 +18,7 @@ struct value_settings {
 	__u32 size;
 	__u32 block_bits; /* there are 2 to this power blocks */
 	__u32 filters;
+	__u32 keys_have_texts;
 	__u32 task_ids; /* GROUP_PID or GROUP_TID if a group has a task's name */
 	__u64 top_cgroup; /* the id of the one that is mounted, if a filter needs paths */
 	__u64 seed; /* of the hashes, so that nobody can prepare two names with the same */

@@ -89,6 +89,8 @@ static inline int plan_made_up(const struct expr_request *request, struct plan *
 		FIELD(flags, type_integer(4, false)),
 		FIELD(small, type_integer(2, true)),
 		FIELD(byte, type_integer(1, false)),
+		{ "plain", type_integer(8, true), .is_register = true,
+		  .place = { PLACE_SOURCE, offsetof(struct record, wide) } },
 		FIELD(ret, type_integer(4, true), .style = STYLE_RESULT, .at_end = true),
 		FIELD(late, type_integer(8, false), .at_end = true),
 	};

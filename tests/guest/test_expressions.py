@@ -219,8 +219,8 @@ def test_user_functions():
     if ARCH != "x86":
         return
     run("strip", "--strip-debug", "-o", "bare", VALUES)
-    found = requests("--by", "str(arg1),(int)arg3,(int)ret", program="./bare")
-    equal(groups(found), {("head", 0, 12): 10, ("last", 1, "-ENOENT"): 20})
+    found = requests("--by", "str(arg1),(int)arg3,ret,(long)ret", program="./bare")
+    equal(groups(found), {("head", 0, 12, 12): 10, ("last", 1, "-ENOENT", 2**32 - 2): 20})
     assert "no DWARF" in wrong("-T", "./bare:handle", "--by", "name")[0]
     assert "the clone cloned." in wrong("-T", f"{VALUES}:cloned", "--by", "arg2")[0]
     assert "floating-point" in wrong("-T", f"{VALUES}:handle", "--by", "weight")[0]
@@ -233,6 +233,7 @@ def test_go_passes_arguments_in_other_registers():
                     "--by", "n,ret", program, "shapes")
     equal((groups(found), outcomes(found)),
           ({(0, 0): 1, (1, "-EPERM"): 1, (2, 2): 1}, (3, 0, 0, 7)))
+    assert "on the stack" in wrong("-T", f"{program}:runtime.nanotime1", "--by", "ret")[0]
 
 
 @case(also=["6.1"])

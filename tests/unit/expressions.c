@@ -83,6 +83,12 @@ TEST(values_print_by_their_types)
 		assert_string_equal(outcome(NULL, cases[i][0], NULL, &world), cases[i][1]);
 		assert_string_equal(outcome(NULL, NULL, cases[i][0], &world), cases[i][1]);
 	}
+	world.record.wide = (uint32_t)-EACCES;
+	assert_string_equal(outcome("plain < 0", "plain,(long)plain", NULL, &world),
+			    "-13|4294967283|");
+	world.record.wide = (uint32_t)-4096;
+	assert_string_equal(outcome("plain > 0", "plain,(int)plain", NULL, &world),
+			    "4294963200|-4096|");
 	world.record.item = (void *)-ENOENT;
 	memset(world.text, 'x', TEXT_MAX + 1);
 	assert_string_equal(outcome("item < 0 && item == -ENOENT", "item->name", NULL, &world),

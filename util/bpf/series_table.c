@@ -7,6 +7,9 @@
 #include "util/bpf/values.h"
 #include "util/expr/format.h"
 
+/* Each process gives its callers new ids, so those that are known are forgotten now and then. */
+#define KNOWN_IDS_MAX (1 << 18)
+
 /* A group's id in the kernel, and the row that it led to. Several can lead to one. */
 struct known_id {
 	size_t probe;
@@ -158,6 +161,8 @@ struct series_row *series_table_find_call(struct series_table *table, size_t pro
 	struct series_row *row;
 	int err;
 
+	if (table->by_id.count >= KNOWN_IDS_MAX)
+		map_clear(&table->by_id, free);
 	for (; (known = map_get(&table->by_id, key)); key++) {
 		if (known->probe == probe && memcmp(&known->id, id, sizeof(*id)) == 0)
 			return known->row;

@@ -72,6 +72,7 @@ int values_choose_settings(struct object *object)
 		.size = plan->size,
 		.block_bits = plan->size ? BLOCK_BITS_MAX : 0,
 		.filters = plan->request->uses[EXPR_IF] != NULL,
+		.keys_have_texts = plan->keys_have_texts,
 		.task_ids = plan->task_ids,
 	};
 	/* A call that is stuck or printed at once needs its group before the tallies have it. */

@@ -132,6 +132,8 @@ static int check_cast(struct checker *checker, const struct node *node, struct o
 
 	if (err)
 		return err;
+	if (model.left->kind == OP_INT_ERROR)
+		model.left = model.left->left;
 	type_integer_named(node->text, &model.type);
 	model.space = model.left->space;
 	model.style = model.left->style == STYLE_RESULT ? STYLE_RESULT : STYLE_PLAIN;

@@ -96,9 +96,9 @@ static int fail_unknown(const struct checker *checker, const struct node *node, 
 	const char *where = scope->probe->name;
 	struct name_list names = { { node->text } };
 
-	if (scope->clone_refusal)
+	if (scope->refusal)
 		return check_fail(checker, node->token, "cannot read %s in %s: %s", node->text,
-				  where, scope->clone_refusal);
+				  where, scope->refusal);
 	if (hint && op_is_text(hint))
 		return check_fail(checker, node->token,
 				  "no %s in %s; write a text in quotes, as \"%s\"", node->text,
@@ -205,6 +205,11 @@ static int check_variable(struct checker *checker, const struct node *node,
 		value.kind = OP_MEMORY;
 	if (err || op_add(checker, value, op))
 		return -ENOMEM;
+	if (variable->is_register)
+		return op_add(checker,
+			      (struct op){ OP_INT_ERROR, *op, .type = value.type,
+					   .space = value.space, .style = value.style },
+			      op);
 	return variable->style == STYLE_CALLER ? make_caller(checker, op) : 0;
 }
 

@@ -31,7 +31,7 @@ static int describe_probe(FILE *out, struct scope_sources *sources, const struct
 	if (err)
 		return err;
 	write_line(out, scope.prototype ?: scope.probe->name, suffix,
-		   scope.clone_refusal ?: scope.unknown_names);
+		   scope.refusal ?: scope.unknown_names);
 	return 0;
 }
 

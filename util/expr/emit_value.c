@@ -3,6 +3,7 @@
 
 #include "util/base/error.h"
 #include "util/expr/emit.h"
+#include "util/expr/errors.h"
 #include "util/expr/registers.h"
 
 /* The word of the stack into which helpers read. */
@@ -250,6 +251,16 @@ static void emit_log2(struct emitter *emitter, const struct op *op, struct label
 	code_place(code, done);
 }
 
+static void emit_int_error(struct code *code)
+{
+	struct label done = code_label(code);
+
+	code_jump_if_constant(code, BPF_JGT, BPF_REG_0, UINT32_MAX, done);
+	code_jump_if_constant(code, BPF_JLT, BPF_REG_0, (uint32_t)-ERROR_NUMBER_MAX, done);
+	emit_extract(code, 0, 32, true);
+	code_place(code, done);
+}
+
 static void emit_truth(struct emitter *emitter, const struct op *op)
 {
 	struct label otherwise = code_label(emitter->code), done = code_label(emitter->code);
@@ -296,6 +307,10 @@ void emit_number(struct emitter *emitter, const struct op *op, struct label unre
 	case OP_CAST:
 		emit_number(emitter, op->left, unreadable);
 		emit_extract(code, 0, op_width(op), op->type.is_signed);
+		break;
+	case OP_INT_ERROR:
+		emit_number(emitter, op->left, unreadable);
+		emit_int_error(code);
 		break;
 	case OP_NEGATE:
 		emit_number(emitter, op->left, unreadable);

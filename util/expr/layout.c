@@ -95,6 +95,16 @@ static void place_key(struct op *op, uint32_t *used)
 	place_key(op->right, used);
 }
 
+static void place_keys(struct plan *plan, const struct binding *binding, uint32_t *used)
+{
+	uint32_t before = *used;
+
+	place_key(binding->keys[0], used);
+	place_key(binding->keys[1], used);
+	plan->has_keys |= binding->keys[0] != NULL;
+	plan->keys_have_texts |= *used > before;
+}
+
 static bool has_paths(const struct binding *binding)
 {
 	vec_for_each(op, &binding->ops) {
@@ -124,9 +134,7 @@ static void place_binding(struct plan *plan, struct binding *binding, bool is_ha
 	}
 	vec_for_each(term, &binding->show)
 		note_root(plan, term->op, &used);
-	for (size_t i = 0; i < ARRAY_SIZE(binding->keys) && binding->keys[i]; i++)
-		place_key(binding->keys[i], &used);
-	plan->has_keys |= binding->keys[0] != NULL;
+	place_keys(plan, binding, &used);
 	binding->path_room = used;
 	plan->size = MAX(plan->size, used + (has_paths(binding) ? sizeof(struct path_room) : 0));
 }

@@ -15,6 +15,7 @@ enum op_kind {
 	OP_TASK, /* the built-in whose enum group_key is number. For comm, its address */
 	OP_CURRENT,
 	OP_CAST,
+	OP_INT_ERROR, /* left; but an int from -4095 to -1 in the low half alone is that number */
 	OP_NEGATE,
 	OP_MASK,
 	OP_LOG2,

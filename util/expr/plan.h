@@ -50,6 +50,7 @@ struct plan {
 	bool at_entry;
 	bool at_end;
 	bool has_keys;
+	bool keys_have_texts; /* so they need a block while they are evaluated */
 	/* Of a block of values, in bytes. Each part includes the ones before it. */
 	uint32_t group_size; /* the slots of --by; 0 if a group is packed in its id */
 	uint32_t kept_size; /* the slots of --show; 0 if there are none */

@@ -60,9 +60,9 @@ int prototype_end(struct scope *scope, bool is_variadic)
 
 int scope_refuse_clone(struct scope *scope, const char *symbol)
 {
-	scope->clone_refusal = scope_text(
+	scope->refusal = scope_text(
 		scope,
 		"the compiler made the clone %s of it, and may have moved its parameters; time its caller or a function that it calls",
 		symbol);
-	return scope->clone_refusal ? 0 : -ENOMEM;
+	return scope->refusal ? 0 : -ENOMEM;
 }

@@ -13,5 +13,5 @@ int prototype_begin(struct scope *scope, struct type_ref result);
 int prototype_add(struct scope *scope, struct type_ref type, const char *name);
 int prototype_end(struct scope *scope, bool is_variadic);
 
-/* Sets scope->clone_refusal, for a function that has this symbol. */
+/* Sets scope->refusal, for a function that has this symbol. */
 int scope_refuse_clone(struct scope *scope, const char *symbol);

@@ -69,6 +69,7 @@ struct variable {
 	value_namer *namer; /* or NULL */
 	void *namer_context;
 	bool at_end; /* it is read when the call ends. Then it is end.NAME too */
+	bool is_register; /* its type is not known, so it may hold an int as well as a long */
 	bool is_builtin; /* such as ret and caller. It goes before the built-in of that name */
 	const char *refusal; /* why it cannot be read, as "CAUSE; REMEDY"; or NULL */
 };
@@ -87,7 +88,7 @@ struct scope {
 	VEC(struct variable) variables;
 	struct type_ref near; /* says whose enumerators are known; void for the kernel's */
 	const char *unknown_names; /* why a parameter may have no name here; or NULL */
-	const char *clone_refusal; /* why no parameter can be read, under any name; or NULL */
+	const char *refusal; /* why no parameter can be read, under any name; or NULL */
 	const char *prototype; /* of a function, as in C; or NULL */
 };
 

@@ -47,14 +47,17 @@ static int add_result(struct scope *scope, struct type type, const char *refusal
 		return 0;
 	if (!refusal && type.size > WORD_SIZE)
 		refusal = RESULT_TOO_LARGE;
-	return scope_add(scope, (struct variable){ "ret", type, .place = { PLACE_RESULT },
-						   .style = STYLE_RESULT, .at_end = true,
-						   .is_builtin = true, .refusal = refusal });
+	return scope_add(scope, (struct variable){ "ret", type, .is_register = !scope->prototype,
+						   .place = { PLACE_RESULT }, .style = STYLE_RESULT,
+						   .at_end = true, .is_builtin = true,
+						   .refusal = refusal });
 }
 
 static int add_registers(struct scope *scope, const char *refusal)
 {
-	struct variable variable = { .type = type_integer(WORD_SIZE, true), .refusal = refusal };
+	struct variable variable = { .type = type_integer(WORD_SIZE, true),
+				     .is_register = true,
+				     .refusal = refusal };
 
 	for (unsigned int slot = 0; slot < PLAIN_ARGUMENTS; slot++) {
 		variable.place = in_slot(slot);
@@ -124,7 +127,7 @@ int scope_of_kernel_function(struct scope *scope)
 	if (has_only_clones(scope->probe)) {
 		err = scope_refuse_clone(scope, scope->probe->kernel_sites.items->symbol);
 		if (!err)
-			err = add_registers(scope, scope->clone_refusal);
+			err = add_registers(scope, scope->refusal);
 	} else if (prototype.type) {
 		err = add_parameters(scope, &prototype);
 	} else {

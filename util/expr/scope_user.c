@@ -8,6 +8,7 @@
 #include "util/expr/type_dwarf.h"
 #include "util/probe/clones.h"
 #include "util/symbols/elf_dwarf.h"
+#include "util/symbols/elf_go.h"
 
 /* One copy of the function. */
 struct copy {
@@ -150,10 +151,10 @@ static int add_result(struct scope *scope, struct type type, const char *refusal
 		return 0;
 	if (!refusal && !is_scalar(&type))
 		refusal = RESULT_TOO_LARGE;
-	return scope_add(scope, (struct variable){ "ret", type, .place = place_of_result(),
-						   .space = SPACE_USER, .style = STYLE_RESULT,
-						   .at_end = true, .is_builtin = true,
-						   .refusal = refusal });
+	return scope_add(scope, (struct variable){ "ret", type, .is_register = !scope->prototype,
+						   .place = place_of_result(), .space = SPACE_USER,
+						   .style = STYLE_RESULT, .at_end = true,
+						   .is_builtin = true, .refusal = refusal });
 }
 
 /* Go lists a function's results among its parameters. */
@@ -250,6 +251,7 @@ static struct type_ref result_of(Dwarf_Die *function)
 static int add_registers(struct scope *scope, const char *refusal)
 {
 	struct variable variable = { .type = type_integer(WORD_SIZE, true),
+				     .is_register = true,
 				     .space = SPACE_USER,
 				     .refusal = refusal };
 
@@ -282,6 +284,21 @@ static int add_parameters(struct scope *scope, struct copy *copy)
 	return add_result(scope, result, NULL);
 }
 
+static int refuse_stack_convention(struct scope *scope, const struct user_site *site,
+				   const struct symbol *symbol)
+{
+	go_functions functions = {};
+	int err = elf_read_go_functions(file_of(scope, site), &functions);
+	const struct go_function *function =
+		err ? NULL : go_function_at(&functions, symbol->address);
+
+	if (function && function->may_pass_on_stack)
+		scope->refusal =
+			"it may take its arguments on the stack, as Go does in assembly and before 1.18; time its caller";
+	vec_free(&functions);
+	return err;
+}
+
 /* Adds the names that DWARF gives to all the function's copies alike, or says why there are none.
  */
 static int add_described(struct scope *scope)
@@ -295,6 +312,9 @@ static int add_described(struct scope *scope)
 		copy = find_copy(scope, site);
 		if (copy.symbol && is_clone(&copy))
 			return scope_refuse_clone(scope, copy.symbol->name);
+		if (copy.symbol && scope->probe->is_go &&
+		    refuse_stack_convention(scope, site, copy.symbol))
+			return -ENOMEM;
 		if (!copy.is_described) {
 			scope->unknown_names = "its file has no DWARF for it";
 			continue;
@@ -314,11 +334,11 @@ int scope_of_user_function(struct scope *scope)
 
 	if (err)
 		return err;
-	if (scope->unknown_names || scope->clone_refusal) {
+	if (scope->unknown_names || scope->refusal) {
 		scope->variables.count = 0;
 		scope->prototype = NULL;
-		if (add_registers(scope, scope->clone_refusal) ||
-		    add_result(scope, type_integer(WORD_SIZE, true), scope->clone_refusal))
+		if (add_registers(scope, scope->refusal) ||
+		    add_result(scope, type_integer(WORD_SIZE, true), scope->refusal))
 			return -ENOMEM;
 	}
 	return scope_add(scope,

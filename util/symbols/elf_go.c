@@ -32,6 +32,9 @@ static const struct go_format formats[] = {
 #define RECORD_NAME 0
 #define RECORD_RECOVERY 8
 
+/* In the byte that follows a record's funcID. */
+#define FLAG_ASSEMBLY 0x4
+
 struct go_table {
 	const uint8_t *bytes;
 	size_t size;
@@ -148,6 +151,14 @@ static uint8_t kind_of(const struct go_table *table, uint64_t index)
 	return number_at(table, record_of(table, index) + table->format->kind, 1);
 }
 
+/* Go 1.17 began to pass arguments in registers, but its table does not differ from 1.16's. */
+static bool may_pass_on_stack(const struct go_table *table, uint64_t index)
+{
+	uint8_t flags = number_at(table, record_of(table, index) + table->format->kind + 1, 1);
+
+	return table->format == formats || (flags & FLAG_ASSEMBLY);
+}
+
 /* False if its record is damaged. */
 static bool read_function(const struct go_table *table, uint64_t index,
 			  struct go_function *function)
@@ -165,6 +176,7 @@ static bool read_function(const struct go_table *table, uint64_t index,
 		return false;
 	function->name = (const char *)table->bytes + name;
 	function->recovery = recovery ? function->start + recovery : 0;
+	function->may_pass_on_stack = may_pass_on_stack(table, index);
 	return *function->name;
 }
 
