@@ -30,7 +30,35 @@ struct mm_struct___locks {
 	struct rw_semaphore mmap_lock;
 };
 
+struct bpf_ringbuf {
+	__u64 mask;
+	int nr_pages;
+};
+
 #pragma clang attribute pop
+
+#define SMALLEST_PAGE 4096ULL
+
+/* Beside its data, a ring has so many pages for its header and its two positions. */
+#define RING_HEADER_PAGES 3
+
+/*
+ * Whether it is the spinlock of a BPF ring buffer, which lies in the ring's first page. A wait for
+ * one ends with it held. If that made a program reserve room, two CPUs could wait for each other.
+ */
+shared_inline bool is_ring_lock(__u64 address, __u32 flags)
+{
+	const struct bpf_ringbuf *ring = (void *)(address & -SMALLEST_PAGE);
+	__u64 size, data_pages;
+
+	if (flags != LOCK_SPINS)
+		return false;
+	size = BPF_CORE_READ(ring, mask) + 1;
+	if (size < SMALLEST_PAGE || (size & (size - 1)))
+		return false;
+	data_pages = BPF_CORE_READ(ring, nr_pages) - RING_HEADER_PAGES;
+	return data_pages && data_pages <= size / SMALLEST_PAGE && !(data_pages & (data_pages - 1));
+}
 
 shared_inline struct lock_identity identify_lock(__u64 address, __u32 flags)
 {

@@ -118,6 +118,8 @@ int ptool_lock_wait(void *ctx)
 {
 	struct hit hit = thread_hit(ctx, false);
 
+	if (is_ring_lock(event_word(ctx, 0), second_value(ctx)))
+		return KEEP_EVENT;
 	if (thread_enter(&hit, true)) {
 		begin_lock_wait(&hit, identify_lock(event_word(ctx, 0), second_value(ctx)));
 		thread_leave(&hit);
