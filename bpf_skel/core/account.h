@@ -30,10 +30,12 @@ shared_inline __u64 faults_of(const struct task_struct *task)
 
 /* Starts a call of the current task. Until it ends, its account holds the readings of the clocks.
  */
-__noinline int account_start(const struct task_state *state, struct call *call)
+__noinline int account_start(struct task_state *state, struct call *call)
 {
 	if (!settings.why || !state || !call)
 		return 0;
+	call->outer_lane = state->clocks.lane;
+	state->clocks.lane = lane_of(call);
 	call->account.faults = faults_of(bpf_get_current_task_btf());
 #pragma unroll
 	for (int i = 0; i < READING_TRIES; i++) {
@@ -44,6 +46,10 @@ __noinline int account_start(const struct task_state *state, struct call *call)
 		if (likely(READ_ONCE(state->clocks.changed_ns) <= call->start_ns))
 			break;
 	}
+	/* A wait whose end the kernel skipped, in an earlier call that was not timed. */
+	if (unlikely(state->clocks.lock_wait.begin_ns) &&
+	    oldest_call_start(state) == call->start_ns)
+		state->clocks.lock_wait.begin_ns = 0;
 	return 0;
 }
 
@@ -82,6 +88,7 @@ __noinline int account_close(struct task_state *state, struct call *call, __u64 
 	if (!settings.why || !state || !call || !end_ns)
 		return 0;
 	call->account.faults = faults_of(bpf_get_current_task_btf()) - call->account.faults;
+	state->clocks.lane = call->outer_lane;
 	/* The kernel has skipped the program for the end of that wait. */
 	if (unlikely(state->clocks.lock_wait.begin_ns >= call->start_ns))
 		state->clocks.lock_wait.begin_ns = 0;

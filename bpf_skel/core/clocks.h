@@ -21,7 +21,8 @@ struct wait {
 	__u64 limiting_group; /* the task_group whose CPU limit can hold it back; or 0 */
 	__u64 limited_queue; /* its cfs_rq then */
 	__u64 throttled_ns; /* that queue's own clock of such time, at runnable_ns */
-	__u32 cause; /* of the blocked part */
+	__u16 cpu; /* on whose queue it is, if is_queued */
+	__u16 cause; /* of the blocked part */
 	bool is_sampled;
 	bool is_queued; /* on a CPU's queue, which comes a little after it is runnable */
 };
@@ -35,6 +36,7 @@ enum interrupt_level {
 struct task_clocks {
 	__u64 ns[CAUSES];
 	__u64 changed_ns; /* when one of them last advanced */
+	__u64 lane; /* of its innermost call; see places.h */
 	__u64 placed_ns; /* when a place was last sent */
 	struct user_position wanted_stack; /* of a place that lacks its user stack; or zeros */
 	struct wait wait;

@@ -51,6 +51,7 @@ struct signal_struct {
 struct thread_info {
 	unsigned long flags;
 	__u32 status; /* x86 */
+	__u32 cpu;
 };
 
 struct sched_entity {

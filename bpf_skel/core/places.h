@@ -10,13 +10,13 @@
 #include "bpf_skel/core/ring.h"
 #include "bpf_skel/core/stacks.h"
 
-/* Each kind has a rate of its own, so that none crowds out another. */
-enum place_kind {
-	PLACES_OF_WAITS,
-	PLACES_OF_RUNNING,
-	PLACES_OF_INTERRUPTS,
-	PLACE_KINDS
-};
+/*
+ * Places are paid for in lanes, so that no flood crowds out the rest: one for samples, one for
+ * interrupts, and the others for waits, by the function or system call that they are in.
+ */
+#define WAIT_LANES 32
+#define LANE_OF_SAMPLES WAIT_LANES
+#define LANE_OF_INTERRUPTS (WAIT_LANES + 1)
 
 /* 250 places a second, after a burst of 256. Each 8 beyond that double the shortest sure one. */
 #define PLACE_PRICE_NS 4000000ULL
@@ -25,8 +25,8 @@ enum place_kind {
 #define PLACE_DOUBLINGS_MAX 24
 #define PLACE_SURE_NS 16384ULL
 
-/* Until when the places that were sent have used up the rate. A lost update does no harm. */
-static __u64 places_paid_until_ns[PLACE_KINDS] __attribute__((aligned(64)));
+/* Until when the places that were sent have used up a lane's rate. A lost update does no harm. */
+static __u64 places_paid_until_ns[LANE_OF_INTERRUPTS + 1] __attribute__((aligned(64)));
 
 /* What was unread in the ring when the last user stack was sent. ptool clears it. */
 __u64 place_ring_used;
@@ -36,10 +36,29 @@ struct {
 	__uint(max_entries, 1); /* set for each run */
 } place_ring SEC(".maps");
 
-/* 0 if this stretch is left out. Else the time that it stands for, which is ns or more. */
-shared_inline __u64 place_weight(enum place_kind kind, __u64 ns, __u64 now_ns)
+shared_inline __u64 lane_of(const struct call *call)
 {
-	__u64 paid_until_ns = READ_ONCE(places_paid_until_ns[kind]);
+	__u32 subject = settings.has_subjects ? call->group.words[1] >> SUBJECT_SHIFT : 0;
+
+	/* Lane 0 is for the tasks that are in no counted call. */
+	return 1 + (call->site + subject) % (WAIT_LANES - 1);
+}
+
+/* The lanes of waits that are in use share one rate. */
+__noinline __u64 wait_place_price(__u64 now_ns)
+{
+	__u64 lanes = 0;
+
+#pragma nounroll
+	for (int lane = 0; lane < WAIT_LANES; lane++)
+		lanes += (now_ns - READ_ONCE(places_paid_until_ns[lane])) >> 63;
+	return (lanes ?: 1) * PLACE_PRICE_NS;
+}
+
+/* 0 if this stretch is left out. Else the time that it stands for, which is ns or more. */
+shared_inline __u64 place_weight(__u64 lane, __u64 ns, __u64 now_ns)
+{
+	__u64 paid_until_ns = READ_ONCE(places_paid_until_ns[lane]);
 	__u64 doublings = time_between(now_ns + PLACE_CREDIT_NS, paid_until_ns) / PLACE_DOUBLING_NS;
 	__u64 sure_ns = PLACE_SURE_NS
 			<< (doublings < PLACE_DOUBLINGS_MAX ? doublings : PLACE_DOUBLINGS_MAX);
@@ -51,8 +70,15 @@ shared_inline __u64 place_weight(enum place_kind kind, __u64 ns, __u64 now_ns)
 			return 0;
 		ns = sure_ns;
 	}
-	places_paid_until_ns[kind] = now_ns + time_between(now_ns, paid_until_ns) + PLACE_PRICE_NS;
+	places_paid_until_ns[lane] =
+		now_ns + time_between(now_ns, paid_until_ns) +
+		(lane < WAIT_LANES ? wait_place_price(now_ns) : PLACE_PRICE_NS);
 	return ns;
+}
+
+shared_inline __u64 wait_weight(const struct task_clocks *clocks, __u64 ns, __u64 now_ns)
+{
+	return place_weight(clocks->lane % WAIT_LANES, ns, now_ns);
 }
 
 /* Room for a record, or NULL. The caller fills in the rest, and calls why_record_send(). */

@@ -47,7 +47,10 @@ struct call {
 	};
 	union {
 		__u64 counters[PROG_METRICS_MAX]; /* of a BPF program */
-		struct account account; /* under --why */
+		struct {
+			struct account account; /* under --why */
+			__u64 outer_lane; /* its task's lane before it began */
+		};
 	};
 };
 
@@ -74,6 +77,7 @@ struct task_state {
 	__u32 overruns; /* of the kernel's return stack, as last seen */
 	__u32 exec_id; /* of the program that the user calls are in */
 	__u32 lock_depth; /* under -e locks */
+	bool in_ring; /* see ring.h */
 	bool in_pair_probe[PAIR_NUMBERS];
 	__u64 deep_pairs; /* a bit for each of the pairs' slots that it has in the map of deep calls
 			   */
@@ -215,16 +219,26 @@ shared_inline void task_state_free(const struct task_struct *task, struct task_s
 		__sync_lock_test_and_set(&slot_owners[slot], 0);
 }
 
+/* False too for a lone call that a filter has left out. */
+shared_inline bool may_hold_counted_call(__u32 depth, const struct call *bottom)
+{
+	return depth > 1 || (depth && bottom->start_ns);
+}
+
 /* Under --why, a task's clocks run while this is true. */
 shared_inline bool task_has_open_calls(const struct task_state *state)
 {
-	return state->depth[KERNEL_CALLS] || state->depth[USER_CALLS] || state->pair.start_ns ||
-	       state->user.goroutine || (settings.pair_slots > 1 && state->deep_pairs);
+	return may_hold_counted_call(state->depth[KERNEL_CALLS], state->kernel_calls) ||
+	       may_hold_counted_call(state->depth[USER_CALLS], state->user_calls) ||
+	       state->pair.start_ns || state->user.goroutine ||
+	       (settings.pair_slots > 1 && state->deep_pairs);
 }
 
-shared_inline __u64 earlier_start(__u64 start_ns, bool is_open, const struct call *call)
+shared_inline __u64 earlier_start(__u64 start_ns, __u32 depth, const struct call *bottom)
 {
-	return is_open && call->start_ns < start_ns ? call->start_ns : start_ns;
+	if (!may_hold_counted_call(depth, bottom))
+		return start_ns;
+	return bottom->start_ns < start_ns ? bottom->start_ns : start_ns;
 }
 
 /* When the task's outermost open call began. 0 if that is not known. */

@@ -26,7 +26,8 @@ struct ended_wait {
 
 struct cpu_state {
 	struct interrupt interrupts[INTERRUPT_LEVELS];
-	__u64 switched_ns; /* when the current task got the CPU */
+	__u64 task; /* that has it, for other CPUs to read; or 0 */
+	__u64 switched_ns; /* when that got it */
 	/* The last task that kept the CPU for long. */
 	__u64 turn_begin_ns;
 	__u64 turn_end_ns;

@@ -26,7 +26,7 @@ shared_inline void charge_interrupt(struct task_state *state, const struct cpu_s
 {
 	__u64 now_ns = bpf_ktime_get_ns();
 	__u64 ns = span_close(&state->clocks, &state->clocks.interrupts[level], CAUSE_IRQ, now_ns);
-	__u64 weight_ns = place_weight(PLACES_OF_INTERRUPTS, ns, now_ns);
+	__u64 weight_ns = place_weight(LANE_OF_INTERRUPTS, ns, now_ns);
 	struct place_record *place;
 
 	place = weight_ns ? place_open(state, WHY_PLACE, CAUSE_IRQ, now_ns) : NULL;

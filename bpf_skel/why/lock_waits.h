@@ -15,7 +15,7 @@ int BPF_PROG(ptool_lock_in, __u64 address, __u32 flags)
 	struct task_clocks *clocks;
 	struct task_struct *holder;
 
-	if (!state)
+	if (!state || is_ring_lock(address, flags))
 		return 0;
 	clocks = &state->clocks;
 	/* An interrupt's waits are part of the interrupt. */
@@ -43,7 +43,7 @@ int BPF_PROG(ptool_lock_out, __u64 address)
 		return 0;
 	now_ns = bpf_ktime_get_ns();
 	ns = span_close(&state->clocks, &state->clocks.lock_wait, CAUSE_LOCK, now_ns);
-	weight_ns = place_weight(PLACES_OF_WAITS, ns, now_ns);
+	weight_ns = wait_weight(&state->clocks, ns, now_ns);
 	place = weight_ns ? place_open(state, WHY_PLACE, CAUSE_LOCK, now_ns) : NULL;
 	if (!place)
 		return 0;

@@ -49,6 +49,7 @@ shared_inline enum cause blocking_cause(struct task_struct *task, const struct t
 shared_inline void enter_queue(struct wait *wait, struct task_struct *task)
 {
 	wait->is_queued = true;
+	wait->cpu = task->thread_info.cpu;
 	throttling_begin(wait, task);
 }
 
@@ -90,7 +91,7 @@ int BPF_PROG(ptool_waking, struct task_struct *task)
 		return 0;
 	now_ns = bpf_ktime_get_ns();
 	ns = time_between(wait->begin_ns, now_ns);
-	wait->weight_ns = place_weight(PLACES_OF_WAITS, ns, now_ns);
+	wait->weight_ns = wait_weight(&state->clocks, ns, now_ns);
 	wait->is_sampled = wait->weight_ns != ns;
 	if (wait->weight_ns) {
 		send_waker(ctx, state, now_ns);
@@ -147,7 +148,7 @@ int BPF_PROG(ptool_switch, bool preempted, struct task_struct *previous, struct 
 	state = task_state_find(next);
 	if (state && state->clocks.wait.begin_ns)
 		end_wait(state, next, cpu, now_ns);
-	end_turn(cpu, previous, now_ns);
+	end_turn(cpu, previous, next, now_ns);
 	return 0;
 }
 

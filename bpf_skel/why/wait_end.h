@@ -27,7 +27,7 @@ shared_inline void charge_runnable(struct task_clocks *clocks, struct wait_part 
 	if (!part->ns)
 		return;
 	clock_advance(clocks, cause, part->ns, now_ns);
-	part->weight_ns = place_weight(PLACES_OF_WAITS, part->ns, now_ns);
+	part->weight_ns = wait_weight(clocks, part->ns, now_ns);
 }
 
 /* Returns whether any part is to have a place. */
@@ -52,17 +52,26 @@ __noinline int charge_wait(struct task_state *state, struct ended_wait *ended, _
 	return ended->blocked.weight_ns || ended->throttled.weight_ns || ended->runqueue.weight_ns;
 }
 
-/* Of the last task on the CPU and the last that kept it long, the one that had more of the wait. */
-shared_inline void blame_for_cpu(struct actor *actor, const struct cpu_state *cpu, __u64 ns,
+/*
+ * The blame lies on the CPU where the task was queued, though another may have taken it over. Of
+ * the task there now and the last that kept it long, it goes to the one that had more of the wait.
+ */
+shared_inline void blame_for_cpu(struct actor *actor, const struct wait *wait, __u64 ns,
 				 __u64 now_ns)
 {
-	__u64 begin_ns = now_ns - ns;
-	__u64 turn_begin_ns = cpu->turn_begin_ns > begin_ns ? cpu->turn_begin_ns : begin_ns;
+	__u32 here = bpf_get_smp_processor_id(), number = wait->is_queued ? wait->cpu : here;
+	const struct cpu_state *cpu =
+		bpf_map_lookup_percpu_elem(&cpu_states, &(__u32){ 0 }, number);
+	__u64 begin_ns = now_ns - ns, turn_begin_ns, task;
 
-	if (time_between(turn_begin_ns, cpu->turn_end_ns) > now_ns - cpu->switched_ns)
+	if (!cpu)
+		return;
+	turn_begin_ns = cpu->turn_begin_ns > begin_ns ? cpu->turn_begin_ns : begin_ns;
+	task = number == here ? bpf_get_current_task() : cpu->task;
+	if (time_between(turn_begin_ns, cpu->turn_end_ns) > time_between(cpu->switched_ns, now_ns))
 		*actor = cpu->turn_holder;
-	else
-		describe_task(actor, ACTOR_CPU_HOLDER, bpf_get_current_task());
+	else if (task)
+		describe_task(actor, ACTOR_CPU_HOLDER, task);
 }
 
 __noinline int send_wait_part(struct task_state *state, const struct cpu_state *cpu,
@@ -85,7 +94,7 @@ __noinline int send_wait_part(struct task_state *state, const struct cpu_state *
 	if (cause == CAUSE_LOCK)
 		place->lock = state->clocks.lock;
 	if (cause == CAUSE_RUNQUEUE)
-		blame_for_cpu(&place->by, cpu, part->ns, now_ns);
+		blame_for_cpu(&place->by, &state->clocks.wait, part->ns, now_ns);
 	why_record_send(place);
 	return 0;
 }
@@ -105,12 +114,14 @@ shared_inline void end_wait(struct task_state *state, struct task_struct *task,
 }
 
 /* The current task leaves the CPU. The idle task keeps nobody waiting. */
-shared_inline void end_turn(struct cpu_state *cpu, const struct task_struct *current, __u64 now_ns)
+shared_inline void end_turn(struct cpu_state *cpu, const struct task_struct *current,
+			    const struct task_struct *next, __u64 now_ns)
 {
 	if (now_ns - cpu->switched_ns >= LONG_TURN_NS && current->pid) {
 		cpu->turn_begin_ns = cpu->switched_ns;
 		cpu->turn_end_ns = now_ns;
 		describe_task(&cpu->turn_holder, ACTOR_CPU_HOLDER, bpf_get_current_task());
 	}
+	cpu->task = (__u64)next;
 	cpu->switched_ns = now_ns;
 }

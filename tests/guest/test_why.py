@@ -139,6 +139,15 @@ def test_pairs_and_repeats():
 
 
 @case(machine="icount")
+def test_system_calls_and_lock_waits():
+    with slow_disk("completion_nsec=5000000"):
+        series, times = planted("-e", "syscalls", "-e", "locks", SLOW_CAUSES, "each", 100)
+    waits, = (found for name, found in series.items() if "n_tty_read" in name)
+    assert adds_up(waits)["all"]["causes"]["lock"] > 0.95 * times["lock"], waits
+    is_planted(adds_up(series["pread64"])["tail"]["places"][0], "io")
+
+
+@case(machine="icount")
 def test_a_stuck_call_has_its_causes_so_far():
     done = ptool("latency", "--why", "-T", NANOSLEEP, "--slowest", 1, "-d", "300ms",
                  "-o", "why.json", CALLS, "sleeps", 1, 3000, status=None)

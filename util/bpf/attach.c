@@ -40,29 +40,35 @@ static int attach_uprobes(struct tracker *tracker)
 	return 0;
 }
 
-int attach_all(struct tracker *tracker, struct attach_outcome *outcome)
+static int attach_kinds(struct tracker *tracker, struct attach_outcome *outcome)
 {
-	const struct object *object = &tracker->object;
-
-	outcome->errors = calloc(object->config->probes->probes.count, sizeof(int));
-	if (!outcome->errors)
-		return fail_nomem();
-	if (object->config->why) {
-		int err = why_attach(tracker);
-
-		if (err)
-			return err;
-	}
 	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++) {
 		int err;
 
-		if (!object_has_probe(object, kinds[i]->kind))
+		if (!object_has_probe(&tracker->object, kinds[i]->kind))
 			continue;
 		err = kinds[i]->attach(tracker, outcome);
 		if (err)
 			return err;
 	}
 	return attach_uprobes(tracker);
+}
+
+int attach_all(struct tracker *tracker, struct attach_outcome *outcome)
+{
+	const struct latency_config *config = tracker->object.config;
+	int err;
+
+	outcome->errors = calloc(config->probes->probes.count, sizeof(int));
+	if (!outcome->errors)
+		return fail_nomem();
+	err = config->why ? why_attach_first(tracker) : 0;
+	if (err)
+		return err;
+	err = attach_kinds(tracker, outcome);
+	if (err)
+		return err;
+	return config->why ? why_attach_last(tracker) : 0;
 }
 
 const char *attach_explain(int error)

@@ -96,16 +96,30 @@ static bool is_interrupt_entry(const char *function)
 	return false;
 }
 
-void culprit_drop_bystander(struct culprit *by)
+/* Some interrupts, such as Hyper-V's timer, have no event. They go by their entry's name. */
+static int blame_unseen_interrupt(struct culprit *by, const char *entry)
+{
+	char *name = strdup(entry + strspn(entry, "_"));
+
+	if (!name)
+		return fail_nomem();
+	free((char *)by->name);
+	*by = (struct culprit){ .kind = BY_INTERRUPT, .name = name, .stack = by->stack };
+	return 0;
+}
+
+int culprit_drop_bystander(struct culprit *by)
 {
 	size_t own = 0;
 
-	if (by->kind != BY_INTERRUPT)
-		return;
 	while (own < by->stack.count && !is_interrupt_entry(by->stack.items[own]))
 		own++;
+	if (own < by->stack.count && by->kind == BY_WAKER &&
+	    blame_unseen_interrupt(by, by->stack.items[own]))
+		return -ENOMEM;
 	while (by->stack.count > own)
 		free(by->stack.items[--by->stack.count]);
+	return 0;
 }
 
 void culprit_clear(struct culprit *by)

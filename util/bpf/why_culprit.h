@@ -8,7 +8,7 @@
 int culprit_from_actor(struct culprit *by, const struct actor *actor);
 int culprit_from_limit(struct culprit *by, const struct limit_record *limit);
 
-/* Drops the frames of the task that an interrupt happened to land on. */
-void culprit_drop_bystander(struct culprit *by);
+/* For a waker in an interrupt, drops all about the task that the interrupt happened to land on. */
+int culprit_drop_bystander(struct culprit *by);
 
 void culprit_clear(struct culprit *by);

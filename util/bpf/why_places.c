@@ -20,6 +20,12 @@
 #define READ_EVERY_NS (PROCESSES_MEMORY_NS * 2 / 3)
 #define READ_AT_BYTES (PLACE_RING_BYTES / 2)
 
+/* A call of the next interval, with its visits. */
+struct held_call {
+	struct call_record call;
+	VEC(struct visit) visits; /* each holds a reference */
+};
+
 struct why_places {
 	struct series_table *table;
 	struct stack_names *names;
@@ -29,7 +35,8 @@ struct why_places {
 	struct why_slow_calls slow_calls;
 	uint64_t read_ns; /* when the ring was last read */
 	uint32_t generation; /* whose calls are being read */
-	VEC(struct why_header *) held; /* copies of the records that were put off, in order */
+	VEC(struct held_call) held;
+	size_t unread_budget; /* bytes that this reading may still take */
 };
 
 static int name_frames(struct why_places *self, const struct place_record *record,
@@ -52,8 +59,7 @@ static int read_waker(struct why_places *self, struct task_visits *task,
 	err = name_frames(self, record, &task->waker.stack);
 	if (err)
 		return err;
-	culprit_drop_bystander(&task->waker);
-	return 0;
+	return culprit_drop_bystander(&task->waker);
 }
 
 static const struct user_stack *stack_in(const struct user_stack_record *record)
@@ -119,53 +125,61 @@ static int read_place(struct why_places *self, struct task_visits *task,
 					  record->position });
 }
 
-static int read_call(struct why_places *self, struct task_visits *task,
-		     const struct call_record *record)
+static int add_to_series(struct why_places *self, const struct call_record *call,
+			 const struct visit *visits, size_t count)
 {
 	const struct object *object = self->table->object;
-	struct series_row *row = series_table_find(
-		self->table, object->sites.items[record->site].probe, &record->group);
+	struct series_row *row =
+		series_table_find(self->table, object->sites.items[call->site].probe, &call->group);
 	uint64_t slower_ns = object->config->slower_ns;
-	unsigned int bucket = bucket_of(record->duration_ns);
-	int err;
+	unsigned int bucket = bucket_of(call->duration_ns);
 
 	if (!row)
 		return -ENOMEM;
-	if (slower_ns && record->duration_ns >= slower_ns)
+	if (slower_ns && call->duration_ns >= slower_ns)
 		bucket += WHY_PAST;
-	for (size_t i = visits_after(task, record->start_ns); i < task->visits.count; i++) {
-		const struct visit *visit = &task->visits.items[i];
-		struct place place = visit_place(visit);
+	for (size_t i = 0; i < count; i++) {
+		struct place place = visit_place(&visits[i]);
+		int err = why_add_place(&row->series, bucket, &place, visits[i].ns);
 
-		err = why_add_place(&row->series, bucket, &place, visit->ns);
 		if (err)
 			return err;
 	}
-	err = why_slow_calls_offer(&self->slow_calls, record, task);
-	if (record->is_outermost)
-		visits_forget(&self->visits, task);
-	return err;
-}
-
-static int hold(struct why_places *self, struct task_visits *task, const void *record, size_t size)
-{
-	struct why_header *copy = malloc(size);
-
-	if (!copy || vec_push(&self->held, copy)) {
-		free(copy);
-		return fail_nomem();
-	}
-	memcpy(copy, record, size);
-	task->is_held = true;
 	return 0;
 }
 
-static bool is_of_later_generation(const struct why_places *self, const struct why_header *header)
+static int hold(struct why_places *self, const struct call_record *call, const struct visit *visits,
+		size_t count)
 {
-	const struct call_record *call = (const void *)header;
+	struct held_call *held = vec_add(&self->held);
 
-	return header->type == WHY_CALL && self->generation != ANY_GENERATION &&
-	       call->generation != self->generation;
+	if (!held)
+		return -ENOMEM;
+	held->call = *call;
+	for (size_t i = 0; i < count; i++) {
+		if (vec_push(&held->visits, visits[i]))
+			return -ENOMEM;
+		place_hold(visits[i].place);
+	}
+	return 0;
+}
+
+static int read_call(struct why_places *self, struct task_visits *task,
+		     const struct call_record *call)
+{
+	size_t first = visits_after(task, call->start_ns), count = task->visits.count - first;
+	const struct visit *visits = count ? &task->visits.items[first] : NULL;
+	int err = why_slow_calls_offer(&self->slow_calls, call, task);
+
+	if (err)
+		return err;
+	if (self->generation == ANY_GENERATION || call->generation == self->generation)
+		err = add_to_series(self, call, visits, count);
+	else
+		err = hold(self, call, visits, count);
+	if (call->is_outermost)
+		visits_forget(&self->visits, task);
+	return err;
 }
 
 static int apply(struct why_places *self, struct task_visits *task, const void *record)
@@ -176,6 +190,8 @@ static int apply(struct why_places *self, struct task_visits *task, const void *
 	case WHY_WAKER:
 		return read_waker(self, task, record);
 	case WHY_WAKER_USER_STACK:
+		if (task->waker.kind != BY_WAKER)
+			return 0;
 		return stack_names_user(self->names, stack_in(record), &task->waker.user_stack);
 	case WHY_LIMIT:
 		culprit_clear(&task->limit);
@@ -189,36 +205,35 @@ static int apply(struct why_places *self, struct task_visits *task, const void *
 	}
 }
 
+/* Records may come as fast as they are read, so one reading takes no more than the ring holds. */
 static int on_record(void *context, void *record, size_t size)
 {
 	struct why_places *self = context;
 	const struct why_header *header = record;
 	struct task_visits *task = visits_of(&self->visits, header->task);
+	int err = task ? apply(self, task, record) : -ENOMEM;
 
-	if (!task)
-		return -ENOMEM;
-	if (task->is_held || is_of_later_generation(self, header))
-		return hold(self, task, record, size);
-	return apply(self, task, record);
+	if (err)
+		return err;
+	self->unread_budget -= MIN(size, self->unread_budget);
+	return self->unread_budget ? 0 : -EAGAIN;
 }
 
 static void drop_held(struct why_places *self)
 {
-	vec_for_each(record, &self->held)
-		free(*record);
+	vec_for_each(held, &self->held) {
+		vec_for_each(visit, &held->visits)
+			place_release(visit->place);
+		vec_free(&held->visits);
+	}
 	vec_free(&self->held);
 }
 
 static int read_held(struct why_places *self)
 {
-	vec_for_each(record, &self->held) {
-		struct task_visits *task = visits_of(&self->visits, (*record)->task);
-		int err;
+	vec_for_each(held, &self->held) {
+		int err = add_to_series(self, &held->call, held->visits.items, held->visits.count);
 
-		if (!task)
-			return -ENOMEM;
-		task->is_held = false;
-		err = apply(self, task, *record);
 		if (err)
 			return err;
 	}
@@ -231,9 +246,10 @@ static int read_ring(struct why_places *self)
 	int count;
 
 	self->read_ns = clock_now_ns();
-	count = ring_buffer__consume(self->ring);
+	self->unread_budget = PLACE_RING_BYTES;
 	self->table->object->skeleton->bss->place_ring_used = 0;
-	return MIN(count, 0);
+	count = ring_buffer__consume(self->ring);
+	return count < 0 && self->unread_budget ? count : 0;
 }
 
 int why_places_read_generation(struct why_places *self, uint32_t generation)

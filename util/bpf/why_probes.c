@@ -56,27 +56,17 @@ static int attach_event(struct tracker *tracker, const char *event,
 	return link < 0 ? link : 0;
 }
 
-/* The end goes first, so that nothing begins and never ends. */
-static int attach_span(struct tracker *tracker, const char *begin_event,
-		       const struct bpf_program *begin, const char *end_event,
-		       const struct bpf_program *end)
-{
-	int err = attach_event(tracker, end_event, end);
-
-	if (err)
-		return err;
-	return attach_event(tracker, begin_event, begin);
-}
-
+/* The exit goes first, so that no interrupt begins and never ends. */
 static int attach_interrupt(struct tracker *tracker, const char *name,
 			    const struct bpf_program *entry, const struct bpf_program *exit)
 {
 	autofree char *entry_event = text_format("%s_entry", name);
 	autofree char *exit_event = text_format("%s_exit", name);
+	int err = entry_event && exit_event ? attach_event(tracker, exit_event, exit) : -ENOMEM;
 
-	if (!entry_event || !exit_event)
-		return -ENOMEM;
-	return attach_span(tracker, entry_event, entry, exit_event, exit);
+	if (err)
+		return err;
+	return attach_event(tracker, entry_event, entry);
 }
 
 static int attach_interrupts(struct tracker *tracker)
@@ -157,7 +147,7 @@ static int check_probes(const struct probe_set *probes)
 	return 0;
 }
 
-int why_attach(struct tracker *tracker)
+int why_attach_first(struct tracker *tracker)
 {
 	struct object *object = &tracker->object;
 	int err = check_probes(object->config->probes);
@@ -170,8 +160,7 @@ int why_attach(struct tracker *tracker)
 	err = attach_interrupts(tracker);
 	if (err)
 		return support_fail(err, "follow interrupts for --why");
-	err = attach_span(tracker, "contention_begin", object->skeleton->progs.ptool_lock_in,
-			  "contention_end", object->skeleton->progs.ptool_lock_out);
+	err = attach_event(tracker, "contention_end", object->skeleton->progs.ptool_lock_out);
 	if (err)
 		return support_fail(err, "follow kernel locks for --why");
 	err = calls_span_user_code(object) ? attach_resume(tracker) : 0;
@@ -180,4 +169,12 @@ int why_attach(struct tracker *tracker)
 	for (uint32_t cpu = 0; !err && cpu < object->settings.cpus; cpu++)
 		err = attach_timer(tracker, (int)cpu);
 	return err;
+}
+
+int why_attach_last(struct tracker *tracker)
+{
+	int err = attach_event(tracker, "contention_begin",
+			       tracker->object.skeleton->progs.ptool_lock_in);
+
+	return err ? support_fail(err, "follow kernel locks for --why") : 0;
 }

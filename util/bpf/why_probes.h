@@ -6,5 +6,9 @@
 /* Before loading. */
 void why_choose_programs(const struct object *object);
 
-/* Afterwards, and before any call can begin. */
-int why_attach(struct tracker *tracker);
+/*
+ * Afterwards: one before the probes of calls are attached, and one after them. Programs run in that
+ * order, so under -e locks a wait for a lock lies within its call.
+ */
+int why_attach_first(struct tracker *tracker);
+int why_attach_last(struct tracker *tracker);

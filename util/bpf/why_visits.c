@@ -8,6 +8,9 @@
 #define TASK_VISITS_MAX 4096
 #define TABLE_SIZE_MAX 262144
 
+/* A task is quiet if it had none of so many records. The table can pass its size by as many. */
+#define QUIET_RECORDS (TABLE_SIZE_MAX / 4)
+
 static void task_destroy(void *entry)
 {
 	struct task_visits *task = entry;
@@ -32,6 +35,7 @@ static int forget_quiet_tasks(struct visit_table *table)
 	VEC(struct task_visits *) quiet = {};
 	int err = 0;
 
+	table->records = 0;
 	map_for_each(entry, &table->by_task) {
 		struct task_visits *task = entry->value;
 
@@ -49,7 +53,9 @@ struct task_visits *visits_of(struct visit_table *table, uint64_t address)
 {
 	struct task_visits *task;
 
-	if (table->size >= TABLE_SIZE_MAX && forget_quiet_tasks(table))
+	table->records++;
+	if (table->size >= TABLE_SIZE_MAX && table->records >= QUIET_RECORDS &&
+	    forget_quiet_tasks(table))
 		return NULL;
 	task = visits_find(table, address);
 	if (!task) {

@@ -31,7 +31,6 @@ struct task_visits {
 	/* What earlier records have said about a place that is still to come. */
 	struct culprit waker;
 	struct culprit limit;
-	bool is_held; /* its records are put off until the next interval */
 	bool is_recent; /* it had a record since the table was last full */
 };
 
@@ -39,6 +38,7 @@ struct task_visits {
 struct visit_table {
 	struct map by_task;
 	size_t size; /* tasks and visits together */
+	size_t records; /* since quiet tasks were last forgotten */
 };
 
 /* The entry of a task, which is made if need be; or NULL with the error recorded. */

@@ -18,7 +18,7 @@ enum culprit_kind {
 	BY_NOBODY,
 	BY_WAKER, /* a task that woke the sleeper */
 	BY_HOLDER, /* a task that held the lock */
-	BY_RUNNER, /* a task that had the CPU; pid 0 is an idle CPU */
+	BY_RUNNER, /* a task that had the CPU, or that CPU's idle task */
 	BY_INTERRUPT, /* it took the time, or ended the wait */
 	BY_CGROUP, /* its CPU limit throttled the task */
 };

@@ -58,6 +58,12 @@ static bool culprit_took_the_time(const struct place *place)
 	       (place->by.kind == BY_INTERRUPT && place->cause == CAUSE_IRQ);
 }
 
+/* A task outside ptool's pid namespace has the pid 0 too. */
+static bool is_idle_cpu(const struct culprit *by)
+{
+	return !by->pid && text_starts_with(by->name, "swapper");
+}
+
 static void write_taker(FILE *out, const struct place *place, const char *ids)
 {
 	const struct culprit *by = &place->by;
@@ -67,7 +73,7 @@ static void write_taker(FILE *out, const struct place *place, const char *ids)
 		fprintf(out, " by the CPU limit of cgroup %s", by->name);
 	else if (by->kind == BY_INTERRUPT)
 		fprintf(out, " by %s", by->name);
-	else if (by->pid)
+	else if (!is_idle_cpu(by))
 		fprintf(out, " that %s%s had", by->name, ids);
 	else
 		fputs(" that was idle", out);
@@ -132,7 +138,7 @@ static void write_blame(FILE *out, const struct place *place, const char *ids)
 		fprintf(out, "cgroup %s", by->name);
 	else if (by->kind == BY_INTERRUPT)
 		fputs(by->name, out);
-	else if (by->pid)
+	else if (!is_idle_cpu(by))
 		fprintf(out, "%s had the CPU", by->name);
 	else
 		fputs("idle CPU", out);
