@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 
 #include "util/base/error.h"
 #include "util/base/scope.h"
@@ -33,6 +34,33 @@ int file_read(const char *path, char **data, size_t *size)
 	*data = take_ptr(buffer);
 	if (size)
 		*size = used;
+	return 0;
+}
+
+int file_read_regular(const char *path, unsigned int max_mb, char **data, size_t *size)
+{
+	autofree char *buffer = NULL;
+	autoclose int fd = -1;
+	struct stat status;
+	ssize_t got;
+
+	if (stat(path, &status))
+		return fail(errno, "cannot open %s: %m", path);
+	if (!S_ISREG(status.st_mode))
+		return fail(EINVAL, "%s is not a regular file", path);
+	if (status.st_size > (off_t)max_mb << 20)
+		return fail(EFBIG, "%s is larger than %u MB", path, max_mb);
+	buffer = malloc(status.st_size + 1);
+	if (!buffer)
+		return fail_nomem();
+	fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	got = fd < 0 ? -1 : read(fd, buffer, status.st_size);
+	if (got < 0)
+		return fail(errno, "cannot read %s: %m", path);
+	buffer[got] = '\0';
+	*data = take_ptr(buffer);
+	if (size)
+		*size = got;
 	return 0;
 }
 

@@ -9,6 +9,12 @@
 /* Reads to the end into a malloc'ed, NUL-terminated buffer. size may be NULL. */
 int file_read(const char *path, char **data, size_t *size);
 
+/*
+ * The same for a file that another user chose. A FIFO or a device is refused, and no more is read
+ * than the stated size, which is 0 for a file of /proc that would never end.
+ */
+int file_read_regular(const char *path, unsigned int max_mb, char **data, size_t *size);
+
 /* A file that holds one decimal integer. */
 int file_read_number(const char *path, int64_t *value);
 

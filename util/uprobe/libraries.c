@@ -12,6 +12,7 @@
 #include "util/sys/root.h"
 
 #define CACHE_MAGIC "glibc-ld.so.cache1.1"
+#define CACHE_MAX_MB 64
 #define DEFAULT_FOLDERS "/lib64:/usr/lib64:/lib:/usr/lib:/usr/local/lib"
 
 /* /etc/ld.so.cache. Strings are at offsets from the header. */
@@ -76,9 +77,20 @@ static int try_file(struct library_search *search, const char *path)
 	return search->named ? vec_push(search->named, image) : 0;
 }
 
+/* The malloc'ed path by which ptool reaches one of the search's root; or NULL. */
+static char *reach(const struct library_search *search, const char *path)
+{
+	char *resolved;
+
+	if (!search->root)
+		return strdup(path);
+	return root_resolve(search->root, path, &resolved) ? NULL : resolved;
+}
+
 static int try_folder(struct library_search *search, const char *folder)
 {
 	autoclosedir DIR *listing = NULL;
+	autofree char *reached = NULL;
 	char path[PATH_MAX];
 	int err = 0;
 
@@ -86,8 +98,8 @@ static int try_folder(struct library_search *search, const char *folder)
 		snprintf(path, sizeof(path), "%s/%s", folder, search->name);
 		return try_file(search, path);
 	}
-	snprintf(path, sizeof(path), "%s%s", search->root ?: "", folder);
-	listing = opendir(path);
+	reached = reach(search, folder);
+	listing = reached ? opendir(reached) : NULL;
 	for (struct dirent *entry; !err && listing && (entry = readdir(listing));) {
 		snprintf(path, sizeof(path), "%s/%s", folder, entry->d_name);
 		if (library_is_named(entry->d_name, search->name))
@@ -96,7 +108,21 @@ static int try_folder(struct library_search *search, const char *folder)
 	return err;
 }
 
-static char *expand_origin(const char *folder, const struct image *owner)
+/* As realpath() would give it to a process with that root, which may be NULL. */
+static char *real_path_within(const char *root, const char *path)
+{
+	autofree char *resolved = NULL;
+
+	if (!root)
+		return realpath(path, NULL);
+	if (root_resolve(root, path, &resolved))
+		return NULL;
+	if (text_starts_with(resolved, root))
+		return strdup(resolved + strlen(root));
+	return strdup(root_path_within(root, resolved));
+}
+
+static char *expand_origin(const char *root, const char *folder, const struct image *owner)
 {
 	autofree char *file = NULL;
 	size_t length = 0;
@@ -109,7 +135,7 @@ static char *expand_origin(const char *folder, const struct image *owner)
 		return strdup(*folder ? folder : ".");
 	/* The loader follows a link to the program, but not one by which it found a library. */
 	if (owner->number == 0)
-		file = realpath(owner->name, NULL);
+		file = real_path_within(root, owner->name);
 	if (!file)
 		file = strdup(owner->name);
 	return file ? text_format("%s%s", dirname(file), folder + length) : NULL;
@@ -122,7 +148,7 @@ static int try_folders(struct library_search *search, const char *folders,
 	int err = copy ? 0 : fail_nomem();
 
 	for (char *rest = copy && *copy ? copy : NULL; !err && rest && !search->found;) {
-		autofree char *folder = expand_origin(strsep(&rest, ":"), owner);
+		autofree char *folder = expand_origin(search->root, strsep(&rest, ":"), owner);
 
 		err = folder ? try_folder(search, folder) : fail_nomem();
 	}
@@ -132,16 +158,14 @@ static int try_folders(struct library_search *search, const char *folders,
 /* Takes every build of the library, since which one a process gets depends on the CPU. */
 static int try_cache(struct library_search *search)
 {
-	autofree char *cache = NULL;
+	autofree char *path = reach(search, "/etc/ld.so.cache"), *cache = NULL;
 	struct cache_header header;
 	struct cache_entry entry;
-	char path[PATH_MAX];
 	const char *start;
 	size_t size;
 	int err = 0;
 
-	snprintf(path, sizeof(path), "%s/etc/ld.so.cache", search->root ?: "");
-	if (search->found || file_read(path, &cache, &size))
+	if (search->found || !path || file_read_regular(path, CACHE_MAX_MB, &cache, &size))
 		return 0;
 	start = memmem(cache, size, CACHE_MAGIC, sizeof(header.magic));
 	size = start ? size - (start - cache) : 0;
