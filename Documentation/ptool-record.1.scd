@@ -110,8 +110,9 @@ debug files, and the kernel's symbols are copied to perf's build-id cache, _~/.d
 tools can then name them after a rebuild or an upgrade, or once their container
 is gone. Each build is copied once, for this user only, and stays until
 *perf buildid-cache --purge-all* or *rm* removes it. Nothing is copied for a pipe,
-for a binary whose build id is not in the file, into another user's home, or into
-the last hundredth of a disk.
+for a binary whose build id is not in the file, or into another user's home. The
+cache grows only to a tenth of the space that its disk would have free without it;
+a note says how many files did not fit.
 
 Its times are on CLOCK_MONOTONIC, as are all that ptool prints. A recording with
 Intel PT is the exception: a trace can be dated only on perf's own clock.
@@ -120,7 +121,8 @@ It is complete up to its last record at all times, and records wait in the rings
 for at most 250 ms. So after SIGKILL all but that moment can be reported. A full
 disk ends the run with status 125, and what fitted can be reported.
 
-Records that find their ring full are counted, in the file and on stderr.
+Records that find their ring full are counted, in the file and on stderr. So are
+any that the kernel drops while the ring has room, which stderr tells apart.
 
 # INTEL PT
 

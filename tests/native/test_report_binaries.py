@@ -82,6 +82,18 @@ def test_what_record_keeps():
     assert "wrote" in said and "not all kept: cannot make" in said, said
 
 
+def test_the_cache_stops_growing():
+    os.environ["HOME"] = os.getcwd()
+    need_sampling()
+    earlier = Path(".debug/.build-id/00/11/elf")
+    earlier.parent.mkdir(parents=True)
+    earlier.touch()
+    os.truncate(earlier, shutil.disk_usage(".").free // 2)  # a hole, which takes no space
+    said = ptool("record", *SAMPLING, HOTSPOTS, 10).stderr
+    assert "wrote" in said and "past a tenth of its disk's free space" in said, said
+    equal(list(Path(".debug").rglob("elf")), [earlier])
+
+
 def test_kernel_symbols_come_from_the_cache():
     """That kernel is not running, and lay elsewhere when its symbols were copied."""
     identity, text = bytes(range(20)), KERNEL_TEXT
@@ -175,6 +187,19 @@ def test_reused_jit_address_takes_its_newest_name():
         equal(jit_samples(os.getpid(), 0x7001, 0x7011, 0x7111, 0x7211, 0x7221),
               ["_new+0x1", "a_longer_old_name+0x11", "new_around+0x11", "new_within+0x1",
                "old_around+0x21"])
+    finally:
+        described.unlink()
+
+
+def test_a_huge_jit_map_is_not_read():
+    described = Path(f"/tmp/perf-{os.getpid()}.map")
+    described.write_text("7000 20 compiled\n")
+    file = one_event()
+    file.map(os.getpid(), 0x7000, 0x1000, "//anon")
+    file.sample(os.getpid(), 0x7001, 1)
+    try:
+        os.truncate(described, 513 << 20)
+        assert "is larger than 512 MB" in report(file.write())["stderr"]
     finally:
         described.unlink()
 

@@ -1,7 +1,9 @@
 #include "util/symbols/build_cache.h"
 
 #include <fcntl.h>
+#include <glob.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 
@@ -10,8 +12,8 @@
 #include "util/base/scope.h"
 #include "util/base/text.h"
 
-/* The cache never takes the last hundredth of a disk. */
-#define SPARED_SHARE 100
+/* The cache grows to a tenth of the space that its disk would have free without it. */
+#define FREE_SPACE_SHARE 10
 
 static const char *home_folder(void)
 {
@@ -53,14 +55,47 @@ static int make_parents(char *path)
 	return 0;
 }
 
-static int check_room(const char *home, size_t size)
+/* perf's hard links to installed files take no space of their own. */
+static uint64_t bytes_in_cache(void)
 {
+	autofree char *pattern = text_format("%s/.debug/.build-id/*/*/*", home_folder());
+	uint64_t bytes = 0;
+	glob_t parts;
+
+	if (!pattern || glob(pattern, GLOB_NOSORT, NULL, &parts))
+		return 0;
+	for (size_t i = 0; i < parts.gl_pathc; i++) {
+		struct stat status;
+
+		if (lstat(parts.gl_pathv[i], &status) == 0 && status.st_nlink == 1)
+			bytes += status.st_size;
+	}
+	globfree(&parts);
+	return bytes;
+}
+
+/* The folder may be a link to another disk. A file system with no stated size sets no limit. */
+static uint64_t measure_room(void)
+{
+	autofree char *folder = text_format("%s/.debug", home_folder());
+	uint64_t used = bytes_in_cache(), limit;
 	struct statvfs disk;
 
-	if (statvfs(home, &disk) == 0 && disk.f_blocks &&
-	    disk.f_bavail < size / disk.f_frsize + disk.f_blocks / SPARED_SHARE)
-		return fail(ENOSPC, "the disk of %s is nearly full", home);
-	return 0;
+	if (!folder || (statvfs(folder, &disk) && statvfs(home_folder(), &disk)) || !disk.f_blocks)
+		return UINT64_MAX;
+	limit = (disk.f_bavail * disk.f_frsize + used) / FREE_SPACE_SHARE;
+	return limit - MIN(limit, used);
+}
+
+static bool take_room(struct build_cache_room *room, size_t size)
+{
+	if (!room->measured)
+		room->bytes = measure_room();
+	room->measured = true;
+	if (size > room->bytes)
+		return false;
+	room->bytes -= size;
+	return true;
 }
 
 /* It gets its name only when it is whole. */
@@ -106,17 +141,18 @@ static int link_folder(const char *origin, const char *hex, char *part_path)
 	return 0;
 }
 
-int build_cache_add(const struct build_id *id, const char *origin, const char *part,
-		    const void *contents, size_t size)
+int build_cache_add(struct build_cache_room *room, const struct build_id *id, const char *origin,
+		    const char *part, const void *contents, size_t size)
 {
 	autofree char *path = build_cache_path(id, part);
 	int err;
 
 	if (!path)
 		return fail_nomem();
-	err = check_room(home_folder(), size);
-	if (err)
-		return err;
+	if (!take_room(room, size)) {
+		room->refused++;
+		return 0;
+	}
 	err = link_folder(origin, build_id_format(id).text, path);
 	if (err)
 		return err;

@@ -11,6 +11,7 @@
 #include "util/sys/root.h"
 
 #define MAP_PATH "/tmp/perf-%ld.map"
+#define MAP_MAX_MB 512
 
 struct jit_map {
 	struct symtab *table;
@@ -83,7 +84,7 @@ static int read_map(struct jit_map *map, const char *path)
 {
 	autofree char *text = NULL;
 	uint64_t reach = 0;
-	int err = file_read(path, &text, NULL);
+	int err = file_read_regular(path, MAP_MAX_MB, &text, NULL);
 
 	for (char *rest = text; !err && rest;)
 		err = add_line(map->table, strsep(&rest, "\n"));

@@ -22,6 +22,7 @@ struct survey {
 	struct binaries binaries;
 	struct map processes;
 	bool kernel_sampled;
+	struct build_cache_room room;
 };
 
 static void process_destroy(void *value)
@@ -110,19 +111,20 @@ static int note_record(struct survey *survey, const struct record *record)
 	}
 }
 
-static int keep_part(const struct binary *binary, const char *part, const struct elf_file *file)
+static int keep_part(struct build_cache_room *room, const struct binary *binary, const char *part,
+		     const struct elf_file *file)
 {
 	size_t size;
 	const uint8_t *contents = elf_file_contents(file, &size);
 
 	if (!contents)
 		return 0;
-	return build_cache_add(&binary->identity.build_id, binary_path(binary), part, contents,
-			       size);
+	return build_cache_add(room, &binary->identity.build_id, binary_path(binary), part,
+			       contents, size);
 }
 
 /* A debug file is rebuilt or upgraded along with its binary. */
-static int keep_binary(struct binary *binary)
+static int keep_binary(struct build_cache_room *room, struct binary *binary)
 {
 	guarded(elf_file_close) struct elf_file *debug = NULL;
 	int err;
@@ -132,20 +134,20 @@ static int keep_binary(struct binary *binary)
 	binary_open(binary);
 	if (!binary->elf)
 		return 0;
-	err = keep_part(binary, "elf", binary->elf);
+	err = keep_part(room, binary, "elf", binary->elf);
 	if (err)
 		return err;
 	debug = elf_file_open_local_debug_file(binary->elf);
-	return debug ? keep_part(binary, "debug", debug) : 0;
+	return debug ? keep_part(room, binary, "debug", debug) : 0;
 }
 
 /* A child starts with what its parent had mapped. */
-static int keep_family(struct process *process)
+static int keep_family(struct build_cache_room *room, struct process *process)
 {
 	for (; process && !process->kept; process = process->parent) {
 		process->kept = true;
 		vec_for_each(binary, &process->binaries) {
-			int err = keep_binary(*binary);
+			int err = keep_binary(room, *binary);
 
 			if (err)
 				return err;
@@ -154,7 +156,7 @@ static int keep_family(struct process *process)
 	return 0;
 }
 
-static int keep_kernel(const struct build_id *id)
+static int keep_kernel(struct build_cache_room *room, const struct build_id *id)
 {
 	struct lazy_kallsyms *visible;
 	autofree char *symbols = NULL;
@@ -168,7 +170,7 @@ static int keep_kernel(const struct build_id *id)
 	err = file_read(KALLSYMS_PATH, &symbols, &size);
 	if (err)
 		return err;
-	return build_cache_add(id, "/" PERFDATA_KERNEL_NAME, "kallsyms", symbols, size);
+	return build_cache_add(room, id, "/" PERFDATA_KERNEL_NAME, "kallsyms", symbols, size);
 }
 
 int keep_builds(const char *path)
@@ -188,9 +190,14 @@ int keep_builds(const char *path)
 	map_for_each(entry, &survey.processes) {
 		struct process *process = entry->value;
 
-		err = process->sampled ? keep_family(process) : 0;
+		err = process->sampled ? keep_family(&survey.room, process) : 0;
 		if (err)
 			return err;
 	}
-	return survey.kernel_sampled ? keep_kernel(&survey.reader.recording.kernel_build_id) : 0;
+	if (survey.kernel_sampled)
+		err = keep_kernel(&survey.room, &survey.reader.recording.kernel_build_id);
+	if (err || !survey.room.refused)
+		return err;
+	return fail(ENOSPC, "%zu would take ~/.debug past a tenth of its disk's free space",
+		    survey.room.refused);
 }
