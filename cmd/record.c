@@ -214,6 +214,10 @@ static void tell_losses(const struct sampling_totals *totals)
 		log_note("lost %" PRIu64
 			 " records, since the ring of %s was full; raise -m, or sample less often",
 			 totals->lost, format_size(totals->ring_bytes).text);
+	if (totals->dropped)
+		log_note("the kernel dropped %" PRIu64
+			 " records, though the ring had room; a larger -m would not help",
+			 totals->dropped);
 	if (totals->lost_uncounted)
 		log_note("the last records may be lost, since the ring of %s was full; "
 			 "raise -m, or use Linux 6.0, which counts them",

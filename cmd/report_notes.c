@@ -38,8 +38,9 @@ static void note_samples(const struct report *report, enum format format)
 	vec_for_each(event, &report->events)
 		sampled += !!event->samples;
 	if (report->lost)
-		log_note("%lu samples were lost while recording; a larger -m avoids that",
-			 report->lost);
+		log_note(
+			"%lu samples were lost while recording; raise -m if record said that the ring was full",
+			report->lost);
 	if (!sampled && !report->counters.totals.count)
 		log_note("%s has no samples%s", report->source,
 			 filter->times.count ? " within --time; -D lists their times" : "");

@@ -287,6 +287,7 @@ int collector_settle_losses(struct collector *collector)
 {
 	struct record_trailer trailer = { .pid = -1, .tid = -1, .time = collector->last_time };
 	struct record_lost rest = { .header.type = PERF_RECORD_LOST };
+	bool ended_full = false;
 	uint64_t total = 0;
 
 	vec_for_each(descriptor, &collector->attachment->descriptors) {
@@ -307,6 +308,7 @@ int collector_settle_losses(struct collector *collector)
 				    descriptor->event->counter->name);
 		if (!counts.lost)
 			continue;
+		ended_full |= ring_ended_full(ring_of(collector, descriptor->cpu));
 		record.lost = counts.lost;
 		total += counts.lost;
 		trailer.cpu = descriptor->cpu;
@@ -316,7 +318,11 @@ int collector_settle_losses(struct collector *collector)
 	if (total <= collector->totals->lost)
 		return 0;
 	rest.lost = total - collector->totals->lost;
-	collector->totals->lost = total;
+	/* The kernel tells of an overflow along with the next record, if one comes. */
+	if (ended_full)
+		collector->totals->lost = total;
+	else
+		collector->totals->dropped = rest.lost;
 	datafile_compose(collector->file, &rest, sizeof(rest), NULL, &trailer);
 	return 0;
 }

@@ -27,6 +27,7 @@ struct sampling_totals {
 	uint64_t readings;
 	uint64_t trace_bytes;
 	uint64_t lost; /* records that found their ring full */
+	uint64_t dropped; /* records that the kernel counts as lost, though their ring had room */
 	bool lost_uncounted; /* more may be lost: a ring ended full, on a kernel before 6.0 */
 	uint64_t trace_gaps; /* times that an AUX area was full */
 	uint64_t throttles; /* times that the kernel paused an event for sampling too fast */
