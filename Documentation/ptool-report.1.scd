@@ -178,8 +178,8 @@ Memory follows the number of rows, stacks and live tasks, and not the size of
 the file. Samples that wait for older records, and trace data from a pipe, go to
 a nameless file in *$TMPDIR*. A report has at most a million interval rows, and
 the recorded tasks at most a hundred million mappings at once, or four million
-that were replaced. A file with copies of stacks is mapped, so it must not be
-truncated while it is read.
+that were replaced. Binaries, and a file with copies of stacks, are mapped: if one
+is truncated while it is read, the report ends with status 125.
 
 Of stacks recorded with perf's *--call-graph lbr*, only the kernel's part
 shows. Files in the other byte order are refused.

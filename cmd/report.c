@@ -156,6 +156,7 @@ static int run(struct report_request *request)
 		err = settle_times(request, &reader);
 	if (err)
 		return fail_context(err, "%s", name);
+	report_catch_faults(&reader.input);
 	if (request->dump)
 		return dump(&reader, name, output_file(output));
 	return summarise(request, &reader, name, output);

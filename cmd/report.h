@@ -27,6 +27,9 @@ extern const struct argp report_filter_argp, report_callers_argp;
 /* Notes on what could not be read from the input of that name. */
 void report_note_reading(const struct reader *reader, const char *name);
 
+/* From now on, a mapped file that shrinks ends ptool with an error. input must last to the end. */
+void report_catch_faults(const struct input *input);
+
 /* Notes on what the sums lack: symbols, lost samples, call chains. */
 void report_note_sums(const struct report *report, const struct recording *recording,
 		      enum format format);

@@ -65,12 +65,23 @@ def perf_tables(path, *keys):
     return [_comparable(event, keys) for event in events if event["rows"]]
 
 
+def _with_plt_named(theirs, ours, keys):
+    """perf 6.1 gives an address for some PLT entries. The sums must still be those of ptool's."""
+    rows = [{**dict(zip(keys, key)), "samples": samples, "period": period}
+            for key, (samples, period) in theirs.items()]
+    for key, row in zip(theirs, rows):
+        if key not in ours and row.get("sym", "").startswith("0x"):
+            row["sym"] = "@plt"
+    return table({"rows": rows}, *keys)
+
+
 def assert_same_as_perf(path, *keys):
     """Check every row of every event. Returns ptool's result."""
     ours, theirs = report(path, "--sort", ",".join(keys)), perf_tables(path, *keys)
     tables = [_comparable(event, keys) for event in ours["events"] if "synthesised" not in event]
     assert len(tables) == len(theirs), (len(tables), len(theirs))
     for mine, other in zip(tables, theirs):
+        other = _with_plt_named(other, mine, keys)
         differences = {key: (mine.get(key), other.get(key)) for key in {*mine, *other}
                        if mine.get(key) != other.get(key)}
         assert not differences, f"(ptool, perf) differ in {sorted(differences.items())[:20]}"

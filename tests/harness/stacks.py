@@ -56,16 +56,28 @@ def perf_stacks(path: str, *options: str) -> collections.Counter[Stack]:
     return found
 
 
+def time_within(path: str, function: str) -> tuple[str, str]:
+    """The option for both tools that keeps the samples from the first under function to the last.
+
+    perf drops or invents callers in the loader, so a program's start and end can't be compared.
+    """
+    text = perf("script", "-f", "-i", path, "--ns", "--no-inline", "-F", "time,ip,sym").stdout
+    times = [sample.split(":")[0].strip() for sample in text.split("\n\n")
+             if function in sample.split()]
+    return "--time", f"{times[0]},{times[-1]}"
+
+
 def graph_lines(text: str) -> collections.Counter[str]:
     """The rows of a report and each line of their graphs, after the lines that lead to it.
 
     So the order of equal shares does not matter, but columns do. An address is left out, since
-    perf shows that in the process and ptool that in the binary.
+    perf shows that in the process and ptool that in the binary. An entry of the PLT counts as an
+    address, since perf 6.1 names only some.
     """
     found: collections.Counter[str] = collections.Counter()
     path: list[tuple[int, str]] = []
     for line in re.sub(r"\b0x[0-9a-f]+|__restore_rt", "ADDRESS", text).splitlines():
-        line = re.sub(r"\S*@plt|\.plt\S*|\b_init\b", "@plt", line)
+        line = re.sub(r"\S*@plt|\.plt\S*|\b_init\b", "ADDRESS", line)
         if re.match(r" {1,6}\d+\.\d\d%", line):
             path = [(0, " ".join(line.split()))]
         elif match := re.fullmatch(r"([ |]+)(---|--[\d.]+%--|)([^ |].*)", line):

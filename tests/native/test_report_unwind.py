@@ -4,11 +4,12 @@ import contextlib
 import os
 import re
 import shutil
+import socket
 from pathlib import Path
 
-from harness import Skip, case, equal, ptool, run, start, wait_for, workload
+from harness import PTOOL, Skip, case, equal, ptool, run, start, wait_for, workload
 from harness.reports import perf, perf_record
-from harness.stacks import assert_same, graph_lines, our_stacks, perf_stacks
+from harness.stacks import assert_same, graph_lines, our_stacks, perf_stacks, time_within
 
 PERIOD = 500_000
 SAMPLING = ("-e", "cpu-clock:u", "-c", PERIOD)
@@ -17,6 +18,7 @@ STACKS = workload("stacks")
 
 
 def record(recorder, *arguments, method="dwarf"):
+    os.environ["LD_BIND_NOW"] = "1"  # so that the loader runs only before main and after it
     if recorder == "perf":
         return perf_record(*SAMPLING, "--call-graph", method, "--user-callchains", *arguments)
     perf_record(*SAMPLING, "true", path="probe.data")
@@ -31,8 +33,9 @@ def after_main(stacks):
 @case(each=RECORDERS)
 def test_stacks_without_frame_pointers(recorder):
     path = record(recorder, STACKS, 40)
-    plain = our_stacks(path, PERIOD, "--no-inline")
-    assert_same(plain, perf_stacks(path, "--no-inline"))
+    options = "--no-inline", *time_within(path, "repeat")
+    plain = our_stacks(path, PERIOD, *options)
+    assert_same(plain, perf_stacks(path, *options))
     assert all(stack[1] == "_start" for stack in plain if "spin" in stack), plain
     found = after_main(our_stacks(path, PERIOD))
     for pattern in ("recursing;descend;descend;descend;descend;spin",
@@ -46,11 +49,32 @@ def test_stacks_without_frame_pointers(recorder):
 
 def test_stacks_of_a_compressed_recording_and_of_a_cut_one():
     path = record("perf", "-z", STACKS, 10)
-    assert_same(our_stacks(path, PERIOD, "--no-inline"), perf_stacks(path, "--no-inline"))
+    options = "--no-inline", *time_within(path, "repeat")
+    assert_same(our_stacks(path, PERIOD, *options), perf_stacks(path, *options))
     whole = our_stacks(record("ptool", STACKS, 10), PERIOD)
     os.truncate(path, os.path.getsize(path) // 2)
     half = our_stacks(path, PERIOD)
     assert half and half < whole, half
+
+
+@case(each=("perf.data", "bare"))
+def test_a_file_that_is_cut_during_the_report(victim):
+    """The report waits for a debuginfod, which is the case itself, until the file is cut."""
+    run("objcopy", "--strip-all", STACKS, "bare")
+    record("ptool", "-N", "-D", 20, "./bare", 100, 1)
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        server.settimeout(30)
+        os.environ.update(HOME=os.getcwd(), no_proxy="*", DEBUGINFOD_CACHE_PATH="cache",
+                          DEBUGINFOD_URLS=f"http://127.0.0.1:{server.getsockname()[1]}")
+        with start(PTOOL, "report", "-i", "perf.data", "-o", "out.folded") as reporter:
+            connection, _ = server.accept()
+            os.truncate(victim, 0)
+            server.close()
+            connection.close()
+            said = reporter.communicate()[1]
+    equal(reporter.returncode, 125)
+    what = "the recording" if victim == "perf.data" else "a binary or its debug file"
+    assert f"{what} was cut short" in said and not Path("out.folded").exists(), said
 
 
 def test_debug_frame_in_a_compressed_debug_file():
@@ -97,7 +121,7 @@ def redis():
 def named_rows(text):
     """An address is no name: perf has a row for it in each process, and as a caller another."""
     return collections.Counter({row: count for row, count in graph_lines(text).items()
-                                if "ADDRESS" not in row and "@plt" not in row})
+                                if "ADDRESS" not in row})
 
 
 @case(each=RECORDERS)
@@ -119,9 +143,10 @@ def test_stacks_of_redis(recorder):
 def test_callers_are_perfs(recorder):
     # Without signals: perf makes two functions of the code that a handler returns to.
     path = record(recorder, STACKS, 30, 4)
+    common = "--no-inline", *time_within(path, "repeat")
     for options in (["--children"], ["-g", "callee"], ["--no-children", "-g", "caller"],
                     ["--no-children", "-g", "graph,5,callee", "--sort", "sym"],
                     ["--children", "-n", "--sort", "dso"]):
-        theirs = perf("report", "-i", path, "--stdio", "--no-inline", *options).stdout
-        ours = ptool("report", "--no-inline", *options).stdout
+        theirs = perf("report", "-i", path, "--stdio", *common, *options).stdout
+        ours = ptool("report", *common, *options).stdout
         assert_same(graph_lines(ours), graph_lines(theirs))
