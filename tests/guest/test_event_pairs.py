@@ -1,8 +1,9 @@
 """Pairs by key, USDT probes, and what is said of pairs that do not fit."""
+import shutil
 from pathlib import Path
 
 from harness import between, case, equal, ptool, refused, workload
-from harness.latency import CALLS, by_name, calls, latency
+from harness.latency import CALLS, Live, by_name, calls, latency, release, waiting
 
 NEEDS = "bpf"
 USDT = workload("usdt")
@@ -31,6 +32,17 @@ def test_usdt_probes_by_thread_and_by_key():
     shipped, = (call for series in found["series"] for call in series.get("slowest", [])
                 if series["name"].endswith("shipped") and not call.get("unfinished"))
     equal((shipped["tid"], shipped["user_stack"][:2]), (shipped["pid"], ["order", "orders"]))
+
+
+@case(kernels=["6.12"])
+def test_usdt_probes_of_two_files_with_one_name():
+    targets = [waiting(program, "await", "orders", count, 0)
+               for program, count in ((USDT, 10), (shutil.copy(USDT, Path.cwd()), 200))]
+    live = Live("uprobe", "-e", "usdt:order,usdt:shop:paid",
+                "-p", ",".join(str(target.pid) for target in targets))
+    for target in targets:
+        release(target)
+    equal(calls(live.finish(end_command=False)["series"][0]), (210, 0, 2))
 
 
 @case(kernels=["6.12"])

@@ -65,7 +65,7 @@ static int link_usdt(struct pair_link *link, const struct pair_event *event, uin
 		return support_fail(err, "load the BPF program for USDT probes");
 	vec_for_each(place, &event->places) {
 		const struct uprobe uprobe = { .function = event->name,
-					       .path = event->path,
+					       .path = place->path,
 					       .offset = place->offset,
 					       .cookie = *places + 1,
 					       .semaphore_offset = place->semaphore_offset,
@@ -84,16 +84,17 @@ static int link_usdt(struct pair_link *link, const struct pair_event *event, uin
 
 static int link_end(struct pair_link *link, const struct pair_event *event, uint32_t *usdt_places)
 {
-	if (event->path)
+	if (pair_event_is_usdt(event))
 		return link_usdt(link, event, usdt_places);
 	return link_tracepoint(link, event->name);
 }
 
 static bool is_same_event(const struct pair_event *a, const struct pair_event *b)
 {
-	if (!a->path || !b->path)
+	if (!pair_event_is_usdt(a) || !pair_event_is_usdt(b))
 		return strcmp(a->name, b->name) == 0;
-	return strcmp(a->path, b->path) == 0 && a->places.items->offset == b->places.items->offset;
+	return strcmp(a->places.items->path, b->places.items->path) == 0 &&
+	       a->places.items->offset == b->places.items->offset;
 }
 
 static int attach_pair(struct tracker *tracker, const struct site *site, uint32_t *usdt_places)
@@ -131,8 +132,10 @@ static int attach_pairs(struct tracker *tracker, struct attach_outcome *outcome)
 
 		if (probe->kind != PROBE_EVENTS)
 			continue;
-		attach_note_engine(outcome, probe->begin.path ? "uprobe" : "tracepoint");
-		attach_note_engine(outcome, probe->end.path ? "uprobe" : "tracepoint");
+		attach_note_engine(outcome,
+				   pair_event_is_usdt(&probe->begin) ? "uprobe" : "tracepoint");
+		attach_note_engine(outcome,
+				   pair_event_is_usdt(&probe->end) ? "uprobe" : "tracepoint");
 		err = attach_pair(tracker, site, &usdt_places);
 		if (err)
 			return err;
@@ -144,7 +147,8 @@ static void choose_for_event(const struct object *object, const struct pair_even
 {
 	const struct tracker_bpf *skeleton = object->skeleton;
 
-	object_want_program(event->path ? skeleton->progs.ptool_usdt : skeleton->progs.ptool_event);
+	object_want_program(pair_event_is_usdt(event) ? skeleton->progs.ptool_usdt
+						      : skeleton->progs.ptool_event);
 	if (object->kernel.preempts && text_starts_with(event->name, "syscalls:"))
 		object_want_program(skeleton->progs.ptool_syscall);
 }

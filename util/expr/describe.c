@@ -92,7 +92,8 @@ static int describe_pair(FILE *out, const char *line)
 	scope.probe = set.probes.items;
 	err = scope_describe(&scope);
 	vec_for_each(variable, &scope.variables) {
-		if (!variable->is_builtin && !(variable->at_end && scope.probe->begin.path))
+		if (!variable->is_builtin &&
+		    !(variable->at_end && pair_event_is_usdt(&scope.probe->begin)))
 			fprintf(out, "    %s\n", variable->name);
 	}
 	return err;

@@ -57,7 +57,7 @@ static int add_usdt_arguments(struct scope *scope, const struct pair_event *even
 
 static int add_event(struct scope *scope, const struct pair_event *event, bool at_end)
 {
-	if (!event->path)
+	if (!pair_event_is_usdt(event))
 		return scope_add_event(scope, event->name, at_end);
 	scope->unknown_names = "the arguments of USDT probes have only numbers";
 	return add_usdt_arguments(scope, event, at_end);

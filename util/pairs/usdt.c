@@ -18,10 +18,11 @@ struct usdt_search {
 	const char *name;
 	struct user_target target;
 	const struct image *image; /* that is being searched */
-	bool found;
+	size_t found;
 	/* To resolve */
 	struct suggestions near;
 	const char *found_provider;
+	struct probe_set *set;
 	struct pair_event *event;
 	/* To list */
 	int (*visit)(void *context, const char *event);
@@ -61,26 +62,32 @@ static int usdt_search_open(struct usdt_search *search, const char *spec, const 
 	return user_target_find(&search->target, search->binary, tasks);
 }
 
-/* Stops after the first of the images in which something is found. */
-static int search_images(struct usdt_search *search, const image_list *images, usdt_visitor *visit)
+static int search_images(struct usdt_search *search, const image_list *images, usdt_visitor *visit,
+			 bool *all_have_it)
 {
-	int err = 0;
+	*all_have_it = true;
+	vec_for_each(image, images) {
+		size_t before = search->found;
+		int err;
 
-	for (size_t i = 0; !err && !search->found && i < images->count; i++) {
-		search->image = images->items[i];
+		search->image = *image;
 		err = elf_visit_usdt_notes(search->image->elf, visit, search);
+		if (err)
+			return err;
+		*all_have_it &= search->found > before;
 	}
-	return err;
+	return 0;
 }
 
 /* An interpreter such as python3 can be a stub, with all of its probes in a library. */
 static int search_target(struct usdt_search *search, usdt_visitor *visit)
 {
-	int err = search_images(search, &search->target.named, visit);
+	bool all_have_it;
+	int err = search_images(search, &search->target.named, visit, &all_have_it);
 
-	if (err)
+	if (err || all_have_it)
 		return err;
-	return search_images(search, &search->target.images, visit);
+	return search_images(search, &search->target.images, visit, &all_have_it);
 }
 
 static int add_place(struct usdt_search *search, const struct usdt_note *note)
@@ -88,7 +95,8 @@ static int add_place(struct usdt_search *search, const struct usdt_note *note)
 	struct elf_file *elf = search->image->elf;
 	const struct usdt_site site = { elf_file_is_linked_for(elf, EM_AARCH64, ELFCLASS64),
 					note->address, elf_file_symbols(elf) };
-	struct usdt_place place = {};
+	struct usdt_place place = {}, *added;
+	const struct probed_file *file;
 	size_t size;
 
 	/* The linker leaves the notes of code that it has discarded. */
@@ -100,13 +108,21 @@ static int add_place(struct usdt_search *search, const struct usdt_note *note)
 			ENOTSUP,
 			"the semaphore of %s:%s is not in the file, so the kernel cannot set it; put it in the section .probes",
 			search->binary, note->name);
+	file = probed_file_of(search->set, search->image);
+	if (!file)
+		return fail_nomem();
 	vec_for_each(known, &search->event->places) {
-		if (known->offset == place.offset)
+		if (known->offset == place.offset && strcmp(known->path, file->path) == 0)
 			return 0;
 	}
 	usdt_parse_arguments(note->arguments, &site, &place.arguments);
-	search->found = true;
-	return vec_push(&search->event->places, place);
+	search->found++;
+	added = vec_add(&search->event->places);
+	if (!added)
+		return -ENOMEM;
+	*added = place;
+	added->path = strdup(file->path);
+	return added->path ? 0 : fail_nomem();
 }
 
 static int add_if_named(void *context, const struct usdt_note *note)
@@ -130,8 +146,7 @@ static int add_if_named(void *context, const struct usdt_note *note)
 int usdt_resolve(const char *spec, const struct tasks *tasks, struct probe_set *set,
 		 struct pair_event *event)
 {
-	scoped(usdt_search_clear) struct usdt_search search = { .event = event };
-	const struct probed_file *file;
+	scoped(usdt_search_clear) struct usdt_search search = { .set = set, .event = event };
 	int err = usdt_search_open(&search, spec, tasks);
 
 	if (err)
@@ -145,9 +160,7 @@ int usdt_resolve(const char *spec, const struct tasks *tasks, struct probe_set *
 			ESRCH, "no such USDT probe: '%s'; %s", spec,
 			suggestions_text(&search.near,
 					 "'ptool list --events BINARY' shows a binary's probes"));
-	file = probed_file_of(set, search.image);
-	event->path = file ? strdup(file->path) : NULL;
-	return event->path ? 0 : fail_nomem();
+	return 0;
 }
 
 static int list_if_matched(void *context, const struct usdt_note *note)
@@ -158,7 +171,7 @@ static int list_if_matched(void *context, const struct usdt_note *note)
 	if (fnmatch(search->provider ?: "*", note->provider, 0) != 0 ||
 	    fnmatch(search->name, note->name, 0) != 0)
 		return 0;
-	search->found = true;
+	search->found++;
 	spec = text_format("%s:%s:%s", search->binary, note->provider, note->name);
 	return spec ? search->visit(search->context, spec) : fail_nomem();
 }

@@ -49,7 +49,8 @@ static void pair_event_clear(struct pair_event *event)
 {
 	free(event->name);
 	free(event->key);
-	free(event->path);
+	vec_for_each(place, &event->places)
+		free(place->path);
 	vec_free(&event->places);
 }
 

@@ -57,6 +57,7 @@ struct user_site {
 
 /* One of the places at which the compiler put a USDT probe. */
 struct usdt_place {
+	char *path; /* as ptool can open it. The target's processes can each have their own file */
 	uint64_t offset; /* in the file */
 	uint64_t semaphore_offset; /* likewise; 0 if the probe has none */
 	struct usdt_arguments arguments;
@@ -66,9 +67,7 @@ struct usdt_place {
 struct pair_event {
 	char *name; /* a tracepoint's "SYSTEM:NAME"; a USDT probe's as it was typed */
 	char *key; /* the expression of --key; NULL if calls are paired by thread */
-	/* USDT */
-	char *path; /* as ptool can open it; NULL for a tracepoint */
-	VEC(struct usdt_place) places;
+	VEC(struct usdt_place) places; /* none for a tracepoint */
 };
 
 struct probe {
@@ -121,6 +120,11 @@ static inline bool probe_has_subjects(const struct probe *probe)
 static inline bool probe_is_keyed(const struct probe *probe)
 {
 	return probe->kind == PROBE_BLOCK || probe->kind == PROBE_RUNQUEUE || probe->begin.key;
+}
+
+static inline bool pair_event_is_usdt(const struct pair_event *event)
+{
+	return event->places.count > 0;
 }
 
 /* The most arguments that a USDT probe has at any of its places. */
