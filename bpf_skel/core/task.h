@@ -43,6 +43,7 @@ struct call {
 		} user;
 		struct {
 			__u64 address;
+			__u64 flags;
 		} lock;
 	};
 	union {

@@ -73,6 +73,14 @@ shared_inline void miss_lock_waits(const struct hit *hit, __u32 from)
 	hit->state->lock_depth = from;
 }
 
+/* An rt_mutex or a semaphore begins with its own spinlock, which so has the same address. */
+shared_inline bool is_inner_spinlock(const struct hit *hit, __u32 level, __u64 flags)
+{
+	const struct call *outer = pair_slot(hit->state, loaded_constant(PAIR_SLOT) + level);
+
+	return flags == LOCK_SPINS && outer && outer->lock.flags != LOCK_SPINS;
+}
+
 shared_inline void begin_lock_wait(struct hit *hit, struct lock_identity lock)
 {
 	int level = find_lock_wait(hit->state, lock.address, loaded_constant(PAIR_SLOT));
@@ -82,7 +90,7 @@ shared_inline void begin_lock_wait(struct hit *hit, struct lock_identity lock)
 	/* A wait for a mutex begins again whenever it changes between spinning and sleeping. */
 	if (level >= 0 && (lock.flags & LOCK_MUTEX))
 		return;
-	if (level >= 0)
+	if (level >= 0 && !is_inner_spinlock(hit, level, wait.flags))
 		miss_lock_waits(hit, level);
 	if (hit->state->lock_depth >= LOCK_LEVELS) {
 		hit->has_no_room = true;
@@ -98,6 +106,7 @@ shared_inline void begin_lock_wait(struct hit *hit, struct lock_identity lock)
 	if (!call)
 		return;
 	call->lock.address = lock.address;
+	call->lock.flags = wait.flags;
 	hit->state->lock_depth++;
 }
 
