@@ -47,6 +47,10 @@ shared_inline void copy_keyed_user_stack(__u32 index, struct user_stack *into)
 {
 	const struct keyed_user_stack *kept = keyed_user_stack(index);
 
-	if (kept && kept->holder == index + 1)
-		bpf_probe_read_kernel(into, sizeof(*into), &kept->stack);
+	if (!kept || READ_ONCE(kept->holder) != index + 1)
+		return;
+	bpf_probe_read_kernel(into, sizeof(*into), &kept->stack);
+	/* Another call has taken the place meanwhile. */
+	if (READ_ONCE(kept->holder) != index + 1)
+		into->size = 0;
 }

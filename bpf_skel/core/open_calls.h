@@ -120,8 +120,11 @@ static long list_keyed_call(__u32 index, void *unused)
 	const struct keyed_call *entry = tag && *tag ? keyed_entry(index) : NULL;
 	struct slow_record *record = entry ? open_call_record(&entry->call) : NULL;
 
-	if (record)
-		slow_task_of_owner(&record->task, &entry->owner);
+	if (!record)
+		return 0;
+	slow_task_of_owner(&record->task, &entry->owner);
+	if (entry->owner.entry == index)
+		copy_keyed_callers(index, &record->kernel);
 	return 0;
 }
 

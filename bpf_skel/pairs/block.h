@@ -60,8 +60,10 @@ shared_inline __u32 subject_of_disk(struct gendisk *disk, bool is_typed)
 shared_inline void note_submitter(void *ctx, int index, struct keyed_call *entry)
 {
 	entry->is_wanted = current_is_wanted();
-	if (entry->is_wanted)
-		keyed_note_origin(ctx, index, entry, false);
+	if (!entry->is_wanted)
+		return;
+	keyed_note_owner(index, entry);
+	keyed_note_stacks(ctx, index, false);
 }
 
 /* Another task can issue the request later, and merges can make it grow until then. */
@@ -149,8 +151,8 @@ shared_inline void issue_request(void *ctx, struct request *request, bool is_typ
 			note_submitter(ctx, index, entry);
 		issue.submitter = entry->owner;
 	}
-	if (!loaded_constant(PAIR_NEEDS_OWNER) || entry->is_wanted)
-		keyed_begin(&hit, entry);
+	if ((!loaded_constant(PAIR_NEEDS_OWNER) || entry->is_wanted) && keyed_begin(&hit, entry))
+		call_start(&hit, &entry->call);
 	entry->stage = REQUEST_ISSUED;
 	keyed_publish(index, tag, entry, hit.generation);
 }

@@ -29,9 +29,11 @@ shared_inline void begin_by_key(struct hit *hit)
 		hit->has_no_room = wanted;
 		return;
 	}
-	if (wanted) {
-		keyed_note_origin(hit->ctx, index, entry, hit->in_user_code);
-		keyed_begin(hit, entry);
+	if (wanted)
+		keyed_note_owner(index, entry);
+	if (wanted && keyed_begin(hit, entry)) {
+		keyed_note_stacks(hit->ctx, index, hit->in_user_code);
+		call_start(hit, &entry->call);
 	}
 	keyed_publish(index, tag, entry, hit->generation);
 }

@@ -171,7 +171,10 @@ shared_inline void describe_other(struct other_task *other, struct task_struct *
 	bpf_core_read(other->comm, COMM_SIZE, &task->comm);
 }
 
-/* The entry's call gets no user stack if another open call has the place for it. */
+/* Some beginnings never end, and must not keep the places for user stacks for good. */
+#define USER_STACK_HOLD_NS (10 * 1000000000ULL)
+
+/* The entry's call gets no user stack if another entry has the place for it. */
 __noinline int keyed_keep_user_stack(__u32 index)
 {
 	struct keyed_user_stack *kept = keyed_user_stack(index);
@@ -182,23 +185,27 @@ __noinline int keyed_keep_user_stack(__u32 index)
 		return 0;
 	holder = READ_ONCE(kept->holder);
 	holder_tag = holder && holder != index + 1 ? keyed_tags_at(holder - 1) : NULL;
-	if (holder_tag && READ_ONCE(*holder_tag))
+	if (holder_tag && READ_ONCE(*holder_tag) &&
+	    bpf_ktime_get_ns() < kept->stack.time_ns + USER_STACK_HOLD_NS)
 		return 0;
 	if (__sync_val_compare_and_swap(&kept->holder, holder, index + 1) == holder)
 		user_stack_copy(&kept->stack);
 	return 0;
 }
 
-/* Notes in a busy entry that its call comes from the current task. */
-shared_inline void keyed_note_origin(void *ctx, int index, struct keyed_call *entry,
-				     bool in_user_code)
+/* These two note in a busy entry that its call comes from the current task. */
+shared_inline void keyed_note_owner(int index, struct keyed_call *entry)
 {
-	struct kernel_stack *callers = keyed_kernel_stack(index);
-
 	if (!loaded_constant(PAIR_NEEDS_OWNER))
 		return;
 	describe_owner(&entry->owner, bpf_get_current_task_btf());
 	entry->owner.entry = index;
+}
+
+shared_inline void keyed_note_stacks(void *ctx, int index, bool in_user_code)
+{
+	struct kernel_stack *callers = keyed_kernel_stack(index);
+
 	if (!callers)
 		return;
 	callers->count = 0;
@@ -207,10 +214,9 @@ shared_inline void keyed_note_origin(void *ctx, int index, struct keyed_call *en
 	keyed_keep_user_stack(index);
 }
 
-/* Begins a wanted call in a busy entry, which has its owner if that is needed. */
-shared_inline void keyed_begin(struct hit *hit, struct keyed_call *entry)
+/* As call_begin(), in a busy entry, which has its owner if that is needed. */
+shared_inline bool keyed_begin(struct hit *hit, struct keyed_call *entry)
 {
 	hit->owner = &entry->owner;
-	if (call_begin(hit, &entry->call))
-		call_start(hit, &entry->call);
+	return call_begin(hit, &entry->call);
 }

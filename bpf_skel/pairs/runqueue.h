@@ -73,7 +73,8 @@ shared_inline void begin_wait(void *ctx, struct task_struct *task, bool preempte
 		describe_owner(&wait.owner, task);
 		entry->owner = wait.owner;
 	}
-	keyed_begin(&hit, entry);
+	if (keyed_begin(&hit, entry))
+		call_start(&hit, &entry->call);
 	keyed_publish(index, tag, entry, hit.generation);
 }
 

@@ -78,10 +78,14 @@ static int link_submissions(struct pair_link *begin)
 
 	if (err)
 		return err;
-	if (pair_link_typed(begin, skeleton->progs.ptool_rq_submit, "block:block_io_start") == 0)
+	/* That is from Linux 6.5. A request that is not inserted is issued by its submitter. */
+	if (pair_link_typed(begin, skeleton->progs.ptool_rq_submit, "block:block_io_start"))
+		return link_tracepoint(begin, skeleton->progs.ptool_rq_submit,
+				       "block:block_rq_insert");
+	if (!wants_kprobes(&begin->tracker->object))
 		return 0;
-	/* Before Linux 6.5. A request that is not inserted is issued by its submitter. */
-	return link_tracepoint(begin, skeleton->progs.ptool_rq_submit, "block:block_rq_insert");
+	/* No kprobe has this place. A second copy serves while a task is preempted in the first. */
+	return link_tracepoint(begin, skeleton->progs.ptool_rq_submit, "block:block_io_start");
 }
 
 static int link_issues(struct pair_link *begin, struct attach_outcome *outcome)

@@ -49,6 +49,14 @@ static int list_oldest_calls(const struct object *object, struct stuck_search *s
 	return count;
 }
 
+/* The task that began a keyed call has gone on to other work, unless it waits for a CPU. */
+static bool task_is_in_call(const struct object *object, const struct slow_record *record)
+{
+	const struct probe *probe = site_probe(object, &object->sites.items[record->site]);
+
+	return !probe_is_keyed(probe) || probe->kind == PROBE_RUNQUEUE;
+}
+
 static int add_call(const struct object *object, const struct slow_record *record,
 		    uint64_t deadline_ns, struct stuck_calls *stuck)
 {
@@ -61,7 +69,8 @@ static int add_call(const struct object *object, const struct slow_record *recor
 		return -ENOMEM;
 	/* A goroutine or a coroutine has a caller, and may no longer be in its thread. */
 	if (record->task_address || !record->return_address)
-		call->snapshot = task_stacks_take(object, record->task.tid, deadline_ns);
+		if (task_is_in_call(object, record))
+			call->snapshot = task_stacks_take(object, record->task.tid, deadline_ns);
 	call->record->duration_ns = clock_now_ns() - record->time_ns;
 	return 0;
 }
