@@ -40,6 +40,7 @@ def test_clones_duplicates_aliases_and_modules(engine):
     assert "ep_item_poll.isra.0" in done.stderr, done.stderr
 
 
+@case(also=["6.1"])
 def test_plain_names_are_looked_up_in_the_kernel():
     listed = (TRACEFS / "available_filter_functions").read_text().splitlines()
     symbols = [line.split() for line in Path("/proc/kallsyms").read_text().splitlines()]

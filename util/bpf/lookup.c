@@ -100,16 +100,6 @@ static int note_symbol(void *context, const struct symbol *symbol)
 	return 0;
 }
 
-static bool find_in_tables(struct search *search)
-{
-	if (symbol_tables_scan(search->programs, search->starts, search->count, note_symbol,
-			       search))
-		return false;
-	for (struct name *name = search->names; name < search->names + search->count; name++)
-		name->address = symbol_tables_address(search->programs, name->pattern.name);
-	return true;
-}
-
 /* The kernel's iterator over its symbols gives a program even the addresses that it hides. */
 static bool find_with_iterator(struct search *search)
 {
@@ -133,6 +123,21 @@ static bool find_with_iterator(struct search *search)
 			return false;
 	}
 	return !ferror(file);
+}
+
+/* The tables are quicker, but Linux 6.1 has no symbols for them, and hidden addresses hide them. */
+static bool find_addresses(struct search *search)
+{
+	int outcome = symbol_tables_scan(search->programs, search->starts, search->count,
+					 note_symbol, search);
+
+	for (struct name *name = search->names; name < search->names + search->count; name++) {
+		if (outcome < 0)
+			name->found = false;
+		else
+			name->address = symbol_tables_address(search->programs, name->pattern.name);
+	}
+	return outcome < 0 ? find_with_iterator(search) : outcome != NOT_PLAIN;
 }
 
 /* False also for an alias, which ftrace and BTF know by another name. */
@@ -168,10 +173,7 @@ static bool find_plain(struct search *search, char *const *patterns, size_t coun
 	if (!plain || !load_programs(search))
 		return false;
 	search->addresses_shown = symbol_tables_address(search->programs, FTRACE_TABLE);
-	if (search->addresses_shown)
-		plain = find_in_tables(search);
-	else
-		plain = !needs_addresses && find_with_iterator(search);
+	plain = (search->addresses_shown || !needs_addresses) && find_addresses(search);
 	for (size_t i = 0; plain && i < count; i++)
 		plain = find_in_list(search, &search->names[i]);
 	return plain;

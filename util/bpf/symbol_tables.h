@@ -1,5 +1,5 @@
 /*
- * Reads the kernel's symbols from its own tables, which is twenty times as quick as having it walk
+ * Reads the kernel's symbols from its own tables, which is far quicker than having it walk
  * them. That takes CONFIG_KALLSYMS_ALL, and a user to whom the kernel shows its addresses.
  */
 #pragma once
@@ -14,7 +14,8 @@ uint64_t symbol_tables_address(const struct lookup_bpf *programs, const char *na
 
 /*
  * Passes visit each symbol, of the kernel and its modules, that starts like one of the wanted
- * names. A symbol has nothing but its name. Records no message if the tables can't be read.
+ * names. A symbol has nothing but its name. Returns -EINVAL, with no message recorded,
+ * if the tables can't be read.
  */
 int symbol_tables_scan(const struct lookup_bpf *programs, const struct name_start *wanted,
 		       size_t wanted_count, symbol_visitor *visit, void *context);
