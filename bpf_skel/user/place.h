@@ -6,8 +6,17 @@
 /* The kernel leaves at least this much room for the stack of a program's first thread. */
 #define MAIN_STACK_SIZE (128 << 20)
 
+/* So much below its own data is taken for a later thread's stack, until that is found. */
+#define THREAD_STACK_SURE (256 << 10)
+
+#define PF_FORKNOEXEC 0x40
+
 /* Where x86 has the current goroutine, before the thread pointer, unless C has variables there. */
 #define GOROUTINE_IN_TLS 8
+
+struct task_struct___stack {
+	unsigned int flags;
+} __attribute__((preserve_access_index));
 
 struct mm_struct___stack {
 	unsigned long start_stack;
@@ -42,31 +51,36 @@ static long note_thread_stack(struct task_struct *task, struct vm_area_struct *a
 }
 
 /*
- * A C library puts a later thread's own data at the top of the mapping that holds its stack. The
- * search for that fails while the mappings are locked, and is then tried at the next hit.
+ * A C library puts a later thread's own data at the top of the mapping that holds its stack, and a
+ * child that such a thread forks goes on there. The search for the mapping fails while the mappings
+ * are locked. It is then tried at the next hit, and this returns whether sp is near enough for now.
  */
-__noinline int find_thread_stack(struct task_state *state)
+__noinline int find_thread_stack(struct task_state *state, __u64 sp)
 {
 	struct task_struct *current = bpf_get_current_task_btf();
+	__u64 top = ((const struct mm_struct___stack *)current->mm)->start_stack;
 	__u64 low = 0, high = thread_pointer(current);
+	bool is_first = current->pid == current->tgid;
+	bool is_forked = ((const struct task_struct___stack *)current)->flags & PF_FORKNOEXEC;
 
 	if (!state)
-		return 0;
-	if (current->pid == current->tgid) {
-		high = ((const struct mm_struct___stack *)current->mm)->start_stack;
-		low = high - MAIN_STACK_SIZE;
-	} else if (!high || bpf_find_vma(current, high, note_thread_stack, &low, 0)) {
-		return 0;
+		return false;
+	if ((!is_first || is_forked) && high &&
+	    bpf_find_vma(current, high, note_thread_stack, &low, 0))
+		return high - sp < THREAD_STACK_SURE || top - sp < MAIN_STACK_SIZE;
+	if (is_first && (!low || sp < low || sp >= high)) {
+		low = top - MAIN_STACK_SIZE;
+		high = top;
 	}
 	state->user.stack_low = low;
 	state->user.stack_high = high;
-	return 0;
+	return sp >= low && sp < high;
 }
 
 shared_inline bool on_thread_stack(struct task_state *state, __u64 sp)
 {
 	if (unlikely(!state->user.stack_high))
-		find_thread_stack(state);
+		return find_thread_stack(state, sp);
 	return sp >= state->user.stack_low && sp < state->user.stack_high;
 }
 

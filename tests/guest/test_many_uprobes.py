@@ -25,15 +25,16 @@ def has_breakpoints(pid):
 
 @case(also=["6.1"])
 def test_a_wide_glob_is_planted_only_in_the_target_and_goes_with_a_kill():
-    target, bystander = waiting(USER_CALLS, "library"), waiting(USER_CALLS, "library")
-    live = Live(None, "-p", target.pid, "-T", "libc:str*")
+    """So many processes are given their uprobes by way of all."""
+    bystander, *targets = (waiting(USER_CALLS, "library") for _ in range(13))
+    live = Live(None, "-p", ",".join(str(one.pid) for one in targets), "-T", "libc:str*")
     latecomer = waiting(USER_CALLS, "library")
-    equal([has_breakpoints(one.pid) for one in (target, bystander, latecomer)],
-          [True, KERNEL < (6, 12), KERNEL < (6, 12)])
+    equal([has_breakpoints(one.pid) for one in (*targets, bystander, latecomer)],
+          [True] * len(targets) + [KERNEL < (6, 12)] * 2)
     live.process.send_signal(signal.SIGKILL)
     wait_for(lambda: not (TRACEFS / "uprobe_events").read_text(), "the uprobes to go")
     wait_for(lambda: not list(Path("/run/ptool").glob("ptool_*")), "the journal to go")
-    for one in target, bystander, latecomer:
+    for one in *targets, bystander, latecomer:
         release(one)
 
 

@@ -159,11 +159,33 @@ static size_t count_links(const struct keeping *keeping)
 	return count;
 }
 
+/* Those descriptors go first in the list, so that they are closed last. */
+static void widen_batches(const struct keeping *keeping, struct kept_file *file)
+{
+	descriptor_list *links = &file->links;
+
+	/* A file without a lease may have its new code already. */
+	if (keeping->uprobes->method != UPROBES_IN_TASKS || !links->count || !file->guard.leased)
+		return;
+	vec_for_each(batch, &keeping->uprobes->batches) {
+		autoclose int wide = -1;
+
+		if (strcmp(batch->first->path, file->guard.file->path) == 0)
+			wide = uprobe_batch_widen(keeping->object, batch);
+		if (wide < 0 || !vec_add(links))
+			continue;
+		memmove(links->items + 1, links->items, (links->count - 1) * sizeof(*links->items));
+		links->items[0] = take_fd(&wide);
+	}
+}
+
 /* Each removal waits for the kernel, so a file whose writer is waiting goes before the others. */
 static void remove_uprobes(struct keeping *keeping)
 {
 	const size_t total = count_links(keeping);
 
+	vec_for_each(file, &keeping->files)
+		widen_batches(keeping, file);
 	vec_for_each(next, &keeping->files) {
 		while (next->guard.file) {
 			struct kept_file *file = find_changing(keeping) ?: next;

@@ -1,6 +1,7 @@
 #include "util/bpf/uprobe_links.h"
 
 #include <linux/perf_event.h>
+#include <signal.h>
 #include <sys/syscall.h>
 
 #include "util/base/error.h"
@@ -14,6 +15,9 @@
 
 /* A thread that is forking as it gets its event has a child without one, which the next finds. */
 #define TASK_PASSES_MAX 8
+
+/* Watched processes times uprobes, past which uprobe_batch_widen() does something. */
+#define PLANTINGS_MAX 10000
 
 int uprobe_link_failure(int error, const struct uprobe *uprobe)
 {
@@ -207,10 +211,35 @@ static int open_for_members(struct opening *opening, enum member_kind kind)
 	return 0;
 }
 
+/* A bit stays set after its process has gone. */
+static size_t count_processes(const struct object *object)
+{
+	const volatile __u64 *words = object->skeleton->bss->members[MEMBER_PROCESS];
+	size_t count = 0;
+
+	for (pid_t first = 0; first < TASK_IDS_MAX; first += 64) {
+		for (uint64_t bits = words[first / 64]; bits; bits &= bits - 1)
+			count += kill(first + __builtin_ctzll(bits), 0) == 0;
+	}
+	return count;
+}
+
+int uprobe_batch_widen(const struct object *object, const struct uprobe_batch *batch)
+{
+	const struct perf_event_attr attr = { PERF_TYPE_TRACEPOINT, .config = batch->event };
+	size_t processes = count_processes(object);
+
+	/* Widening and narrowing again are as much work as two processes. */
+	if (processes <= 2 || processes * batch->count <= PLANTINGS_MAX)
+		return -1;
+	return open_event(attr, ALL_THREADS);
+}
+
 static int link_in_tasks(const struct object *object, const struct uprobe_batch *batch,
 			 descriptor_list *held)
 {
 	scoped(opening_clear) struct opening opening = { object, batch, .held = held };
+	autoclose int wide = uprobe_batch_widen(object, batch);
 	size_t known = SIZE_MAX;
 
 	for (int pass = 0; pass < TASK_PASSES_MAX && opening.tried.count != known; pass++) {

@@ -13,6 +13,9 @@
 /* Room in the map of cookies for the places of USDT probes. Unused room costs next to nothing. */
 #define OTHER_UPROBES_MAX 16384
 
+/* At each hit the kernel searches the tasks that have the event, so it suits only so many. */
+#define FOLLOWED_TASKS_MAX 64
+
 void uprobes_configure(const struct object *object)
 {
 	const struct probe_set *probes = object->config->probes;
@@ -60,14 +63,16 @@ static bool has_multi_links(void)
 	return program >= 0 && uprobe_link_multi(&(struct uprobe_batch){ &folder, 1 }) == -EBADF;
 }
 
-static bool watches_some_tasks(const struct tasks *tasks)
+static bool watches_few_tasks(const struct tasks *tasks)
 {
-	return tasks->scope == TASKS_COMMAND || tasks->pids.count || tasks->tids.count;
+	size_t listed = tasks->pids.count + tasks->tids.count;
+
+	return tasks->scope == TASKS_COMMAND || (listed && listed <= FOLLOWED_TASKS_MAX);
 }
 
 static enum uprobe_method choose_method(struct uprobes *uprobes, const struct object *object)
 {
-	if (watches_some_tasks(object->config->tasks) && uprobe_events_follow_tasks() &&
+	if (watches_few_tasks(object->config->tasks) && uprobe_events_follow_tasks() &&
 	    tasks_check_proc() == 0 && state_open(&uprobes->state) == 0)
 		return UPROBES_IN_TASKS;
 	if (has_multi_links())
