@@ -5,7 +5,7 @@ from harness.latency import Live, by_name, calls, latency, release, timed, timin
 STRIPPED, WITH_C = BUILD / "tests/go/stripped", BUILD / "tests/go/with_c"
 
 
-@case(machine="parallel", also=["arm64"])
+@case(machine="parallel", kernels=["6.12"])
 def test_goroutines_of_a_stripped_program():
     expected = {
         "main.descend": (4000, 0, 0), "main.spin": (8, 0, 0), "main.survive": (10, 0, 0),
@@ -17,13 +17,14 @@ def test_goroutines_of_a_stripped_program():
     equal(counts, expected)
 
 
-@case(also=["6.1"])
+@case(also=["arm64"])
 def test_go_calls_c_which_calls_go():
     equal(timed(WITH_C, ["fromGo", "main.fromC", "main._Cfunc_fromGo"], WITH_C, "cgo"),
           ("crossed\n", {"fromGo": (40, 0, 0), "main.fromC": (40, 0, 0),
                          "main._Cfunc_fromGo": (40, 0, 0)}))
 
 
+@case(also=["6.1"])
 def test_why_follows_a_goroutine_off_its_thread():
     """Each call waits for 50 ms. While parks() does, another goroutine keeps its thread busy."""
     measured = latency(None, "--why", *timing(f"{WITH_C}:main.parks", f"{WITH_C}:main.blocks"),

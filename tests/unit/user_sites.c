@@ -64,6 +64,23 @@ TEST(an_entry_moves_to_a_cheaper_instruction_only_if_that_is_safe)
 	assert_int_equal(entry_to_end("timed_entered"), is_x86 ? 8 : 12);
 }
 
+static bool loses_arguments(const char *function)
+{
+	autofree char *spec =
+		text_format("%s:%s", built_fixture("workloads/user_calls").path, function);
+	scoped(probe_set_clear) struct probe_set set = {};
+
+	assert_int_equal(resolve_user_function(spec, &(struct tasks){}, &set), 0);
+	return set.probes.items[0].loses_arguments;
+}
+
+TEST(an_argument_that_is_overwritten_before_the_uprobe_is_known)
+{
+	assert_true(loses_arguments("loses_argument"));
+	assert_false(loses_arguments("timed_locked"));
+	assert_false(loses_arguments("spoils_argument"));
+}
+
 TEST(data_in_code_gets_no_site)
 {
 	assert_string_equal(roles("data_inside"), "er");
@@ -192,6 +209,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(each_shape_gets_its_sites),
 		cmocka_unit_test(an_entry_moves_to_a_cheaper_instruction_only_if_that_is_safe),
+		cmocka_unit_test(an_argument_that_is_overwritten_before_the_uprobe_is_known),
 		cmocka_unit_test(data_in_code_gets_no_site),
 		cmocka_unit_test(what_is_unsafe_is_refused),
 		cmocka_unit_test(a_glob_skips_what_is_unsafe_and_repeats_nothing),

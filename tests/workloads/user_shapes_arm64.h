@@ -10,7 +10,7 @@ __asm__(FUNCTION("timed_import", "b labs"));
 __asm__(FUNCTION("timed_pointer",
 		 "adrp x1, next_pointer; ldr x1, [x1, :lo12:next_pointer]; br x1"));
 __asm__(FUNCTION("timed_loop", "subs x0, x0, 1; b.gt timed_loop; ret"));
-__asm__(FUNCTION("timed_locked", "ldr x1, 1f; add x0, x0, x1; ret; 1: .quad 0"));
+__asm__(FUNCTION("timed_locked", "ldr x16, 1f; add x0, x0, x16; ret; 1: .quad 0"));
 __asm__(FUNCTION("timed_cold", "tbnz x0, 0, timed_cold.cold; mov x0, 1; ret"));
 __asm__(FUNCTION("timed_cold.cold", "mov x0, 2; ret"));
 __asm__(FUNCTION("timed_split", "tbnz x0, 0, timed_split.part.0; paciasp; stp x29, x30, [sp, -16]!;"
@@ -37,5 +37,6 @@ __asm__(FUNCTION("vector_first", "movi v0.16b, 0; ret"));
 __asm__(FUNCTION("unsafe_entry", "ldxr x1, [x0]; stxr w2, x1, [x0]; ret"));
 __asm__(FUNCTION("unsafe_exit", "br x0"));
 __asm__(FUNCTION("cheap_prologue", "bti c; cmp x0, 1; b.eq 1f; add x0, x0, 1; 1: ret"));
+__asm__(FUNCTION("loses_argument", "ldr x0, 1f; ret; 1: .quad 0"));
 __asm__(FUNCTION("cheap_leaf", "cmp x0, 1; ret"));
 __asm__(FUNCTION("spoils_argument", "add x0, x0, 1; cbz x0, 1f; 1: ret"));

@@ -38,5 +38,6 @@ __asm__(FUNCTION("vector_first", "vzeroupper; vpxorq %xmm16, %xmm16, %xmm16; kmo
 __asm__(FUNCTION("unsafe_entry", "ds push %rbx; pop %rbx; ret"));
 __asm__(FUNCTION("unsafe_exit", "jmp *%rdi"));
 __asm__(FUNCTION("cheap_prologue", "endbr64; mov %rdi, %rax; push %rbx; pop %rbx; ret"));
+__asm__(FUNCTION("loses_argument", "lock xadd %rsi, (%rdi); mov %rsi, %rax; ret"));
 __asm__(FUNCTION("cheap_leaf", "lea 1(%rdi), %rax; ret"));
 __asm__(FUNCTION("spoils_argument", "inc %rdi; push %rbx; pop %rbx; ret"));

@@ -81,6 +81,7 @@ struct probe {
 	char *path; /* as ptool can open it */
 	VEC(struct user_site) user_sites;
 	bool is_go; /* it follows Go's calling convention */
+	bool loses_arguments; /* one may be overwritten before the entry's uprobe */
 	/* PROBE_EVENTS */
 	struct pair_event begin;
 	struct pair_event end;

@@ -15,6 +15,7 @@ int entry_find_probeable(struct walk_entry *entry)
 			return 0;
 		if (step.flow != FLOW_NEXT || step.effect == SPARES_NOTHING || step.odd)
 			break;
+		entry->loses_arguments |= step.sets_argument;
 		entry->probed += step.size;
 	}
 	return fail(ENOTSUP, "a uprobe cannot sit on its first instructions");

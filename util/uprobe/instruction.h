@@ -33,6 +33,7 @@ struct instruction {
 	enum entry_effect effect;
 	bool probeable; /* the kernel accepts a uprobe here, and runs the instruction correctly */
 	bool emulated; /* under a uprobe, which saves the second trap of a single step */
+	bool sets_argument; /* if it is not probeable: it may write a register that holds one */
 	bool odd; /* no compiler emits it in a program, so this is probably data */
 	bool indexes_table; /* a step that is typical of a switch's jump, or that jump */
 };

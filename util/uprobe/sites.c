@@ -302,6 +302,8 @@ int user_sites_plan(const image_list *images, const piece_list *pieces, struct p
 			ENOTSUP,
 			"it only ends in a jump through a pointer, and nothing calls it directly");
 	probe->is_go = walk.is_go;
+	vec_for_each(entry, &walk.entries)
+		probe->loses_arguments |= entry->loses_arguments;
 	err = fill_probe(&walk, probe);
 	if (err)
 		return err;

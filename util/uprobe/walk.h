@@ -28,6 +28,7 @@ struct walk_entry {
 	struct code_place start;
 	uint64_t probed; /* the instruction that takes its uprobe */
 	enum entry_stage stage;
+	bool loses_arguments; /* by the time of that uprobe */
 };
 
 struct walk_site {

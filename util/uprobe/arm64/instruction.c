@@ -183,6 +183,7 @@ static void describe_load_or_store(uint32_t word, struct instruction *instructio
 	bool is_paired = is(word, EXCLUSIVE) || is(word, COPY_OR_SET);
 
 	instruction->probeable = !is_paired && !is(word, LOAD_LITERAL);
+	instruction->sets_argument = !field(word, 26, 1) && destination(word) < 16;
 	if (word == LOAD_GO_STACK_BOUND)
 		instruction->effect = SPARES_GO_ARGUMENTS;
 	else if (is(word, LOAD_LITERAL) && destination(word) != LINK_REGISTER)

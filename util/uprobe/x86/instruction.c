@@ -81,10 +81,37 @@ static size_t operand_length(const uint8_t *modrm)
 	return mode == 2 || base == 5 ? length + 4 : length;
 }
 
+static size_t vector_opcode_at(const uint8_t *code)
+{
+	return *code == VEX2 ? 2 : *code == VEX3 ? 3 : 4;
+}
+
+static unsigned int vector_map(const uint8_t *code)
+{
+	return *code == VEX2 ? 1 : code[1] & (*code == VEX3 ? 0x1f : 0x07);
+}
+
+/* Conversions, masks and extractions to an integer, BMI, and all of the newer maps. */
+static bool vector_sets_integer(const uint8_t *code)
+{
+	uint8_t opcode = code[vector_opcode_at(code)];
+
+	switch (vector_map(code)) {
+	case 1:
+		return is_one_of(opcode, "\x2c\x2d\x50\x78\x79\x7e\x93\xc5\xd7");
+	case 2:
+		return opcode >= 0xe0;
+	case 3:
+		return is_one_of(opcode, "\x14\x15\x16\x17\x61\x63\xf0");
+	default:
+		return true;
+	}
+}
+
 static size_t vector_length(const uint8_t *code)
 {
-	size_t opcode = *code == VEX2 ? 2 : *code == VEX3 ? 3 : 4;
-	unsigned int map = *code == VEX2 ? 1 : code[1] & (*code == VEX3 ? 0x1f : 0x07);
+	size_t opcode = vector_opcode_at(code);
+	unsigned int map = vector_map(code);
 	bool immediate = map == 3 ||
 			 (map == 1 && is_one_of(code[opcode], "\x70\x71\x72\x73\xc2\xc4\xc5\xc6"));
 
@@ -188,19 +215,31 @@ static enum entry_effect effect_of_writing(unsigned int name)
 	}
 }
 
-static enum entry_effect effect_of(const cs_insn *insn, const struct encoding *code)
+/* The least that any of its writes to a register spares. */
+static enum entry_effect effect_on_registers(const cs_insn *insn)
 {
-	enum entry_effect effect = is_light(insn) ? SPARES_GO_ARGUMENTS : SPARES_FRAME;
+	enum entry_effect effect = SPARES_GO_ARGUMENTS;
 	cs_regs read, written;
 	uint8_t reads, writes;
 
-	if (checks_go_stack(code->bytes))
-		return SPARES_GO_ARGUMENTS;
 	if (capstone.cs_regs_access(handle, insn, read, &reads, written, &writes))
 		return SPARES_NOTHING;
 	for (uint8_t i = 0; i < writes; i++)
 		effect = MIN(effect, effect_of_writing(written[i]));
 	return effect;
+}
+
+static void read_effect(const cs_insn *insn, const struct encoding *code,
+			struct instruction *instruction)
+{
+	enum entry_effect on_registers = effect_on_registers(insn);
+
+	instruction->sets_argument = on_registers < SPARES_C_ARGUMENTS;
+	if (checks_go_stack(code->bytes))
+		instruction->effect = SPARES_GO_ARGUMENTS;
+	else
+		instruction->effect =
+			is_light(insn) ? on_registers : MIN(on_registers, SPARES_FRAME);
 }
 
 /* Port I/O, far and interrupt transfers, segment moves, and what zeros or random bytes give. */
@@ -266,7 +305,7 @@ static void describe(const cs_insn *insn, const struct encoding *code,
 
 	instruction->size = insn->size;
 	instruction->flow = flow_of(insn, x86->op_count && x86->operands[0].type == X86_OP_IMM);
-	instruction->effect = effect_of(insn, code);
+	read_effect(insn, code, instruction);
 	instruction->odd = is_odd(code->bytes + code->opcode);
 	instruction->probeable = is_probeable(code, instruction);
 	read_operands(insn, instruction);
@@ -289,11 +328,13 @@ static bool decode(const struct code *code, struct instruction *instruction)
 	/* Vector instructions get no probe: the kernel mistakes some of their opcodes for jumps. */
 	if (*opcode == VEX2 || *opcode == VEX3 || *opcode == EVEX) {
 		length = vector_length(opcode);
+		instruction->sets_argument = vector_sets_integer(opcode);
 	} else if (capstone.cs_disasm_iter(handle, &bytes, &size, &address, decoded)) {
 		describe(decoded, &encoding, instruction);
 		return true;
 	} else {
 		length = unknown_length(opcode);
+		instruction->sets_argument = true;
 	}
 	instruction->size = encoding.opcode + length;
 	return length && instruction->size <= size;
