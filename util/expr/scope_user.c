@@ -10,6 +10,9 @@
 #include "util/symbols/elf_dwarf.h"
 #include "util/symbols/elf_go.h"
 
+#define ARGUMENT_LOST \
+	"its first instruction can take no uprobe, and may overwrite an argument; time its caller"
+
 /* One copy of the function. */
 struct copy {
 	const struct symbol *symbol;
@@ -330,14 +333,17 @@ static int add_described(struct scope *scope)
 
 int scope_of_user_function(struct scope *scope)
 {
+	const char *lost = scope->probe->loses_arguments ? ARGUMENT_LOST : NULL;
 	int err = add_described(scope);
 
 	if (err)
 		return err;
+	if (lost && !scope->unknown_names)
+		scope->unknown_names = lost;
 	if (scope->unknown_names || scope->refusal) {
 		scope->variables.count = 0;
 		scope->prototype = NULL;
-		if (add_registers(scope, scope->refusal) ||
+		if (add_registers(scope, scope->refusal ?: lost) ||
 		    add_result(scope, type_integer(WORD_SIZE, true), scope->refusal))
 			return -ENOMEM;
 	}
