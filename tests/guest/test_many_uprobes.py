@@ -38,6 +38,7 @@ def test_a_wide_glob_is_planted_only_in_the_target_and_goes_with_a_kill():
         release(one)
 
 
+@case(kernels=["6.12"])
 def test_children_keep_their_uprobes_when_their_relatives_exit():
     """A listed process exits, and those that it leaves take turns on one CPU and exit in turn."""
     script = "echo ready; read line; for i in 1 2 3 4; do (sh -c '\"$0\"' $0 | cat) & done"
@@ -49,6 +50,7 @@ def test_children_keep_their_uprobes_when_their_relatives_exit():
     release(other)
 
 
+@case(kernels=["6.12"])
 def test_a_process_that_loses_its_uprobes_is_named():
     shutil.copy(USER_CALLS, "app")
     os.chown("app", 0, 1)
