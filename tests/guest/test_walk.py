@@ -20,6 +20,6 @@ def test_slow_reads():
     assert re.search(r"by place\n.* asleep in pipe_read .* called from serve\n"
                      r" +woken by server .* called from backend\n", why), why
     assert re.search(r" 1000 .* ms +vfs_read \[comm worker]", who), who
-    equal(len(re.findall(r" worker\n +ksys_read\n", who)), 2)
+    assert re.search(r" worker\n.* worker\n +2 calls with this stack:\n +ksys_read\n", who), who
     equal(len(re.findall(r"pipe_read\(\) {\n.* schedule\(\);", inside)), 10)
     assert re.search(r"p99\.9 .* faster", verdict) and "gate: passed" in verdict, verdict
