@@ -84,6 +84,23 @@ static struct elf_file *search_under(const struct debug_query *query, const char
 	return by_link(query, root);
 }
 
+static struct elf_file *in_cache(const struct debug_query *query)
+{
+	struct elf_file *debug;
+
+	/*
+	 * A live file can get uprobes. The cache holds any binary that was sampled, and anybody can
+	 * give theirs the build id of another.
+	 */
+	if (query->file->fd >= 0)
+		return NULL;
+	debug = try_path(query, NULL, build_cache_path(&query->build_id, "debug"));
+	if (debug)
+		return debug;
+	/* It may have the binary from before it was stripped. */
+	return try_path(query, NULL, build_cache_path(&query->build_id, "elf"));
+}
+
 struct elf_file *elf_find_debug_file(const struct debug_query *query)
 {
 	const struct elf_file *file = query->file;
@@ -94,10 +111,7 @@ struct elf_file *elf_find_debug_file(const struct debug_query *query)
 	if (!debug)
 		debug = search_under(query, NULL);
 	if (!debug)
-		debug = try_path(query, NULL, build_cache_path(&query->build_id, "debug"));
-	/* The cache may have a binary from before it was stripped. */
-	if (!debug)
-		debug = try_path(query, NULL, build_cache_path(&query->build_id, "elf"));
+		debug = in_cache(query);
 	if (!debug && !query->local)
 		debug = try_path(
 			query, NULL,
