@@ -58,6 +58,9 @@ __noinline int claim_slow_record(__u32 list, __u64 ns, __u64 *floor_ns)
 					   RECORD_CLAIMED };
 		struct slow_record *record;
 
+		/* Linux 6.1 follows one turn of a loop, and removes what that did not reach. */
+		verifier_forget(fastest.ns);
+		verifier_forget(fastest.second_ns);
 		bpf_loop(settings.slow_records, compare_record, &fastest, 0);
 		record = bpf_map_lookup_elem(&slow_records, &fastest.index);
 		if (!record || ns <= fastest.ns)

@@ -200,7 +200,7 @@ def test_texts_of_calls_that_run_at_once():
     equal(outcomes(found), (16000, 0, 0, 8000))
 
 
-@case(also=["arm64"])
+@case(also=["arm64", "6.1"])
 def test_user_functions():
     def requests(*options, program=VALUES):
         return latency(None, "-T", f"{program}:handle", *options, program, "requests")
@@ -236,7 +236,6 @@ def test_go_passes_arguments_in_other_registers():
     assert "on the stack" in wrong("-T", f"{program}:runtime.nanotime1", "--by", "ret")[0]
 
 
-@case(also=["6.1"])
 def test_the_fields_of_events():
     found = latency(None, "-e", "sys_enter_openat,sys_exit_openat", "--if", "dfd == -100",
                     "--by", "str(filename),end.ret", VALUES, "opens")
