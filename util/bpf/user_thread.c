@@ -71,6 +71,7 @@ static bool keeps_return(const struct user_stack *stack,
 
 #define STACK_POINTER UNWIND_ARM64_SP
 #define ADDRESS_MASK ((UINT64_C(1) << 48) - 1) /* leaves a pointer's signature out */
+#define FRAME_RECORD_SIZE 16 /* the next record's address, and a return address */
 #define STATE_32_BIT 0x10 /* PSR_MODE32_BIT */
 
 static void read_registers(const struct user_stack *stack, struct unwind_thread *thread)
@@ -100,14 +101,38 @@ static void undo_uretprobe(struct user_stack *stack, const struct replaced_retur
 		thread->registers[UNWIND_ARM64_LR] = replaced->address;
 }
 
+/* The outermost frame record below a stack pointer that the copy has; or 0. */
+static uint64_t last_record_below(const struct user_stack *stack,
+				  const struct unwind_thread *thread, uint64_t sp)
+{
+	uint64_t lowest = thread->registers[STACK_POINTER], record = 0;
+
+	for (uint64_t next = thread->registers[UNWIND_ARM64_FP];
+	     next >= lowest && next < sp && sp - next >= FRAME_RECORD_SIZE;
+	     next = word_at(stack, record)) {
+		record = next;
+		lowest = record + FRAME_RECORD_SIZE;
+	}
+	return record;
+}
+
+/* Without frame records, the address can be anywhere in the frame, or still in its register. */
 static bool keeps_return(const struct user_stack *stack, const struct unwind_thread *thread,
 			 uint64_t entry_sp, uint64_t address)
 {
+	uint64_t record = last_record_below(stack, thread, entry_sp);
+	uint64_t link = thread->registers[UNWIND_ARM64_LR] & ADDRESS_MASK;
+
+	if (may_stand_for(stack, link, address))
+		return true;
+	if (record)
+		return may_stand_for(stack, word_at(stack, record + sizeof(record)) & ADDRESS_MASK,
+				     address);
 	for (uint64_t at = thread->registers[STACK_POINTER]; at < entry_sp; at += sizeof(at)) {
 		if (may_stand_for(stack, word_at(stack, at) & ADDRESS_MASK, address))
 			return true;
 	}
-	return may_stand_for(stack, thread->registers[UNWIND_ARM64_LR] & ADDRESS_MASK, address);
+	return false;
 }
 
 #endif
