@@ -106,7 +106,9 @@ def test_stuck_calls_are_shown_while_they_are_stuck() -> None:
                 ("spin", "spinner", False)}
 
     def summary(found: list[dict]) -> set[tuple[str, str, bool]]:
-        assert all(call["unfinished"] and call["pid"] == target.pid for call in found), found
+        for call in found:
+            assert call["unfinished"] and call["pid"] == target.pid, call
+            assert len(call["user_stack"]) > 2, call
         return {(call["name"].rpartition(":")[2], own(call["user_stack"])[1],
                  call.get("began_earlier", False)) for call in found}
 
