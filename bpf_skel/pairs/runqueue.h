@@ -25,6 +25,93 @@ __noinline int is_in_counted_cgroup(__u64 address)
 	return false;
 }
 
+/* A kernel worker often runs for a moment between a hog and the task that it has starved. */
+#define RECENT_TURNS 16
+
+struct turn {
+	__u64 begin_ns;
+	__u64 end_ns;
+	struct other_task task;
+};
+
+/* The last tasks that had a CPU, kept only if an expression asks who had it. */
+struct recent_turns {
+	__u64 latest;
+	struct turn turns[RECENT_TURNS];
+};
+
+struct {
+	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+	__uint(max_entries, 1);
+	__type(key, __u32);
+	__type(value, struct recent_turns);
+} recent_turns SEC(".maps");
+
+shared_inline struct recent_turns *turns_of_this_cpu(void)
+{
+	return bpf_map_lookup_elem(&recent_turns, &(__u32){ 0 });
+}
+
+shared_inline void note_turn(struct task_struct *task)
+{
+	struct recent_turns *recent = turns_of_this_cpu();
+	struct turn *turn;
+	__u64 begin_ns;
+
+	if (!recent)
+		return;
+	begin_ns = recent->turns[recent->latest % RECENT_TURNS].end_ns;
+	turn = &recent->turns[++recent->latest % RECENT_TURNS];
+	turn->begin_ns = begin_ns;
+	turn->end_ns = bpf_ktime_get_ns();
+	describe_other(&turn->task, task);
+}
+
+/* How much of one of the recent turns lies after that time. */
+shared_inline __u64 turn_overlap(__u32 index, __u64 since_ns)
+{
+	const struct recent_turns *recent = turns_of_this_cpu();
+	const struct turn *turn;
+
+	if (!recent)
+		return 0;
+	turn = &recent->turns[index % RECENT_TURNS];
+	return time_between(turn->begin_ns > since_ns ? turn->begin_ns : since_ns, turn->end_ns);
+}
+
+struct turn_search {
+	__u64 since_ns;
+	__u64 longest_ns;
+	struct other_task *into;
+};
+
+static long take_turn_if_longer(__u32 index, struct turn_search *search)
+{
+	const struct recent_turns *recent = turns_of_this_cpu();
+	__u64 ns = turn_overlap(index, search->since_ns);
+
+	if (recent && ns > search->longest_ns) {
+		search->longest_ns = ns;
+		*search->into = recent->turns[index % RECENT_TURNS].task;
+	}
+	return 0;
+}
+
+/* Who had the longest turn on this CPU during the wait that has the tag. */
+__noinline int find_longest_turn(__u64 tag, struct other_task *into)
+{
+	const struct keyed_call *entry = keyed_entry(keyed_find(tag));
+	const struct recent_turns *recent = turns_of_this_cpu();
+	struct turn_search search = { .into = into };
+
+	if (!into || !entry || !recent)
+		return 0;
+	*into = recent->turns[recent->latest % RECENT_TURNS].task;
+	search.since_ns = entry->call.start_ns;
+	bpf_loop(RECENT_TURNS, take_turn_if_longer, &search, 0);
+	return 0;
+}
+
 /* An idle task never waits for its CPU. */
 shared_inline bool can_wait(struct task_struct *task)
 {
@@ -94,9 +181,13 @@ int BPF_PROG(ptool_running, bool preempt, struct task_struct *prev, struct task_
 	struct hit hit = keyed_hit(ctx, next);
 	struct other_task before;
 
+	if (loaded_constant(PAIR_FILLS_SOURCE))
+		note_turn(prev);
 	if (hit.generation < GENERATIONS && can_wait(next)) {
-		if (loaded_constant(PAIR_FILLS_SOURCE))
-			describe_other(&before, prev);
+		if (loaded_constant(PAIR_FILLS_SOURCE)) {
+			before = (struct other_task){};
+			find_longest_turn(task_tag(next), &before);
+		}
 		hit.source = &before;
 		hit.is_resuming = true;
 		keyed_finish(&hit, task_tag(next));

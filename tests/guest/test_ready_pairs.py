@@ -46,7 +46,8 @@ def test_reads_of_a_slow_disk_and_starvations():
                     WAITS, "starve", 10, 20)
     victim, = (series for series in found["series"]
                if series["group"] == {"comm": "victim", "prev_comm": "hog"})
-    equal((waits_within(victim, 19 * MS, 21 * MS), victim["missed"]), (10, 0))
+    assert (waits_within(victim, 19 * MS, 21 * MS), victim["missed"]) == (10, 0), [
+        (series["group"], series["count"], series["max_ns"]) for series in found["series"]]
     equal(waits_within(victim, 5 * MS, 1000 * MS), 10)
     equal(sorted(call["values"]["preempted"] for call in victim["slowest"]), [0] * 5 + [1] * 5)
     for call in victim["slowest"]:
