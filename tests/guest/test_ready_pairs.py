@@ -42,15 +42,17 @@ def test_reads_of_a_slow_disk_and_starvations():
     equal((disk["name"], calls(disk)), ("nullb0", (100, 0, 0)))
     between(disk["p50_ns"], 1.9 * MS, 2.1 * MS)
 
-    found = latency("tracepoint", "-e", "runqueue", "--by", "comm,prev_comm", "--slowest", 10,
+    found = latency("tracepoint", "-e", "runqueue", "--by", "comm,prev_comm", "--slowest", 40,
                     WAITS, "starve", 10, 20)
     victim, = (series for series in found["series"]
                if series["group"] == {"comm": "victim", "prev_comm": "hog"})
     assert (waits_within(victim, 19 * MS, 21 * MS), victim["missed"]) == (10, 0), [
         (series["group"], series["count"], series["max_ns"]) for series in found["series"]]
     equal(waits_within(victim, 5 * MS, 1000 * MS), 10)
-    equal(sorted(call["values"]["preempted"] for call in victim["slowest"]), [0] * 5 + [1] * 5)
-    for call in victim["slowest"]:
+    # The list is shared with the waits of the command's start, for the host's files and for ptool.
+    planted = [call for call in victim["slowest"] if call["duration_ns"] > 19 * MS]
+    equal(sorted(call["values"]["preempted"] for call in planted), [0] * 5 + [1] * 5)
+    for call in planted:
         assert call["values"]["preempted"] or "pipe_read" in " ".join(call["stack"]), call
 
 
