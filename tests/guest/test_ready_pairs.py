@@ -49,7 +49,6 @@ def test_reads_of_a_slow_disk_and_starvations():
     assert (waits_within(victim, 19 * MS, 21 * MS), victim["missed"]) == (10, 0), [
         (series["group"], series["count"], series["max_ns"]) for series in found["series"]]
     equal(waits_within(victim, 5 * MS, 1000 * MS), 10)
-    # The list is shared with the waits of the command's start, for the host's files and for ptool.
     planted = [call for call in victim["slowest"] if call["duration_ns"] > 19 * MS]
     equal(sorted(call["values"]["preempted"] for call in planted), [0] * 5 + [1] * 5)
     for call in planted:
