@@ -9,7 +9,7 @@ import time
 from pathlib import Path
 
 from bench.latency import Figures, Runner, around, counted, number, system_wide
-from harness import PTOOL, TRACEFS, workload
+from harness import PTOOL, workload
 from harness.measure import cost_of, in_guest, leave_host_files, peers, verdict
 
 LOOP = workload("user_loop")
@@ -46,15 +46,16 @@ def measure_calls() -> dict[str, Figures]:
 
 def seconds_from_kill_to_clean() -> float:
     with subprocess.Popen([*WIDE, "/usr/bin/cat"], stdin=subprocess.PIPE,
-                          stdout=subprocess.PIPE) as run:
-        assert run.stdin and run.stdout
+                          stdout=subprocess.PIPE, stderr=subprocess.PIPE) as run:
+        assert run.stdin and run.stdout and run.stderr
         run.stdin.write(b"started\n")
         run.stdin.flush()
         run.stdout.readline()
         began = time.monotonic()
         run.send_signal(signal.SIGKILL)
-        while (TRACEFS / "uprobe_events").read_bytes():
-            time.sleep(0.05)
+        # ptool-uprobes keeps stderr open until it has removed them.
+        run.stdin.close()
+        run.stderr.read()
         return time.monotonic() - began
 
 

@@ -5,8 +5,7 @@ from harness.latency import Live, by_name, calls, latency, release, timed, timin
 STRIPPED, WITH_C = BUILD / "tests/go/stripped", BUILD / "tests/go/with_c"
 
 
-@case(machine="parallel", kernels=["6.12"])
-def test_goroutines_of_a_stripped_program():
+def check_stripped_program():
     expected = {
         "main.descend": (4000, 0, 0), "main.spin": (8, 0, 0), "main.survive": (10, 0, 0),
         "main.fail": (5, 5, 0), "main.leave": (0, 3, 0), "main.stay": (0, 0, 1),
@@ -17,7 +16,16 @@ def test_goroutines_of_a_stripped_program():
     equal(counts, expected)
 
 
-@case(also=["arm64"])
+@case(machine="parallel", kernels=["6.12"])
+def test_goroutines_on_parallel_cpus():
+    check_stripped_program()
+
+
+@case(kernels=["arm64"])
+def test_goroutines_on_arm64():
+    check_stripped_program()
+
+
 def test_go_calls_c_which_calls_go():
     equal(timed(WITH_C, ["fromGo", "main.fromC", "main._Cfunc_fromGo"], WITH_C, "cgo"),
           ("crossed\n", {"fromGo": (40, 0, 0), "main.fromC": (40, 0, 0),

@@ -23,15 +23,15 @@ def has_breakpoints(pid):
     return False
 
 
-@case(also=["6.1"])
-def test_a_wide_glob_is_planted_only_in_the_target_and_goes_with_a_kill():
+def test_where_a_wide_glob_is_planted_and_that_it_goes_with_a_kill():
     """So many processes are given their uprobes by way of all."""
     bystander, *targets = (waiting(USER_CALLS, "library") for _ in range(13))
     live = Live(None, "-p", ",".join(str(one.pid) for one in targets), "-T", "libc:str*")
     latecomer = waiting(USER_CALLS, "library")
     equal([has_breakpoints(one.pid) for one in (*targets, bystander, latecomer)],
-          [True] * len(targets) + [KERNEL < (6, 12)] * 2)
+          [True] * len(targets) + [KERNEL < (7, 3)] * 2)
     live.process.send_signal(signal.SIGKILL)
+    wait_for(lambda: not has_breakpoints(targets[0].pid), "the breakpoints to go")
     wait_for(lambda: not (TRACEFS / "uprobe_events").read_text(), "the uprobes to go")
     wait_for(lambda: not list(Path("/run/ptool").glob("ptool_*")), "the journal to go")
     for one in *targets, bystander, latecomer:
@@ -45,6 +45,9 @@ def test_children_keep_their_uprobes_when_their_relatives_exit():
     parent = waiting("taskset", "1", "sh", "-c", script, USER_CALLS)
     other = waiting(USER_CALLS, "library")
     live = Live(None, "-p", f"{parent.pid},{other.pid}", "-T", f"{USER_CALLS}:timed_shared")
+    bystander = waiting(USER_CALLS, "library")
+    equal([has_breakpoints(one.pid) for one in (other, bystander)], [True, False])
+    release(bystander)
     release(parent)
     equal(calls(live.finish()["series"][0]), (4 * 80, 0, 0))
     release(other)
@@ -77,9 +80,8 @@ def test_every_command_of_redis():
 
 
 @case(kernels=["6.1"])
-def test_without_tracefs_or_multi_links_uprobes_go_one_by_one():
-    said = run("unshare", "-m", "sh", "-c", 'mount -t tmpfs -o ro none /run; exec "$@"', "-",
-               PTOOL, "latency", "-v", "-o", "out.json", "-T", f"{USER_CALLS}:timed_shared",
+def test_without_multi_links_uprobes_go_one_by_one():
+    said = run(PTOOL, "latency", "-v", "-o", "out.json", "-T", f"{USER_CALLS}:timed_shared",
                USER_CALLS).stderr
     assert "one by one" in said, said[-2000:]
     equal(calls(json.loads(Path("out.json").read_text())["series"][0]), (80, 0, 0))

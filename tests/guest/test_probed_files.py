@@ -62,16 +62,6 @@ def sysctl(name, value):
         file.write_text(usual)
 
 
-@contextlib.contextmanager
-def no_journal():
-    """ptool then defines no trace events, and before Linux 6.6 removes its uprobes one by one."""
-    run("mount", "--mkdir=700", "-t", "tmpfs", "-o", "ro", "none", "/run/ptool")
-    try:
-        yield
-    finally:
-        run("umount", "-l", "/run/ptool")
-
-
 def timing_app(*arguments):
     """A run that has timed the 200 calls of version() in one execution of ./app."""
     live = Live(None, "-a", "-T", "./app:version", *arguments)
@@ -146,8 +136,7 @@ def test_a_stopped_run_with_several_files_and_a_slow_removal():
     """The file is truncated by its path, and has more uprobes than go within the lease's time."""
     install("other")
     install()
-    with no_journal():
-        live = timing_app(*timing("./other:version", "./app:spare_*"))
+    live = timing_app(*timing("./other:version", "./app:spare_*"))
     live.process.send_signal(signal.SIGSTOP)
     with sysctl("fs/lease-break-time", 1):
         os.truncate("app", 0)

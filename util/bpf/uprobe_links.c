@@ -264,8 +264,6 @@ int uprobe_batch_attach(const struct object *object, enum uprobe_method method,
 		result = link_in_tasks(object, batch, held);
 	else if (method == UPROBES_MULTI)
 		result = hold(held, uprobe_link_multi(batch));
-	else if (method == UPROBES_EVENT)
-		result = link_trace_event(batch, ALL_THREADS, held);
 	else
 		result = link_singly(batch->first, held);
 	return result < 0 ? uprobe_link_failure(result, batch->first) : 0;

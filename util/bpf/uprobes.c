@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <string.h>
+#include <sys/utsname.h>
 
 #include "bpf_skel/core/uprobe_shared.h"
 #include "util/base/error.h"
@@ -15,6 +16,9 @@
 
 /* At each hit the kernel searches the tasks that have the event, so it suits only so many. */
 #define FOLLOWED_TASKS_MAX 64
+
+/* Of uprobes that each need a trace event of their own, and so their own wait at the end. */
+#define OWN_EVENTS_MAX 32
 
 void uprobes_configure(const struct object *object)
 {
@@ -70,14 +74,34 @@ static bool watches_few_tasks(const struct tasks *tasks)
 	return tasks->scope == TASKS_COMMAND || (listed && listed <= FOLLOWED_TASKS_MAX);
 }
 
+/*
+ * When someone deletes an open trace event by name, older kernels free all its uprobes but the last
+ * while they are in use, and crash. Trying it is no way to find out, so this goes by the version.
+ */
+static bool can_share_events(void)
+{
+	struct utsname system;
+
+	return uname(&system) == 0 && strverscmp(system.release, "7.3") >= 0;
+}
+
+static bool events_are_quick(const struct probe_set *probes)
+{
+	size_t count = 0;
+
+	vec_for_each(probe, &probes->probes)
+		count += probe->user_sites.count + probe->begin.places.count +
+			 probe->end.places.count;
+	return count <= OWN_EVENTS_MAX || can_share_events();
+}
+
 static enum uprobe_method choose_method(struct uprobes *uprobes, const struct object *object)
 {
-	if (watches_few_tasks(object->config->tasks) && uprobe_events_follow_tasks() &&
-	    tasks_check_proc() == 0 && state_open(&uprobes->state) == 0)
+	if (watches_few_tasks(object->config->tasks) && events_are_quick(object->config->probes) &&
+	    uprobe_events_follow_tasks() && tasks_check_proc() == 0 &&
+	    state_open(&uprobes->state) == 0)
 		return UPROBES_IN_TASKS;
-	if (has_multi_links())
-		return UPROBES_MULTI;
-	return state_open(&uprobes->state) == 0 ? UPROBES_EVENT : UPROBES_SINGLY;
+	return has_multi_links() ? UPROBES_MULTI : UPROBES_SINGLY;
 }
 
 struct program_target uprobes_target(struct uprobes *uprobes, const struct object *object)
@@ -120,13 +144,14 @@ static void rank_uprobes(uprobe_list *list)
 
 static int form_batches(struct uprobes *uprobes)
 {
+	bool can_share = uprobes->state ? can_share_events() : uprobes->method == UPROBES_MULTI;
 	struct uprobe_batch *batch = NULL;
 
 	vec_sort(&uprobes->list, by_place);
 	if (uprobes->state)
 		rank_uprobes(&uprobes->list);
 	vec_for_each(uprobe, &uprobes->list) {
-		if (!batch || by_batch(batch->first, uprobe) || uprobes->method == UPROBES_SINGLY) {
+		if (!batch || by_batch(batch->first, uprobe) || !can_share) {
 			batch = vec_add(&uprobes->batches);
 			if (!batch)
 				return -ENOMEM;
@@ -199,7 +224,6 @@ int uprobes_prepare(struct uprobes *uprobes, const struct object *object)
 	static const char *const methods[] = {
 		[UPROBES_IN_TASKS] = "as trace events, in the watched processes only",
 		[UPROBES_MULTI] = "with uprobe.multi, in all processes",
-		[UPROBES_EVENT] = "as trace events, in all processes",
 		[UPROBES_SINGLY] = "one by one, in all processes",
 	};
 	int err = form_batches(uprobes);

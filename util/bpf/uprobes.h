@@ -28,8 +28,7 @@ enum uprobe_method {
 	UPROBES_IN_TASKS, /* a trace event, opened for the watched tasks and inherited; Linux 6.12
 			   */
 	UPROBES_MULTI, /* a uprobe.multi link; Linux 6.6 */
-	UPROBES_EVENT, /* a trace event, opened for all tasks */
-	UPROBES_SINGLY, /* a perf event for each, which needs no tracefs */
+	UPROBES_SINGLY, /* a perf event for each */
 };
 
 /* Uprobes of one file and one program, which one link attaches. */
