@@ -2,7 +2,7 @@
 import shutil
 from pathlib import Path
 
-from harness import between, case, equal, ptool, refused, workload
+from harness import ARCH, between, case, equal, ptool, refused, workload
 from harness.latency import CALLS, Live, by_name, calls, latency, release, waiting
 
 NEEDS = "bpf"
@@ -23,7 +23,9 @@ def test_usdt_probes_by_thread_and_by_key():
     found = latency("uprobe", "-e", f"{ORDER},{PAID}", "-e", f"{ORDER},{SHIPPED}",
                     "--key", "arg1,arg2", "--by", "str(arg2),arg3,arg4", "--slowest", 1,
                     USDT, "orders", 100, 5)
-    tea, cake = ("tea", -7, 5), ("cake", -3, "(unreadable)")
+    # For arm64, GCC finds that variable by a label that the file does not keep.
+    stock = -7 if ARCH == "x86" else "(unreadable)"
+    tea, cake = ("tea", stock, 5), ("cake", -3, "(unreadable)")
     equal({(series["name"].split(":")[-1], *series["group"].values()): calls(series)
            for series in found["series"]},
           {("paid", *tea): (75, 0, 1), ("paid", *cake): (25, 0, 0),

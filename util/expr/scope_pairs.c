@@ -34,11 +34,20 @@ static int add_result(struct scope *scope)
 						   .at_end = true });
 }
 
-/* An argument is signed if its first place says so. The program has made it a whole word. */
+static bool is_signed_anywhere(const struct pair_event *event, unsigned int argument)
+{
+	vec_for_each(place, &event->places) {
+		if (place->arguments.items[argument].is_signed)
+			return true;
+	}
+	return false;
+}
+
+/* The program has made each argument a whole word. */
 static int add_usdt_arguments(struct scope *scope, const struct pair_event *event, bool at_end)
 {
 	for (unsigned int i = 0; i < pair_event_arguments(event); i++) {
-		bool is_signed = event->places.items->arguments.items[i].is_signed;
+		bool is_signed = is_signed_anywhere(event, i);
 		const struct variable argument = {
 			.type = type_integer(sizeof(uint64_t), is_signed),
 			.place = { PLACE_SOURCE,
