@@ -64,7 +64,6 @@ __noinline int find_lock_wait(struct task_state *state, __u64 lock, __u32 first_
 /* The waits from this level on are over, and the kernel has skipped their ends. */
 shared_inline void miss_lock_waits(const struct hit *hit, __u32 from)
 {
-#pragma unroll
 	for (__u32 level = 0; level < LOCK_LEVELS; level++) {
 		if (level >= from && level < hit->state->lock_depth)
 			pair_slot_drop(hit->state, loaded_constant(PAIR_SLOT) + level,
