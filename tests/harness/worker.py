@@ -43,6 +43,7 @@ def outcome(case, in_guest):
                                      prefix="ptool-test-", ignore_cleanup_errors=True) as folder:
         os.chmod(folder, 0o755)
         os.chdir(folder)
+        environment = dict(os.environ)
         try:
             if in_guest:
                 call_in_guest(case)
@@ -56,6 +57,8 @@ def outcome(case, in_guest):
             return "\n".join([f"FAIL {case.name}", *(f"     | {line}" for line in lines)])
         finally:
             os.chdir(ROOT)
+            os.environ.clear()
+            os.environ.update(environment)
 
 
 def forget_the_callers_settings():
