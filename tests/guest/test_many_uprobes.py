@@ -12,14 +12,23 @@ from harness.latency import Live, by_name, calls, checked, latency, release, wai
 USER_CALLS = workload("user_calls")
 
 
+def differs_from_its_file(pid, mapping):
+    span, _, offset, _, _, path = mapping.split(maxsplit=5)
+    start, end = (int(address, 16) for address in span.split("-"))
+    with open(f"/proc/{pid}/mem", "rb", 0) as memory, open(path, "rb", 0) as file:
+        stored = os.pread(file.fileno(), end - start, int(offset, 16))
+        return os.pread(memory.fileno(), len(stored), start) != stored
+
+
 def has_breakpoints(pid):
-    """A uprobe gives the process a private copy of a page of code."""
-    in_code = False
+    """A uprobe gives the process a private copy of a page of code, which can outlast it."""
+    mapping = ""
     for line in Path(f"/proc/{pid}/smaps").read_text().splitlines():
         if line[0] in "0123456789abcdef":
-            in_code = " r-xp " in line
-        elif in_code and line.startswith("Anonymous:") and int(line.split()[1]):
-            return True
+            mapping = line
+        elif " r-xp " in mapping and line.startswith("Anonymous:") and int(line.split()[1]):
+            if differs_from_its_file(pid, mapping):
+                return True
     return False
 
 

@@ -51,7 +51,13 @@ def test_stacks_of_a_compressed_recording_and_of_a_cut_one():
     path = record("perf", "-z", STACKS, 10)
     options = "--no-inline", *time_within(path, "repeat")
     assert_same(our_stacks(path, PERIOD, *options), perf_stacks(path, *options))
-    whole = our_stacks(record("ptool", STACKS, 10), PERIOD)
+    # With several CPUs, the first half could hold samples without the records of their mappings.
+    cpus = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {min(cpus)})
+    try:
+        whole = our_stacks(record("ptool", STACKS, 10), PERIOD)
+    finally:
+        os.sched_setaffinity(0, cpus)
     os.truncate(path, os.path.getsize(path) // 2)
     half = our_stacks(path, PERIOD)
     assert half and half < whole, half
