@@ -20,7 +20,7 @@ def nanoseconds(text):
 def test_tracing_makes_no_fast_call_slow():
     """Untraced, an open takes about 10 us, and traced over 100. ptool also runs among them."""
     text = ptool("trace", "-G", OPENAT, "-G", NANOSLEEP, "--slower", "80us", "-m", "2M",
-                 STEPS, "opens", 1000, "sleep", 1).stdout
+                 STEPS, "opens", 1000, "sleep", 5).stdout
     _, *opens, sleep, _ = text.split("\n\n")
     heading = r"took (.*), (.*) off the CPU; about (.*) without tracing"
     # Another task can really hold up an open, which must then be slow for that reason alone.
@@ -30,7 +30,7 @@ def test_tracing_makes_no_fast_call_slow():
         between(nanoseconds(untraced) - nanoseconds(off_cpu), 0, 80_000)
     assert NANOSLEEP in sleep, sleep
     took, _, untraced = re.search(heading, sleep).groups()
-    between(nanoseconds(untraced), 950_000, nanoseconds(took) - 10_000)
+    between(nanoseconds(untraced), 4_750_000, nanoseconds(took) - 10_000)
 
 
 @case("icount")
