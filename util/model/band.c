@@ -74,22 +74,39 @@ static bool next_bucket(struct bucket_walk *walk)
 #define for_each_bucket(walk, series_) \
 	for (struct bucket_walk walk = { .series = (series_) }; next_bucket(&(walk));)
 
-static wide unaccounted_weight(const struct bucket_walk *walk)
-{
-	uint64_t low = bucket_low(walk->bucket), width = bucket_low(walk->bucket + 1) - low;
+/*
+ * The series' total says how long the calls without sums took together. Each gets its bucket's
+ * lowest time, and they share the rest by their buckets' widths. So none leaves its bucket.
+ */
+struct unaccounted_time {
+	struct splitter lows;
+	struct splitter rest;
+};
 
-	return (wide)walk->unaccounted * (low + width / 2);
+static wide weight_of_low(const struct bucket_walk *walk)
+{
+	return (wide)walk->unaccounted * bucket_low(walk->bucket);
 }
 
-/* The series' total says how long the calls without sums took together. */
-static struct splitter unaccounted_time(const struct series *series)
+static wide weight_of_width(const struct bucket_walk *walk)
 {
-	struct splitter splitter = { .amount = series->total_ns };
+	return (wide)walk->unaccounted * (bucket_low(walk->bucket + 1) - bucket_low(walk->bucket));
+}
+
+static struct unaccounted_time unaccounted_time(const struct series *series)
+{
+	struct unaccounted_time time = {};
+	uint64_t ns = series->total_ns;
 
 	vec_for_each(sums, &series->why.buckets)
-		splitter.amount -= MIN(splitter.amount, account_total(&sums->account));
-	for_each_bucket(walk, series) splitter.weight += unaccounted_weight(&walk);
-	return splitter;
+		ns -= MIN(ns, account_total(&sums->account));
+	for_each_bucket(walk, series) {
+		time.lows.weight += weight_of_low(&walk);
+		time.rest.weight += weight_of_width(&walk);
+	}
+	time.lows.amount = MIN(ns, time.lows.weight);
+	time.rest.amount = ns - time.lows.amount;
+	return time;
 }
 
 /* Whether a bucket belongs to a band, given the calls below it and those of the whole series. */
@@ -134,13 +151,14 @@ static void add_bucket(struct band *band, const struct bucket_walk *walk, uint64
 struct band band_sums(const struct series *series, enum band_kind kind, uint64_t slower_ns)
 {
 	struct band band = { .slower_ns = kind == BAND_TAIL ? slower_ns : 0 };
-	struct splitter unaccounted = unaccounted_time(series);
+	struct unaccounted_time unaccounted = unaccounted_time(series);
 	uint64_t all = 0, below = 0;
 
-	for_each_bucket(walk, series) all += walk.count;
 	for_each_bucket(walk, series)
-	{
-		uint64_t unaccounted_ns = split_off(&unaccounted, unaccounted_weight(&walk));
+		all += walk.count;
+	for_each_bucket(walk, series) {
+		uint64_t unaccounted_ns = split_off(&unaccounted.lows, weight_of_low(&walk)) +
+					  split_off(&unaccounted.rest, weight_of_width(&walk));
 
 		if (band.slower_ns || in_share(kind, below, walk.count, all))
 			add_bucket(&band, &walk, unaccounted_ns);
