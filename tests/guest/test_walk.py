@@ -17,7 +17,7 @@ def test_slow_reads():
         ptool(*shlex.split(words)).stdout
         for words in re.findall(r"^\$ (?:sudo )?ptool (.*)", page, re.MULTILINE))
     assert re.search(r"16 - 32 +ms \| +10 \|", tail), tail
-    assert re.search(r"by place\n.* asleep in pipe_read .* called from serve\n"
+    assert re.search(r"by place\n.* asleep in \w*pipe_read .* called from serve\n"
                      r" +woken by server .* called from backend\n", why), why
     assert re.search(r" 1000 .* ms +vfs_read \[comm worker]", who), who
     assert re.search(r" worker\n.* worker\n +2 calls with this stack:\n +ksys_read\n", who), who
