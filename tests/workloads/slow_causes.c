@@ -167,11 +167,22 @@ static void leave_limit(void)
 	put(CGROUPS "/cgroup.subtree_control", "-cpu");
 }
 
+/* The task can also be held back just outside the call, so the call times itself. */
+static long throttled_ns;
+
 /* Runs until it has been held back. */
 static PROBED void by_throttled(bool slow)
 {
-	for (long last = now_ns(), now = last; slow && now - last < 90 * MS; now = now_ns())
+	long began, last, now;
+
+	if (!slow)
+		return;
+	began = now = now_ns();
+	do {
 		last = now;
+		now = now_ns();
+	} while (now - last < 90 * MS);
+	throttled_ns += now - began;
 }
 
 static int disk;
@@ -333,7 +344,7 @@ static void plant(const struct cause *cause)
 		if (cause->after)
 			cause->after();
 	}
-	printf("%s %ld\n", cause->name, planted_ns);
+	printf("%s %ld\n", cause->name, cause->call == by_throttled ? throttled_ns : planted_ns);
 }
 
 static void take_one_cpu(void)
