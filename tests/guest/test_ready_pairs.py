@@ -81,7 +81,8 @@ def test_requests_of_a_real_load_are_those_of_the_disk():
         jobs = [word for disk in disks for word in (f"--name={disk}", f"--filename=/dev/{disk}")]
         found = by_name(latency("tracepoint", "-e", "block", "fio", "--direct=1", "--thread",
                                 "--ioengine=libaio", "--rw=readwrite", "--iodepth=32",
-                                "--iodepth_batch=8", "--numjobs=4", "--size=4m", *jobs))
+                                "--iodepth_batch=8", "--iodepth_batch_complete_min=8",
+                                "--numjobs=4", "--size=4m", *jobs))
         for disk in disks:
             completed, merged = disk_counts(disk)
             assert merged > 100, merged
