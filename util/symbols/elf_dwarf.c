@@ -44,11 +44,27 @@ static bool add_shared_part(struct elf_file *file)
 	return true;
 }
 
-static Dwarf *own_dwarf(struct elf_file *file)
+/* libdw inflates every section that it knows at once, but for an empty one. */
+static void hide_section(struct elf_file *file, const char *name)
+{
+	GElf_Shdr header;
+	Elf_Scn *section = elf_section_named(file, name, &header);
+
+	if (!section)
+		return;
+	header.sh_type = SHT_NOBITS;
+	gelf_update_shdr(section, &header);
+}
+
+/* Only a live file's parameters are looked for, and no file's source lines. */
+static Dwarf *own_dwarf(struct elf_file *file, bool is_live)
 {
 	if (file->dwarf_read)
 		return file->dwarf;
 	file->dwarf_read = true;
+	hide_section(file, ".debug_line");
+	if (!is_live)
+		hide_section(file, ".debug_loclists");
 	file->dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
 	if (file->dwarf && !add_shared_part(file))
 		dwarf_end(take_ptr(file->dwarf));
@@ -72,7 +88,7 @@ Dwarf *elf_file_dwarf(struct elf_file *file)
 	if (!file->dwarf_read && !has_dwarf(file))
 		file->dwarf_file = open_dwarf_file(file);
 	if (!file->dwarf_file)
-		return own_dwarf(file);
+		return own_dwarf(file, file->fd >= 0);
 	file->dwarf_read = true;
-	return own_dwarf(file->dwarf_file);
+	return own_dwarf(file->dwarf_file, file->fd >= 0);
 }
