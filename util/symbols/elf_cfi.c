@@ -238,7 +238,7 @@ static struct cfi_rule *read_rule(struct elf_file *file, uint64_t offset)
 	sigreturn = sigreturn_at(file, offset + 1);
 	if (sigreturn)
 		return rule_of_sigreturn(sigreturn);
-	return rule_in_table(dwarf_getcfi(elf_file_dwarf(file)), address);
+	return rule_in_table(elf_file_debug_frame(file), address);
 }
 
 static struct cfi_rule *add_rule(struct elf_file *file, uint64_t offset)

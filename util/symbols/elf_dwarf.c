@@ -83,12 +83,26 @@ void elf_file_keep_dwarf_local(struct elf_file *file)
 	file->local_dwarf = true;
 }
 
+/* The file that has its DWARF, which is not read yet. That can be the file itself. */
+static struct elf_file *holder_of_dwarf(struct elf_file *file)
+{
+	if (!file->dwarf_sought && !has_dwarf(file))
+		file->dwarf_file = open_dwarf_file(file);
+	file->dwarf_sought = true;
+	return file->dwarf_file ?: file;
+}
+
 Dwarf *elf_file_dwarf(struct elf_file *file)
 {
-	if (!file->dwarf_read && !has_dwarf(file))
-		file->dwarf_file = open_dwarf_file(file);
-	if (!file->dwarf_file)
-		return own_dwarf(file, file->fd >= 0);
-	file->dwarf_read = true;
-	return own_dwarf(file->dwarf_file, file->fd >= 0);
+	return own_dwarf(holder_of_dwarf(file), file->fd >= 0);
+}
+
+Dwarf_CFI *elf_file_debug_frame(struct elf_file *file)
+{
+	const struct elf_file *holder = holder_of_dwarf(file);
+
+	if (!elf_file_has_section(holder, ".debug_frame") &&
+	    !elf_file_has_section(holder, ".zdebug_frame"))
+		return NULL;
+	return dwarf_getcfi(elf_file_dwarf(file));
 }

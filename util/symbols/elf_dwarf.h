@@ -13,5 +13,8 @@ Elf *elf_file_elf(const struct elf_file *file);
  */
 Dwarf *elf_file_dwarf(struct elf_file *file);
 
+/* The table in .debug_frame, or NULL. Where there is none, no DWARF is inflated. */
+Dwarf_CFI *elf_file_debug_frame(struct elf_file *file);
+
 /* From now on, no debug file is downloaded just for its DWARF. */
 void elf_file_keep_dwarf_local(struct elf_file *file);

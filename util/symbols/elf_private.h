@@ -29,6 +29,7 @@ struct elf_file {
 	struct elf_file *debug; /* holds the names of symbols */
 	struct symtab *symbols;
 	bool has_go_symbols; /* they stand in for a stripped .symtab */
+	bool dwarf_sought;
 	bool dwarf_read;
 	Dwarf *dwarf; /* its own; or NULL */
 	struct elf_file *dwarf_file; /* holds the DWARF that was stripped from it; or NULL */
