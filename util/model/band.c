@@ -57,7 +57,7 @@ static bool next_bucket(struct bucket_walk *walk)
 	walk->bucket = histogram_next(&series->buckets, walk->next);
 	if (walk->position < end)
 		walk->bucket = MIN(walk->bucket, sums[walk->position].bucket % WHY_PAST);
-	if (walk->bucket == BUCKET_COUNT)
+	if (walk->bucket >= BUCKET_COUNT)
 		return false;
 	walk->sums = walk->position < end ? &sums[walk->position] : NULL;
 	walk->sum_count = 0;
