@@ -43,17 +43,15 @@ static bool is_named(pid_t pid, const char *name, const char *program)
 int processes_named(const char *name, pid_list *pids)
 {
 	autofree char *program = strchr(name, '/') ? realpath(name, NULL) : NULL;
-	autoclosedir DIR *proc = opendir("/proc");
-	const struct dirent *entry;
+	scoped(pid_list_clear) pid_list all = {};
+	int err = tasks_all_processes(&all);
 
-	if (!proc)
-		return fail(errno, "cannot list /proc: %m");
-	while ((entry = readdir(proc))) {
-		pid_t pid = strtol(entry->d_name, NULL, 10);
-
-		if (pid <= 0 || pid == getpid() || !is_named(pid, name, program ?: name))
+	if (err)
+		return err;
+	vec_for_each(pid, &all) {
+		if (*pid == getpid() || !is_named(*pid, name, program ?: name))
 			continue;
-		if (tasks_thread_lives(tasks_living_thread(pid)) && vec_push(pids, pid))
+		if (tasks_thread_lives(tasks_living_thread(*pid)) && vec_push(pids, *pid))
 			return -ENOMEM;
 	}
 	return 0;

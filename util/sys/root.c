@@ -1,6 +1,5 @@
 #include "util/sys/root.h"
 
-#include <ctype.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <linux/magic.h>
@@ -14,6 +13,7 @@
 #include "util/base/map.h"
 #include "util/base/scope.h"
 #include "util/base/text.h"
+#include "util/sys/tasks.h"
 
 #define DELETED " (deleted)"
 
@@ -34,14 +34,15 @@ bool root_equal(const char *a, const char *b)
 
 void roots_list_others(root_list *roots)
 {
-	autoclosedir DIR *proc = opendir("/proc");
+	scoped(pid_list_clear) pid_list all = {};
 	uint64_t own = root_key("/");
-	const struct dirent *entry;
 	struct map seen = {};
 
-	while (proc && (entry = readdir(proc))) {
-		autofree char *root = text_format("/proc/%s/root", entry->d_name);
-		uint64_t key = root && isdigit((unsigned char)*entry->d_name) ? root_key(root) : 0;
+	if (tasks_all_processes(&all))
+		return;
+	vec_for_each(pid, &all) {
+		autofree char *root = text_format("/proc/%d/root", *pid);
+		uint64_t key = root ? root_key(root) : 0;
 
 		if (!key || key == own || map_get(&seen, key))
 			continue;

@@ -44,6 +44,22 @@ int tasks_check_proc(void)
 		"/proc is not that of ptool's pid namespace; use unshare --mount-proc or nsenter --mount, or run ptool outside");
 }
 
+int tasks_all_processes(pid_list *pids)
+{
+	autoclosedir DIR *proc = opendir("/proc");
+	const struct dirent *entry;
+
+	if (!proc)
+		return fail(errno, "cannot list /proc: %m");
+	while ((entry = readdir(proc))) {
+		pid_t pid = strtol(entry->d_name, NULL, 10);
+
+		if (pid > 0 && vec_push(pids, pid))
+			return -ENOMEM;
+	}
+	return 0;
+}
+
 /*
  * Lists a task folder in one call of getdents. The kernel walks the threads from the oldest, so a
  * walk that gets to the end has seen all that live by then. It stops early if the buffer is full,

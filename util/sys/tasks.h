@@ -43,6 +43,9 @@ void tasks_clear(struct tasks *tasks);
 /* Fails if an id under /proc would be another task than the one that ptool knows by it. */
 int tasks_check_proc(void);
 
+/* Appends every process that /proc lists, ptool's own too. */
+int tasks_all_processes(pid_list *pids);
+
 /* Appends the threads that the process has now, oldest first. One that is gone has none. */
 int tasks_threads_of(pid_t pid, pid_list *tids);
 

@@ -105,13 +105,12 @@ static bool open_through_user(struct live_files *files, struct live_file *file,
 /* The process has exited, but its container may have others. */
 static bool open_in_any_root(struct live_files *files, struct live_file *file, const char *path)
 {
-	autoclosedir DIR *proc = opendir("/proc");
-	const struct dirent *entry;
+	scoped(pid_list_clear) pid_list all = {};
 
-	while (proc && (entry = readdir(proc))) {
-		pid_t pid = strtol(entry->d_name, NULL, 10);
-
-		if (pid > 0 && open_in_root(files, file, pid, path))
+	if (tasks_all_processes(&all))
+		return false;
+	vec_for_each(pid, &all) {
+		if (open_in_root(files, file, *pid, path))
 			return true;
 	}
 	return false;

@@ -156,16 +156,14 @@ static uint64_t start_time(pid_t pid)
 
 static int list_started_since(uint64_t since, pid_list *pids)
 {
-	autoclosedir DIR *proc = opendir("/proc");
-	const struct dirent *entry;
+	scoped(pid_list_clear) pid_list all = {};
+	int err = tasks_all_processes(&all);
 
-	if (!proc)
-		return fail(errno, "cannot list /proc: %m");
-	while ((entry = readdir(proc))) {
-		pid_t pid = strtol(entry->d_name, NULL, 10);
-
-		if (pid > 0 && pid != getpid() && (!since || start_time(pid) >= since) &&
-		    vec_push(pids, pid))
+	if (err)
+		return err;
+	vec_for_each(pid, &all) {
+		if (*pid != getpid() && (!since || start_time(*pid) >= since) &&
+		    vec_push(pids, *pid))
 			return -ENOMEM;
 	}
 	return 0;
