@@ -1,6 +1,7 @@
 #include "util/base/text.h"
 
 #include <ctype.h>
+#include <fnmatch.h>
 #include <locale.h>
 #include <pthread.h>
 #include <stdarg.h>
@@ -94,6 +95,15 @@ bool text_ends_with(const char *text, const char *suffix)
 	size_t length = strlen(text), tail = strlen(suffix);
 
 	return length >= tail && strcmp(text + length - tail, suffix) == 0;
+}
+
+bool text_matches_any(const char *const *globs, size_t count, const char *name)
+{
+	for (size_t i = 0; i < count; i++) {
+		if ((*globs[i] == '*' || *globs[i] == *name) && fnmatch(globs[i], name, 0) == 0)
+			return true;
+	}
+	return false;
 }
 
 char *text_format(const char *fmt, ...)

@@ -20,6 +20,9 @@ char *text_trim(char *text);
 bool text_starts_with(const char *text, const char *prefix);
 bool text_ends_with(const char *text, const char *suffix);
 
+/* Whether one of the globs matches the name. Each begins with a star or a plain character. */
+bool text_matches_any(const char *const *globs, size_t count, const char *name);
+
 /* A malloc'ed printf, or NULL. */
 char *text_format(const char *fmt, ...) __attribute__((format(printf, 1, 2)));
 

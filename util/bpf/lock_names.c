@@ -1,7 +1,6 @@
 #include "util/bpf/lock_names.h"
 
 #include <elf.h>
-#include <fnmatch.h>
 #include <inttypes.h>
 #include <string.h>
 
@@ -35,19 +34,10 @@ static const char *kind_of(uint32_t flags)
 	return flags & LOCK_REAL_TIME ? "rt-mutex" : "semaphore";
 }
 
-static bool is_locking_function(const char *name)
-{
-	for (size_t i = 0; i < ARRAY_SIZE(locking_functions); i++) {
-		if (fnmatch(locking_functions[i], name, 0) == 0)
-			return true;
-	}
-	return false;
-}
-
 static char *name_by_caller(uint32_t flags, const frame_list *stack)
 {
 	vec_for_each(frame, stack) {
-		if (!is_locking_function(*frame))
+		if (!text_matches_any(locking_functions, ARRAY_SIZE(locking_functions), *frame))
 			return text_format("%s in %s", kind_of(flags), *frame);
 	}
 	return strdup(kind_of(flags));

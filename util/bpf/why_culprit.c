@@ -1,6 +1,5 @@
 #include "util/bpf/why_culprit.h"
 
-#include <fnmatch.h>
 #include <string.h>
 #include <sys/param.h>
 
@@ -89,11 +88,7 @@ int culprit_from_limit(struct culprit *by, const struct limit_record *limit)
 
 static bool is_interrupt_entry(const char *function)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(interrupt_entries); i++) {
-		if (fnmatch(interrupt_entries[i], function, 0) == 0)
-			return true;
-	}
-	return false;
+	return text_matches_any(interrupt_entries, ARRAY_SIZE(interrupt_entries), function);
 }
 
 /* Some interrupts, such as Hyper-V's timer, have no event. They go by their entry's name. */

@@ -1,10 +1,10 @@
 /* The kernel functions on which a BPF trampoline does harm. */
 #include "util/probe/resolve.h"
 
-#include <fnmatch.h>
 #include <string.h>
 
 #include "util/base/macros.h"
+#include "util/base/text.h"
 #include "util/probe/clones.h"
 #include "util/probe/pattern.h"
 
@@ -104,17 +104,7 @@ static const char *const never_return[] = {
 	"rewind_stack_and_make_dead",
 };
 
-static bool listed(const char *const *globs, size_t count, const char *function)
-{
-	for (size_t i = 0; i < count; i++) {
-		if ((*globs[i] == '*' || *globs[i] == *function) &&
-		    fnmatch(globs[i], function, 0) == 0)
-			return true;
-	}
-	return false;
-}
-
-#define LISTED(globs, function) listed(globs, ARRAY_SIZE(globs), function)
+#define LISTED(globs, function) text_matches_any(globs, ARRAY_SIZE(globs), function)
 
 void hazards_mark(struct kernel_site *site, const char *name)
 {
