@@ -11,9 +11,11 @@ static int oldest_first(const void *left, const void *right)
 {
 	const struct slow_record *a = left, *b = right;
 
-	return COMPARE(a->time_ns, b->time_ns) ?:
-	       COMPARE(a->task.tid, b->task.tid) ?:
-						   COMPARE(a->site, b->site);
+	if (a->time_ns != b->time_ns)
+		return COMPARE(a->time_ns, b->time_ns);
+	if (a->task.tid != b->task.tid)
+		return COMPARE(a->task.tid, b->task.tid);
+	return COMPARE(a->site, b->site);
 }
 
 /* Leaves the calls that fit in the map, sorted. Returns how many there are in all. */

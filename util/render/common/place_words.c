@@ -177,8 +177,13 @@ static int by_words_then_task(const void *left, const void *right)
 {
 	const struct reading *a = left, *b = right;
 	const struct culprit *one = &a->place->by, *other = &b->place->by;
+	int order = by_words(a, b);
 
-	return by_words(a, b) ?: COMPARE(one->pid, other->pid) ?: COMPARE(one->tid, other->tid);
+	if (order)
+		return order;
+	if (one->pid != other->pid)
+		return COMPARE(one->pid, other->pid);
+	return COMPARE(one->tid, other->tid);
 }
 
 static int read_places(const struct band *band, reading_list *readings)
