@@ -211,14 +211,14 @@ static void read_line(void)
 	must(read(terminal, &line, 1) == 1);
 }
 
-static void type_two_lines(void)
+static void type_line(void)
 {
 	nap(SLOW_NS);
-	must(write(keyboard, "\n\n", 2) == 2);
+	must(write(keyboard, "\n", 1) == 1);
 }
 
 static struct helper holder = { .name = "holder", .job = read_line },
-		     typist = { .name = "typist", .job = type_two_lines };
+		     typist = { .name = "typist", .job = type_line };
 
 static void open_terminal(void)
 {
@@ -232,12 +232,13 @@ static void have_terminal_held(void)
 	must(sem_post(&holder.told) == 0 && sem_post(&typist.told) == 0);
 }
 
+/* A read of no bytes waits for the mutex, and for nothing else. */
 static PROBED void by_lock(bool slow)
 {
 	char line;
 
 	if (slow)
-		must(read(terminal, &line, 1) == 1);
+		must(read(terminal, &line, 0) == 0);
 }
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
