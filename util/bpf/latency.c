@@ -141,7 +141,7 @@ static int latency_start(struct engine *engine)
 	if (err)
 		return err;
 	check_uprobes(engine);
-	err = slow_calls_start(&self->tracker);
+	err = slow_calls_start(&self->tracker.slow);
 	if (err)
 		return err;
 	return tracker_start(&self->tracker);

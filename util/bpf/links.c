@@ -146,12 +146,3 @@ int count_multi_skips(struct tracker *tracker, enum skip_kind kind, int program,
 	return skips_add(&tracker->skips,
 			 (struct skip_source){ SKIPS_OF_MULTI_LINK, link, -1, site });
 }
-
-const char *link_remedy(int error, const char *otherwise)
-{
-	if (error == -EACCES || error == -EPERM)
-		return "run ptool with sudo, on a kernel that is not locked down";
-	if (error == -EMFILE)
-		return "raise the limit of open files with ulimit -n, or time fewer functions";
-	return otherwise;
-}

@@ -41,6 +41,3 @@ int link_multi(struct tracker *tracker, int program, uint32_t attach_type, uint3
 /* Has the skips of a multi link and of its program counted. */
 int count_multi_skips(struct tracker *tracker, enum skip_kind kind, int program, int link,
 		      const site_list *sites);
-
-/* Probes are perf events, which can need more than the capabilities that load a program. */
-const char *link_remedy(int error, const char *otherwise);

@@ -10,7 +10,7 @@
 #include "util/bpf/pair_plan.h"
 #include "util/bpf/btf_excerpt.h"
 #include "util/bpf/kernel_btf.h"
-#include "util/bpf/slow_calls.h"
+#include "util/bpf/slow_plan.h"
 #include "util/bpf/support.h"
 #include "util/bpf/values.h"
 

@@ -8,6 +8,7 @@
 #include "util/bpf/kernel_btf.h"
 #include "util/bpf/links.h"
 #include "util/bpf/pair_plan.h"
+#include "util/bpf/support.h"
 #include "util/expr/plan.h"
 #include "util/probe/tracepoints.h"
 #include "util/state/tracefs.h"

@@ -3,6 +3,7 @@
 #include "util/base/log.h"
 #include "util/bpf/links.h"
 #include "util/bpf/probes.h"
+#include "util/bpf/support.h"
 #include "util/state/switches.h"
 #include "util/state/tracefs.h"
 

@@ -4,7 +4,6 @@
 #include <sys/param.h>
 
 #include "util/base/error.h"
-#include "util/bpf/tracker.h"
 #include "util/bpf/values.h"
 
 struct slow_record *slow_record_copy(const struct object *object, const struct slow_record *record)
@@ -31,16 +30,15 @@ static int name_kernel_stack(struct stack_names *names, const struct kernel_stac
 	return stack_names_kernel(names, callers, count, time_ns, frames);
 }
 
-int slow_call_name_snapshot(struct tracker *tracker, const struct task_snapshot *snapshot,
+int slow_call_name_snapshot(struct stack_names *names, const struct task_snapshot *snapshot,
 			    struct slow_call *call)
 {
 	const struct user_stack *user = &snapshot->user;
-	int err = name_kernel_stack(tracker->names, &snapshot->kernel, 0, user->time_ns,
-				    &call->stack);
+	int err = name_kernel_stack(names, &snapshot->kernel, 0, user->time_ns, &call->stack);
 
 	if (err)
 		return err;
-	return stack_names_user(tracker->names, user, &call->user_stack);
+	return stack_names_user(names, user, &call->user_stack);
 }
 
 /* A call whose message found the ring full has no copy of the stack, but its caller is known. */
@@ -64,22 +62,22 @@ static int name_user_callers(struct stack_names *names, const struct recorded_ca
 	return caller ? frames_add(frames, caller) : fail_nomem();
 }
 
-static int name_stacks(struct tracker *tracker, const struct site *site,
+static int name_stacks(const struct record_reader *reader, const struct site *site,
 		       const struct recorded_call *recorded, struct slow_call *call)
 {
 	const struct slow_record *record = recorded->record;
 	int err;
 
 	if (recorded->snapshot)
-		return slow_call_name_snapshot(tracker, recorded->snapshot, call);
-	if (site_probe(&tracker->object, site)->kind == PROBE_USER)
-		return name_user_callers(tracker->names, recorded, &call->user_stack);
-	err = name_kernel_stack(tracker->names, &record->kernel,
+		return slow_call_name_snapshot(reader->names, recorded->snapshot, call);
+	if (site_probe(reader->object, site)->kind == PROBE_USER)
+		return name_user_callers(reader->names, recorded, &call->user_stack);
+	err = name_kernel_stack(reader->names, &record->kernel,
 				site->kernel ? site->kernel->address : 0,
 				record->time_ns + record->duration_ns, &call->stack);
 	if (err || !recorded->message)
 		return err;
-	return stack_names_user(tracker->names, &recorded->message->user, &call->user_stack);
+	return stack_names_user(reader->names, &recorded->message->user, &call->user_stack);
 }
 
 /* The task ran on while its clocks were read, so no cause gets more than is left of the age. */
@@ -92,28 +90,28 @@ static void complete_open_account(struct account *account, uint64_t age_ns)
 	account->ns[CAUSE_RUNNING] = age_ns;
 }
 
-static int explain(struct tracker *tracker, const struct recorded_call *recorded,
+static int explain(const struct record_reader *reader, const struct recorded_call *recorded,
 		   struct call_why *why)
 {
 	const struct slow_record *record = recorded->record;
 
-	if (!tracker->places || (recorded->unfinished && !record->task_address))
+	if (!reader->places || (recorded->unfinished && !record->task_address))
 		return 0;
 	why->account = record->account;
 	if (recorded->unfinished) {
 		complete_open_account(&why->account, record->duration_ns);
-		return why_places_of_open_call(tracker->places, record->task_address,
+		return why_places_of_open_call(reader->places, record->task_address,
 					       record->time_ns, why);
 	}
-	return why_places_of_call(tracker->places,
+	return why_places_of_call(reader->places,
 				  (struct call_identity){ record->site, record->time_ns }, why);
 }
 
-int slow_record_read(struct tracker *tracker, const struct recorded_call *recorded,
+int slow_record_read(const struct record_reader *reader, const struct recorded_call *recorded,
 		     struct slow_call *call)
 {
 	const struct slow_record *record = recorded->record;
-	const struct site *site = &tracker->object.sites.items[record->site];
+	const struct site *site = &reader->object->sites.items[record->site];
 	int err;
 
 	call->duration_ns = record->duration_ns;
@@ -123,15 +121,15 @@ int slow_record_read(struct tracker *tracker, const struct recorded_call *record
 	call->unfinished = recorded->unfinished;
 	memcpy(call->comm, record->task.comm, COMM_SIZE - 1);
 	slow_call_set_time(call, record->time_ns);
-	err = values_show(&tracker->object, site->probe, slow_record_values(record),
-			  record->time_ns, &call->values);
+	err = values_show(reader->object, site->probe, slow_record_values(record), record->time_ns,
+			  &call->values);
 	if (err)
 		return err;
-	err = explain(tracker, recorded, &call->why);
+	err = explain(reader, recorded, &call->why);
 	if (err)
 		return err;
-	err = name_stacks(tracker, site, recorded, call);
-	if (err || site_probe(&tracker->object, site)->kind != PROBE_USER)
+	err = name_stacks(reader, site, recorded, call);
+	if (err || site_probe(reader->object, site)->kind != PROBE_USER)
 		return err;
 	return frames_copy(&call->stack, &call->user_stack);
 }

@@ -1,7 +1,6 @@
 #include "util/bpf/slowest.h"
 
 #include "util/base/error.h"
-#include "util/bpf/tracker.h"
 
 static void ranked_clear(struct ranked_call *ranked)
 {
@@ -67,13 +66,13 @@ static struct probe_rankings *rankings_of(struct slowest *slowest, size_t probe)
 	return &slowest->probes.items[probe];
 }
 
-int slowest_offer(struct tracker *tracker, const struct recorded_call *recorded,
+int slowest_offer(struct slowest *slowest, const struct recorded_call *recorded,
 		  uint32_t generation)
 {
 	const struct slow_record *record = recorded->record;
-	const struct object *object = &tracker->object;
+	const struct object *object = slowest->reader->object;
 	struct probe_rankings *rankings =
-		rankings_of(&tracker->slow.slowest, object->sites.items[record->site].probe);
+		rankings_of(slowest, object->sites.items[record->site].probe);
 	scoped(ranked_clear) struct ranked_call ranked = {};
 	size_t limit = object->config->slowest;
 	const struct ranked_call *same;
@@ -90,15 +89,15 @@ int slowest_offer(struct tracker *tracker, const struct recorded_call *recorded,
 	ranked.record = slow_record_copy(object, record);
 	if (!ranked.record)
 		return -ENOMEM;
-	err = slow_record_read(tracker, recorded, &ranked.call);
+	err = slow_record_read(slowest->reader, recorded, &ranked.call);
 	if (err)
 		return err;
 	return rank(calls, limit, &ranked);
 }
 
-static int drain_list(struct tracker *tracker, size_t list, uint32_t generation)
+static int drain_list(struct slowest *slowest, size_t list, uint32_t generation)
 {
-	const struct object *object = &tracker->object;
+	const struct object *object = slowest->reader->object;
 	uint32_t count = object->settings.slow_records;
 	__u64 *floor_ns = mapped_item(&object->slow_floors, list);
 
@@ -108,7 +107,7 @@ static int drain_list(struct tracker *tracker, size_t list, uint32_t generation)
 
 		if (!record->duration_ns)
 			continue;
-		err = slowest_offer(tracker, &(struct recorded_call){ record }, generation);
+		err = slowest_offer(slowest, &(struct recorded_call){ record }, generation);
 		if (err)
 			return err;
 		record->duration_ns = 0;
@@ -117,20 +116,20 @@ static int drain_list(struct tracker *tracker, size_t list, uint32_t generation)
 	return 0;
 }
 
-int slowest_drain(struct tracker *tracker, uint32_t generation)
+int slowest_drain(struct slowest *slowest, uint32_t generation)
 {
-	const struct object *object = &tracker->object;
+	const struct object *object = slowest->reader->object;
 	size_t lists = (size_t)object->settings.cpus * object->settings.sites;
 
 	if (!object->config->slowest)
 		return 0;
 	for (size_t i = 0; i < lists; i++) {
-		int err = drain_list(tracker, generation * lists + i, generation);
+		int err = drain_list(slowest, generation * lists + i, generation);
 
 		if (err)
 			return err;
 	}
-	vec_for_each(rankings, &tracker->slow.slowest.probes) {
+	vec_for_each(rankings, &slowest->probes) {
 		vec_for_each(ranked, &rankings->pending[generation]) {
 			if (rank(&rankings->kept, object->config->slowest, ranked))
 				return -ENOMEM;

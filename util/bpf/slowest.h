@@ -21,8 +21,9 @@ struct probe_rankings {
 	ranking kept;
 };
 
-/* Zeroed is empty. */
+/* Zeroed but for the reader, it is empty. */
 struct slowest {
+	const struct record_reader *reader;
 	VEC(struct probe_rankings) probes;
 	uint64_t without_user_stack; /* of the calls that were taken so far */
 };
@@ -31,11 +32,11 @@ struct slowest {
 #define RANKING_OF_INTERVAL GENERATIONS
 
 /* Names and keeps the call, if it is among the slowest of its generation so far. */
-int slowest_offer(struct tracker *tracker, const struct recorded_call *recorded,
+int slowest_offer(struct slowest *slowest, const struct recorded_call *recorded,
 		  uint32_t generation);
 
 /* As drain_tallies. The generation's messages have been offered. */
-int slowest_drain(struct tracker *tracker, uint32_t generation);
+int slowest_drain(struct slowest *slowest, uint32_t generation);
 
 /* Moves the calls to the series of their groups. */
 int slowest_take(struct slowest *slowest, struct series_table *table);

@@ -121,3 +121,12 @@ int support_run(const struct bpf_program *program, const uint64_t *arguments, si
 
 	return err ? err : (int)once.retval;
 }
+
+const char *link_remedy(int error, const char *otherwise)
+{
+	if (error == -EACCES || error == -EPERM)
+		return "run ptool with sudo, on a kernel that is not locked down";
+	if (error == -EMFILE)
+		return "raise the limit of open files with ulimit -n, or time fewer functions";
+	return otherwise;
+}

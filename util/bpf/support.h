@@ -23,3 +23,6 @@ int support_wait_for_programs(void);
 
 /* Runs a raw_tp program once, in this task. Returns its result, or a negative errno. */
 int support_run(const struct bpf_program *program, const uint64_t *arguments, size_t count);
+
+/* Probes are perf events, which can need more than the capabilities that load a program. */
+const char *link_remedy(int error, const char *otherwise);

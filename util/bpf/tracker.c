@@ -7,6 +7,7 @@
 #include "util/base/log.h"
 #include "util/bpf/drain.h"
 #include "util/bpf/pair_counts.h"
+#include "util/bpf/slow_plan.h"
 #include "util/bpf/support.h"
 #include "util/expr/plan.h"
 #include "util/sys/wake_set.h"
@@ -23,7 +24,11 @@ int tracker_load(struct tracker *tracker, const struct latency_config *config,
 	err = object_load(&tracker->object, choose_programs);
 	if (err)
 		return err;
-	return series_table_open(&tracker->table, &tracker->object);
+	err = series_table_open(&tracker->table, &tracker->object);
+	if (err)
+		return err;
+	slow_calls_init(&tracker->slow, &tracker->table);
+	return 0;
 }
 
 void tracker_detach(struct tracker *tracker)
@@ -88,12 +93,12 @@ static unsigned int stack_needs(const struct latency_config *config)
 int tracker_prepare_stacks(struct tracker *tracker)
 {
 	const struct latency_config *config = tracker->object.config;
+	unsigned int needs = stack_needs(config);
 	int err;
 
-	tracker->stack_needs = stack_needs(config);
-	if (!tracker->stack_needs)
+	if (!needs)
 		return 0;
-	err = stack_names_create(&tracker->object, tracker->stack_needs, &tracker->names);
+	err = stack_names_create(&tracker->object, needs, &tracker->names);
 	if (err)
 		return err;
 	if (tracker->table.subjects)
@@ -106,7 +111,7 @@ int tracker_prepare_stacks(struct tracker *tracker)
 	err = wake_set_add(&tracker->wake_fd, stack_names_fd(tracker->names));
 	if (err)
 		return err;
-	err = slow_calls_open(tracker);
+	err = slow_calls_open(&tracker->slow, tracker->names, needs, tracker->places);
 	if (err)
 		return err;
 	return wake_set_add(&tracker->wake_fd, slow_calls_fd(&tracker->slow));
@@ -164,7 +169,7 @@ static int end_generation(struct tracker *tracker, uint32_t next)
 	err = skips_count(&tracker->skips, &tracker->table, &tracker->lost_events);
 	if (err)
 		return err;
-	return slow_calls_drain(tracker, ended);
+	return slow_calls_drain(&tracker->slow, ended);
 }
 
 int tracker_collect(struct tracker *tracker)
@@ -174,7 +179,7 @@ int tracker_collect(struct tracker *tracker)
 
 int tracker_stop(struct tracker *tracker)
 {
-	int err = slow_calls_stop(tracker);
+	int err = slow_calls_stop(&tracker->slow);
 
 	if (err)
 		return err;
@@ -195,7 +200,7 @@ int tracker_poll(struct tracker *tracker)
 	err = tracker->places ? why_places_poll(tracker->places) : 0;
 	if (err)
 		return err;
-	err = slow_calls_poll(tracker);
+	err = slow_calls_poll(&tracker->slow);
 	if (err)
 		return err;
 	if (!tracker->object.settings.sparse_bits ||
@@ -206,7 +211,7 @@ int tracker_poll(struct tracker *tracker)
 
 int tracker_take(struct tracker *tracker, const int *skipped, bool last, struct result *result)
 {
-	int err = slow_calls_take(tracker, last);
+	int err = slow_calls_take(&tracker->slow, last);
 
 	if (err)
 		return err;
@@ -227,5 +232,5 @@ int tracker_take(struct tracker *tracker, const int *skipped, bool last, struct 
 	err = series_table_take(&tracker->table, skipped, last, result);
 	if (err)
 		return err;
-	return slow_calls_describe(tracker, last, result);
+	return slow_calls_describe(&tracker->slow, last, result);
 }

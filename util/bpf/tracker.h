@@ -17,7 +17,6 @@ struct tracker {
 	struct object object;
 	struct series_table table;
 	struct stack_names *names; /* NULL if the run takes no stacks */
-	unsigned int stack_needs;
 	struct why_places *places; /* under --why; else NULL */
 	int wake_fd; /* a wake set: readable when a poll has work */
 	struct slow_calls slow;

@@ -7,7 +7,7 @@
 #include "util/base/error.h"
 #include "util/base/file.h"
 #include "util/base/map.h"
-#include "util/bpf/links.h"
+#include "util/bpf/support.h"
 
 #define UPROBE_PMU_TYPE "/sys/bus/event_source/devices/uprobe/type"
 #define ALL_THREADS (-1)
