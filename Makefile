@@ -30,7 +30,7 @@ NO_LIBIPT := $(shell $(CC) $(CPPFLAGS) -E -include intel-pt.h -xc /dev/null >/de
 endif
 
 # An optional engine's folder is replaced by its absent.c, which says how to get the engine.
-optional = $(if $(2),$(wildcard $(1)/absent.c),$(filter-out %/absent.c,$(wildcard $(1)/*.c)))
+optional = $(if $(2),$(wildcard $(1)/absent.c),$(filter-out %/absent.c,$(wildcard $(1)/*.c $(1)/*/*.c)))
 UTIL_SOURCES := $(filter-out util/bpf/% util/perf/intel_pt/%,$(wildcard util/*/*.c util/*/*/*.c)) \
 	$(call optional,util/bpf,$(NO_BPF)) $(call optional,util/perf/intel_pt,$(NO_LIBIPT))
 UTIL_OBJECTS := $(UTIL_SOURCES:%.c=$(O)/%.o)

@@ -1,4 +1,4 @@
-/* Takes the present stacks of a thread that ptool names. See util/bpf/task_stacks.h. */
+/* Takes the present stacks of a thread that ptool names. See util/bpf/object/task_stacks.h. */
 #pragma once
 
 #include "bpf_skel/core/slow_calls.h"

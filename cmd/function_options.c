@@ -6,7 +6,7 @@
 #include "util/base/error.h"
 #include "util/base/number.h"
 #include "util/base/text.h"
-#include "util/bpf/lookup.h"
+#include "util/bpf/lookup/lookup.h"
 
 #define DEPTH_MAX 1024
 

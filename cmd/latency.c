@@ -6,7 +6,7 @@
 #include "cmd/latency_options.h"
 #include "util/base/error.h"
 #include "util/base/log.h"
-#include "util/bpf/lookup.h"
+#include "util/bpf/lookup/lookup.h"
 #include "util/expr/plan.h"
 #include "util/ftrace/engine.h"
 #include "util/probe/inside.h"

@@ -1,4 +1,4 @@
-/* Copies a task's user registers and stack, for ptool to unwind. See util/bpf/stack_names.h. */
+/* Copies a task's user registers and stack, for ptool to unwind. See util/bpf/object/stack_names.h. */
 #pragma once
 
 #include "bpf_skel/core/scope.h"

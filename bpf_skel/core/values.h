@@ -118,7 +118,7 @@ __noinline int values_end(const struct call *call, __u32 now, bool is_last_use)
 	return 0;
 }
 
-/* Copies value_settings.kept_size bytes from an open call, for util/bpf/values.h to read. */
+/* Copies value_settings.kept_size bytes from an open call, for util/bpf/object/values.h to read. */
 shared_inline void values_copy(const struct call *call, void *into)
 {
 	const struct value_block *block = value_settings.kept_size ? block_at(call->values) : NULL;

@@ -1,7 +1,7 @@
 /* What a build with NO_BPF=1 has in place of the BPF engines. */
 #include "util/base/error.h"
 #include "util/bpf/latency.h"
-#include "util/bpf/lookup.h"
+#include "util/bpf/lookup/lookup.h"
 #include "util/bpf/prog.h"
 #include "util/probe/resolve.h"
 

@@ -5,8 +5,8 @@
 
 #include "util/base/error.h"
 #include "util/bpf/latency.h"
-#include "util/bpf/lookup.h"
-#include "util/bpf/support.h"
+#include "util/bpf/load/support.h"
+#include "util/bpf/lookup/lookup.h"
 #include "util/pairs/resolve.h"
 #include "util/symbols/elf_file.h"
 #include "util/uprobe/instruction.h"

@@ -1,7 +1,7 @@
 /* The BPF engine of "ptool latency": it times calls, and keeps their histograms, in the kernel. */
 #pragma once
 
-#include "util/bpf/config.h"
+#include "util/bpf/object/config.h"
 #include "util/model/engine.h"
 
 /* False with NO_BPF=1, where the functions below only say how to get the engine. */

@@ -8,9 +8,9 @@
 #include "util/base/file.h"
 #include "util/base/log.h"
 #include "util/base/text.h"
-#include "util/bpf/prog_probe.h"
-#include "util/bpf/prog_stats.h"
-#include "util/bpf/support.h"
+#include "util/bpf/load/support.h"
+#include "util/bpf/prog/probe.h"
+#include "util/bpf/prog/stats.h"
 #include "util/state/state.h"
 
 /* How often to look for new programs and CPUs. */

@@ -9,7 +9,7 @@
 #include "util/base/log.h"
 #include "util/base/map.h"
 #include "util/base/text.h"
-#include "util/bpf/lookup.h"
+#include "util/bpf/lookup/lookup.h"
 #include "util/ftrace/decode/functions.h"
 #include "util/state/tracefs.h"
 

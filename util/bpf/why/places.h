@@ -1,0 +1,36 @@
+/* Reads the places of --why from the kernel, names them, and adds them to the series. */
+#pragma once
+
+#include "util/bpf/object/stack_names.h"
+#include "util/bpf/series/series_table.h"
+#include "util/model/why.h"
+
+struct why_places;
+
+/* The table and the names must outlive it. */
+int why_places_create(struct series_table *table, struct stack_names *names,
+		      struct why_places **places);
+void why_places_destroy(struct why_places *places);
+
+/* Adds the places of the calls that have ended, if it is time to. Call it ten times a second. */
+int why_places_poll(struct why_places *places);
+
+/* Adds them now, at the end of a generation. Those of the next one wait for the next poll.
+ */
+int why_places_read_generation(struct why_places *places, uint32_t generation);
+
+/* Which call a slow record is of. */
+struct call_identity {
+	uint32_t site;
+	uint64_t start_ns;
+};
+
+/* Adds the places of a call that has ended, and that --slowest or --slower has picked. */
+int why_places_of_call(struct why_places *places, struct call_identity call, struct call_why *why);
+
+/* Adds the places so far of a call that a task still has open. */
+int why_places_of_open_call(struct why_places *places, uint64_t task, uint64_t start_ns,
+			    struct call_why *why);
+
+/* Once the interval's slowest calls have been taken. */
+void why_places_end_interval(struct why_places *places, bool last);
