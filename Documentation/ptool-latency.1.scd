@@ -160,7 +160,7 @@ recursive calls each get their own.
 	Where the linear rows end; 20 rows on by default. One row holds all slower calls.
 
 *--hide-empty*
-	Leave out the rows without calls.
+	Leave out the rows without calls, as *--why* does.
 
 *--top*=_N_
 	With several series, the text has the summary table and then only the first _N_ of

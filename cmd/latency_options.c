@@ -41,7 +41,7 @@ static const struct argp_option option_table[] = {
 	  "pair the events of the last -e by this value, and not by thread" },
 	{ "prog", KEY_PROG, "PROGRAM", 0,
 	  "BPF programs: ids, names, tag:HEX, pinned paths, or all" },
-	{ "if", KEY_IF, "EXPR", 0, "only the calls for which this holds, as in 'ret < 0'" },
+	{ "if", KEY_IF, "EXPR", 0, "only calls that pass a test, as in 'ret < 0'" },
 	{ .doc = "How:" },
 	{ "use-bpf", 'b', NULL, 0, "build the histogram in the kernel, with BPF" },
 	{ "attach", KEY_ATTACH, "fentry|kprobe", 0, "use only this kind of BPF probe" },
@@ -52,7 +52,7 @@ static const struct argp_option option_table[] = {
 	{ "by", KEY_BY, "EXPR,...", 0, "a series per value, as in 'comm,path(file)'" },
 	{ "interval", 'i', "TIME", 0, "a result for each TIME, such as 1s" },
 	{ "slowest", KEY_SLOWEST, "N", 0, "the N slowest calls, with task and stack" },
-	{ "slower", KEY_SLOWER, "TIME", 0, "print each call that takes TIME or longer, at once" },
+	{ "slower", KEY_SLOWER, "TIME", 0, "print each call of TIME or longer, at once" },
 	{ "show", KEY_SHOW, "EXPR,...", 0, "values to print with each slow call" },
 	{ "use-nsec", 'n', NULL, 0, "rows in nanoseconds" },
 	{ "bucket-range", KEY_BUCKET_RANGE, "WIDTH", 0,
@@ -228,7 +228,7 @@ static int check_together(struct latency_options *options)
 	if (!calls && !options->programs.count)
 		return fail(
 			EINVAL,
-			"nothing to time; name a function, as in: ptool latency -a -T mutex_lock sleep 1");
+			"nothing to time; name a function, as in -T vfs_read or -T ./server:handle, or begin with -e syscalls");
 	if (options->programs.count && (calls || per_task || measure->attach != ATTACH_ANY))
 		return fail(
 			EINVAL,
@@ -281,6 +281,8 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 		return expr_request_set(&options->expressions, EXPR_SHOW, arg);
 	case KEY_WHY:
 		options->measure.why = true;
+		/* The causes come last, and empty rows would push the rest off the screen. */
+		options->hide_empty = true;
 		return 0;
 	case 'i':
 		return option_check(parse_interval(arg, &options->run.interval_ns), "-i", arg);

@@ -48,7 +48,7 @@ def test_a_fault_in_an_expression_is_marked():
 
 
 def test_nothing_to_time():
-    refused("latency", "true", says=["name a function"])
+    refused("latency", "true", says=["name a function", "-e syscalls"])
 
 
 def test_unknown_option():

@@ -78,7 +78,9 @@ static int explain_absent(const struct catalog *catalog, const struct kernel_pat
 		ENOENT,
 		"no such function in the kernel: '%s' is misspelt, inlined or in a module that is not loaded; %s",
 		pattern->name,
-		suggestions_text(&near, "trace a caller, or search with ptool list '*WORD*'"));
+		suggestions_text(
+			&near,
+			"trace a caller, search with ptool list '*WORD*', or time a program's function with latency -T BINARY:FUNCTION"));
 }
 
 int catalog_explain(const struct catalog *catalog, const struct kernel_pattern *pattern)
