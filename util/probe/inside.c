@@ -13,8 +13,10 @@
 
 #ifdef __x86_64__
 #define SYSCALL_PREFIX "__x64_sys_"
+#define NATIVE_SYSCALL_ENTRY "do_syscall_64"
 #else
 #define SYSCALL_PREFIX "__arm64_sys_"
+#define NATIVE_SYSCALL_ENTRY "el0t_64_sync"
 #endif
 
 /* A round of looks at the threads ends after this long, so that it holds the run up no more. */
@@ -109,6 +111,23 @@ static int set_stacks(struct inside_thread *thread, const struct slow_call *seen
 	return thread->probe->kind == PROBE_USER ? frames_copy(&call->stack, &seen->user_stack) : 0;
 }
 
+/*
+ * The malloc'ed name of the call; NULL if memory ran out. A 32-bit task numbers its system calls in
+ * another way, and only the stack tells that, so its call keeps the name of the probe.
+ */
+static char *name_call(const struct probe *probe, const struct slow_call *seen)
+{
+	char *name = NULL;
+
+	if (probe->kind == PROBE_SYSCALLS && has_frame(&seen->stack, NATIVE_SYSCALL_ENTRY)) {
+		int number = thread_syscall(seen->tid);
+
+		if (number >= 0)
+			name = seccomp_syscall_resolve_num_arch(SCMP_ARCH_NATIVE, number);
+	}
+	return name ?: strdup(probe->name);
+}
+
 static int add_thread(struct inside *inside, const struct probe *probe,
 		      const struct thread_status *status, const struct slow_call *seen)
 {
@@ -118,7 +137,7 @@ static int add_thread(struct inside *inside, const struct probe *probe,
 		return -ENOMEM;
 	thread->probe = probe;
 	thread->switches = status->switches;
-	thread->call = (struct slow_call){ .name = strdup(probe->name),
+	thread->call = (struct slow_call){ .name = name_call(probe, seen),
 					   .pid = status->pid,
 					   .tid = status->tid,
 					   .cpu = status->cpu,
@@ -249,7 +268,8 @@ int inside_describe(struct inside *inside, struct result *result)
 	vec_for_each(thread, &inside->threads) {
 		struct slow_call *copy;
 
-		if (!thread->call.unfinished && (!is_first || has_calls(result, thread->call.name)))
+		if (!thread->call.unfinished &&
+		    (!is_first || has_calls(result, thread->probe->name)))
 			continue;
 		copy = vec_add(&result->already_inside);
 		if (!copy || slow_call_copy(copy, &thread->call))
