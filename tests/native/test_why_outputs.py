@@ -100,6 +100,13 @@ def test_each_kind_of_place_in_words():
         "waiting for a CPU that was idle", "waiting for a CPU that <img;src=x>?[2J (5) had"])
 
 
+def test_a_library_address_gives_way_to_the_programs_function():
+    futex = "schedule futex_wait_queue do_futex __x64_sys_futex" + SYSCALL
+    equal(place_lines(place("futex", 9, futex, "libc.so.6+0x90d8f take_job work"),
+                      place("futex", 8, futex, "libc.so.6+0x85f16 libc.so.6+0x90d8f")),
+          ["waiting on a futex in take_job < work", "waiting on a futex in libc.so.6+0x90d8f"])
+
+
 def test_places_that_read_the_same_are_one():
     pipe = "schedule pipe_read vfs_read"
     equal(place_lines(

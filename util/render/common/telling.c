@@ -113,6 +113,12 @@ static struct telling in_kernel(const frame_list *kernel, size_t position, const
 	};
 }
 
+/* Code without a symbol is FILE+0xOFFSET. */
+static bool has_symbol(const char *frame)
+{
+	return !strstr(frame, "+0x");
+}
+
 struct telling telling_of_wait(const frame_list *kernel, const frame_list *user)
 {
 	size_t position = skip(kernel, 0, wait_machinery), own = skip(user, 0, library_wrappers);
@@ -120,10 +126,11 @@ struct telling telling_of_wait(const frame_list *kernel, const frame_list *user)
 	if (kernel_frame_at(kernel, position))
 		return in_kernel(kernel, position, user);
 	/* The kernel did nothing but wait, as in a futex. What the program called says why. */
-	if (own && user->count)
+	if (own && (has_symbol(user->items[own - 1]) || own == user->count))
 		return (struct telling){ user->items[own - 1], .program = frame_at(user, own) };
+	/* It called no library, or an address there says less than the program's own function. */
 	if (user->count)
-		return (struct telling){ user->items[0], frame_at(user, 1) };
+		return (struct telling){ user->items[own], frame_at(user, own + 1) };
 	return (struct telling){ frame_at(kernel, position) ?: frame_at(kernel, position - 1) };
 }
 
