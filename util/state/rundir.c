@@ -32,6 +32,9 @@ int rundir_enter(bool create)
 	struct stat status;
 	int err;
 
+	/* An initramfs may have no /run. If this fails, so does the next step. */
+	if (create && access("/run", F_OK))
+		mkdir("/run", 0755);
 	if (create && mkdir(RUNDIR, S_IRWXU) && errno != EEXIST)
 		return fail(errno, "cannot create " RUNDIR ": %m" MAKE_WRITABLE);
 	folder = open(RUNDIR, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
