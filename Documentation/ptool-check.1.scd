@@ -45,6 +45,9 @@ The exit status is 0 even if there are gaps. The options are in *ptool*(1).
 *intel-pt*, *intel-pt-decode*
 	The CPU offers Intel PT, and this build can decode it.
 
+*debuginfod*
+	Its client can be loaded, which a static ptool lacks. No server is asked.
+
 # JSON
 
 *features* has an object for each name above, with *works* and, if that is

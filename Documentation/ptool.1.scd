@@ -48,6 +48,8 @@ sudo ptool latency -a -T mutex_lock sleep 1
 *trace*, *latency* and *profile* need root. Results go to stdout, and notes and
 errors to stderr. What can be checked is checked before the command starts.
 
+*--version* prints the release, and a line for each optional part that this build lacks.
+
 # WHAT TO MEASURE
 
 *trace*, *latency*, *profile* and *record* take these options.

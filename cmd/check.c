@@ -12,6 +12,7 @@
 #include "util/perf/counters/open.h"
 #include "util/perf/intel_pt/intel_pt.h"
 #include "util/state/state.h"
+#include "util/symbols/debuginfod.h"
 
 static int check_fentry(void)
 {
@@ -58,6 +59,8 @@ static const struct ability_test {
 	  "any user can record their own command" },
 	{ "intel-pt", available_intel_pt, "recording Intel PT traces" },
 	{ "intel-pt-decode", check_decoder, "report --itrace" },
+	{ "debuginfod", debuginfod_check, "debug files from the servers in DEBUGINFOD_URLS",
+	  "Symbols" },
 };
 
 static void check_result_clear(struct check_result *result)

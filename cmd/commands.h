@@ -12,6 +12,9 @@ int cmd_diff(int argc, char **argv);
 int cmd_list(int argc, char **argv);
 int cmd_check(int argc, char **argv);
 
+/* For --version. It returns the exit status too. */
+int print_version(void);
+
 /* For "list" and "trace -F": prints what the patterns match, or without any, every function. */
 int list_functions(char *const *patterns, size_t count);
 

@@ -115,10 +115,8 @@ int main(int argc, char **argv)
 		print_usage(stderr);
 		return STATUS_FAILURE;
 	}
-	if (strcmp(argv[1], "--version") == 0 || strcmp(argv[1], "version") == 0) {
-		puts("ptool " PTOOL_VERSION);
-		return exit_status(stdout_flush());
-	}
+	if (strcmp(argv[1], "--version") == 0 || strcmp(argv[1], "version") == 0)
+		return print_version();
 	if (strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0)
 		return cmd_help(argc - 1, argv + 1);
 	command = find_command(argv[1]);

@@ -7,6 +7,7 @@
 #include <signal.h>
 #include <string.h>
 
+#include "util/base/error.h"
 #include "util/base/log.h"
 #include "util/base/scope.h"
 
@@ -49,7 +50,7 @@ static int show_progress(debuginfod_client *client, long done, long total)
 	return service.given_up;
 }
 
-static bool start_client(void)
+static bool load_library(void)
 {
 	void *library = dlopen(DEBUGINFOD_SONAME, RTLD_NOW);
 	bool whole = library != NULL;
@@ -57,7 +58,24 @@ static bool start_client(void)
 #define FIND(name) whole = whole && (service.name = dlsym(library, #name));
 	FUNCTIONS(FIND)
 #undef FIND
-	if (!whole) {
+	return whole;
+}
+
+bool debuginfod_is_built(void)
+{
+	return true;
+}
+
+int debuginfod_check(void)
+{
+	if (!load_library())
+		return fail(ELIBACC, "%s; install libdebuginfod1", dlerror());
+	return 0;
+}
+
+static bool start_client(void)
+{
+	if (!load_library()) {
 		log_note("DEBUGINFOD_URLS is not used: %s; install libdebuginfod1", dlerror());
 		return false;
 	}

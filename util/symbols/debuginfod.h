@@ -1,6 +1,8 @@
 /* Files by build id from debuginfod: its cache, and the servers that DEBUGINFOD_URLS names. */
 #pragma once
 
+#include <stdbool.h>
+
 #include "util/symbols/build_id.h"
 
 enum served_file {
@@ -13,3 +15,9 @@ enum served_file {
  * named. It waits for a download, with progress on a terminal. name is for messages.
  */
 char *debuginfod_fetch(enum served_file kind, const struct build_id *id, const char *name);
+
+/* False in a static program, where util/static/debuginfod.c stands in for this module. */
+bool debuginfod_is_built(void);
+
+/* Fails if the client cannot be loaded. It asks no server. */
+int debuginfod_check(void);
