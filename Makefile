@@ -31,7 +31,7 @@ endif
 
 # An optional engine's folder is replaced by its absent.c, which says how to get the engine.
 optional = $(if $(2),$(wildcard $(1)/absent.c),$(filter-out %/absent.c,$(wildcard $(1)/*.c $(1)/*/*.c)))
-UTIL_SOURCES := $(filter-out util/bpf/% util/perf/intel_pt/%,$(wildcard util/*/*.c util/*/*/*.c)) \
+UTIL_SOURCES := $(filter-out util/bpf/% util/perf/intel_pt/% util/static/%,$(wildcard util/*/*.c util/*/*/*.c)) \
 	$(call optional,util/bpf,$(NO_BPF)) $(call optional,util/perf/intel_pt,$(NO_LIBIPT))
 UTIL_OBJECTS := $(UTIL_SOURCES:%.c=$(O)/%.o)
 CMD_OBJECTS := $(patsubst %.c,$(O)/%.o,$(wildcard cmd/*.c))
@@ -49,6 +49,9 @@ BPF_FLAGS := -target bpf -mcpu=v3 -std=gnu11 -O2 -g -D__TARGET_ARCH_$(BPF_ARCH) 
 	$(if $(SYSROOT),--sysroot=$(SYSROOT)) -idirafter $(SYSROOT)/usr/include/$(MACHINE) \
 	-fdebug-compilation-dir=. \
 	-Wall -Wextra -Wno-unused-parameter $(if $(WERROR),-Werror)
+
+MAKE_FOR_ARM64 = root=$$(scripts/arm64-root) && \
+	$(MAKE) O=$(O)/arm64 CROSS_COMPILE=aarch64-linux-gnu- SYSROOT="$$root"
 
 Q := $(if $(V),,@)
 step = @mkdir -p $(@D); $(if $(V),:,printf '  %-5s %s\n') $(1) $@

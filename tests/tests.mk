@@ -25,8 +25,7 @@ sanitized:
 	$(MAKE) O=$(O)/sanitized CFLAGS='-O1 -g $(SANITIZERS)' test-programs
 
 arm64:
-	root=$$(scripts/arm64-root) && \
-		$(MAKE) O=$(O)/arm64 CROSS_COMPILE=aarch64-linux-gnu- SYSROOT="$$root" guest-programs
+	+$(MAKE_FOR_ARM64) guest-programs
 
 bench: $(O)/ptool $(WORKLOADS)
 	PTOOL_BUILD=$(O) tests/bench/run $(BENCH)

@@ -8,7 +8,7 @@
 static int absent(void)
 {
 	return fail(ENOTSUP, "this ptool was built without libipt, which decodes Intel PT; "
-			     "install libipt-dev (x86 only) and build it again");
+			     "install libipt-dev (x86 only) and build it again, but not static");
 }
 
 int itrace_parse(const char *text, struct itrace_options *options)
