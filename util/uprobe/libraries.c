@@ -13,7 +13,16 @@
 
 #define CACHE_MAGIC "glibc-ld.so.cache1.1"
 #define CACHE_MAX_MB 64
-#define DEFAULT_FOLDERS "/lib64:/usr/lib64:/lib:/usr/lib:/usr/local/lib"
+
+#ifdef __aarch64__
+#define MULTIARCH "aarch64-linux-gnu"
+#else
+#define MULTIARCH "x86_64-linux-gnu"
+#endif
+
+/* Where loaders look last. Debian's has the first two, which serve an image without a cache. */
+#define DEFAULT_FOLDERS \
+	"/lib/" MULTIARCH ":/usr/lib/" MULTIARCH ":/lib64:/usr/lib64:/lib:/usr/lib:/usr/local/lib"
 
 /* /etc/ld.so.cache. Strings are at offsets from the header. */
 struct cache_header {
