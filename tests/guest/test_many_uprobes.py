@@ -63,11 +63,16 @@ def test_children_keep_their_uprobes_when_their_relatives_exit():
 
 
 @case(kernels=["6.12"])
-def test_a_process_that_loses_its_uprobes_is_named():
+def test_a_set_id_program_is_counted_or_named():
+    """Only as a child that calls a probed library can it not be foreseen."""
     shutil.copy(USER_CALLS, "app")
     os.chown("app", 0, 1)
     os.chmod("app", 0o2755)
-    measured = latency(None, "-T", "./app:timed_empty", "sh", "-c", "./app; true")
+    child = ("sh", "-c", "./app; true")
+    for arguments in ("./app:timed_empty", *child), ("libc:labs", "./app"):
+        measured = latency(None, "-T", *arguments)
+        equal((calls(measured["series"][0]), measured["stderr"]), ((10, 0, 0), ""))
+    measured = latency(None, "-T", "libc:labs", *child)
     assert "set-group-ID" in measured["stderr"], measured
 
 

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <sys/utsname.h>
 
 #include "bpf_skel/core/uprobe_shared.h"
@@ -95,11 +96,37 @@ static bool events_are_quick(const struct probe_set *probes)
 	return count <= OWN_EVENTS_MAX || can_share_events();
 }
 
+static bool is_set_id(const char *path)
+{
+	struct stat status;
+
+	return stat(path, &status) == 0 && (status.st_mode & (S_ISUID | S_ISGID));
+}
+
+/* The kernel takes inherited events from a process that gets other ids by running a program. */
+static bool expects_set_id_program(const struct latency_config *config)
+{
+	const struct tasks *tasks = config->tasks;
+	autofree char *program = NULL;
+
+	vec_for_each(file, &config->probes->files) {
+		if (is_set_id(file->path))
+			return true;
+	}
+	return tasks->scope == TASKS_COMMAND && program_find(tasks->command[0], &program) == 0 &&
+	       is_set_id(program);
+}
+
+static bool suits_inherited_events(const struct latency_config *config)
+{
+	return watches_few_tasks(config->tasks) && events_are_quick(config->probes) &&
+	       !expects_set_id_program(config);
+}
+
 static enum uprobe_method choose_method(struct uprobes *uprobes, const struct object *object)
 {
-	if (watches_few_tasks(object->config->tasks) && events_are_quick(object->config->probes) &&
-	    uprobe_events_follow_tasks() && tasks_check_proc() == 0 &&
-	    state_open(&uprobes->state) == 0)
+	if (suits_inherited_events(object->config) && uprobe_events_follow_tasks() &&
+	    tasks_check_proc() == 0 && state_open(&uprobes->state) == 0)
 		return UPROBES_IN_TASKS;
 	return has_multi_links() ? UPROBES_MULTI : UPROBES_SINGLY;
 }
