@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"runtime"
+	"strconv"
 	"sync"
 	"syscall"
 	"time"
@@ -179,7 +180,16 @@ func stuck() {
 	fmt.Scanln()
 }
 
-var modes = map[string]func(){"shapes": shapes, "waits": waits, "stuck": stuck}
+// As many calls as the next argument says.
+func loop() {
+	var sum counter
+	count, _ := strconv.Atoi(os.Args[2])
+	for i := 0; i < count; i++ {
+		sum.add(i)
+	}
+}
+
+var modes = map[string]func(){"shapes": shapes, "waits": waits, "stuck": stuck, "loop": loop}
 
 func main() {
 	modes[os.Args[1]]()
