@@ -41,7 +41,8 @@ static void forget(struct cfi_state *state, unsigned int number)
 }
 
 /* The value, or its address if it is in memory. */
-static bool compute(const struct cfi_state *state, const struct cfi_value *value, uint64_t *result)
+static inline bool compute(const struct cfi_state *state, const struct cfi_value *value,
+			   uint64_t *result)
 {
 	if (value->op_count)
 		return cfi_evaluate(state, value->ops, value->op_count, result);
@@ -51,7 +52,8 @@ static bool compute(const struct cfi_state *state, const struct cfi_value *value
 	return true;
 }
 
-static bool recover(const struct cfi_state *state, const struct cfi_value *value, uint64_t *result)
+static inline bool recover(const struct cfi_state *state, const struct cfi_value *value,
+			   uint64_t *result)
 {
 	if (!compute(state, value, result))
 		return false;

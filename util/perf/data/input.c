@@ -13,7 +13,14 @@
 #define RECORD_MAX (UINT16_MAX + 1)
 #define WINDOW_SIZE SIZE_OR_FUZZED((size_t)4 * RECORD_MAX, RECORD_MAX)
 #define RESIDENT_MAX SIZE_OR_FUZZED(2 << 20, 4096)
+/* A sample is unwound up to two rounds after it was read. Its pages stay mapped for that long. */
+#define RECENT_SIZE SIZE_OR_FUZZED(16 << 20, 4096)
 #define SECTION_MAX (64 << 20)
+
+#define PREFETCH_RECORDS_AHEAD 3
+#define PREFETCH_SIZE 384
+#define CACHE_LINE 64
+#define FAULT_AROUND (64 << 10) /* what the kernel maps at one page fault */
 
 /* No version of perf has a type this high: such a header is a stretch of other bytes. */
 #define TYPE_LIMIT 128
@@ -76,11 +83,11 @@ void input_map(struct input *input)
 int input_use_mapping(struct input *input, size_t size)
 {
 	input->resident += size;
-	if (input->resident < RESIDENT_MAX)
+	if (input->resident < RESIDENT_MAX || input->position <= RECENT_SIZE)
 		return 0;
 	input->resident = 0;
-	if (mmap(input->plain.bytes, input->size, PROT_READ, MAP_SHARED | MAP_FIXED, input->fd,
-		 0) == MAP_FAILED)
+	if (mmap(input->plain.bytes, MIN(input->position, input->size) - RECENT_SIZE, PROT_READ,
+		 MAP_SHARED | MAP_FIXED, input->fd, 0) == MAP_FAILED)
 		return fail(errno, "cannot map it: %m");
 	return 0;
 }
@@ -283,6 +290,19 @@ static int next_unpacked(struct input *input, struct record *record)
 	return 1;
 }
 
+/* Samples with stacks mostly have one size, and the parser reads only around where two meet. */
+static void prefetch_ahead(const struct window *window, size_t record_size)
+{
+	size_t start = window->start + record_size * PREFETCH_RECORDS_AHEAD - CACHE_LINE;
+	size_t next_block = roundup(window->start, FAULT_AROUND) + FAULT_AROUND;
+
+	/* A prefetch does nothing on a page that is not mapped yet. */
+	if (window->start % FAULT_AROUND < record_size && next_block < window->end)
+		(void)*(volatile const char *)&window->bytes[next_block];
+	for (size_t at = start; at < MIN(start + PREFETCH_SIZE, window->end); at += CACHE_LINE)
+		__builtin_prefetch(window->bytes + at);
+}
+
 static int next_plain(struct input *input, struct record *record)
 {
 	struct window *window = &input->plain;
@@ -307,9 +327,10 @@ static int next_plain(struct input *input, struct record *record)
 		return fail(EBADMSG, "a record runs past the end of the data");
 	take_record(input, window, size, record);
 	input->position += size;
-	if (input->mapped && input_use_mapping(input, size))
-		return -ENOMEM;
-	return 1;
+	if (!input->mapped)
+		return 1;
+	prefetch_ahead(window, size);
+	return input_use_mapping(input, size) ? -ENOMEM : 1;
 }
 
 int input_next(struct input *input, struct record *record)

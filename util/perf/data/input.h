@@ -48,7 +48,7 @@ static inline bool input_maps(const struct input *input, const void *bytes)
 	return input->mapped && (uintptr_t)bytes - (uintptr_t)input->plain.bytes < input->size;
 }
 
-/* For who goes back to size bytes of the mapping, so that only a little of it stays in memory. */
+/* For who goes back to size bytes of the mapping, so that only its recent part stays in memory. */
 int input_use_mapping(struct input *input, size_t size);
 
 /* The next size bytes, which stay unused; *bytes is NULL if the input ends first. */

@@ -137,29 +137,29 @@ static struct code_place *make_place(struct call_stacks *stacks, struct place_ke
 	return place->frames[count] ? take_ptr(place) : NULL;
 }
 
-static const struct code_place *reach_place(struct call_stacks *stacks, struct place_key key)
+static const struct code_place *reach_place(struct call_stacks *stacks, const struct place_key *key)
 {
-	uint64_t slot = hash_mix((uintptr_t)key.binary, key.offset);
+	uint64_t slot = hash_mix((uintptr_t)key->binary, key->offset);
 	struct code_place *place;
 
 	for (; (place = map_get(&stacks->places, slot)); slot++) {
-		if (place->key.binary == key.binary && place->key.offset == key.offset &&
-		    place->key.level == key.level)
+		if (place->key.binary == key->binary && place->key.offset == key->offset &&
+		    place->key.level == key->level)
 			return place;
 	}
-	place = make_place(stacks, key);
+	place = make_place(stacks, *key);
 	if (place && map_put(&stacks->places, slot, place))
 		free(take_ptr(place));
 	return place;
 }
 
-static int push_place(struct call_stacks *stacks, struct place_key key)
+static int push_place(struct call_stacks *stacks, struct place_key *key)
 {
 	const struct code_place *place;
 
 	/* A broken chain ends in any number, and only rows tell those apart. */
-	if (!key.binary && !report_shows_callers(stacks->options))
-		key.offset = 0;
+	if (!key->binary && !report_shows_callers(stacks->options))
+		key->offset = 0;
 	place = reach_place(stacks, key);
 	if (!place)
 		return fail_nomem();
@@ -180,7 +180,7 @@ static int push_address(struct call_stacks *stacks, const struct task_view *task
 		key.binary = mapping->binary;
 		key.offset = address - mapping->start + mapping->offset;
 	}
-	return push_place(stacks, key);
+	return push_place(stacks, &key);
 }
 
 static uint8_t mode_of_context(uint64_t context)
@@ -235,7 +235,7 @@ int call_stack_read(struct call_stacks *stacks, const struct task_view *task,
 					 user[i].owner ? user[i].offset : user[i].address,
 					 level_of_mode(PERF_RECORD_MISC_USER) };
 
-		err = push_place(stacks, key);
+		err = push_place(stacks, &key);
 	}
 	return err;
 }

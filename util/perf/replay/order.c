@@ -12,6 +12,9 @@
 #define BATCH_SIZE SIZE_OR_FUZZED(2 << 20, 80 << 10)
 #define BATCH_SIZE_WITH_STACKS SIZE_OR_FUZZED(12 << 20, 80 << 10)
 
+#define PREFETCHED_WORDS 128
+#define CACHE_LINE_WORDS 8
+
 /*
  * One damaged time in the far future would end all ordering. So a time that is not sound counts
  * only as far as the one before it bears it out.
@@ -128,6 +131,16 @@ int order_postpone(struct order *order, const struct sample *sample)
 	return hold_sample(&order->postponed, sample);
 }
 
+/* A stack in a mapped file is not in the cache, and the unwinder would wait for each line in turn.
+ */
+static void prefetch_stack(const struct sample *sample)
+{
+	size_t words = sample->user_lasts ? MIN(sample->user_words, PREFETCHED_WORDS) : 0;
+
+	for (size_t i = 0; i < words; i += CACHE_LINE_WORDS)
+		__builtin_prefetch(sample->user + i);
+}
+
 static int pass_piece(struct order *order, char *bytes, size_t size)
 {
 	int err = 0;
@@ -139,6 +152,8 @@ static int pass_piece(struct order *order, char *bytes, size_t size)
 		if (!sample->user_lasts)
 			sample->user = sample->chain + sample->depth;
 		at += held_size(sample);
+		if (at < size)
+			prefetch_stack((const void *)(bytes + at));
 		err = order->ops->sample(order, sample);
 	}
 	return err;

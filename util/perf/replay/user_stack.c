@@ -1,7 +1,6 @@
 #include "util/perf/replay/user_stack.h"
 
 #include <string.h>
-#include <sys/param.h>
 
 #include "util/base/macros.h"
 
@@ -10,10 +9,6 @@
 #else
 #define OWN_ARCH "x86_64"
 #endif
-
-/* A sample has left the cache by now, and the unwinder would wait for each line in turn. */
-#define PREFETCHED_WORDS 128
-#define CACHE_LINE_WORDS 8
 
 /* In place of a DWARF number. */
 enum {
@@ -57,8 +52,6 @@ static void read_thread(uint64_t mask, const struct sample *sample, struct unwin
 {
 	const uint64_t *word = sample->user + 1;
 
-	for (size_t i = 0; i < MIN(sample->user_words, PREFETCHED_WORDS); i += CACHE_LINE_WORDS)
-		__builtin_prefetch(sample->user + i);
 	for (; mask; mask &= mask - 1, word++) {
 		unsigned int index = __builtin_ctzll(mask);
 		unsigned int number =
@@ -78,16 +71,21 @@ static void read_thread(uint64_t mask, const struct sample *sample, struct unwin
 struct moment {
 	const struct space *space;
 	uint64_t time;
+	const struct mapping *last; /* or NULL; a caller mostly lies in its callee's mapping */
 };
 
 static bool locate(void *context, struct unwind_frame *frame)
 {
-	const struct moment *moment = context;
-	const struct mapping *mapping = space_find(moment->space, moment->time, frame->address);
+	struct moment *moment = context;
+	const struct mapping *mapping = moment->last;
 
-	if (!mapping || mapping->binary->identity.kind == BINARY_MEMORY)
-		return false;
-	binary_open(mapping->binary);
+	if (!mapping || frame->address < mapping->start || frame->address >= mapping->end) {
+		mapping = space_find(moment->space, moment->time, frame->address);
+		if (!mapping || mapping->binary->identity.kind == BINARY_MEMORY)
+			return false;
+		binary_open(mapping->binary);
+		moment->last = mapping;
+	}
 	frame->file = mapping->binary->elf;
 	frame->offset = frame->address - mapping->start + mapping->offset;
 	frame->owner = mapping->binary;
