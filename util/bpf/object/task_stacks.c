@@ -9,6 +9,9 @@
 #define INTERRUPT_AFTER_NS (100 * NS_PER_US)
 #define INTERRUPT_WAIT_NS (20 * NS_PER_MS)
 
+/* A deadline can pass while a virtual machine stands still, so a thread always gets these. */
+#define PAUSES_MIN 10
+
 void task_stacks_configure(const struct object *object, bool wanted)
 {
 	const struct tracker_bpf *skeleton = object->skeleton;
@@ -51,8 +54,8 @@ static bool interrupt_thread(const struct object *object, pid_t tid, uint64_t de
 	    ioctl(timer, PERF_EVENT_IOC_ENABLE, 0))
 		return false;
 	deadline_ns = MIN(deadline_ns, clock_now_ns() + INTERRUPT_WAIT_NS);
-	while (__atomic_load_n(&snapshot->is_running, __ATOMIC_ACQUIRE)) {
-		if (clock_now_ns() >= deadline_ns)
+	for (int pauses = 0; __atomic_load_n(&snapshot->is_running, __ATOMIC_ACQUIRE); pauses++) {
+		if (pauses >= PAUSES_MIN && clock_now_ns() >= deadline_ns)
 			return false;
 		nanosleep(&pause, NULL);
 	}
@@ -66,8 +69,7 @@ struct task_snapshot *task_stacks_take(const struct object *object, pid_t tid, u
 	if (tid <= 0 || !read_thread(object, tid, shared))
 		return NULL;
 	/* A thread that the timer did not find has probably gone to sleep. */
-	if (shared->is_running && clock_now_ns() < deadline_ns &&
-	    !interrupt_thread(object, tid, deadline_ns, shared) &&
+	if (shared->is_running && !interrupt_thread(object, tid, deadline_ns, shared) &&
 	    !read_thread(object, tid, shared))
 		return NULL;
 	if (shared->is_running)

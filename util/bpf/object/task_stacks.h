@@ -13,7 +13,7 @@ void task_stacks_configure(const struct object *object, bool wanted);
 
 /*
  * A malloc'ed snapshot; or NULL if the thread is gone or the kernel refuses. A running thread is
- * interrupted for it until the deadline. After that its stacks are empty.
+ * interrupted for it. Its stacks are empty if that takes until the deadline, and over 2 ms.
  */
 struct task_snapshot *task_stacks_take(const struct object *object, pid_t tid,
 				       uint64_t deadline_ns);
