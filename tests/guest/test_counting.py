@@ -134,12 +134,17 @@ def test_idle_tasks_are_apart(engine):
 
 @case(machine="icount", each=ENGINES, needs="x86", everywhere=False)
 def test_spin_lock_does_not_see_the_probe(engine):
-    target = waiting(KERNEL_CALLS, "fcntls", 1000)
+    """A probe that took the lock itself would add or lose a call for each of the target's.
+
+    A tick takes it a few times too, and the kernel skips those calls if the tick is in a probe.
+    """
+    target = waiting(KERNEL_CALLS, "fcntls", 10_000)
     live = Live(engine, "-p", target.pid, "-T", "_raw_spin_lock")
     release(target)
-    series = live.finish(end_command=False)["series"][0]
-    between(series["count"], 1000, 1400)
-    between(series["missed"], 0, 20)
+    found = live.finish(end_command=False, may_lose=engine != "ftrace")
+    series = found["series"][0]
+    between(series["count"], 10_000, 11_000)
+    between(series["missed"] + found["lost_events"], 0, 200)
 
 
 @case(each=("ftrace", "kprobe", "-b"))

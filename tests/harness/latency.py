@@ -67,13 +67,13 @@ class Live:
         line = self.process.stdout.readline()
         assert line == "ready\n", line + self.process.stderr.read()
 
-    def finish(self, end_command=True):
+    def finish(self, end_command=True, may_lose=False):
         if not end_command:
             self.process.wait(TIMEOUT)
         _, errors = self.process.communicate("\n" if end_command else None, TIMEOUT)
         assert self.process.returncode == 0, errors
         lines = self.output.read_text().splitlines()
-        self.intervals = [checked(json.loads(line), self.engine) for line in lines]
+        self.intervals = [checked(json.loads(line), self.engine, may_lose) for line in lines]
         return {**self.intervals[-1], "stderr": errors}
 
 
