@@ -47,7 +47,8 @@ int check_index(struct checker *checker, const struct node *node, struct op **op
 int check_call(struct checker *checker, const struct node *node, struct op **op);
 int check_comparison(struct checker *checker, const struct node *node, struct op **op);
 
-/* Whether a node is arg.NAME or end.NAME. */
+/* Whether a name is arg or end, and whether a node is arg.NAME or end.NAME. */
+bool is_name_prefix(const char *name);
 bool is_prefixed_name(const struct node *node);
 
 /* Makes a copy that the binding owns. It is at_end if one of its operands is. */
@@ -70,9 +71,17 @@ struct name_list {
 	char text[400];
 	bool is_cut;
 	char remedy[1024];
+	/* If it is set, it gets each name, and the list keeps none. */
+	void (*visit)(void *context, const char *name);
+	void *context;
 };
 
 void name_list_add(struct name_list *names, const char *name);
+void name_list_add_functions(struct name_list *names);
+
+/* Adds what can follow the prefix arg or end; or if that is NULL, what can stand alone. */
+void name_list_add_variables(struct name_list *names, const struct checker *checker,
+			     const char *prefix);
 
 /* "did you mean count? It has file, count, pos", in a buffer of the list. */
 const char *name_list_remedy(struct name_list *names);

@@ -239,12 +239,17 @@ static const struct {
 	{ "log2", check_log2 },
 };
 
+void name_list_add_functions(struct name_list *names)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(functions); i++)
+		name_list_add(names, functions[i].name);
+}
+
 int check_call(struct checker *checker, const struct node *node, struct op **op)
 {
 	struct name_list names = { { node->text } };
 
 	for (size_t i = 0; i < ARRAY_SIZE(functions); i++) {
-		name_list_add(&names, functions[i].name);
 		if (strcmp(functions[i].name, node->text) != 0)
 			continue;
 		if (node->right && !functions[i].takes_two)
@@ -252,6 +257,7 @@ int check_call(struct checker *checker, const struct node *node, struct op **op)
 					  "%s() takes one value; leave this one out", node->text);
 		return functions[i].check(checker, node, op);
 	}
+	name_list_add_functions(&names);
 	return check_fail(checker, node->token, "no function %s in the language; %s", node->text,
 			  name_list_remedy(&names));
 }

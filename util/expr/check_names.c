@@ -14,6 +14,10 @@ void name_list_add(struct name_list *names, const char *name)
 {
 	size_t used = strlen(names->text);
 
+	if (names->visit) {
+		names->visit(names->context, name);
+		return;
+	}
 	suggestions_offer(&names->near, name, name);
 	names->is_cut |= used + strlen(name) + sizeof(", ") > sizeof(names->text);
 	if (!names->is_cut)
@@ -71,8 +75,16 @@ static bool is_builtin(const char *name)
 	return group_key_find(name) != GROUP_EXPRESSION || strcmp(name, CURRENT) == 0;
 }
 
-static void list_names(const struct checker *checker, enum choice choice, struct name_list *names)
+/* prefix is arg, end or NULL. */
+static enum choice choice_after(const char *prefix)
 {
+	return prefix && strcmp(prefix, "end") == 0 ? END_FIELDS : PARAMETERS;
+}
+
+void name_list_add_variables(struct name_list *names, const struct checker *checker,
+			     const char *prefix)
+{
+	enum choice choice = choice_after(prefix);
 	const struct scope *scope = &checker->binding->scope;
 	bool wants_numbered = scope->unknown_names || is_numbered_argument(names->near.typed);
 
@@ -87,9 +99,14 @@ static void list_names(const struct checker *checker, enum choice choice, struct
 		snprintf(name, sizeof(name), "%s%s", is_hidden ? "arg." : "", variable->name);
 		name_list_add(names, name);
 	}
+	if (prefix)
+		return;
+	for (enum group_key key = GROUP_PID; key < GROUP_EXPRESSION; key++)
+		name_list_add(names, group_key_name(key));
+	name_list_add(names, CURRENT);
 }
 
-static int fail_unknown(const struct checker *checker, const struct node *node, enum choice choice,
+static int fail_unknown(const struct checker *checker, const struct node *node, const char *prefix,
 			const struct op *hint)
 {
 	const struct scope *scope = &checker->binding->scope;
@@ -103,12 +120,7 @@ static int fail_unknown(const struct checker *checker, const struct node *node, 
 		return check_fail(checker, node->token,
 				  "no %s in %s; write a text in quotes, as \"%s\"", node->text,
 				  where, node->text);
-	list_names(checker, choice, &names);
-	for (enum group_key key = GROUP_PID; node->kind == NODE_NAME && key < GROUP_EXPRESSION;
-	     key++)
-		name_list_add(&names, group_key_name(key));
-	if (node->kind == NODE_NAME)
-		name_list_add(&names, CURRENT);
+	name_list_add_variables(&names, checker, prefix);
 	if (scope->unknown_names)
 		return check_fail(checker, node->token, "no %s in %s, since %s; %s", node->text,
 				  where, scope->unknown_names, name_list_remedy(&names));
@@ -295,7 +307,7 @@ static int check_named_constant(struct checker *checker, const struct node *node
 				  "%s has different values in different enums; write the number",
 				  node->text);
 	if (!search.values)
-		return fail_unknown(checker, node, PARAMETERS, hint);
+		return fail_unknown(checker, node, NULL, hint);
 	return op_add_constant(checker, search.value, op);
 }
 
@@ -316,20 +328,25 @@ int check_name(struct checker *checker, const struct node *node, const struct op
 	return check_builtin(checker, node, op);
 }
 
+bool is_name_prefix(const char *name)
+{
+	return strcmp(name, "arg") == 0 || strcmp(name, "end") == 0;
+}
+
 bool is_prefixed_name(const struct node *node)
 {
 	const struct node *prefix = node->left;
 
 	return node->kind == NODE_DOT && prefix->kind == NODE_NAME && !prefix->in_brackets &&
-	       (strcmp(prefix->text, "arg") == 0 || strcmp(prefix->text, "end") == 0);
+	       is_name_prefix(prefix->text);
 }
 
 int check_prefixed_name(struct checker *checker, const struct node *node, struct op **op)
 {
-	enum choice choice = strcmp(node->left->text, "arg") == 0 ? PARAMETERS : END_FIELDS;
-	const struct variable *variable = find_variable(checker, node->text, choice);
+	const char *prefix = node->left->text;
+	const struct variable *variable = find_variable(checker, node->text, choice_after(prefix));
 
 	if (!variable)
-		return fail_unknown(checker, node, choice, NULL);
+		return fail_unknown(checker, node, prefix, NULL);
 	return check_variable(checker, node, variable, op);
 }
