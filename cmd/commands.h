@@ -3,6 +3,12 @@
 
 #include "util/run/run.h"
 
+struct command {
+	const char *name;
+	int (*run)(int argc, char **argv);
+	const char *job;
+};
+
 int cmd_trace(int argc, char **argv);
 int cmd_latency(int argc, char **argv);
 int cmd_profile(int argc, char **argv);

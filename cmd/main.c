@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "cmd/commands.h"
+#include "cmd/complete.h"
 #include "util/base/error.h"
 #include "util/base/log.h"
 #include "util/base/text.h"
@@ -12,11 +13,8 @@
 
 static int cmd_help(int argc, char **argv);
 
-static const struct command {
-	const char *name;
-	int (*run)(int argc, char **argv);
-	const char *job;
-} commands[] = {
+/* The first is the default. */
+static const struct command commands[] = {
 	{ "trace", cmd_trace, "print the kernel's call graph (the default)" },
 	{ "latency", cmd_latency, "show how long a function takes, and who made the slow calls" },
 	{ "profile", cmd_profile,
@@ -119,6 +117,8 @@ int main(int argc, char **argv)
 		return print_version();
 	if (strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0)
 		return cmd_help(argc - 1, argv + 1);
+	if (strcmp(argv[1], "--complete") == 0)
+		return complete(commands, ARRAY_SIZE(commands), argc - 1, argv + 1);
 	command = find_command(argv[1]);
 	if (command)
 		return command->run(argc - 1, argv + 1);

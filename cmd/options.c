@@ -68,7 +68,6 @@ static error_t parse_output(int key, char *arg, struct argp_state *state)
 	}
 }
 
-/* The shells' completion takes the formats from this line of --help. */
 static char *list_formats(int key, const char *text, void *input)
 {
 	const struct output_options *output = input;
@@ -107,6 +106,17 @@ static error_t parse_common(int key, char *arg __attribute__((unused)), struct a
 	}
 }
 
+static struct {
+	options_reader *reader;
+	void *context;
+} diversion;
+
+void options_divert(options_reader *reader, void *context)
+{
+	diversion.reader = reader;
+	diversion.context = context;
+}
+
 int options_parse(const struct argp *argp, int argc, char **argv, void *input)
 {
 	static char name[32];
@@ -123,6 +133,8 @@ int options_parse(const struct argp *argp, int argc, char **argv, void *input)
 	};
 	int err;
 
+	if (diversion.reader)
+		exit(diversion.reader(diversion.context, &common));
 	snprintf(name, sizeof(name), "ptool %s", argv[0]);
 	argv[0] = name;
 	argp_err_exit_status = STATUS_FAILURE;

@@ -38,5 +38,10 @@ extern const struct argp output_argp;
  */
 int options_parse(const struct argp *argp, int argc, char **argv, void *input);
 
+/* From now on options_parse parses nothing: it passes reader the options, and exits with its
+ * result. */
+typedef int options_reader(void *context, const struct argp *argp);
+void options_divert(options_reader *reader, void *context);
+
 /* Passes err through; if it is an error, its message now opens with the option and its value. */
 int option_check(int err, const char *option, const char *value);

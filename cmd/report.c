@@ -10,7 +10,6 @@
 #include "util/base/error.h"
 #include "util/base/log.h"
 
-#define DEFAULT_INPUT "perf.data"
 #define SILENT_PIPE_MS 2000
 
 /*
@@ -23,13 +22,14 @@ static const char *default_input(void)
 	struct stat status;
 
 	if (fstat(in.fd, &status) || !S_ISFIFO(status.st_mode))
-		return DEFAULT_INPUT;
+		return REPORT_DEFAULT_INPUT;
 	/* Under ssh, or in a script, stdin can be a pipe that no one will ever write to. */
 	if (!poll(&in, 1, SILENT_PIPE_MS)) {
-		log_note("waiting for a recording on stdin; -i " DEFAULT_INPUT " reads the file");
+		log_note("waiting for a recording on stdin; -i " REPORT_DEFAULT_INPUT
+			 " reads the file");
 		poll(&in, 1, -1);
 	}
-	return in.revents & POLLIN ? "-" : DEFAULT_INPUT;
+	return in.revents & POLLIN ? "-" : REPORT_DEFAULT_INPUT;
 }
 
 static void ignore_signal(int signal __attribute__((unused)))

@@ -5,6 +5,8 @@
 #include "util/perf/data/reader.h"
 #include "util/perf/replay/replay.h"
 
+#define REPORT_DEFAULT_INPUT "perf.data"
+
 struct report_request {
 	const char *input; /* NULL without -i */
 	struct output_options output;

@@ -1,105 +1,56 @@
-# Completion of ptool for bash, on top of bash-completion. Subcommands and options come from
-# "ptool --help", and functions from "ptool list".
+# Completion of ptool for bash, on top of bash-completion. "ptool --complete" has the candidates.
 # shellcheck shell=bash
 
-# Offers each line of stdin that starts with the word. compgen -W would expand them.
-_ptool_offer() {
-	local line
-	while IFS= read -r line; do
-		[[ $line != "$cur"* ]] || COMPREPLY+=("$line")
-	done
-}
-
-_ptool_functions() {
-	local binary=
-	if [[ $cur == *:* ]]; then
-		binary=${cur%%:*}:
-	elif [[ $cur == */* ]]; then
-		compopt -o nospace
-		_filedir
-		return
-	fi
-	_ptool_offer < <("$ptool" list -- "$cur*" 2>/dev/null | cut -d' ' -f1 |
-		while IFS= read -r name; do printf '%s\n' "$binary${name#"$binary"}"; done)
-	# The user of "sudo ptool" may not read tracefs, but sees the names in kallsyms.
-	[[ ${COMPREPLY[*]} || $binary ]] || "$ptool" list schedule &>/dev/null || _ptool_offer < <(
-		awk -v start="$cur" '$2 ~ /[tT]/ && index($3, start) == 1 { print $3 }' \
-			/proc/kallsyms 2>/dev/null
-	)
-}
-
-# The value of an option, by what --help calls it.
-_ptool_value() {
-	local before=
-	if [[ $1 == *S || $1 == *,* ]] && [[ $cur == *,* ]]; then
-		before=${cur%,*}, cur=${cur##*,}
-	fi
-	case $1 in
-	FUNC* | GLOB) _ptool_functions ;;
-	BEGIN,END) _ptool_offer < <("$ptool" list --events 2>/dev/null) ;;
-	FILE | PATH) _filedir ;;
-	PIDS) if [[ $cur == [!0-9]* ]]; then _ptool_offer < <(sort -u /proc/[0-9]*/comm 2>/dev/null); else _pids; fi ;;
-	FORMAT) _ptool_offer < <(tr -d ' \n' <<<"$help" | sed -n 's/.*inFORMAT(\([^)]*\)).*/\1,/p' | tr , '\n') ;;
-	*'|'*) _ptool_offer <<<"${1//|/$'\n'}" ;;
-	esac
-	COMPREPLY=("${COMPREPLY[@]/#/$before}")
-	__ltrim_colon_completions "$before$cur"
-}
-
-_ptool() {
-	# shellcheck disable=SC2034 # _init_completion sets prev
-	local cur prev words cword
-	_init_completion -n =: || return
-	local ptool=${words[0]/#\~/$HOME} subcommand=trace i=1 help line
-	local pattern='^ {2}(-[[:alnum:]], | {4})(--[^ ].*)' name
-	local -A values=()
-
-	if [[ $cur != -* ]] && [[ $cword == 1 || ${words[1]} == help ]]; then
-		_ptool_offer < <("$ptool" --help | sed -n 's/^  \([a-z]\+\) .*/\1/p')
-		return
-	fi
-	if help=$("$ptool" help "${words[1]}" 2>/dev/null) && [[ ${words[1]} != -* ]]; then
-		subcommand=${words[1]} i=2
-	else
-		help=$("$ptool" help trace)
-	fi
-
-	# "  -m, --one=SIZE, --other=SIZE   what it does"
-	while IFS= read -r line; do
-		[[ $line =~ $pattern ]] || continue
-		local short=${BASH_REMATCH[1]//[, ]/} long=${BASH_REMATCH[2]%%  *} value=
-		[[ $long != *=* ]] || value=${long#*=} value=${value%% *} value=${value%[],]}
-		for name in $short ${long//[\[\]]/}; do
-			[[ $name == -* ]] || break
-			values[${name%%[=,]*}]=$value
-		done
-	done <<<"$help"
-
-	for (( ; i < cword; i++)); do
-		if [[ ${words[i]} == -?* && ${words[i]} != -- ]]; then
-			name=${words[i]}
-			[[ ${values[$name]-} && $help != *"${name}[="* ]] || continue
-			((++i == cword)) || continue
-			_ptool_value "${values[$name]}"
-			return
-		elif [[ $help == *COMMAND...* ]]; then
-			[[ ${words[i]} != -- ]] || ((i++))
-			_ptool_command "$i"
-			return
+# Sets plain to a word without its quotes, and quote to the one that is still open, if any.
+# Sets replaced to the end of the word that readline will replace. Nothing is expanded.
+_ptool_unquote() {
+	local i character start=0 opened
+	plain='' quote=''
+	for ((i = 0; i < ${#1}; i++)); do
+		character=${1:i:1}
+		if [[ $character == "$quote" ]]; then
+			quote=
+		elif [[ ! $quote && $character == [\'\"] ]]; then
+			quote=$character opened=$((i + 1))
+		elif [[ $character == \\ && (! $quote || $quote${1:i+1:1} == \"[\"\\\$\`]) ]]; then
+			((++i))
+			plain+=${1:i:1}
+		else
+			plain+=$character
+			[[ $quote || $COMP_WORDBREAKS != *"$character"* ]] || start=$((i + 1))
 		fi
 	done
-	if [[ $cur == --*=* ]]; then
-		name=${cur%%=*} cur=${cur#*=}
-		_ptool_value "${values[$name]-}"
-	elif [[ $cur == -* ]]; then
-		_ptool_offer < <(printf '%s\n' "${!values[@]}")
-	elif [[ $subcommand == list ]]; then
-		_ptool_value GLOB
-	elif [[ $help == *COMMAND...* ]]; then
-		_ptool_command "$cword"
-	else
-		_filedir
-	fi
+	[[ ! $quote ]] || start=$opened
+	replaced=${1:start}
+}
+
+# Makes rest safe to add to the line, within the quote that is open there.
+_ptool_quote_rest() {
+	local special
+	case $quote in
+	\') rest=${rest//\'/\'\\\'\'} ;;
+	\")
+		for special in \\ \" \$ \`; do rest=${rest//"$special"/"\\$special"}; done
+		rest=${rest//!/\"\\!\"}
+		;;
+	*) printf -v rest %q "$rest" ;;
+	esac
+}
+
+# Takes what is typed, and the candidates. Each reply is what readline has, and the rest of one.
+_ptool_words() {
+	local typed=$1 line rest is_whole=
+	for line in "${@:2}"; do
+		line=${line%%$'\t'*}
+		rest=${line#"$typed"} rest=${rest% }
+		[[ $line != *' ' ]] || is_whole=1
+		[[ $rest != *[![:alnum:]_.,:=/-]* ]] || _ptool_quote_rest
+		COMPREPLY+=("$replaced$rest")
+	done
+	[[ ! $is_whole && ${#COMPREPLY[@]} == 1 ]] || return 0
+	compopt -o nospace
+	# After a lone candidate readline closes the quote, but the word is to go on.
+	[[ ! $quote ]] || COMPREPLY+=("$COMPREPLY ")
 }
 
 # Hands over to the completion of the command at words[$1]. COMP_WORDS is also split at = and :.
@@ -110,6 +61,32 @@ _ptool_command() {
 		seen+=${COMP_WORDS[offset++]}
 	done
 	_command_offset "$offset"
+}
+
+_ptool() {
+	# shellcheck disable=SC2034 # _init_completion sets prev
+	local cur prev words cword word plain quote replaced arguments=() answer kept
+	_init_completion -n =:@ || return
+
+	for word in "${words[@]:1}"; do
+		_ptool_unquote "$word"
+		arguments+=("$plain")
+	done
+	_ptool_unquote "$cur"
+	arguments[cword - 1]=$plain
+	mapfile -t answer < <("${words[0]/#\~/$HOME}" --complete $((cword - 1)) "${arguments[@]}" 2>/dev/null)
+
+	case ${answer[0]-} in
+	words) _ptool_words "${answer[@]:1}" ;;
+	command) _ptool_command $((answer[1] + 1)) ;;
+	files | binaries)
+		[[ ${answer[0]} == files ]] || compopt -o nospace
+		kept=${plain%"${answer[1]}"}
+		cur=${cur#"$kept"}
+		_filedir
+		[[ $quote || $replaced != *"$cur" ]] || COMPREPLY=("${COMPREPLY[@]/#/${replaced%"$cur"}}")
+		;;
+	esac
 }
 
 complete -F _ptool ptool

@@ -1,98 +1,49 @@
 #compdef ptool
-# Completion of ptool for zsh. Subcommands and options come from "ptool --help", and functions from
-# "ptool list".
+# Completion of ptool for zsh. "ptool --complete" has the candidates.
 
-_ptool_subcommands() {
-	local -a lines=(${(M)${(f)"$($ptool --help)"}:#  [a-z]*})
-	lines=(${${lines#  }/ ##/:})
-	_describe subcommand lines
-}
-
-_ptool_functions() {
-	local -a names expl
-	local binary
-	if [[ $PREFIX == *:* ]]; then
-		binary=${(Q)PREFIX%%:*}:
-		compset -P 1 '*:'
-	elif [[ $PREFIX == */* ]]; then
-		_files -S :
-		return
-	fi
-	names=(${${${(f)"$($ptool list -- "$binary${(Q)PREFIX}*" 2>/dev/null)"}%% *}#$binary})
-	# The user of "sudo ptool" may not read tracefs, but sees the names in kallsyms.
-	[[ -n $names || -n $binary ]] || $ptool list schedule &>/dev/null ||
-		names=($(awk -v start=$PREFIX '$2 ~ /[tT]/ && index($3, start) == 1 { print $3 }' \
-			/proc/kallsyms 2>/dev/null))
-	_wanted functions expl function compadd -a names
-}
-
-_ptool_tracepoints() {
-	local -a names=(${(f)"$($ptool list --events 2>/dev/null)"}) expl
-	compset -P '*,'
-	_wanted tracepoints expl tracepoint compadd -a names
-}
-
-_ptool_processes() {
-	if [[ $PREFIX == [^0-9]* ]]; then
-		compadd "$@" -- ${(fu)"$(cat /proc/<->/comm 2>/dev/null)"}
-	else
-		_pids "$@"
-	fi
-}
-
-# Sets action to what completes a value, by what --help calls it.
-_ptool_action() {
-	local formats=${${${help//[[:space:]]/}#*inFORMAT\(}%%\)*}
-	case $1 in
-	FUNC* | GLOB) action=_ptool_functions ;;
-	BEGIN,END) action=_ptool_tracepoints ;;
-	FILE | PATH) action=_files ;;
-	PIDS) action='_sequence _ptool_processes' ;;
-	FORMAT) action="(${formats//,/ })" ;;
-	*\|*) action="(${1//\|/ })" ;;
-	*) action=' ' ;;
-	esac
+# Takes the start of the word that stays, and the candidates.
+_ptool_words() {
+	local kept=$1 line name
+	local -a whole open
+	for line in ${@:2}; do
+		name=${line%%$'\t'*}
+		# _describe wants NAME:DESCRIPTION.
+		line=${${name% }//(#m)[\\:]/\\$MATCH}${${line#$name}/$'\t'/:}
+		if [[ $name == *' ' ]]; then whole+=($line); else open+=($line); fi
+	done
+	_describe value whole -p "$kept" -- open -p "$kept" -S ''
 }
 
 _ptool() {
-	local ptool=${~words[1]} subcommand=trace help line name value text action
-	local -a specs match mbegin mend
+	local plain kept MATCH MBEGIN MEND
+	local -a arguments=("${(@Q)words[2,-1]}") answer
 
-	if [[ $PREFIX != -* && ($CURRENT == 2 || $words[2] == help) ]]; then
-		_ptool_subcommands
+	# Within a quote that opens the word, PREFIX is as it was typed.
+	case $QIPREFIX in
+	*\') plain=$PREFIX ;;
+	*\") plain=${(Q):-\"$PREFIX\"} ;;
+	*) plain=${(Q)PREFIX} ;;
+	esac
+	arguments[CURRENT-1]=$plain
+	answer=("${(@f)$(${~words[1]} --complete $((CURRENT - 2)) "${(@)arguments}" 2>/dev/null)}")
+	if [[ $answer[1] == command ]]; then
+		shift $((answer[2] + 1)) words
+		((CURRENT -= answer[2] + 1))
+		_normal
 		return
 	fi
-	if [[ $words[2] != -* ]] && help=$($ptool help $words[2] 2>/dev/null); then
-		subcommand=$words[2]
-		shift words
-		((CURRENT--))
-	else
-		help=$($ptool help trace)
-	fi
 
-	# "  -m, --one=SIZE, --other=SIZE   what it does", once wrapped lines are joined.
-	for line in ${(f)help//$'\n' (#c7,)/ }; do
-		[[ $line == (#b)'  '(-?,|   )' '((--[^ ]##, )#--[^ ]##)' '#(*) ]] || continue
-		text=${match[4]//(#m)[][:\\]/\\$MATCH}
-		value=${${match[2]##*=}%\]}
-		_ptool_action $value
-		for name in ${match[1]//[, ]} ${(s:, :)match[2]}; do
-			case $name:$match[2] in
-			--*\[=*:*) specs+="*${name%%\[*}=-[$text]::${(L)value}:$action" ;;
-			--*=*:*) specs+="*${name%%=*}=[$text]:${(L)value}:$action" ;;
-			-?:*=*) specs+="*$name+[$text]:${(L)value}:$action" ;;
-			*) specs+="*${name}[$text]" ;;
-			esac
-		done
-	done
-	if [[ $subcommand == list ]]; then
-		specs+='*:function:_ptool_functions'
-	elif [[ $help == *COMMAND...* ]]; then
-		specs+=('(-)1:command:_command_names -e' '*::argument:_normal')
+	# What stays is set aside as it was typed, unless the rest has quotes in it.
+	if [[ $PREFIX == *$answer[2] ]]; then
+		IPREFIX+=${PREFIX%$answer[2]} PREFIX=$answer[2]
 	else
-		specs+='*:file:_files'
+		kept=${plain%$answer[2]}
 	fi
-	_arguments -s -S $specs
+	case $answer[1] in
+	words) _ptool_words "$kept" "${(@)answer[3,-1]}" ;;
+	files) compset -p $#kept; _files ;;
+	binaries) compset -p $#kept; _files -S : ;;
+	esac
 }
 
 _ptool "$@"

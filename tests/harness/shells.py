@@ -7,7 +7,7 @@ import shutil
 import signal
 from pathlib import Path
 
-from harness import PTOOL, ROOT, TIMEOUT, Skip
+from harness import PTOOL, ROOT, TIMEOUT, Skip, run
 
 FOLDER = ROOT / "scripts" / "completion"
 BASH_COMPLETION = Path("/usr/share/bash-completion/bash_completion")
@@ -61,3 +61,16 @@ def completer(shell):
         os.kill(pid, signal.SIGKILL)
         os.waitpid(pid, 0)
         os.close(terminal)
+
+
+def expanded(shell, word):
+    """What the shell makes of a word."""
+    return run(shell, "-c", f"printf %s {word}").stdout
+
+
+def offered(*words, cursor=None, program=PTOOL, **options):
+    """The candidates that ptool gives a shell, by default for the last word."""
+    index = len(words) - 1 if cursor is None else cursor
+    kind, _, *lines = run(program, "--complete", index, *words, **options).stdout.splitlines()
+    assert kind == "words", kind
+    return {line.split("\t")[0].removesuffix(" ") for line in lines}

@@ -204,15 +204,24 @@ static int list_one(void *context, const char *event)
 	return listing->visit(listing->context, event);
 }
 
+int list_ready_made(const char *glob, int (*visit)(void *context, const char *event), void *context)
+{
+	int err = 0;
+
+	for (size_t i = 0; !err && i < ARRAY_SIZE(ready_made); i++) {
+		if (fnmatch(glob, ready_made[i].name, 0) == 0)
+			err = visit(context, ready_made[i].name);
+	}
+	return err;
+}
+
 static int list_kernel_events(const char *glob, struct listing *listing)
 {
 	int err = tracepoints_list(glob, list_one, listing);
 
-	for (size_t i = 0; !err && i < ARRAY_SIZE(ready_made); i++) {
-		if (fnmatch(glob, ready_made[i].name, 0) == 0)
-			err = list_one(listing, ready_made[i].name);
-	}
-	return err;
+	if (err)
+		return err;
+	return list_ready_made(glob, list_one, listing);
 }
 
 static int list_probes(const char *glob, struct listing *listing)

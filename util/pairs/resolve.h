@@ -23,3 +23,7 @@ const char *pair_telling_terms(const struct pair_spec *spec);
  * For BINARY or BINARY:GLOB, it passes the binary's USDT probes. Fails if there is nothing.
  */
 int list_events(const char *glob, int (*visit)(void *context, const char *event), void *context);
+
+/* Only the ready-made pairs, of which none need match. */
+int list_ready_made(const char *glob, int (*visit)(void *context, const char *event),
+		    void *context);

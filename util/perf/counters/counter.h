@@ -55,3 +55,6 @@ void counters_clear(counter_list *list);
 /* Whether it needs the CPU's own PMU, which most virtual machines lack. */
 bool counter_is_hardware(const struct counter *counter);
 bool counter_is(const struct counter *counter, uint32_t type, uint64_t config);
+
+/* Passes visit the name of each event that has the same name on every machine. */
+int counters_list_generic(int (*visit)(void *context, const char *name), void *context);

@@ -85,6 +85,16 @@ static bool event_at(size_t index, struct named_event *event)
 	return true;
 }
 
+int counters_list_generic(int (*visit)(void *context, const char *name), void *context)
+{
+	struct named_event event;
+	int err = 0;
+
+	for (size_t i = 0; !err && event_at(i, &event); i++)
+		err = visit(context, event.name);
+	return err;
+}
+
 static int folded(char c)
 {
 	return c == '_' ? '-' : tolower((unsigned char)c);
