@@ -14,6 +14,7 @@ CONTEXT_KERNEL, CONTEXT_USER = 2**64 - 128, 2**64 - 512
 SAMPLE_TYPE = 0x101a7
 SAMPLE_READ, SAMPLE_ID_ALL = 0x10, 1 << 18
 ATTR_BUILD_ID = 1 << 34
+SAMPLE_REGS_AND_STACK, REGS_ABI_64, X86_AX, X86_IP = 0x3000, 2, 1 << 0, 1 << 8
 CALLCHAIN_DEFERRED, EVENT_TYPE, TRACING_DATA = 22, 65, 66
 CONTEXT_DEFERRED = 2**64 - 640
 TIMES_AND_ID, GROUP = 7, 8
@@ -64,6 +65,14 @@ class MadeUp:
         struct.pack_into("Q", attr, 40, SAMPLE_ID_ALL | ATTR_BUILD_ID)
         self.attrs[0] = bytes(attr)
 
+    def copy_stacks(self, event, registers):
+        """Give the event's samples a user stack, and the registers in that mask."""
+        attr = bytearray(self.attrs[event - FIRST_ID])
+        sample_type, = struct.unpack_from("Q", attr, 24)
+        struct.pack_into("Q", attr, 24, sample_type | SAMPLE_REGS_AND_STACK)
+        struct.pack_into("Q", attr, 80, registers)
+        self.attrs[event - FIRST_ID] = bytes(attr)
+
     def add(self, kind, body=b"", misc=0):
         self.records.append(record(kind, body, misc))
 
@@ -93,13 +102,18 @@ class MadeUp:
     def ksymbol(self, start, length, name, time):
         self.sideband(KSYMBOL, struct.pack("QIHH", start, length, 1, 0) + _name(name), time)
 
-    def sample(self, tid, ip, time, period=1, cpu=0, event=FIRST_ID, chain=(), pid=None, group=()):
-        """group holds (id, count) for each member."""
+    def sample(self, tid, ip, time, period=1, cpu=0, event=FIRST_ID, chain=(), pid=None, group=(),
+               user=None):
+        """group holds (id, count) for each member, and user the registers and the stack."""
         body = struct.pack("QQiiQiIQ", event, ip, pid or tid, tid, time, cpu, 0, period)
         if group:
             body += struct.pack(f"{3 + 2 * len(group)}Q", len(group), 0, 0,
                                 *(word for member in group for word in reversed(member)))
         body += struct.pack(f"{1 + len(chain)}Q", len(chain), *chain)
+        if user:
+            registers, stack = user
+            body += struct.pack(f"{2 + len(registers)}Q", REGS_ABI_64, *registers, len(stack))
+            body += stack + struct.pack("Q", len(stack))
         self.add(SAMPLE, body, KERNEL if ip >> 63 else USER)
 
     def deferred_chain(self, tid, cookie, time, *addresses):

@@ -118,6 +118,22 @@ def test_random_bytes_changed():
         assert samples(read(changed, "--socket", "-I", "10s")) <= 16
 
 
+def test_group_member_with_other_user_registers():
+    """A sample's registers are laid out by its leader's mask, whatever a member's says."""
+    file = MadeUp()
+    group = file.event("cycles", group_read=True), file.event("instructions", group_read=True)
+    file.copy_stacks(group[0], registers=made_up.X86_IP)
+    file.copy_stacks(group[1], registers=made_up.X86_IP | made_up.X86_AX)
+    file.map(1, 0x1000, 0x2000, "/no/such/leaf")
+    file.map(1, 0x5000, 0x2000, "/no/such/bystander")
+    # Read by the member's mask, the size of the stack would be taken for the address.
+    file.sample(1, 0x1100, 1, group=[(event, 10) for event in group],
+                user=([0x1100], bytes(0x5000)))
+    found = read(file.as_file(), "--children", "--sort", "dso")
+    equal([[row["dso"] for row in event["rows"]] for event in found["events"]],
+          [["leaf"], ["leaf"]])
+
+
 def test_small_file_cannot_ask_for_much_memory():
     file = two_sockets()
     file.sample(10, 1, 3600_000 * MS)

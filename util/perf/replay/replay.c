@@ -167,7 +167,9 @@ static int take_if_in_time(struct replay *replay, const struct sample *sample)
 static int take_group_sample(struct replay *replay, const struct record *record,
 			     struct sample *sample)
 {
-	uint32_t counter = record->event->attr.inherit ? sample->tid : 0;
+	const struct perf_event_attr *attr = &record->event->attr;
+	uint32_t counter = attr->inherit ? sample->tid : 0;
+	uint16_t user_words = sample->user_words;
 	int err = 0;
 
 	for (uint32_t i = 0; !err && i < record->value_count; i++) {
@@ -187,6 +189,11 @@ static int take_group_sample(struct replay *replay, const struct record *record,
 			}
 		}
 		sample->event = stream->event->index;
+		/* The unwinder finds the registers by the mask of the sample's event. */
+		if (stream->event->attr.sample_regs_user != attr->sample_regs_user)
+			sample->user_words = 0;
+		else
+			sample->user_words = user_words;
 		/* A count that falls is that of a new thread with an old id. */
 		sample->period = value.value - (value.value < *last ? 0 : *last);
 		*last = value.value;
