@@ -36,6 +36,40 @@ TEST(a_map_agrees_with_an_array)
 	map_clear(&map, NULL);
 }
 
+static bool drop_if_odd(void *dropped, void *value)
+{
+	if (*(uint64_t *)value % 2 == 0)
+		return false;
+	++*(size_t *)dropped;
+	free(value);
+	return true;
+}
+
+TEST(a_sweep_removes_exactly_what_it_drops)
+{
+	for (uint64_t round = 1; round <= KEYS; round++) {
+		uint64_t seed = round;
+		size_t odd = 0, dropped = 0;
+		struct map map = {};
+
+		while (map.count < round) {
+			uint64_t key = random_next(&seed);
+			uint64_t *value = map_get_or_add(&map, key, sizeof(*value));
+
+			assert_int_equal(*value, 0);
+			assert_ptr_equal(map_get_or_add(&map, key, sizeof(*value)), value);
+			*value = key;
+			odd += key % 2;
+		}
+		map_remove_if(&map, drop_if_odd, &dropped);
+		assert_int_equal(dropped, odd);
+		assert_int_equal(map.count, round - odd);
+		map_for_each(entry, &map)
+			assert_ptr_equal(map_get(&map, entry->key), entry->value);
+		map_clear(&map, free);
+	}
+}
+
 TEST(a_vector_keeps_its_items_and_zeroes_new_ones)
 {
 	VEC(int) numbers = {};
@@ -70,6 +104,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_map_agrees_with_an_array),
+		cmocka_unit_test(a_sweep_removes_exactly_what_it_drops),
 		cmocka_unit_test(a_vector_keeps_its_items_and_zeroes_new_ones),
 		cmocka_unit_test(equal_strings_are_one_pointer),
 	};

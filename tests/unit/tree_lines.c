@@ -55,7 +55,7 @@ TEST(folding_keeps_the_calls_and_the_time_of_every_stack)
 
 	for (uint64_t seed = 0, round = 0; round < 500; round++) {
 		const struct slow_tree tree = { events, make_tree(events, &seed) };
-		scoped(tree_lines_clear) tree_line_list whole = {}, folded = {};
+		autovec tree_line_list whole = {}, folded = {};
 
 		assert_int_equal(tree_lines_of(&tree, false, &whole), 0);
 		assert_int_equal(tree_lines_of(&tree, true, &folded), 0);

@@ -8,6 +8,9 @@
 /* -1, 0 or 1, for qsort callbacks. */
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
+/* For bsearch callbacks: -1, 0 or 1 as value is below, in or past the range [start, end). */
+#define COMPARE_TO_RANGE(value, start, end) (((value) >= (end)) - ((value) < (start)))
+
 /* A size that shrinks under "make fuzz", so that short inputs run fast and reach every limit. */
 #ifdef PTOOL_FUZZING
 #define SIZE_OR_FUZZED(size, fuzzed) (fuzzed)

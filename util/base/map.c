@@ -41,6 +41,17 @@ int map_put(struct map *map, uint64_t key, void *value)
 	return 0;
 }
 
+void *map_add_zeroed(struct map *map, uint64_t key, size_t size)
+{
+	void *value = calloc(1, size);
+
+	if (value && map_put(map, key, value) == 0)
+		return value;
+	free(value);
+	fail_nomem();
+	return NULL;
+}
+
 void *map_remove(struct map *map, uint64_t key)
 {
 	size_t mask = map->capacity - 1, hole;
@@ -59,6 +70,17 @@ void *map_remove(struct map *map, uint64_t key)
 	map->entries[hole].value = NULL;
 	map->count--;
 	return value;
+}
+
+void map_remove_if(struct map *map, bool (*drop)(void *context, void *value), void *context)
+{
+	for (size_t i = 0; i < map->capacity; i++) {
+		const struct map_entry *entry = &map->entries[i];
+
+		/* A removal may move a later entry into this place. */
+		while (entry->value && drop(context, entry->value))
+			map_remove(map, entry->key);
+	}
 }
 
 void map_clear(struct map *map, void (*release)(void *value))

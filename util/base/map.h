@@ -1,8 +1,11 @@
 /* A hash map from 64-bit keys to non-NULL pointers, which it does not own. Zeroed is empty. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+
+#include "util/base/hash.h"
 
 struct map_entry {
 	uint64_t key;
@@ -15,15 +18,9 @@ struct map {
 	size_t capacity; /* 0 or a power of two */
 };
 
-/* Folds one more word into a key that stands for several. */
-static inline uint64_t hash_mix(uint64_t hash, uint64_t word)
-{
-	return (hash ^ hash >> 29 ^ word) * 0x9e3779b97f4a7c15ULL;
-}
-
 static inline size_t map_home(const struct map *map, uint64_t key)
 {
-	return ((key ^ key >> 32) * 0x9e3779b97f4a7c15ULL >> 32) & (map->capacity - 1);
+	return ((key ^ key >> 32) * HASH_SPREAD >> 32) & (map->capacity - 1);
 }
 
 /* The value, or NULL. Inline because decoders call it once per record. */
@@ -40,8 +37,27 @@ static inline void *map_get(const struct map *map, uint64_t key)
 /* Adds or replaces. */
 int map_put(struct map *map, uint64_t key, void *value);
 
+/* Adds a malloc'ed value of size zeroed bytes for a new key; or NULL with the error recorded. */
+void *map_add_zeroed(struct map *map, uint64_t key, size_t size);
+
+/* The key's value, which is added in that way if the map lacks it. */
+static inline void *map_get_or_add(struct map *map, uint64_t key, size_t size)
+{
+	void *value = map_get(map, key);
+
+	if (value)
+		return value;
+	return map_add_zeroed(map, key, size);
+}
+
 /* Returns the value that was removed, or NULL. */
 void *map_remove(struct map *map, uint64_t key);
+
+/*
+ * Removes each value for which drop returns true; drop may free it then. It may be asked twice
+ * about a value that stays.
+ */
+void map_remove_if(struct map *map, bool (*drop)(void *context, void *value), void *context);
 
 /* Empties the map, and passes each value to release unless that is NULL. */
 void map_clear(struct map *map, void (*release)(void *value));

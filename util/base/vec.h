@@ -5,6 +5,8 @@
 #include <stddef.h>
 #include <stdlib.h>
 
+#include "util/base/scope.h"
+
 #define VEC(type)                \
 	struct {                 \
 		type *items;     \
@@ -36,3 +38,6 @@ void *vec_add_item(void *items, size_t *count, size_t *capacity, size_t size);
 	((v)->count ? qsort((v)->items, (v)->count, sizeof(*(v)->items), compare) : (void)0)
 
 #define vec_free(v) (free((v)->items), (v)->items = NULL, (v)->count = (v)->capacity = 0)
+
+/* Frees a vector when it goes out of scope, but nothing that its items point to. */
+#define autovec scoped(free_guard)

@@ -264,15 +264,9 @@ static int share_causes(struct band *band, place_time_list *times, size_t limit)
 	return 0;
 }
 
-/* For a list that borrows its places. */
-static void free_times(place_time_list *times)
-{
-	vec_free(times);
-}
-
 int band_add_places(struct band *band, const struct series *series, size_t limit)
 {
-	scoped(free_times) place_time_list times = {};
+	autovec place_time_list times = {};
 
 	vec_for_each(time, &series->why.places) {
 		if (has_bucket(band, time->bucket) && vec_push(&times, *time))
@@ -283,7 +277,7 @@ int band_add_places(struct band *band, const struct series *series, size_t limit
 
 int band_of_call(struct band *band, const struct call_why *why)
 {
-	scoped(free_times) place_time_list times = {};
+	autovec place_time_list times = {};
 
 	*band = (struct band){ .count = 1,
 			       .total_ns = account_total(&why->account),

@@ -26,8 +26,7 @@ struct calltree {
 static inline size_t calltree_first_slot(const struct calltree *tree, uint32_t parent,
 					 const char *name)
 {
-	return (((uintptr_t)name + parent * 0x9e3779b1ULL) * 0x9e3779b97f4a7c15ULL >> 32) &
-	       tree->slot_mask;
+	return (((uintptr_t)name + parent * 0x9e3779b1ULL) * HASH_SPREAD >> 32) & tree->slot_mask;
 }
 
 /* For calltree_child(), when there is no such child yet. */

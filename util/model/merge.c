@@ -7,21 +7,14 @@
 #include "util/base/scope.h"
 #include "util/model/result.h"
 
-struct ranked_call {
+struct call_of_series {
 	struct series *series;
 	uint64_t duration_ns;
 };
 
-typedef VEC(struct ranked_call) ranked_calls;
-
-static void ranked_calls_clear(ranked_calls *calls)
-{
-	vec_free(calls);
-}
-
 static int by_name_then_slowest(const void *left, const void *right)
 {
-	const struct ranked_call *a = left, *b = right;
+	const struct call_of_series *a = left, *b = right;
 
 	return strcmp(a->series->name, b->series->name) ?: COMPARE(b->duration_ns, a->duration_ns);
 }
@@ -29,12 +22,12 @@ static int by_name_then_slowest(const void *left, const void *right)
 /* Keeps the slowest_limit slowest calls of each function, over all its groups, as a run does. */
 static int trim_slowest(struct result *result)
 {
-	scoped(ranked_calls_clear) ranked_calls calls = {};
+	autovec VEC(struct call_of_series) calls = {};
 	size_t limit = result->slowest_limit;
 
 	vec_for_each(series, &result->series) {
 		vec_for_each(call, &series->slowest) {
-			struct ranked_call ranked = { series, call->duration_ns };
+			struct call_of_series ranked = { series, call->duration_ns };
 
 			if (vec_push(&calls, ranked))
 				return -ENOMEM;

@@ -15,11 +15,6 @@ struct run_series {
 
 typedef VEC(struct run_series) run_series_list;
 
-static void run_series_list_clear(run_series_list *list)
-{
-	vec_free(list);
-}
-
 /* All the series of a result have the same keys. */
 static const struct group *first_group(const struct result *result)
 {
@@ -224,7 +219,7 @@ static int longest_first(const void *a, const void *b)
 
 int comparison_make(struct comparison *comparison)
 {
-	scoped(run_series_list_clear) run_series_list all = {};
+	autovec run_series_list all = {};
 	enum result_kind old_kind = comparison->results[OLD].kind;
 	enum result_kind new_kind = comparison->results[NEW].kind;
 	const struct run_series *list;

@@ -1,5 +1,4 @@
 /* Sums over the series of a result, and over the intervals of a run. */
-#include "util/base/error.h"
 #include "util/base/scope.h"
 #include "util/stats/stats.h"
 
@@ -46,14 +45,9 @@ static int count_series(struct function_counts *counts, const struct series *ser
 
 	if (!name)
 		return -ENOMEM;
-	count = map_get(&counts->by_name, name);
-	if (!count) {
-		count = calloc(1, sizeof(*count));
-		if (!count || map_put(&counts->by_name, name, count)) {
-			free(count);
-			return fail_nomem();
-		}
-	}
+	count = map_get_or_add(&counts->by_name, name, sizeof(*count));
+	if (!count)
+		return -ENOMEM;
 	count->timed += series->count;
 	count->unfinished += series->unfinished;
 	return 0;

@@ -81,11 +81,9 @@ int recording_add_id(struct recording *recording, struct recorded_event *event, 
 
 	if (recording_stream(recording, id))
 		return 0;
-	stream = calloc(1, sizeof(*stream));
-	if (!stream || map_put(&recording->ids, id, stream)) {
-		free(stream);
-		return fail_nomem();
-	}
+	stream = map_add_zeroed(&recording->ids, id, sizeof(*stream));
+	if (!stream)
+		return -ENOMEM;
 	stream->event = event;
 	stream->cpu = -1;
 	return 0;
@@ -139,11 +137,9 @@ int recording_add_build_id(struct recording *recording, const void *record, cons
 			*known = (struct build_id){};
 		return 0;
 	}
-	known = malloc(sizeof(*known));
-	if (!known || map_put(&recording->build_ids, (uintptr_t)path, known)) {
-		free(known);
-		return fail_nomem();
-	}
+	known = map_add_zeroed(&recording->build_ids, (uintptr_t)path, sizeof(*known));
+	if (!known)
+		return -ENOMEM;
 	*known = id;
 	return 0;
 }

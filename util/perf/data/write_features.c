@@ -24,16 +24,18 @@ struct known_build {
 int feature_note_mapping(struct feature_facts *facts, const struct record_mmap2 *mapping)
 {
 	bool kernel = text_starts_with(mapping->path, PERFDATA_KERNEL_NAME);
-	autofree struct known_build *build = NULL;
+	struct known_build *build;
 	const char *path;
 
 	if (!(mapping->header.misc & PERF_RECORD_MISC_MMAP_BUILD_ID))
 		return 0;
 	path = intern(&facts->paths, kernel ? PERFDATA_KERNEL_NAME : mapping->path);
-	if (path && map_get(&facts->build_ids, (uintptr_t)path))
+	if (!path)
+		return -ENOMEM;
+	if (map_get(&facts->build_ids, (uintptr_t)path))
 		return 0;
-	build = calloc(1, sizeof(*build));
-	if (!path || !build || map_put(&facts->build_ids, (uintptr_t)path, build))
+	build = map_add_zeroed(&facts->build_ids, (uintptr_t)path, sizeof(*build));
+	if (!build)
 		return -ENOMEM;
 	build->path = path;
 	build->record.header.misc =
@@ -41,7 +43,6 @@ int feature_note_mapping(struct feature_facts *facts, const struct record_mmap2 
 	build->record.pid = -1;
 	build->record.size = mapping->build_id_size;
 	memcpy(build->record.id, mapping->build_id, sizeof(build->record.id));
-	build = NULL;
 	return 0;
 }
 

@@ -8,7 +8,7 @@
 
 int calls_enter(struct traced_calls *calls, uint64_t return_address)
 {
-	uint64_t mixed = (calls_path(calls) ^ return_address) * UINT64_C(0x9e3779b97f4a7c15);
+	uint64_t mixed = (calls_path(calls) ^ return_address) * HASH_SPREAD;
 	struct traced_call call = { return_address, (mixed ^ mixed >> 29) + 1 };
 
 	if (calls->open.count == MAX_OPEN) {

@@ -3,8 +3,6 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "util/base/error.h"
-
 static const struct region nowhere;
 
 void context_init(struct context *context, struct worker *worker, const struct stream *stream,
@@ -62,16 +60,11 @@ static int find_calls(struct context *context, uint64_t time)
 	struct worker *worker = context->worker;
 	const struct timeline_entry *exec =
 		timeline_last(&worker->decoding->pt->execs, context->tid, time);
-	uint64_t key = (uint32_t)context->tid;
-	struct traced_calls *calls = map_get(&worker->calls, key);
+	struct traced_calls *calls =
+		map_get_or_add(&worker->calls, (uint32_t)context->tid, sizeof(*calls));
 
-	if (!calls) {
-		autofree struct traced_calls *fresh = calloc(1, sizeof(*fresh));
-
-		if (!fresh || map_put(&worker->calls, key, fresh))
-			return fail_nomem();
-		calls = take_ptr(fresh);
-	}
+	if (!calls)
+		return -ENOMEM;
 	context->calls = calls;
 	if (calls->exec != exec)
 		context_forget_calls(context);

@@ -36,7 +36,7 @@ void sums_clear(struct sums *sums)
 static uint32_t *slot_for(const struct sums *sums, const struct sum_key *key)
 {
 	uint64_t mixed = key->ip + (key->scope << 24) + (key->interval << 40) + key->path;
-	size_t i = mixed * UINT64_C(0x9e3779b97f4a7c15) >> (64 - SLOT_BITS);
+	size_t i = mixed * HASH_SPREAD >> (64 - SLOT_BITS);
 
 	while (sums->slots[i] &&
 	       memcmp(&sums->items[sums->slots[i] - 1].key, key, sizeof(*key)) != 0)

@@ -156,15 +156,10 @@ static void open_file(struct live_files *files, struct live_file *file,
 static struct live_file *use_file(struct live_files *files, pid_t pid, const struct binary *binary)
 {
 	uint64_t id = binary->identity.inode;
-	struct live_file *file = map_get(&files->by_id, id);
+	struct live_file *file = map_get_or_add(&files->by_id, id, sizeof(*file));
 
-	if (!file) {
-		file = calloc(1, sizeof(*file));
-		if (!file || map_put(&files->by_id, id, file)) {
-			free(file);
-			return NULL;
-		}
-	}
+	if (!file)
+		return NULL;
 	file->id = id;
 	file->user = pid;
 	file->used_ns = clock_now_ns();
@@ -270,11 +265,9 @@ int live_files_name(struct live_files *files, const struct binary *binary, struc
 	names = map_get(&file->names, offset);
 	if (names)
 		return frames_copy(frames, names);
-	names = calloc(1, sizeof(*names));
-	if (!names || map_put(&file->names, offset, names)) {
-		free(names);
-		return fail_nomem();
-	}
+	names = map_add_zeroed(&file->names, offset, sizeof(*names));
+	if (!names)
+		return -ENOMEM;
 	err = add_functions(binary, elf, offset, names);
 	if (err)
 		return err;
@@ -290,20 +283,25 @@ static bool is_needed(const struct live_file *file, uint64_t since_ns)
 	return kill(file->user, 0) == 0 || errno == EPERM;
 }
 
+struct file_sweep {
+	struct live_files *files;
+	uint64_t since_ns;
+};
+
+static bool drop_if_unneeded(void *context, void *file)
+{
+	const struct file_sweep *sweep = context;
+
+	if (is_needed(file, sweep->since_ns))
+		return false;
+	close_file(sweep->files, file);
+	free(file);
+	return true;
+}
+
 void live_files_forget(struct live_files *files, uint64_t time_ns)
 {
-	for (struct map_entry *entry = map_next(&files->by_id, 0); entry;) {
-		size_t index = entry - files->by_id.entries;
-
-		if (is_needed(entry->value, time_ns)) {
-			index++;
-		} else {
-			/* Removal may move a later entry into this place. */
-			close_file(files, entry->value);
-			free(map_remove(&files->by_id, entry->key));
-		}
-		entry = map_next(&files->by_id, index);
-	}
+	map_remove_if(&files->by_id, drop_if_unneeded, &(struct file_sweep){ files, time_ns });
 }
 
 void live_files_clear(struct live_files *files)

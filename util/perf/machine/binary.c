@@ -50,7 +50,7 @@ static uint64_t hash_identity(const struct binary_identity *identity)
 	uint64_t hash = (uintptr_t)identity->path ^ (identity->inode + identity->anchor) << 24;
 
 	for (size_t i = 0; i < identity->build_id.size; i++)
-		hash = (hash ^ identity->build_id.bytes[i]) * 0x100000001b3ULL;
+		hash = hash_number(hash, identity->build_id.bytes[i]);
 	return hash;
 }
 

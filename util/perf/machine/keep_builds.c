@@ -40,19 +40,10 @@ static void survey_clear(struct survey *survey)
 	reader_clear(&survey->reader);
 }
 
-/* NULL if memory ran out. */
+/* NULL with the error recorded, if memory ran out. */
 static struct process *get_process(struct survey *survey, uint32_t pid)
 {
-	struct process *process = map_get(&survey->processes, pid);
-
-	if (process)
-		return process;
-	process = calloc(1, sizeof(*process));
-	if (!process || map_put(&survey->processes, pid, process)) {
-		free(process);
-		return NULL;
-	}
-	return process;
+	return map_get_or_add(&survey->processes, pid, sizeof(struct process));
 }
 
 static int note_mapping(struct survey *survey, const struct record_mmap2 *record)
@@ -62,7 +53,7 @@ static int note_mapping(struct survey *survey, const struct record_mmap2 *record
 	int err;
 
 	if (!process)
-		return fail_nomem();
+		return -ENOMEM;
 	err = mapping_from_record(&survey->binaries, &record->header, &mapping);
 	if (err || mapping.binary->identity.kind != BINARY_FILE ||
 	    record->header.misc & PERF_RECORD_MISC_MMAP_DATA)
@@ -76,7 +67,7 @@ static int note_fork(struct survey *survey, const struct record_task *fork)
 	struct process *parent = get_process(survey, fork->ppid);
 
 	if (!child || !parent)
-		return fail_nomem();
+		return -ENOMEM;
 	if (child != parent)
 		child->parent = parent;
 	return 0;
@@ -87,7 +78,7 @@ static int note_use(struct survey *survey, uint32_t pid)
 	struct process *process = get_process(survey, pid);
 
 	if (!process)
-		return fail_nomem();
+		return -ENOMEM;
 	process->sampled = true;
 	return 0;
 }

@@ -271,28 +271,34 @@ static void forget_in_task(struct machine *machine, struct recorded_task *task, 
 	tasks_destroy(machine, take_ptr(oldest->previous));
 }
 
+struct task_sweep {
+	struct machine *machine;
+	uint64_t time;
+};
+
+/* A task that stays drops its past. */
+static bool drop_if_gone(void *context, void *value)
+{
+	const struct task_sweep *sweep = context;
+	struct recorded_task *task = value;
+	uint64_t linger_ns = sweep->machine->only_user_code ? 0 : LINGER_NS, time = sweep->time;
+
+	if (task->exited && task->exited < time && time - task->exited > linger_ns) {
+		tasks_destroy(sweep->machine, task);
+		return true;
+	}
+	forget_in_task(sweep->machine, task, time);
+	return false;
+}
+
 void machine_forget(struct machine *machine, uint64_t time)
 {
-	uint64_t linger_ns = machine->only_user_code ? 0 : LINGER_NS;
-
 	/* This visits every task, so it waits for enough changes to spread that cost. */
 	if (machine->changes <= machine->tasks.count / 2)
 		return;
 	machine->changes = 0;
 	forget_mappings(machine, &machine->kernel, time);
-	for (struct map_entry *entry = map_next(&machine->tasks, 0); entry;) {
-		struct recorded_task *task = entry->value;
-		size_t index = entry - machine->tasks.entries;
-
-		if (task->exited && task->exited < time && time - task->exited > linger_ns) {
-			/* Removal may move a later entry into this place. */
-			tasks_destroy(machine, map_remove(&machine->tasks, entry->key));
-		} else {
-			forget_in_task(machine, task, time);
-			index++;
-		}
-		entry = map_next(&machine->tasks, index);
-	}
+	map_remove_if(&machine->tasks, drop_if_gone, &(struct task_sweep){ machine, time });
 }
 
 int machine_view(struct machine *machine, const struct sample *sample, struct task_view *view)

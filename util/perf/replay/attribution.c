@@ -16,7 +16,7 @@ struct cached_location {
 static int locate_in(struct attribution *attribution, struct binary *binary, uint64_t offset,
 		     struct location *location)
 {
-	uint64_t hash = ((uintptr_t)binary + offset) * 0x9e3779b97f4a7c15ULL;
+	uint64_t hash = ((uintptr_t)binary + offset) * HASH_SPREAD;
 	struct cached_location *cached = &attribution->cache[hash >> (64 - CACHE_BITS)];
 	int err = 0;
 

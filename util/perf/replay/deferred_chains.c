@@ -102,19 +102,15 @@ int deferred_chains_add(struct deferred_chains *chains, const struct record *rec
 static int keep_waiting(struct deferred_chains *chains, const struct sample *sample,
 			uint64_t cookie)
 {
-	struct waiting_samples *waiting = map_get(&chains->waiting, (uint32_t)sample->tid);
+	struct waiting_samples *waiting =
+		map_get_or_add(&chains->waiting, (uint32_t)sample->tid, sizeof(*waiting));
 	size_t size = sample->depth * sizeof(*sample->chain);
 	struct sample *kept;
 	uint64_t *copy;
 
-	if (!waiting) {
-		waiting = calloc(1, sizeof(*waiting));
-		if (!waiting || map_put(&chains->waiting, (uint32_t)sample->tid, waiting)) {
-			free(waiting);
-			return fail_nomem();
-		}
-		waiting->cookie = cookie;
-	}
+	if (!waiting)
+		return -ENOMEM;
+	waiting->cookie = cookie;
 	copy = malloc(size);
 	kept = copy ? vec_add(&waiting->samples) : NULL;
 	if (!kept) {

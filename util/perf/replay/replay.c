@@ -180,14 +180,9 @@ static int take_group_sample(struct replay *replay, const struct record *record,
 
 		if (!stream)
 			continue;
-		last = map_get(&stream->last_values, counter);
-		if (!last) {
-			last = calloc(1, sizeof(*last));
-			if (!last || map_put(&stream->last_values, counter, last)) {
-				free(last);
-				return fail_nomem();
-			}
-		}
+		last = map_get_or_add(&stream->last_values, counter, sizeof(*last));
+		if (!last)
+			return -ENOMEM;
 		sample->event = stream->event->index;
 		/* The unwinder finds the registers by the mask of the sample's event. */
 		if (stream->event->attr.sample_regs_user != attr->sample_regs_user)

@@ -40,16 +40,14 @@ static struct counter_total *get_total(struct counter_sums *sums, const struct r
 static struct stream_sum *get_stream(struct counter_sums *sums, const struct reading *reading)
 {
 	struct counter_total *total = get_total(sums, reading);
-	uint64_t key = reading->stream ^ (uintptr_t)total * 0x9e3779b97f4a7c15ULL;
+	uint64_t key = reading->stream ^ (uintptr_t)total * HASH_SPREAD;
 	struct stream_sum *stream = map_get(&sums->streams, key);
 
 	if (stream || !total)
 		return stream;
-	stream = malloc(sizeof(*stream));
-	if (!stream || map_put(&sums->streams, key, stream)) {
-		free(stream);
+	stream = map_add_zeroed(&sums->streams, key, sizeof(*stream));
+	if (!stream)
 		return NULL;
-	}
 	*stream = (struct stream_sum){
 		total,
 		.time = reading->time - MIN(reading->time, reading->enabled_ns),

@@ -42,12 +42,9 @@ struct row *overhead_reach(struct overhead *table, const struct row *row)
 
 	if (sum)
 		return sum;
-	sum = malloc(sizeof(*sum));
-	if (!sum || map_put(&table->rows, slot, sum)) {
-		free(sum);
-		fail_nomem();
+	sum = map_add_zeroed(&table->rows, slot, sizeof(*sum));
+	if (!sum)
 		return NULL;
-	}
 	*sum = (struct row){ .key = row->key, .task_name = row->task_name, .level = row->level };
 	return sum;
 }

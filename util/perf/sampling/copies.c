@@ -26,17 +26,13 @@ int copies_init(struct copies *copies, const struct attachment *attachment)
 bool copies_keep(struct copies *copies, uint32_t tid, uint64_t id)
 {
 	const struct descriptor *source = map_get(&copies->descriptors, id);
-	descriptor_list *chosen = map_get(&copies->threads, tid);
+	descriptor_list *chosen;
 
 	if (!source)
 		return true;
-	if (!chosen) {
-		chosen = calloc(1, sizeof(*chosen));
-		if (!chosen || map_put(&copies->threads, tid, chosen)) {
-			free(chosen);
-			return true;
-		}
-	}
+	chosen = map_get_or_add(&copies->threads, tid, sizeof(*chosen));
+	if (!chosen)
+		return true;
 	vec_for_each(kept, chosen) {
 		if ((*kept)->event == source->event && (*kept)->cpu == source->cpu)
 			return *kept == source;

@@ -58,11 +58,9 @@ static struct track *track_of(struct chrome *chrome, const struct event *event)
 
 	if (track)
 		return track;
-	track = calloc(1, sizeof(*track));
-	if (!track || map_put(&chrome->tracks, (uintptr_t)task, track)) {
-		free(track);
+	track = map_add_zeroed(&chrome->tracks, (uintptr_t)task, sizeof(*track));
+	if (!track)
 		return NULL;
-	}
 	if (task->tid) {
 		track->pid = task->pid ?: task->tid;
 		track->tid = task->tid;

@@ -36,12 +36,6 @@ static int add_time(struct digest *digest, const char *words, uint64_t ns)
 	return 0;
 }
 
-/* For a list that borrows its names. */
-static void free_frames(frame_list *frames)
-{
-	vec_free(frames);
-}
-
 /* The function of the line, if it is a call, and those around it. */
 static int stack_at(const tree_line_list *lines, size_t position, frame_list *stack)
 {
@@ -71,7 +65,7 @@ static int add_place(struct digest *times, const char *state, struct telling tel
 static int add_wait(struct digest *times, const tree_line_list *lines, size_t position)
 {
 	const struct tree_line *line = &lines->items[position];
-	scoped(free_frames) frame_list stack = {};
+	autovec frame_list stack = {};
 
 	if (line->runnable_ns && add_time(times, "runnable, waiting for a CPU", line->runnable_ns))
 		return -ENOMEM;
@@ -117,7 +111,7 @@ static int add_running(struct digest *times, const struct slow_tree *tree,
 		       const tree_line_list *lines)
 {
 	uint64_t counted_ns = tree->no_sleep_time ? 0 : tree->off_cpu_ns;
-	scoped(free_frames) frame_list stack = {};
+	autovec frame_list stack = {};
 
 	if (stack_at(lines, find_busy_call(tree, lines), &stack))
 		return -ENOMEM;

@@ -165,7 +165,7 @@ static int take_event(struct sink *sink, const struct event *event)
 int graph_text_take_tree(struct sink *sink, const struct slow_tree *tree)
 {
 	struct graph_text *text = text_of(sink);
-	scoped(tree_lines_clear) tree_line_list lines = {};
+	autovec tree_line_list lines = {};
 
 	/* With a time on each line, no two are the same. */
 	if (tree_lines_of(tree, !text->layout.verbose, &lines))

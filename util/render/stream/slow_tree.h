@@ -30,7 +30,6 @@ static inline bool line_is_wait(const struct tree_line *line)
  * inside, are added to those.
  */
 int tree_lines_of(const struct slow_tree *tree, bool fold, tree_line_list *lines);
-void tree_lines_clear(tree_line_list *lines);
 
 /* The position after the line and all that is inside it. */
 size_t tree_lines_after(const tree_line_list *lines, size_t position);

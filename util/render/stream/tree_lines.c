@@ -127,8 +127,3 @@ size_t tree_lines_after(const tree_line_list *lines, size_t position)
 		after++;
 	return after;
 }
-
-void tree_lines_clear(tree_line_list *lines)
-{
-	vec_free(lines);
-}
