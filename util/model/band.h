@@ -49,8 +49,5 @@ int band_add_places(struct band *band, const struct series *series, size_t limit
 int band_of_call(struct band *band, const struct call_why *why);
 void band_clear(struct band *band);
 
-/* A band as an object of JSON, with its places. NULL if memory runs out. */
-struct json_t *band_to_json(const struct band *band);
-
 /* { "running": NS, ... } with every cause. */
 struct json_t *causes_to_json(const struct account *account);

@@ -31,6 +31,22 @@ void frames_clear(frame_list *frames)
 	vec_free(frames);
 }
 
+bool frames_end_with(const frame_list *frames, const frame_list *tail)
+{
+	if (tail->count > frames->count)
+		return false;
+	for (size_t i = 0; i < tail->count; i++) {
+		if (strcmp(frames->items[frames->count - tail->count + i], tail->items[i]) != 0)
+			return false;
+	}
+	return true;
+}
+
+bool frames_equal(const frame_list *a, const frame_list *b)
+{
+	return a->count == b->count && frames_end_with(a, b);
+}
+
 json_t *frames_to_json(const frame_list *frames)
 {
 	json_t *names = json_array();

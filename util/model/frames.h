@@ -1,6 +1,8 @@
 /* A stack, as the names of its functions. */
 #pragma once
 
+#include <stdbool.h>
+
 #include "util/base/vec.h"
 
 struct json_reader;
@@ -18,6 +20,11 @@ int frames_add(frame_list *frames, const char *name);
 /* Appends copies of all the names in from. */
 int frames_copy(frame_list *into, const frame_list *from);
 void frames_clear(frame_list *frames);
+
+bool frames_equal(const frame_list *a, const frame_list *b);
+
+/* Whether the last frames have the names of tail. */
+bool frames_end_with(const frame_list *frames, const frame_list *tail);
 
 /* An array of strings. NULL if memory runs out. */
 struct json_t *frames_to_json(const frame_list *frames);

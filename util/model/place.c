@@ -87,28 +87,17 @@ static bool same_text(const char *a, const char *b)
 	return a && b ? strcmp(a, b) == 0 : a == b;
 }
 
-static bool same_frames(const frame_list *a, const frame_list *b)
-{
-	if (a->count != b->count)
-		return false;
-	for (size_t i = 0; i < a->count; i++) {
-		if (strcmp(a->items[i], b->items[i]) != 0)
-			return false;
-	}
-	return true;
-}
-
 static bool same_culprit(const struct culprit *a, const struct culprit *b)
 {
 	return a->kind == b->kind && a->pid == b->pid && a->tid == b->tid &&
-	       same_text(a->name, b->name) && same_frames(&a->stack, &b->stack) &&
-	       same_frames(&a->user_stack, &b->user_stack);
+	       same_text(a->name, b->name) && frames_equal(&a->stack, &b->stack) &&
+	       frames_equal(&a->user_stack, &b->user_stack);
 }
 
 static bool same_place(const struct place *a, const struct place *b)
 {
 	return a->cause == b->cause && same_text(a->lock, b->lock) &&
-	       same_frames(&a->stack, &b->stack) && same_frames(&a->user_stack, &b->user_stack) &&
+	       frames_equal(&a->stack, &b->stack) && frames_equal(&a->user_stack, &b->user_stack) &&
 	       same_culprit(&a->by, &b->by);
 }
 
@@ -234,8 +223,10 @@ static struct kept_place *kept_of(const struct place *place)
 
 const struct place *place_keep(const struct place *place)
 {
-	const struct place *kept = place_find(place) ?: add_to_pool(place);
+	const struct place *kept = place_find(place);
 
+	if (!kept)
+		kept = add_to_pool(place);
 	if (kept)
 		place_hold(kept);
 	return kept;

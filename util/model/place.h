@@ -32,8 +32,7 @@ struct culprit {
 	frame_list user_stack;
 };
 
-/* Zeroed but for its cause, it is that cause's bare place, which takes the time that has no other.
- */
+/* With only its cause set, it is that cause's bare place, for the time that has no other. */
 struct place {
 	enum cause cause;
 	bool sampled; /* its time is a weight, not a measurement. Never set in a kept place */

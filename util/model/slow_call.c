@@ -22,34 +22,17 @@ void slow_call_set_time(struct slow_call *call, uint64_t time_ns)
 		 (unsigned int)(wall_ns / NS_PER_US % 1000000), zone, zone + 3);
 }
 
-static bool same_names(char *const *a, char *const *b, size_t count)
-{
-	for (size_t i = 0; i < count; i++) {
-		if (strcmp(a[i], b[i]) != 0)
-			return false;
-	}
-	return true;
-}
-
-static bool same_frames(const frame_list *a, const frame_list *b)
-{
-	return a->count == b->count && same_names(a->items, b->items, a->count);
-}
-
 size_t slow_call_own_frames(const struct slow_call *call)
 {
-	size_t all = call->stack.count, user = call->user_stack.count;
-
-	if (user && user <= all &&
-	    same_names(call->stack.items + all - user, call->user_stack.items, user))
-		return all - user;
-	return all;
+	if (frames_end_with(&call->stack, &call->user_stack))
+		return call->stack.count - call->user_stack.count;
+	return call->stack.count;
 }
 
 bool slow_call_same_stacks(const struct slow_call *a, const struct slow_call *b)
 {
-	return (a->stack.count || a->user_stack.count) && same_frames(&a->stack, &b->stack) &&
-	       same_frames(&a->user_stack, &b->user_stack);
+	return (a->stack.count || a->user_stack.count) && frames_equal(&a->stack, &b->stack) &&
+	       frames_equal(&a->user_stack, &b->user_stack);
 }
 
 int slow_call_copy(struct slow_call *into, const struct slow_call *from)

@@ -76,7 +76,7 @@ static void put_causes_and_places(json_t **object, const struct band *band)
 	json_put(object, "places", places);
 }
 
-json_t *band_to_json(const struct band *band)
+static json_t *band_to_json(const struct band *band)
 {
 	json_t *object = json_object();
 
