@@ -5,7 +5,6 @@
 #pragma once
 
 #include "util/perf/data/reader.h"
-#include "util/perf/intel_pt/intel_pt.h"
 #include "util/perf/replay/call_stack.h"
 
 struct cached_location;
@@ -28,6 +27,3 @@ void attribution_clear(struct attribution *attribution);
 /* The recording's kernel, events and damage, and the sampled binaries that had no symbols. */
 int describe_recording(struct report *report, const struct reader *reader,
 		       const struct binaries *binaries);
-
-/* What the decoding of an Intel PT trace met. */
-int describe_trace(struct report *report, const struct intel_pt_totals *totals);

@@ -5,18 +5,17 @@
 #include "util/base/error.h"
 #include "util/base/text.h"
 #include "util/model/frames.h"
-#include "util/perf/replay/user_stack.h"
 #include "util/symbols/elf_inlines.h"
 
-struct place_key {
+struct instruction_key {
 	struct binary *binary; /* or NULL */
 	uint64_t offset;
 	char level;
 };
 
 /* One instruction, with the functions that are inlined there and the one that holds them. */
-struct code_place {
-	struct place_key key;
+struct instruction_frames {
+	struct instruction_key key;
 	uint8_t count;
 	const struct report_frame *frames[];
 };
@@ -110,10 +109,11 @@ static const struct report_frame *reach_inlined(struct call_stacks *stacks, stru
 	return holder.sym ? reach_frame(stacks, &holder, level) : NULL;
 }
 
-static struct code_place *make_place(struct call_stacks *stacks, struct place_key key)
+static struct instruction_frames *make_instruction(struct call_stacks *stacks,
+						   struct instruction_key key)
 {
 	struct location location = { .address = key.offset };
-	autofree struct code_place *place = NULL;
+	autofree struct instruction_frames *instruction = NULL;
 	const char *inlined[INLINES_MAX];
 	size_t count = 0;
 
@@ -123,48 +123,49 @@ static struct code_place *make_place(struct call_stacks *stacks, struct place_ke
 		return NULL;
 	if (key.binary && key.binary->elf && !stacks->options->hides_inlined)
 		count = elf_inlines_at(key.binary->elf, key.offset, inlined);
-	place = malloc(sizeof(*place) + (count + 1) * sizeof(*place->frames));
-	if (!place || !location.dso)
+	instruction = malloc(sizeof(*instruction) + (count + 1) * sizeof(*instruction->frames));
+	if (!instruction || !location.dso)
 		return NULL;
-	place->key = key;
-	place->count = count + 1;
+	instruction->key = key;
+	instruction->count = count + 1;
 	for (size_t i = 0; i < count; i++) {
-		place->frames[i] = reach_inlined(stacks, location, inlined[i], key.level);
-		if (!place->frames[i])
+		instruction->frames[i] = reach_inlined(stacks, location, inlined[i], key.level);
+		if (!instruction->frames[i])
 			return NULL;
 	}
-	place->frames[count] = reach_frame(stacks, &location, key.level);
-	return place->frames[count] ? take_ptr(place) : NULL;
+	instruction->frames[count] = reach_frame(stacks, &location, key.level);
+	return instruction->frames[count] ? take_ptr(instruction) : NULL;
 }
 
-static const struct code_place *reach_place(struct call_stacks *stacks, const struct place_key *key)
+static const struct instruction_frames *reach_instruction(struct call_stacks *stacks,
+							  const struct instruction_key *key)
 {
 	uint64_t slot = hash_mix((uintptr_t)key->binary, key->offset);
-	struct code_place *place;
+	struct instruction_frames *instruction;
 
-	for (; (place = map_get(&stacks->places, slot)); slot++) {
-		if (place->key.binary == key->binary && place->key.offset == key->offset &&
-		    place->key.level == key->level)
-			return place;
+	for (; (instruction = map_get(&stacks->instructions, slot)); slot++) {
+		if (instruction->key.binary == key->binary &&
+		    instruction->key.offset == key->offset && instruction->key.level == key->level)
+			return instruction;
 	}
-	place = make_place(stacks, *key);
-	if (place && map_put(&stacks->places, slot, place))
-		free(take_ptr(place));
-	return place;
+	instruction = make_instruction(stacks, *key);
+	if (instruction && map_put(&stacks->instructions, slot, instruction))
+		free(take_ptr(instruction));
+	return instruction;
 }
 
-static int push_place(struct call_stacks *stacks, struct place_key *key)
+static int push_instruction(struct call_stacks *stacks, struct instruction_key *key)
 {
-	const struct code_place *place;
+	const struct instruction_frames *instruction;
 
 	/* A broken chain ends in any number, and only rows tell those apart. */
 	if (!key->binary && !report_shows_callers(stacks->options))
 		key->offset = 0;
-	place = reach_place(stacks, key);
-	if (!place)
+	instruction = reach_instruction(stacks, key);
+	if (!instruction)
 		return fail_nomem();
-	for (size_t i = 0; i < place->count; i++) {
-		if (vec_push(&stacks->stack, place->frames[i]))
+	for (size_t i = 0; i < instruction->count; i++) {
+		if (vec_push(&stacks->stack, instruction->frames[i]))
 			return -ENOMEM;
 	}
 	return 0;
@@ -174,13 +175,13 @@ static int push_address(struct call_stacks *stacks, const struct task_view *task
 			uint8_t mode, uint64_t address)
 {
 	const struct mapping *mapping = mapping_in_mode(stacks->machine, task, time, mode, address);
-	struct place_key key = { .offset = address, .level = level_of_mode(mode) };
+	struct instruction_key key = { .offset = address, .level = level_of_mode(mode) };
 
 	if (mapping) {
 		key.binary = mapping->binary;
 		key.offset = address - mapping->start + mapping->offset;
 	}
-	return push_place(stacks, &key);
+	return push_instruction(stacks, &key);
 }
 
 static uint8_t mode_of_context(uint64_t context)
@@ -231,18 +232,18 @@ int call_stack_read(struct call_stacks *stacks, const struct task_view *task,
 	if (!err && !stacks->stack.count && !(count && sample->mode == PERF_RECORD_MISC_USER))
 		err = push_address(stacks, task, sample->time, sample->mode, sample->ip);
 	for (size_t i = 0; !err && i < count; i++) {
-		struct place_key key = { user[i].owner,
-					 user[i].owner ? user[i].offset : user[i].address,
-					 level_of_mode(PERF_RECORD_MISC_USER) };
+		struct instruction_key key = { user[i].owner,
+					       user[i].owner ? user[i].offset : user[i].address,
+					       level_of_mode(PERF_RECORD_MISC_USER) };
 
-		err = push_place(stacks, &key);
+		err = push_instruction(stacks, &key);
 	}
 	return err;
 }
 
 void call_stacks_clear(struct call_stacks *stacks)
 {
-	map_clear(&stacks->places, free);
+	map_clear(&stacks->instructions, free);
 	map_clear(&stacks->frames, free);
 	vec_free(&stacks->stack);
 }

@@ -3,12 +3,13 @@
 
 #include "util/perf/machine/machine.h"
 #include "util/perf/report/report.h"
+#include "util/symbols/unwind.h"
 
 /* Set machine and options, and leave the rest zero. */
 struct call_stacks {
 	struct machine *machine;
 	const struct report_options *options;
-	struct map places; /* the frames at each address that was seen */
+	struct map instructions; /* the frames at each address that was seen */
 	struct map frames; /* each distinct one */
 	report_stack stack; /* of the last sample */
 };
@@ -17,6 +18,14 @@ struct call_stacks {
 int call_stack_read(struct call_stacks *stacks, const struct task_view *task,
 		    const struct sample *sample);
 void call_stacks_clear(struct call_stacks *stacks);
+
+/*
+ * The sample's user frames, innermost first; none if it has no copy of its stack. A frame's owner
+ * is its struct binary, or NULL if nothing is mapped there.
+ */
+size_t user_stack_unwind(const struct recording *recording, const struct task_view *task,
+			 const struct sample *sample,
+			 struct unwind_frame frames[UNWIND_FRAMES_MAX]);
 
 /* What was mapped at an address in a mode such as PERF_RECORD_MISC_USER; or NULL. */
 static inline const struct mapping *mapping_in_mode(const struct machine *machine,

@@ -60,24 +60,3 @@ int describe_recording(struct report *report, const struct reader *reader,
 		return err;
 	return list_unresolved(report, binaries);
 }
-
-int describe_trace(struct report *report, const struct intel_pt_totals *totals)
-{
-	const struct report_figure figures[] = {
-		{ "trace_bytes", totals->trace_bytes },
-		{ "skipped_bytes", totals->skipped_bytes },
-		{ "instructions", totals->instructions },
-		{ "cycles", totals->cycles },
-		{ "skipped_cycles", totals->skipped_cycles },
-		{ "overflows", totals->overflows },
-		{ "gaps", totals->gaps },
-		{ "errors", totals->errors },
-	};
-	int err = 0;
-
-	for (size_t i = 0; !err && i < ARRAY_SIZE(figures); i++)
-		err = vec_push(&report->trace_figures, figures[i]);
-	for (size_t i = 0; !err && i < totals->missing_count; i++)
-		err = vec_push(&report->trace_missing, totals->missing[i]);
-	return err;
-}

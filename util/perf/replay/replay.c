@@ -4,26 +4,15 @@
 #include <time.h>
 
 #include "util/base/error.h"
-#include "util/base/log.h"
 #include "util/perf/data/parse.h"
-#include "util/perf/replay/attribution.h"
 #include "util/perf/replay/deferred_chains.h"
-#include "util/perf/replay/order.h"
+#include "util/perf/replay/parts.h"
 
 /* On PERF_RECORD_LOST_SAMPLES: a filter dropped them, as it was meant to. */
 #define MISC_FILTERED (1 << 15)
 
 /* With intervals, this many records wait until their median gives a time to judge them by. */
 #define FIRST_RECORDS 3
-
-/* The kernel takes about as long to print its symbols as ptool takes over this many records. */
-#define KALLSYMS_RECORDS SIZE_OR_FUZZED(500000, 50)
-
-enum kallsyms_wait {
-	WAIT_NOT_BEGUN,
-	WAIT_RUNNING, /* kernel samples are postponed, while another thread reads the symbols */
-	WAIT_OVER,
-};
 
 struct replay {
 	struct reader *reader;
@@ -38,14 +27,13 @@ struct replay {
 	struct time_judge times;
 	struct record first[FIRST_RECORDS];
 	size_t waiting;
-	enum kallsyms_wait kallsyms_wait;
+	struct kallsyms_wait kallsyms_wait;
 	uint64_t lost_records, lost_samples;
-	const struct itrace_options *itrace;
-	struct intel_pt *trace;
+	struct replay_trace trace;
 };
 
-/* When the first interval starts. By the time that this is needed, nothing older can follow. */
-static uint64_t origin(struct replay *replay)
+/* Decides when the first interval starts, once nothing older can follow. Returns that time. */
+static uint64_t fix_origin(struct replay *replay)
 {
 	if (!replay->has_origin)
 		replay->attribution.sink.origin_ns =
@@ -54,41 +42,13 @@ static uint64_t origin(struct replay *replay)
 	return replay->attribution.sink.origin_ns;
 }
 
-static int add_readings(struct replay *replay, const struct record *record)
-{
-	const struct recording *recording = &replay->reader->recording;
-	uint64_t time = record->sample.time;
-	int err = 0;
-
-	if (time == TIME_LATEST && replay->report->options.interval_ns)
-		return fail(EINVAL, "its readings have no times; leave out -I");
-	time -= MIN(time, origin(replay));
-	for (uint32_t i = 0; !err && i < record->value_count; i++) {
-		struct record_value value = record_value(record, i);
-		const struct event_stream *stream = recording_stream(recording, value.id);
-		const struct recorded_event *event = stream ? stream->event : record->event;
-		int32_t cpu = record->sample.cpu == -1 && stream ? stream->cpu : record->sample.cpu;
-		struct reading reading = {
-			.event = event->index,
-			.socket = recording_socket(recording, cpu),
-			.stream = value.id ^ (uint64_t)cpu << 48,
-			.time = time,
-			.value = value.value,
-			.enabled_ns = value.enabled_ns,
-			.running_ns = value.running_ns,
-		};
-
-		err = counter_sums_add(&replay->report->counters, &reading);
-	}
-	return err;
-}
-
 static int on_record(struct order *order, const struct record *record)
 {
 	struct replay *replay = container_of(order, struct replay, order);
 
 	if (record->header->type == PERF_RECORD_READ)
-		return add_readings(replay, record);
+		return counts_add_readings(replay->report, &replay->reader->recording, record,
+					   fix_origin(replay));
 	if (record->header->type == RECORD_CALLCHAIN_DEFERRED)
 		return deferred_chains_add(&replay->deferred, record);
 	if (record->header->type == PERF_RECORD_EXIT) {
@@ -101,33 +61,14 @@ static int on_record(struct order *order, const struct record *record)
 	return machine_apply(&replay->machine, record);
 }
 
-/* Postponing ends by a count, and not when the symbols are there, so that results repeat. */
-static bool waits_for_kallsyms(struct replay *replay, const struct sample *sample)
-{
-	if (replay->kallsyms_wait == WAIT_NOT_BEGUN) {
-		/* A thread's row has the name of its last sample, so there the order matters. */
-		bool helps = replay->attribution.needs_sym && !sample->user_words &&
-			     !report_sorts_by(&replay->report->options, SORT_PID);
-
-		helps = helps && machine_read_kallsyms_ahead(&replay->machine, sample);
-		replay->kallsyms_wait = helps ? WAIT_RUNNING : WAIT_OVER;
-	}
-	return replay->kallsyms_wait == WAIT_RUNNING;
-}
-
-static int stop_waiting_for_kallsyms(struct replay *replay)
-{
-	replay->kallsyms_wait = WAIT_OVER;
-	return order_resume(&replay->order);
-}
-
 static int on_sample(struct order *order, const struct sample *sample)
 {
 	struct replay *replay = container_of(order, struct replay, order);
 	struct sample_sink *sink = &replay->attribution.sink;
 
-	origin(replay);
-	if (sample->mode == PERF_RECORD_MISC_KERNEL && waits_for_kallsyms(replay, sample))
+	fix_origin(replay);
+	if (sample->mode == PERF_RECORD_MISC_KERNEL &&
+	    kallsyms_wait_postpones(&replay->kallsyms_wait, &replay->attribution, sample))
 		return order_postpone(order, sample);
 	if (sample->user_lasts &&
 	    input_use_mapping(&replay->reader->input, sample->user_words * sizeof(*sample->user)))
@@ -142,10 +83,10 @@ static void on_passed(struct order *order, uint64_t time)
 {
 	struct replay *replay = container_of(order, struct replay, order);
 
-	if (replay->kallsyms_wait == WAIT_RUNNING)
+	if (replay->kallsyms_wait.running)
 		return;
 	deferred_chains_forget(&replay->deferred, time);
-	if (!replay->trace)
+	if (!replay->trace.decoder)
 		machine_forget(&replay->machine, time);
 }
 
@@ -163,37 +104,17 @@ static int take_if_in_time(struct replay *replay, const struct sample *sample)
 	return order_add_sample(&replay->order, sample);
 }
 
-/* With PERF_SAMPLE_READ, each member of the group gets a sample of what it has counted since. */
 static int take_group_sample(struct replay *replay, const struct record *record,
-			     struct sample *sample)
+			     const struct sample *sample)
 {
-	const struct perf_event_attr *attr = &record->event->attr;
-	uint32_t counter = attr->inherit ? sample->tid : 0;
-	uint16_t user_words = sample->user_words;
 	int err = 0;
 
 	for (uint32_t i = 0; !err && i < record->value_count; i++) {
-		struct record_value value = record_value(record, i);
-		struct event_stream *stream =
-			recording_stream(&replay->reader->recording, value.id);
-		uint64_t *last;
+		struct sample member = *sample;
 
-		if (!stream)
-			continue;
-		last = map_get_or_add(&stream->last_values, counter, sizeof(*last));
-		if (!last)
-			return -ENOMEM;
-		sample->event = stream->event->index;
-		/* The unwinder finds the registers by the mask of the sample's event. */
-		if (stream->event->attr.sample_regs_user != attr->sample_regs_user)
-			sample->user_words = 0;
-		else
-			sample->user_words = user_words;
-		/* A count that falls is that of a new thread with an old id. */
-		sample->period = value.value - (value.value < *last ? 0 : *last);
-		*last = value.value;
-		if (sample->period)
-			err = take_if_in_time(replay, sample);
+		err = counts_member_sample(&replay->reader->recording, record, i, &member);
+		if (!err && member.period)
+			err = take_if_in_time(replay, &member);
 	}
 	return err;
 }
@@ -256,36 +177,6 @@ static int take_reading(struct replay *replay, const struct record *record)
 		replay->earliest =
 			MIN(replay->earliest, time - MIN(time, record_value(record, 0).enabled_ns));
 	return order_add_record(&replay->order, record);
-}
-
-/* A trace that was not asked for must not stand in the way of the ordinary samples. */
-static int drop_unasked_trace(struct replay *replay, int err)
-{
-	if (!err || replay->itrace || err == -ENOMEM || err == -E2BIG)
-		return err;
-	log_note("the instruction trace is left out: %s", error_message());
-	intel_pt_destroy(take_ptr(replay->trace));
-	return 0;
-}
-
-static int begin_trace(struct replay *replay, const struct record_auxtrace_info *info)
-{
-	if (info->type != AUXTRACE_INTEL_PT)
-		return fail(ENOTSUP, "it is not Intel PT, the only kind that ptool decodes");
-	if (replay->report->options.filter.times.count)
-		return fail(ENOTSUP, "--time cannot cut an instruction trace; use -I");
-	return intel_pt_create(&replay->reader->recording, replay->itrace, &replay->trace);
-}
-
-static int take_for_trace(struct replay *replay, const struct record *record)
-{
-	int err = 0;
-
-	if (record->header->type == RECORD_AUXTRACE_INFO && !replay->trace)
-		err = begin_trace(replay, (const void *)record->header);
-	if (!err && replay->trace)
-		err = intel_pt_record(replay->trace, record);
-	return drop_unasked_trace(replay, err);
 }
 
 static int take_other(struct replay *replay, const struct record *record)
@@ -359,18 +250,17 @@ static int take_or_keep_waiting(struct replay *replay, const struct record *reco
 static int take_all(struct replay *replay)
 {
 	const struct record *record = &replay->reader->record;
-	uint64_t taken = 0;
 	int err;
 
 	while ((err = reader_next(replay->reader)) > 0) {
 		if (!is_measurement(record)) {
-			err = take_for_trace(replay, record);
+			err = replay_trace_take(&replay->trace, &replay->attribution, record);
 			if (err)
 				return err;
 		}
 		err = take_or_keep_waiting(replay, record);
-		if (!err && replay->kallsyms_wait == WAIT_RUNNING && ++taken == KALLSYMS_RECORDS)
-			err = stop_waiting_for_kallsyms(replay);
+		if (!err && replay->kallsyms_wait.running)
+			err = kallsyms_wait_count_record(&replay->kallsyms_wait, &replay->order);
 		if (err)
 			return err;
 	}
@@ -382,27 +272,10 @@ static int take_all(struct replay *replay)
 	err = order_finish(&replay->order);
 	if (err)
 		return err;
-	err = stop_waiting_for_kallsyms(replay);
+	err = kallsyms_wait_end(&replay->kallsyms_wait, &replay->order);
 	if (err)
 		return err;
 	return deferred_chains_finish(&replay->deferred);
-}
-
-static int decode_trace(struct replay *replay)
-{
-	struct intel_pt_totals totals = {};
-	int err;
-
-	if (!replay->trace && replay->itrace)
-		return fail(EINVAL,
-			    "it holds no Intel PT trace; record one with -e intel_pt/cyc/u");
-	if (!replay->trace)
-		return 0;
-	origin(replay);
-	err = intel_pt_decode(replay->trace, &replay->machine, &replay->attribution.sink, &totals);
-	if (err)
-		return drop_unasked_trace(replay, err);
-	return describe_trace(replay->report, &totals);
 }
 
 static bool has_monotonic_times(const struct recording *recording)
@@ -419,14 +292,16 @@ int replay_run(struct replay *replay)
 {
 	struct report *report = replay->report;
 	int err = take_all(replay);
+	uint64_t origin_ns;
 
 	if (err)
 		return err;
-	err = decode_trace(replay);
+	origin_ns = fix_origin(replay);
+	err = replay_trace_decode(&replay->trace, &replay->attribution);
 	if (err)
 		return err;
-	if (has_monotonic_times(&replay->reader->recording) && origin(replay) != TIME_LATEST)
-		report->origin_ns = origin(replay);
+	if (has_monotonic_times(&replay->reader->recording) && origin_ns != TIME_LATEST)
+		report->origin_ns = origin_ns;
 	/* Both count the same losses: recorders repeat them at the end, per event. */
 	report->lost = MAX(replay->lost_records, replay->lost_samples);
 	err = describe_recording(report, replay->reader, &replay->machine.binaries);
@@ -435,8 +310,7 @@ int replay_run(struct replay *replay)
 	return report_finish(report);
 }
 
-/* The unwinder needs a few words of each stack, and copying the rest would take most of the time.
- */
+/* The unwinder needs a few words of each stack. Copying the rest would take most of the time. */
 static bool gains_by_mapping(const struct reader *reader)
 {
 	if (reader->input.limit == UINT64_MAX)
@@ -465,7 +339,7 @@ int replay_create(struct reader *reader, const struct itrace_options *itrace, st
 		.earliest = TIME_LATEST,
 		.earliest_other = TIME_LATEST,
 		.times.interval_ns = report->options.interval_ns,
-		.itrace = itrace,
+		.trace.asked = itrace,
 	};
 	if (gains_by_mapping(reader))
 		input_map(&reader->input);
@@ -480,7 +354,7 @@ void replay_destroy(struct replay *replay)
 		return;
 	while (replay->waiting)
 		free((void *)replay->first[--replay->waiting].header);
-	intel_pt_destroy(replay->trace);
+	intel_pt_destroy(replay->trace.decoder);
 	attribution_clear(&replay->attribution);
 	deferred_chains_clear(&replay->deferred);
 	order_clear(&replay->order);

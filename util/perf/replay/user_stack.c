@@ -1,4 +1,5 @@
-#include "util/perf/replay/user_stack.h"
+/* Hands the registers and stack bytes of a sample to the unwinder. */
+#include "util/perf/replay/call_stack.h"
 
 #include <string.h>
 
