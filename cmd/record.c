@@ -10,7 +10,7 @@
 #include "util/base/log.h"
 #include "util/base/number.h"
 #include "util/base/text.h"
-#include "util/perf/machine/keep_builds.h"
+#include "util/perf/machine/binary.h"
 #include "util/perf/sampling/sampling.h"
 
 #define RING_MAX (UINT64_C(1) << 30)

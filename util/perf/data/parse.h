@@ -29,3 +29,6 @@ int feature_read(struct recording *recording, uint64_t feature, struct cursor *c
 
 /* The same for a record of a type from 64 up, if it describes the recording. */
 int feature_read_record(struct recording *recording, const struct perf_event_header *header);
+
+/* Reads the feature that names tracepoints, for those without a name. Damage marks the cursor. */
+int tracing_data_read(struct recording *recording, struct cursor *in);

@@ -8,7 +8,6 @@
 
 #include "util/base/cpuset.h"
 #include "util/base/error.h"
-#include "util/perf/data/tracing_data.h"
 
 static const char *next_string(struct cursor *in)
 {

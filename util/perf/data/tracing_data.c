@@ -1,4 +1,6 @@
 /*
+ * The formats of a recording's tracepoints, which a perf.data holds in trace-cmd's layout.
+ *
  * A text is a string with its NUL, and a file is a 64-bit size and that many bytes. In order:
  *
  *	the magic and the version, as one text; u8 big-endian, u8 size of a long, u32 page size
@@ -7,12 +9,12 @@
  *	u32 count of systems; each: its name, u32 count, format files
  *	kallsyms and printk formats, each with a 32-bit size; the file saved_cmdlines
  */
-#include "util/perf/data/tracing_data.h"
-
 #include "util/base/error.h"
 #include "util/base/file.h"
 #include "util/base/scope.h"
 #include "util/base/text.h"
+#include "util/perf/data/parse.h"
+#include "util/perf/data/write_features.h"
 #include "util/state/tracefs.h"
 
 #define MAGIC "\027\010\104tracing"

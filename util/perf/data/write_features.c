@@ -12,7 +12,6 @@
 #include "util/base/scope.h"
 #include "util/base/text.h"
 #include "util/perf/counters/counter.h"
-#include "util/perf/data/tracing_data.h"
 
 #define TOPOLOGY_FILE "/sys/devices/system/cpu/cpu%d/topology/%s"
 

@@ -57,4 +57,7 @@ int feature_note_module(struct feature_facts *facts, const char *name, const str
 int feature_encode(const struct feature_facts *facts, enum feature feature, char **data,
 		   size_t *size);
 
+/* The feature with the running kernel's formats of the events that are tracepoints, if any is. */
+int tracing_data_write(FILE *out, const struct written_event *events, size_t count);
+
 void feature_facts_clear(struct feature_facts *facts);

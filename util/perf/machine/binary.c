@@ -1,5 +1,5 @@
 /* The table of the binaries that a recording names. */
-#include "util/perf/machine/binary.h"
+#include "util/perf/machine/binary_private.h"
 
 #include <string.h>
 #include <sys/mman.h>

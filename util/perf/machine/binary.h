@@ -5,10 +5,11 @@
 #pragma once
 
 #include "util/perf/data/recording.h"
-#include "util/perf/machine/jit_map.h"
 #include "util/symbols/elf_file.h"
 #include "util/symbols/kallsyms_lazy.h"
 #include "util/sys/root.h"
+
+struct jit_map;
 
 enum binary_kind {
 	BINARY_FILE,
@@ -96,3 +97,10 @@ const char *binary_path(const struct binary *binary);
  * be had, or the build id has changed. Not thread-safe.
  */
 const uint8_t *binary_contents(struct binary *binary, size_t *size);
+
+/*
+ * Copies binaries into perf's build-id cache, so that they outlive a rebuild: those that the
+ * sampled processes of the finished recording at path, or their ancestors, mapped, and the kernel's
+ * symbols. What is in the cache already, or is gone, is passed over.
+ */
+int keep_builds(const char *path);

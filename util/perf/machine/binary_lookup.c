@@ -1,5 +1,5 @@
 /* Looks up symbols and code in a binary, which is opened on first use. */
-#include "util/perf/machine/binary.h"
+#include "util/perf/machine/binary_private.h"
 
 #include <string.h>
 

@@ -1,4 +1,4 @@
-/* What the files that open binaries share. Each opener fails with the reason as its message. */
+/* What the files behind binary.h share. Each opener fails with the reason as its message. */
 #pragma once
 
 #include "util/perf/machine/binary.h"
@@ -18,3 +18,18 @@ bool recorded_since_boot(const struct recording *recording);
 bool binary_open_cached(struct binary *binary, const char *part);
 
 int binary_open_file(struct binary *binary);
+int binary_open_kernel(struct binary *binary);
+int binary_open_module(struct binary *binary);
+
+/* A copy of the recorded error, which lasts as long as the recording. */
+const char *binaries_keep_message(struct binaries *binaries);
+
+/*
+ * Reads the /tmp/perf-PID.map of a process. pid is as ptool sees it; the process may be in a
+ * container. *map is NULL if it has none.
+ */
+int jit_map_open(pid_t pid, struct jit_map **map);
+void jit_map_close(struct jit_map *map);
+
+/* The newest symbol that covers address, or NULL. */
+const struct symbol *jit_map_find(const struct jit_map *map, uint64_t address);

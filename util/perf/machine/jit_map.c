@@ -1,4 +1,8 @@
-#include "util/perf/machine/jit_map.h"
+/*
+ * The /tmp/perf-PID.map in which a process names the code that it generates. Lines are only ever
+ * added, so of those that cover an address the last is the newest.
+ */
+#include "util/perf/machine/binary_private.h"
 
 #include <elf.h>
 #include <string.h>

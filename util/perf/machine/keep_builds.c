@@ -1,4 +1,5 @@
-#include "util/perf/machine/keep_builds.h"
+/* Keeps a recording's binaries in perf's build-id cache. */
+#include "util/perf/machine/binary.h"
 
 #include <fcntl.h>
 
@@ -10,8 +11,8 @@
 #include "util/symbols/kallsyms.h"
 
 /* All that had one id. Order and time are ignored, which at worst keeps a binary too many. */
-struct process {
-	struct process *parent; /* or NULL */
+struct surveyed_process {
+	struct surveyed_process *parent; /* or NULL */
 	bool sampled;
 	bool kept;
 	VEC(struct binary *) binaries;
@@ -27,7 +28,7 @@ struct survey {
 
 static void process_destroy(void *value)
 {
-	struct process *process = value;
+	struct surveyed_process *process = value;
 
 	vec_free(&process->binaries);
 	free(process);
@@ -41,14 +42,14 @@ static void survey_clear(struct survey *survey)
 }
 
 /* NULL with the error recorded, if memory ran out. */
-static struct process *get_process(struct survey *survey, uint32_t pid)
+static struct surveyed_process *get_process(struct survey *survey, uint32_t pid)
 {
-	return map_get_or_add(&survey->processes, pid, sizeof(struct process));
+	return map_get_or_add(&survey->processes, pid, sizeof(struct surveyed_process));
 }
 
 static int note_mapping(struct survey *survey, const struct record_mmap2 *record)
 {
-	struct process *process = get_process(survey, record->pid);
+	struct surveyed_process *process = get_process(survey, record->pid);
 	struct mapping mapping;
 	int err;
 
@@ -63,8 +64,8 @@ static int note_mapping(struct survey *survey, const struct record_mmap2 *record
 
 static int note_fork(struct survey *survey, const struct record_task *fork)
 {
-	struct process *child = get_process(survey, fork->pid);
-	struct process *parent = get_process(survey, fork->ppid);
+	struct surveyed_process *child = get_process(survey, fork->pid);
+	struct surveyed_process *parent = get_process(survey, fork->ppid);
 
 	if (!child || !parent)
 		return -ENOMEM;
@@ -75,7 +76,7 @@ static int note_fork(struct survey *survey, const struct record_task *fork)
 
 static int note_use(struct survey *survey, uint32_t pid)
 {
-	struct process *process = get_process(survey, pid);
+	struct surveyed_process *process = get_process(survey, pid);
 
 	if (!process)
 		return -ENOMEM;
@@ -133,7 +134,7 @@ static int keep_binary(struct build_cache_room *room, struct binary *binary)
 }
 
 /* A child starts with what its parent had mapped. */
-static int keep_family(struct build_cache_room *room, struct process *process)
+static int keep_family(struct build_cache_room *room, struct surveyed_process *process)
 {
 	for (; process && !process->kept; process = process->parent) {
 		process->kept = true;
@@ -179,7 +180,7 @@ int keep_builds(const char *path)
 	if (err)
 		return err;
 	map_for_each(entry, &survey.processes) {
-		struct process *process = entry->value;
+		struct surveyed_process *process = entry->value;
 
 		err = process->sampled ? keep_family(&survey.room, process) : 0;
 		if (err)
