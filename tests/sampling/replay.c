@@ -58,7 +58,7 @@ static int record(const struct plan *plan, struct ring *ring, char **argv)
 	uint64_t id = strtoull(argv[ARG_ID], NULL, 10), other_id = id + 1;
 	struct written_event events[] = {
 		{ plan->tracer->attr, plan->tracer->counter->name, "", 1, 0, { &id, 1 } },
-		{ plan->tracker->attr, plan->tracker->counter->name, "", 1, 1, { &other_id, 1 } },
+		{ plan->sideband->attr, plan->sideband->counter->name, "", 1, 1, { &other_id, 1 } },
 	};
 	struct sampling_totals totals = {};
 	struct collector collector = { NULL, &totals, &(struct attachment){}, { ring, 1 } };

@@ -3,6 +3,19 @@
 
 #include "util/perf/data/format.h"
 
+/* The event's config is laid out as the IA32_RTIT_CTL register. */
+#define RTIT_PASS_THROUGH (UINT64_C(1) << 0) /* without it the kernel sets RTIT_BRANCH by itself \
+					      */
+#define RTIT_CYC (UINT64_C(1) << 1)
+#define RTIT_MTC (UINT64_C(1) << 9)
+#define RTIT_TSC (UINT64_C(1) << 10)
+#define RTIT_NORETCOMP (UINT64_C(1) << 11)
+#define RTIT_BRANCH (UINT64_C(1) << 13)
+#define RTIT_MTC_PERIOD (UINT64_C(0xf) << 14)
+#define RTIT_CYC_THRESHOLD (UINT64_C(0xf) << 19)
+#define RTIT_PSB_PERIOD (UINT64_C(0xf) << 24)
+#define RTIT_NO_TNT (UINT64_C(1) << 55)
+
 /* RECORD_AUXTRACE_INFO of the type AUXTRACE_INTEL_PT. Old files end it after per_cpu. */
 struct record_pt_info {
 	struct perf_event_header header;

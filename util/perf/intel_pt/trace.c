@@ -5,12 +5,6 @@
 
 #include "util/base/error.h"
 
-/* The event's config is laid out as the IA32_RTIT_CTL register. */
-#define CONFIG_PASS_THROUGH (UINT64_C(1) << 0) /* without it the kernel sets CONFIG_BRANCH */
-#define CONFIG_BRANCH (UINT64_C(1) << 13)
-#define CONFIG_CYC_THRESHOLD (UINT64_C(0xf) << 19)
-#define CONFIG_NO_TNT (UINT64_C(1) << 55)
-
 /* The recorder pads each chunk to a multiple of this, and counts the padding in its size. */
 #define CHUNK_ALIGN 8
 
@@ -190,10 +184,9 @@ static int configure(struct intel_pt *pt)
 	pt->config = (struct trace_config){
 		.has_time = (attr->config & info->tsc_bit) && info->has_time_zero &&
 			    info->time_mult && (attr->sample_type & PERF_SAMPLE_TIME),
-		.has_branches =
-			!(attr->config & CONFIG_NO_TNT) &&
-			(attr->config & CONFIG_BRANCH || !(attr->config & CONFIG_PASS_THROUGH)),
-		.has_cycle_threshold = attr->config & CONFIG_CYC_THRESHOLD,
+		.has_branches = !(attr->config & RTIT_NO_TNT) &&
+				(attr->config & RTIT_BRANCH || !(attr->config & RTIT_PASS_THROUGH)),
+		.has_cycle_threshold = attr->config & RTIT_CYC_THRESHOLD,
 		.compresses_returns = !(attr->config & info->noretcomp_bit),
 		.is_snapshot = info->snapshot,
 		.time_shift = info->time_shift,

@@ -114,8 +114,7 @@ static int open_on_cpu(struct attacher *attacher, const struct event_target *tar
 		if (target->skips_uncore && event->counter->uncore)
 			continue;
 		fd = open_event(attacher, event, target, cpu, group_fd);
-		/* The leader was lost to the thread's exit, or has moved to a thread that it
-		 * started. */
+		/* The leader went with the thread's exit, or moved to a thread that it started. */
 		if (!leads && attacher->proven && (fd == -ENODEV || fd == -EINVAL))
 			return -ESRCH;
 		if (fd < 0)
@@ -129,7 +128,7 @@ static int open_on_cpu(struct attacher *attacher, const struct event_target *tar
 /* A thread's event can be opened for a CPU that is offline, and then works once that is back. */
 static int open_target(struct attacher *attacher, struct event_target target)
 {
-	cpuset_for_each(cpu, &attacher->plan->tracker->cpus) {
+	cpuset_for_each(cpu, &attacher->plan->sideband->cpus) {
 		bool online = cpuset_has(&attacher->online, cpu);
 		int err = online || target.tid >= 0 ? open_on_cpu(attacher, &target, cpu) : 0;
 		bool refused = err == -EACCES || err == -EPERM;
@@ -301,7 +300,9 @@ static int compare_descriptors(const void *left, const void *right)
 {
 	const struct descriptor *a = left, *b = right;
 
-	return COMPARE(a->event, b->event) ?: COMPARE(a->cpu, b->cpu) ?: COMPARE(a->id, b->id);
+	if (a->event != b->event)
+		return COMPARE(a->event, b->event);
+	return COMPARE(a->cpu, b->cpu) ?: COMPARE(a->id, b->id);
 }
 
 static size_t count_events(const struct attachment *attachment)

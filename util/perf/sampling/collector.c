@@ -148,8 +148,8 @@ int collector_open(struct collector *collector, const struct plan *plan,
 {
 	int traced, err;
 
-	collector->has_identifier = plan->tracker->attr.sample_type & PERF_SAMPLE_IDENTIFIER;
-	collector->own_pid = plan->tracker->whole_cpus ? getpid() : -1;
+	collector->has_identifier = plan->sideband->attr.sample_type & PERF_SAMPLE_IDENTIFIER;
+	collector->own_pid = plan->sideband->whole_cpus ? getpid() : -1;
 	if (collector->attachment->has_copies) {
 		err = copies_init(&collector->copies, collector->attachment);
 		if (err)

@@ -189,11 +189,12 @@ static int prepare(struct engine *engine)
 	return 0;
 }
 
-/* The tracker is enabled first, so that whatever changes meanwhile is in its records. */
+/* The event of the sideband is enabled first, so that whatever changes meanwhile is in its records.
+ */
 static int describe_running_tasks(struct sampling *sampling)
 {
 	scoped(pid_list_clear) pid_list pids = {};
-	int err = attachment_enable(&sampling->attachment, sampling->plan.tracker);
+	int err = attachment_enable(&sampling->attachment, sampling->plan.sideband);
 
 	if (err)
 		return err;
@@ -203,7 +204,7 @@ static int describe_running_tasks(struct sampling *sampling)
 	sampling->collector.describing = true;
 	for (size_t i = 0; !err && i < pids.count; i++) {
 		err = sideband_add_process(sampling->file, pids.items[i],
-					   sampling->plan.tracker->attr.mmap_data);
+					   sampling->plan.sideband->attr.mmap_data);
 		collector_drain(&sampling->collector);
 	}
 	sampling->collector.describing = false;
@@ -227,11 +228,11 @@ static int enable_all(const struct attachment *attachment)
 static int start(struct engine *engine)
 {
 	struct sampling *sampling = sampling_of(engine);
-	const struct planned_event *tracker = sampling->plan.tracker;
+	const struct planned_event *sideband = sampling->plan.sideband;
 	struct timespec interval = clock_timespec(sampling->options->read_interval_ns);
 	int err;
 
-	if (!tracker->attr.enable_on_exec) {
+	if (!sideband->attr.enable_on_exec) {
 		err = describe_running_tasks(sampling);
 		if (err)
 			return err;
@@ -245,7 +246,7 @@ static int start(struct engine *engine)
 			    NULL))
 		return fail(errno, "cannot time the readings: %m");
 	/* A thread that was being born just now can have copied its events while they were off. */
-	sampling->enable_again = !tracker->whole_cpus && !tracker->attr.enable_on_exec;
+	sampling->enable_again = !sideband->whole_cpus && !sideband->attr.enable_on_exec;
 	if (sampling->enable_again)
 		engine->poll_ms = FIRST_POLL_MS;
 	return 0;
@@ -290,8 +291,7 @@ static uint64_t recording_time(const struct sampling *sampling, uint64_t ns)
 	return pt_time(sampling->readings.tsc_clock, pt_read_tsc()) - (clock_now_ns() - ns);
 }
 
-/* A new module is dated from when its space was free, since its code runs before it is announced.
- */
+/* A module runs before it is announced, so a new one is dated from when its space was free. */
 static int follow_hotplug(struct sampling *sampling, bool resumes_cpus)
 {
 	uint64_t free_since_ns = sampling->drained_ns;

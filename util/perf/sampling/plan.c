@@ -229,13 +229,13 @@ static int find_roles(struct plan *plan, const struct sampling_options *options)
 	vec_for_each(event, &plan->events) {
 		plan->has_counters |= event->role == ROLE_COUNTS;
 		if (event->role == ROLE_TRACKS)
-			plan->tracker = event;
+			plan->sideband = event;
 		if (event->role == ROLE_TRACES && plan->tracer)
 			return fail(EINVAL, "only one " PT_PMU " event can be recorded; drop one");
 		if (event->role == ROLE_TRACES)
 			plan->tracer = event;
 	}
-	plan->tracker = plan->tracker ?: plan->events.items;
+	plan->sideband = plan->sideband ?: plan->events.items;
 	if (options->read_interval_ns && !plan->has_counters)
 		return fail(
 			EINVAL,
@@ -255,7 +255,7 @@ static void complete(struct plan *plan, const struct sampling_options *options,
 		/* A trace can be dated only on the default clock, which follows the TSC. */
 		attr->use_clockid = !plan->tracer;
 		attr->clockid = attr->use_clockid ? CLOCK_MONOTONIC : 0;
-		if (event != plan->tracker)
+		if (event != plan->sideband)
 			continue;
 		attr->mmap = attr->mmap2 = attr->build_id = 1;
 		/* perf reads a binary's unwind tables through its mapping of them. */

@@ -27,8 +27,8 @@ struct planned_event {
 
 struct plan {
 	VEC(struct planned_event) events;
-	/* The event that carries the sideband: tasks' names, births, exits and mappings. */
-	const struct planned_event *tracker;
+	/* The event that carries the records of tasks' names, births, exits and mappings. */
+	const struct planned_event *sideband;
 	const struct planned_event *tracer; /* the one with ROLE_TRACES, or NULL */
 	bool has_counters;
 	bool lacks_pmu; /* so the default event is cpu-clock */

@@ -10,16 +10,6 @@
 #include <cpuid.h>
 #endif
 
-/* The terms' places in config are those of the RTIT_CTL register. */
-#define CONFIG_PT (UINT64_C(1) << 0) /* without it the kernel refuses branch, and turns it on */
-#define CONFIG_CYC (UINT64_C(1) << 1)
-#define CONFIG_MTC (UINT64_C(1) << 9)
-#define CONFIG_TSC (UINT64_C(1) << 10)
-#define CONFIG_NORETCOMP (UINT64_C(1) << 11)
-#define CONFIG_BRANCH (UINT64_C(1) << 13)
-#define CONFIG_MTC_PERIOD (UINT64_C(0xf) << 14)
-#define CONFIG_PSB_PERIOD (UINT64_C(0xf) << 24)
-
 /* For both periods: an MTC packet every 8 crystal ticks, and a sync point every 16 KiB. */
 #define USUAL_PERIOD 3
 
@@ -62,13 +52,13 @@ void pt_complete(const char *pmu_root, const struct counter *counter, struct per
 {
 	uint64_t mtc_periods = read_pmu_file(pmu_root, "caps/mtc_periods", 16);
 	uint64_t psb_periods = read_pmu_file(pmu_root, "caps/psb_periods", 16);
-	uint64_t usual = CONFIG_TSC | CONFIG_BRANCH;
+	uint64_t usual = RTIT_TSC | RTIT_BRANCH;
 
 	if (read_pmu_file(pmu_root, "caps/mtc", 16) && mtc_periods)
-		usual |= CONFIG_MTC | choose_period(mtc_periods, CONFIG_MTC_PERIOD);
+		usual |= RTIT_MTC | choose_period(mtc_periods, RTIT_MTC_PERIOD);
 	if (read_pmu_file(pmu_root, "caps/psb_cyc", 16))
-		usual |= choose_period(psb_periods, CONFIG_PSB_PERIOD);
-	attr->config |= CONFIG_PT | (usual & ~counter->config_given);
+		usual |= choose_period(psb_periods, RTIT_PSB_PERIOD);
+	attr->config |= RTIT_PASS_THROUGH | (usual & ~counter->config_given);
 }
 
 struct ratio {
@@ -136,15 +126,15 @@ void pt_describe(const char *pmu_root, const struct perf_event_attr *attr,
 		.time_mult = conversion.mult,
 		.time_zero = conversion.zero,
 		.has_time_zero = 1,
-		.tsc_bit = CONFIG_TSC,
-		.noretcomp_bit = CONFIG_NORETCOMP,
+		.tsc_bit = RTIT_TSC,
+		.noretcomp_bit = RTIT_NORETCOMP,
 		.switch_records = whole_cpus ? SWITCHES_OF_CPUS : SWITCHES_OF_TASKS,
 		.per_cpu = 1,
-		.mtc_bit = CONFIG_MTC,
-		.mtc_period_bits = CONFIG_MTC_PERIOD,
+		.mtc_bit = RTIT_MTC,
+		.mtc_period_bits = RTIT_MTC_PERIOD,
 		.tsc_ticks = crystal.numerator,
 		.crystal_ticks = crystal.denominator,
-		.cyc_bit = CONFIG_CYC,
+		.cyc_bit = RTIT_CYC,
 		.nonturbo_ratio = read_pmu_file(pmu_root, "max_nonturbo_ratio", 10),
 	};
 
