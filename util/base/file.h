@@ -1,5 +1,4 @@
-/* Whole small files, as /proc, sysfs and tracefs have them, and temporary ones. Errors name the
- * path. */
+/* Whole small files, as in /proc, sysfs and tracefs, and temporary ones. Errors name the path. */
 #pragma once
 
 #include <stdbool.h>

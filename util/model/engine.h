@@ -30,8 +30,7 @@ struct engine_ops {
 	void (*destroy)(struct engine *engine);
 };
 
-/* Embedded in each engine's own struct. An engine may change its descriptors and poll_ms at any
- * time. */
+/* Embedded in each engine's own struct. Its descriptors and poll_ms may change at any time. */
 struct engine {
 	const struct engine_ops *ops;
 	int wake_fd; /* poll when this is readable; or -1 */

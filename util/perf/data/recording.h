@@ -63,8 +63,7 @@ struct record {
 	uint64_t position; /* in the file; of the compressed record, if it came out of one */
 	const struct recorded_event *event; /* NULL for the types from 64 up */
 	uint64_t id;
-	/* A sample's fields. Others have time (or TIME_LATEST), pid, tid, cpu, and perhaps a chain.
-	 */
+	/* A sample's fields. Others have time (or TIME_LATEST), pid, tid, cpu and any chain. */
 	struct sample sample;
 	/* What PERF_SAMPLE_READ or PERF_RECORD_READ holds: see record_value. */
 	const uint64_t *values;

@@ -12,7 +12,7 @@
 
 #define RING_BYTES (128 << 10)
 
-struct change {
+struct held_change {
 	uint64_t time_ns;
 	uint64_t serial;
 	struct perf_event_header *record;
@@ -22,7 +22,7 @@ struct changes {
 	int epoll;
 	struct hotplug *hotplug; /* or NULL */
 	VEC(struct ring) rings; /* by CPU */
-	VEC(struct change) held;
+	VEC(struct held_change) held;
 	uint64_t serial;
 	bool lost;
 };
@@ -130,7 +130,7 @@ static void hold(void *context, const struct perf_event_header *record)
 {
 	struct changes *changes = context;
 	const uint64_t *end = (const void *)((const char *)record + record->size);
-	struct change change = { end[-1], changes->serial++, malloc(record->size) };
+	struct held_change change = { end[-1], changes->serial++, malloc(record->size) };
 
 	if (change.record && vec_push(&changes->held, change) == 0) {
 		memcpy(change.record, record, record->size);
@@ -142,7 +142,7 @@ static void hold(void *context, const struct perf_event_header *record)
 
 static int by_time(const void *left, const void *right)
 {
-	const struct change *a = left, *b = right;
+	const struct held_change *a = left, *b = right;
 
 	return COMPARE(a->time_ns, b->time_ns) ?: COMPARE(a->serial, b->serial);
 }

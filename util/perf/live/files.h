@@ -20,7 +20,9 @@ struct live_files {
 /* A file as the kernel reports it. This goes in place of the inode in a binary's identity. */
 uint64_t live_file_id(uint32_t major, uint32_t minor, uint64_t inode);
 
-/* A process has just mapped this. If it is watched, a file that only it leads to is opened at once.
+/*
+ * A process has just mapped this. If the process is watched, and the file can be reached only
+ * through it, the file is opened at once.
  */
 int live_files_note(struct live_files *files, pid_t pid, const struct mapping *mapping);
 

@@ -95,10 +95,13 @@ static int apply_change(void *context, struct perf_event_header *header, uint64_
 	case PERF_RECORD_FORK:
 	case PERF_RECORD_EXIT:
 		task->ptid = task->ppid;
-		return task->pid && task->pid == task->tid ? apply(processes, header, time_ns) : 0;
+		if (!task->pid || task->pid != task->tid)
+			return 0;
+		return apply(processes, header, time_ns);
 	case PERF_RECORD_COMM:
-		return header->misc & PERF_RECORD_MISC_COMM_EXEC ? apply(processes, header, time_ns)
-								 : 0;
+		if (!(header->misc & PERF_RECORD_MISC_COMM_EXEC))
+			return 0;
+		return apply(processes, header, time_ns);
 	case PERF_RECORD_LOST:
 		processes->lacks_changes = true;
 		return 0;
@@ -201,8 +204,7 @@ int processes_fd(const struct processes *processes)
 	return processes->changes ? changes_fd(processes->changes) : -1;
 }
 
-/* It counts from its last turn, so that the stacks that piled up while ptool stood still get names.
- */
+/* Ages count from the last call, so stacks that piled up while ptool stood still get names. */
 static int forget_the_past(struct processes *processes, uint64_t now_ns)
 {
 	uint64_t horizon_ns = processes->forgot_ns - MIN(processes->forgot_ns, PROCESSES_MEMORY_NS);

@@ -167,8 +167,11 @@ static void apply_exit(struct machine *machine, const struct record_task *end, u
 		task->exited = time;
 }
 
-/* A module's size includes its data, which newer kernels keep elsewhere. A module that comes later
- * may replace others, and the recorder has cut it to size. */
+/*
+ * A module's size includes its data, which newer kernels keep elsewhere. So one that was there from
+ * the start ends where the next begins. One that comes later may replace others, and the recorder
+ * has cut it to size.
+ */
 static void stop_at_next_module(const struct space *kernel, struct mapping *module)
 {
 	const struct mapping *next = space_next(kernel, module->start);

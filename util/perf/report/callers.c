@@ -52,12 +52,13 @@ int callers_add(struct map *stacks, const struct row *own, bool has_row, const r
 	return 0;
 }
 
-/* Frames are numbered in the order of the graph, which starts with the callers unless told. */
+/* Frames are numbered in the order of the graph, which by default starts with the callers. */
 static const struct report_frame *frame_at(const struct report *report, const struct stack_sum *sum,
 					   size_t number)
 {
-	return sum
-		->frames[report->options.graph == GRAPH_CALLEE ? number : sum->depth - 1 - number];
+	if (report->options.graph == GRAPH_CALLEE)
+		return sum->frames[number];
+	return sum->frames[sum->depth - 1 - number];
 }
 
 /* first is the number of the frame at which the stack enters the row's graph. */

@@ -45,6 +45,5 @@ int overhead_add(struct overhead *table, const struct row *row);
 const struct row *overhead_find(const struct overhead *table, const struct row_key *key);
 void overhead_clear(struct overhead *table);
 
-/* For a row_list: by descending children and period, and then by key, so that output is repeatable.
- */
+/* For a row_list: by descending children and period, and then by key, so that output repeats. */
 int row_compare(const void *left, const void *right);

@@ -102,8 +102,7 @@ struct report {
 	/* Set by whoever reads the recording. */
 	const char *source, *kernel; /* kernel may be NULL */
 	uint64_t lost;
-	uint64_t origin_ns; /* of the intervals, on CLOCK_MONOTONIC; 0 if the file has another clock
-			     */
+	uint64_t origin_ns; /* of the intervals, on CLOCK_MONOTONIC; 0 for another clock */
 	const char *damage; /* or NULL */
 	uint64_t damage_position;
 	bool unfinished;

@@ -4,8 +4,8 @@
 #include "util/base/error.h"
 #include "util/base/scope.h"
 #include "util/base/text.h"
+#include "util/render/common/key_frames.h"
 #include "util/render/common/places.h"
-#include "util/render/common/telling.h"
 
 const char *cause_words(enum cause cause)
 {
@@ -41,14 +41,14 @@ static char *make_phrase(phrase_writer *write, const struct place *place, const 
 	return text_make_printable(take_ptr(text));
 }
 
-static void write_telling(FILE *out, struct telling telling)
+static void write_key_frames(FILE *out, struct key_frames frames)
 {
-	if (telling.function)
-		fprintf(out, " in %s", telling.function);
-	if (telling.caller)
-		fprintf(out, " < %s", telling.caller);
-	if (telling.program)
-		fprintf(out, ", called from %s", telling.program);
+	if (frames.function)
+		fprintf(out, " in %s", frames.function);
+	if (frames.caller)
+		fprintf(out, " < %s", frames.caller);
+	if (frames.program)
+		fprintf(out, ", called from %s", frames.program);
 }
 
 /* Such a culprit is the whole story: it does not matter where the task was at the time. */
@@ -64,7 +64,7 @@ static bool is_idle_cpu(const struct culprit *by)
 	return !by->pid && text_starts_with(by->name, "swapper");
 }
 
-static void write_taker(FILE *out, const struct place *place, const char *ids)
+static void write_who_took_the_time(FILE *out, const struct place *place, const char *ids)
 {
 	const struct culprit *by = &place->by;
 
@@ -90,29 +90,28 @@ static void write_lock(FILE *out, const char *lock, const char *function)
 
 static void write_place(FILE *out, const struct place *place, const char *ids)
 {
-	struct telling telling;
+	struct key_frames frames;
 
 	if (culprit_took_the_time(place)) {
-		write_taker(out, place, ids);
+		write_who_took_the_time(out, place, ids);
 		return;
 	}
 	if (place->cause == CAUSE_RUNNING)
-		telling = telling_of_sample(&place->stack, &place->user_stack);
+		frames = key_frames_of_sample(&place->stack, &place->user_stack);
 	else
-		telling = telling_of_wait(&place->stack, &place->user_stack);
+		frames = key_frames_of_wait(&place->stack, &place->user_stack);
 	fputs(cause_words(place->cause), out);
 	if (place->lock)
-		write_lock(out, place->lock, telling.function);
-	write_telling(out, telling);
+		write_lock(out, place->lock, frames.function);
+	write_key_frames(out, frames);
 	if (place_is_bare(place))
 		fputs(", place unknown", out);
 }
 
-/* Who ended a wait. */
-static void write_ender(FILE *out, const struct place *place, const char *ids)
+static void write_who_ended_the_wait(FILE *out, const struct place *place, const char *ids)
 {
 	const struct culprit *by = &place->by;
-	struct telling telling;
+	struct key_frames frames;
 
 	if (by->kind == BY_NOBODY || culprit_took_the_time(place))
 		return;
@@ -120,11 +119,11 @@ static void write_ender(FILE *out, const struct place *place, const char *ids)
 		fprintf(out, "woken by an interrupt (%s)", by->name);
 	else
 		fprintf(out, "%s by %s%s", by->kind == BY_HOLDER ? "held" : "woken", by->name, ids);
-	telling = telling_of_wait(&by->stack, &by->user_stack);
-	telling.caller = NULL;
-	if (by->kind == BY_INTERRUPT && telling.function && is_wait_machinery(telling.function))
+	frames = key_frames_of_wait(&by->stack, &by->user_stack);
+	frames.caller = NULL;
+	if (by->kind == BY_INTERRUPT && frames.function && is_wait_machinery(frames.function))
 		return;
-	write_telling(out, telling);
+	write_key_frames(out, frames);
 }
 
 /* A narrow frame of a flame graph shows only the start of this, so the name comes early. */
@@ -133,7 +132,7 @@ static void write_blame(FILE *out, const struct place *place, const char *ids)
 	const struct culprit *by = &place->by;
 
 	if (!culprit_took_the_time(place))
-		write_ender(out, place, ids);
+		write_who_ended_the_wait(out, place, ids);
 	else if (by->kind == BY_CGROUP)
 		fprintf(out, "cgroup %s", by->name);
 	else if (by->kind == BY_INTERRUPT)
@@ -150,32 +149,32 @@ char *place_blame(const struct place *place)
 }
 
 /* A place, and how it reads without ids. A task that is started anew each time is one culprit. */
-struct reading {
+struct wording {
 	const struct place *place;
 	uint64_t ns;
 	char *where;
-	char *ender;
+	char *ended_by;
 };
 
-typedef VEC(struct reading) reading_list;
+typedef VEC(struct wording) wording_list;
 
-static void readings_clear(reading_list *readings)
+static void wordings_clear(wording_list *wordings)
 {
-	vec_for_each(reading, readings) {
-		free(reading->where);
-		free(reading->ender);
+	vec_for_each(wording, wordings) {
+		free(wording->where);
+		free(wording->ended_by);
 	}
-	vec_free(readings);
+	vec_free(wordings);
 }
 
-static int by_words(const struct reading *a, const struct reading *b)
+static int by_words(const struct wording *a, const struct wording *b)
 {
-	return strcmp(a->where, b->where) ?: strcmp(a->ender, b->ender);
+	return strcmp(a->where, b->where) ?: strcmp(a->ended_by, b->ended_by);
 }
 
 static int by_words_then_task(const void *left, const void *right)
 {
-	const struct reading *a = left, *b = right;
+	const struct wording *a = left, *b = right;
 	const struct culprit *one = &a->place->by, *other = &b->place->by;
 	int order = by_words(a, b);
 
@@ -186,20 +185,21 @@ static int by_words_then_task(const void *left, const void *right)
 	return COMPARE(one->tid, other->tid);
 }
 
-static int read_places(const struct band *band, reading_list *readings)
+static int word_places(const struct band *band, wording_list *wordings)
 {
 	vec_for_each(time, &band->places) {
-		struct reading *reading = vec_add(readings);
+		struct wording *wording = vec_add(wordings);
 
-		if (!reading)
+		if (!wording)
 			return -ENOMEM;
-		*reading = (struct reading){ time->place, time->ns,
-					     make_phrase(write_place, time->place, ""),
-					     make_phrase(write_ender, time->place, "") };
-		if (!reading->where || !reading->ender)
+		*wording =
+			(struct wording){ time->place, time->ns,
+					  make_phrase(write_place, time->place, ""),
+					  make_phrase(write_who_ended_the_wait, time->place, "") };
+		if (!wording->where || !wording->ended_by)
 			return -ENOMEM;
 	}
-	vec_sort(readings, by_words_then_task);
+	vec_sort(wordings, by_words_then_task);
 	return 0;
 }
 
@@ -207,13 +207,13 @@ struct ids {
 	char text[48];
 };
 
-static struct ids ids_of(const struct reading *first, const struct reading *end)
+static struct ids ids_of(const struct wording *first, const struct wording *end)
 {
 	const struct culprit *by = &first->place->by;
 	size_t processes = 1, threads = 1;
 	struct ids ids;
 
-	for (const struct reading *at = first + 1; at < end; at++) {
+	for (const struct wording *at = first + 1; at < end; at++) {
 		processes += at->place->by.pid != at[-1].place->by.pid;
 		threads += at->place->by.tid != at[-1].place->by.tid;
 	}
@@ -228,15 +228,15 @@ static struct ids ids_of(const struct reading *first, const struct reading *end)
 	return ids;
 }
 
-/* Adds readings that are all alike to the line of their place. */
-static int add_to_line(struct place_line *line, const struct reading *first,
-		       const struct reading *end)
+/* Adds wordings that are all alike to the line of their place. */
+static int add_to_line(struct place_line *line, const struct wording *first,
+		       const struct wording *end)
 {
 	struct ids ids = ids_of(first, end);
 	struct culprit_line *culprit;
 	uint64_t ns = 0;
 
-	for (const struct reading *at = first; at < end; at++)
+	for (const struct wording *at = first; at < end; at++)
 		ns += at->ns;
 	line->cause = first->place->cause;
 	line->ns += ns;
@@ -244,12 +244,14 @@ static int add_to_line(struct place_line *line, const struct reading *first,
 		line->text = make_phrase(write_place, first->place, ids.text);
 	if (!line->text)
 		return -ENOMEM;
-	if (!*first->ender)
+	if (!*first->ended_by)
 		return 0;
 	culprit = vec_add(&line->culprits);
 	if (!culprit)
 		return -ENOMEM;
-	*culprit = (struct culprit_line){ make_phrase(write_ender, first->place, ids.text), ns };
+	*culprit = (struct culprit_line){
+		make_phrase(write_who_ended_the_wait, first->place, ids.text), ns
+	};
 	return culprit->text ? 0 : -ENOMEM;
 }
 
@@ -269,15 +271,15 @@ static int longest_line_first(const void *left, const void *right)
 
 int place_lines_of(const struct band *band, place_line_list *lines)
 {
-	scoped(readings_clear) reading_list readings = {};
+	scoped(wordings_clear) wording_list wordings = {};
 	struct place_line *line = NULL;
 
-	if (read_places(band, &readings))
+	if (word_places(band, &wordings))
 		return -ENOMEM;
-	for (size_t first = 0, end = 1; end <= readings.count; end++) {
-		const struct reading *all = readings.items;
+	for (size_t first = 0, end = 1; end <= wordings.count; end++) {
+		const struct wording *all = wordings.items;
 
-		if (end < readings.count && by_words(&all[first], &all[end]) == 0)
+		if (end < wordings.count && by_words(&all[first], &all[end]) == 0)
 			continue;
 		if (!first || strcmp(all[first - 1].where, all[first].where) != 0)
 			line = vec_add(lines);

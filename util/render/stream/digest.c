@@ -7,8 +7,8 @@
 #include "util/base/macros.h"
 #include "util/base/number.h"
 #include "util/base/text.h"
+#include "util/render/common/key_frames.h"
 #include "util/render/common/put.h"
-#include "util/render/common/telling.h"
 #include "util/render/stream/slow_tree.h"
 
 #define DIGEST_PLACES_MAX 4096
@@ -50,12 +50,12 @@ static int stack_at(const tree_line_list *lines, size_t position, frame_list *st
 	}
 }
 
-static int add_place(struct digest *times, const char *state, struct telling telling,
+static int add_place(struct digest *times, const char *state, struct key_frames frames,
 		     const char *waker, uint64_t ns)
 {
-	autofree char *words = text_format("%s in %s%s%s%s%s", state, telling.function,
-					   telling.caller ? " < " : "", telling.caller ?: "",
-					   waker ? ", woken by " : "", waker ?: "");
+	autofree char *words =
+		text_format("%s in %s%s%s%s%s", state, frames.function, frames.caller ? " < " : "",
+			    frames.caller ?: "", waker ? ", woken by " : "", waker ?: "");
 
 	if (!words)
 		return fail_nomem();
@@ -73,7 +73,7 @@ static int add_wait(struct digest *times, const tree_line_list *lines, size_t po
 		return 0;
 	if (stack_at(lines, position, &stack))
 		return -ENOMEM;
-	return add_place(times, "blocked", telling_of_wait(&stack, &(frame_list){}),
+	return add_place(times, "blocked", key_frames_of_wait(&stack, &(frame_list){}),
 			 wait_culprit(&line->begin->call.wait), line->ns - line->runnable_ns);
 }
 
@@ -115,7 +115,7 @@ static int add_running(struct digest *times, const struct slow_tree *tree,
 
 	if (stack_at(lines, find_busy_call(tree, lines), &stack))
 		return -ENOMEM;
-	return add_place(times, "running", telling_of_sample(&stack, &(frame_list){}), NULL,
+	return add_place(times, "running", key_frames_of_sample(&stack, &(frame_list){}), NULL,
 			 tree->untraced_ns - MIN(tree->untraced_ns, counted_ns));
 }
 

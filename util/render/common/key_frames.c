@@ -1,9 +1,7 @@
-#include "util/render/common/telling.h"
+#include "util/render/common/key_frames.h"
 
 #include <fnmatch.h>
 #include <string.h>
-
-#include "util/base/macros.h"
 
 /* Each list is globs that spaces divide. They match a name without its leading underscores. */
 
@@ -104,9 +102,10 @@ static const char *kernel_frame_at(const frame_list *stack, size_t position)
 	return name && !is_among(kernel_entries, name) ? name : NULL;
 }
 
-static struct telling in_kernel(const frame_list *kernel, size_t position, const frame_list *user)
+static struct key_frames in_kernel(const frame_list *kernel, size_t position,
+				   const frame_list *user)
 {
-	return (struct telling){
+	return (struct key_frames){
 		.function = kernel->items[position],
 		.caller = kernel_frame_at(kernel, skip(kernel, position + 1, wait_machinery)),
 		.program = frame_at(user, skip(user, 0, library_wrappers)),
@@ -119,7 +118,7 @@ static bool has_symbol(const char *frame)
 	return !strstr(frame, "+0x");
 }
 
-struct telling telling_of_wait(const frame_list *kernel, const frame_list *user)
+struct key_frames key_frames_of_wait(const frame_list *kernel, const frame_list *user)
 {
 	size_t position = skip(kernel, 0, wait_machinery), own = skip(user, 0, library_wrappers);
 
@@ -127,20 +126,20 @@ struct telling telling_of_wait(const frame_list *kernel, const frame_list *user)
 		return in_kernel(kernel, position, user);
 	/* The kernel did nothing but wait, as in a futex. What the program called says why. */
 	if (own && (has_symbol(user->items[own - 1]) || own == user->count))
-		return (struct telling){ user->items[own - 1], .program = frame_at(user, own) };
+		return (struct key_frames){ user->items[own - 1], .program = frame_at(user, own) };
 	/* It called no library, or an address there says less than the program's own function. */
 	if (user->count)
-		return (struct telling){ user->items[own], frame_at(user, own + 1) };
-	return (struct telling){ frame_at(kernel, position) ?: frame_at(kernel, position - 1) };
+		return (struct key_frames){ user->items[own], frame_at(user, own + 1) };
+	return (struct key_frames){ frame_at(kernel, position) ?: frame_at(kernel, position - 1) };
 }
 
-struct telling telling_of_sample(const frame_list *kernel, const frame_list *user)
+struct key_frames key_frames_of_sample(const frame_list *kernel, const frame_list *user)
 {
 	/* A timer that expires while interrupts are off fires where they are turned back on. */
 	size_t position = skip(kernel, 0, "raw_spin_unlock_irq*");
 
 	if (kernel->count)
 		return in_kernel(kernel, position < kernel->count ? position : 0, user);
-	return (struct telling){ frame_at(user, 0),
-				 frame_at(user, skip(user, 1, library_wrappers)) };
+	return (struct key_frames){ frame_at(user, 0),
+				    frame_at(user, skip(user, 1, library_wrappers)) };
 }
