@@ -1,6 +1,4 @@
 /* The options of "ptool report", checked against each other. */
-#include <string.h>
-
 #include "cmd/report.h"
 #include "util/base/clock.h"
 #include "util/base/error.h"

@@ -3,7 +3,6 @@
 #include <sys/param.h>
 
 #include "util/base/error.h"
-#include "util/base/scope.h"
 #include "util/model/series.h"
 
 typedef unsigned __int128 wide;

@@ -4,7 +4,6 @@
 
 #include "util/base/clock.h"
 #include "util/base/error.h"
-#include "util/base/scope.h"
 #include "util/stats/multiplex.h"
 
 #define SLICES_MAX (8 << 20)

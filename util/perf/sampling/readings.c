@@ -1,7 +1,6 @@
 #include "util/perf/sampling/readings.h"
 
 #include <string.h>
-#include <sys/param.h>
 
 #include "util/base/clock.h"
 #include "util/base/error.h"

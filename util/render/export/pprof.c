@@ -1,6 +1,5 @@
 /* What each kind of result gives as a pprof profile. */
 #include <inttypes.h>
-#include <string.h>
 
 #include "util/base/error.h"
 #include "util/base/scope.h"

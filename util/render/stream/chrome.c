@@ -8,7 +8,7 @@
 #include "util/base/clock.h"
 #include "util/base/error.h"
 #include "util/base/map.h"
-#include "util/model/result_json.h"
+#include "util/model/json.h"
 #include "util/render/common/put.h"
 #include "util/render/stream/slow_tree.h"
 
