@@ -1,5 +1,7 @@
 """The ready-made pairs: block requests, the run queue, system calls and kernel locks."""
 import contextlib
+import os
+import signal
 from pathlib import Path
 
 from harness import ARCH, between, case, equal, run, wait_for, workload
@@ -129,6 +131,24 @@ def test_arguments_and_results_of_system_calls():
     series, = (series for series in found["series"] if series["count"])
     equal((series["name"], series["count"]), ("getpgid", 7))
     equal(series["group"], {"comm": "waits", "arg1": 0x7ffffff0, "ret": "-ESRCH"})
+
+
+@case(kernels=["6.12"])
+def test_system_calls_that_find_the_tallies_full_are_counted():
+    """While ptool is stopped, more groups come than the kernel's table has room for."""
+    ids = range(1 << 24, (1 << 24) + 34_000)
+    live = Live("tracepoint", "-e", "syscalls", "-p", os.getpid(), "--by", "arg1",
+                "--if", f'syscall == "getpgid" && arg1 >= {ids.start}')
+    live.process.send_signal(signal.SIGSTOP)
+    for pid in ids:
+        try:
+            os.getpgid(pid)
+        except ProcessLookupError:
+            pass
+    live.process.send_signal(signal.SIGCONT)
+    timed = [series for series in live.finish()["series"] if series["count"]]
+    equal({series["name"] for series in timed}, {"getpgid", "(other syscalls)"})
+    equal(sum(series["count"] for series in timed), len(ids))
 
 
 @case(live_lists=True)

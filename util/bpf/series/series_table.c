@@ -35,11 +35,10 @@ static int describe(const struct series_table *table, struct series_row *row)
 {
 	const struct object *object = table->object;
 	const struct probe *probe = &object->config->probes->probes.items[row->probe];
-	const struct group_id id = { { 0, (uint64_t)row->subject << SUBJECT_SHIFT } };
 
 	row->series.program_id = probe->program_id;
 	if (probe_has_subjects(probe))
-		row->series.name = subject_name(table->subjects, probe, &id);
+		row->series.name = subject_name(table->subjects, probe, row->subject);
 	else
 		row->series.name = strdup(probe->name);
 	if (!row->series.name)
@@ -90,20 +89,26 @@ static void row_clear_group(struct series_row *row)
 	group_clear(&row->series.group);
 }
 
-/* The row for the groups past the limit, or that for the filtered calls. Without --by, the only
- * one. */
+/*
+ * The row for the groups past the limit, or else that for the filtered calls. Without --by both are
+ * the ordinary row of the probe and subject.
+ */
 static struct series_row *find_special(struct series_table *table, size_t probe, uint16_t subject,
 				       bool overflow)
 {
 	scoped(row_clear_group) struct series_row like = { probe, subject };
 	const char *text = overflow ? GROUP_OVERFLOW_TEXT : GROUP_FILTERED_TEXT;
+	struct series_row *row;
 	uint64_t key;
 
 	if (is_grouped(table) &&
 	    format_group_as(table->object->config->plan, text, &like.series.group))
 		return NULL;
 	like.series.group.overflow = overflow && is_grouped(table);
-	return look_up(table, &like, &key) ?: add_row(table, &like, key);
+	row = look_up(table, &like, &key);
+	if (row)
+		return row;
+	return add_row(table, &like, key);
 }
 
 /* The row of the same probe, subject and group; or the overflow's, if there are so many groups. */
@@ -125,17 +130,13 @@ static struct series_row *find_like(struct series_table *table, const struct ser
 static int find_subject(struct series_table *table, size_t probe, const struct group_id *id,
 			uint16_t *subject)
 {
-	const struct probe_set *set = table->object->config->probes;
-	struct group_id unified;
+	const struct probe *timed = &table->object->config->probes->probes.items[probe];
 
 	*subject = SUBJECT_OTHER;
-	if (!id || !probe_has_subjects(&set->probes.items[probe]))
+	if (!id || !probe_has_subjects(timed))
 		return 0;
-	unified = *id;
-	if (subjects_unify(table->subjects, probe, &unified))
-		return -ENOMEM;
-	*subject = unified.words[1] >> SUBJECT_SHIFT;
-	return 0;
+	*subject = id->words[1] >> SUBJECT_SHIFT;
+	return subjects_unify(table->subjects, timed, subject);
 }
 
 static int remember_id(struct series_table *table, uint64_t key, struct known_id known)
@@ -182,8 +183,9 @@ struct series_row *series_table_find_call(struct series_table *table, size_t pro
 struct series_row *series_table_find(struct series_table *table, size_t probe,
 				     const struct group_id *id)
 {
-	return id ? series_table_find_call(table, probe, id, NULL)
-		  : find_special(table, probe, 0, true);
+	if (!id)
+		return find_special(table, probe, SUBJECT_OTHER, true);
+	return series_table_find_call(table, probe, id, NULL);
 }
 
 struct series_row *series_table_find_filtered(struct series_table *table, size_t probe,
@@ -191,9 +193,9 @@ struct series_row *series_table_find_filtered(struct series_table *table, size_t
 {
 	uint16_t subject;
 
-	return find_subject(table, probe, id, &subject)
-		       ? NULL
-		       : find_special(table, probe, subject, false);
+	if (find_subject(table, probe, id, &subject))
+		return NULL;
+	return find_special(table, probe, subject, false);
 }
 
 int series_table_open(struct series_table *table, const struct object *object)
@@ -236,6 +238,7 @@ static int by_probe_then_total(const void *left, const void *right)
 {
 	const struct series_row *a = *(struct series_row *const *)left;
 	const struct series_row *b = *(struct series_row *const *)right;
+	int order;
 
 	if (a->probe != b->probe)
 		return COMPARE(a->probe, b->probe);
@@ -246,7 +249,10 @@ static int by_probe_then_total(const void *left, const void *right)
 	/* Filtered calls come after the groups, even those that have no timed call. */
 	if (!a->series.filtered != !b->series.filtered)
 		return COMPARE(a->series.filtered, b->series.filtered);
-	return group_compare(&a->series.group, &b->series.group) ?: COMPARE(a->subject, b->subject);
+	order = group_compare(&a->series.group, &b->series.group);
+	if (order)
+		return order;
+	return COMPARE(a->subject, b->subject);
 }
 
 /* Moves a row's unfinished calls to the next interval. */

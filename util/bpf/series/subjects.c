@@ -14,7 +14,7 @@
 struct named_subject {
 	char *name;
 	enum probe_kind kind;
-	uint64_t number; /* of the first subject that had the name */
+	uint16_t number; /* of the first subject that had the name */
 };
 
 struct subjects {
@@ -26,14 +26,9 @@ struct subjects {
 	struct stack_names *stacks;
 };
 
-static uint64_t subject_of(const struct group_id *group)
+static uint64_t key_of(enum probe_kind kind, uint16_t number)
 {
-	return group->words[1] >> SUBJECT_SHIFT;
-}
-
-static uint64_t key_of(enum probe_kind kind, uint64_t number)
-{
-	return number << 8 | kind;
+	return (uint64_t)number << 8 | kind;
 }
 
 int subjects_create(const struct object *object, struct subjects **subjects)
@@ -82,7 +77,7 @@ static int name_lock(struct subjects *subjects, const struct subject *subject, c
 	return lock_name(&subjects->locks, subject->lock, &stack, name);
 }
 
-static int find_name(struct subjects *subjects, const struct probe *probe, uint64_t number,
+static int find_name(struct subjects *subjects, const struct probe *probe, uint16_t number,
 		     char **name)
 {
 	bool is_disk = probe->kind == PROBE_BLOCK;
@@ -103,7 +98,7 @@ static int find_name(struct subjects *subjects, const struct probe *probe, uint6
 
 /* Takes the name, if it is a new one. NULL if memory ran out. */
 static struct named_subject *find_or_add(struct subjects *subjects, enum probe_kind kind,
-					 uint64_t number, char **name)
+					 uint16_t number, char **name)
 {
 	autofree struct named_subject *added = NULL;
 
@@ -118,25 +113,31 @@ static struct named_subject *find_or_add(struct subjects *subjects, enum probe_k
 	return take_ptr(added);
 }
 
-int subjects_unify(struct subjects *subjects, size_t probe_index, struct group_id *group)
+/* Names the subject if it is new. NULL with the error recorded. */
+static const struct named_subject *find_named(struct subjects *subjects, const struct probe *probe,
+					      uint16_t number)
 {
-	const struct probe *probe = &subjects->object->config->probes->probes.items[probe_index];
-	uint64_t number = subject_of(group);
 	struct named_subject *named = map_get(&subjects->by_subject, key_of(probe->kind, number));
+	autofree char *name = NULL;
 
-	if (!probe_has_subjects(probe))
-		return 0;
-	if (!named) {
-		autofree char *name = NULL;
-		int err = find_name(subjects, probe, number, &name);
+	if (named)
+		return named;
+	if (find_name(subjects, probe, number, &name))
+		return NULL;
+	named = find_or_add(subjects, probe->kind, number, &name);
+	if (named && map_put(&subjects->by_subject, key_of(probe->kind, number), named) == 0)
+		return named;
+	fail_nomem();
+	return NULL;
+}
 
-		if (err)
-			return err;
-		named = find_or_add(subjects, probe->kind, number, &name);
-		if (!named || map_put(&subjects->by_subject, key_of(probe->kind, number), named))
-			return fail_nomem();
-	}
-	group->words[1] ^= (number ^ named->number) << SUBJECT_SHIFT;
+int subjects_unify(struct subjects *subjects, const struct probe *probe, uint16_t *subject)
+{
+	const struct named_subject *named = find_named(subjects, probe, *subject);
+
+	if (!named)
+		return -ENOMEM;
+	*subject = named->number;
 	return 0;
 }
 
@@ -150,12 +151,12 @@ static bool is_taken(const struct probe_set *probes, const char *name)
 	return false;
 }
 
-char *subject_name(const struct subjects *subjects, const struct probe *probe,
-		   const struct group_id *group)
+char *subject_name(struct subjects *subjects, const struct probe *probe, uint16_t subject)
 {
-	const struct named_subject *named =
-		map_get(&subjects->by_subject, key_of(probe->kind, subject_of(group)));
+	const struct named_subject *named = find_named(subjects, probe, subject);
 
+	if (!named)
+		return NULL;
 	if (is_taken(subjects->object->config->probes, named->name))
 		return text_format("%s:%s", probe->name, named->name);
 	return strdup(named->name);

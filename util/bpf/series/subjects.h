@@ -13,11 +13,10 @@ void subjects_destroy(struct subjects *subjects);
 void subjects_use_stacks(struct subjects *subjects, struct stack_names *stacks);
 
 /*
- * Several subjects can have one name, as a system call has in two ABIs. This changes the subject
- * in a group's id to the first that had its name, so that they share a series.
+ * Several subjects can have one name, as a system call has in two ABIs. This changes a subject to
+ * the first that had its name, so that they share a series.
  */
-int subjects_unify(struct subjects *subjects, size_t probe, struct group_id *group);
+int subjects_unify(struct subjects *subjects, const struct probe *probe, uint16_t *subject);
 
-/* The malloc'ed name of a series, whose group is unified; or NULL. */
-char *subject_name(const struct subjects *subjects, const struct probe *probe,
-		   const struct group_id *group);
+/* The malloc'ed name of a subject's series; or NULL. */
+char *subject_name(struct subjects *subjects, const struct probe *probe, uint16_t subject);
