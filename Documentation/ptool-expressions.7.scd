@@ -52,7 +52,8 @@ _PARAMETER_, *arg1*, *arg2*, ...
 
 Everything is read when the call begins, since it may be freed by the return.
 Only *ret*, *end.*_NAME_, a kernel function's *caller*, and memory that is found
-through these are read when it ends.
+through these are read when it ends. An array of the first event is gone by then,
+so its index or length cannot be one of them.
 
 ## Kernel functions
 

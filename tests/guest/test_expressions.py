@@ -254,6 +254,10 @@ def test_wrong_expressions_and_prototypes():
     message, marked = wrong("-T", "vfs_read", "--by", "comm, file->f_inod")
     assert "no f_inod in struct file; did you mean f_inode" in message, message
     equal(marked, "f_inod")
+    message, marked = wrong("-e", "sched_process_exec,sched_process_exit", "--by",
+                            "str(filename, end.prio)")
+    assert "filename is gone by the end of the call" in message, message
+    equal(marked, "filename")
     listed = ptool("list", "-v", "vfs_read", f"{VALUES}:serve_one").stdout.splitlines()
     assert re.fullmatch(r"ssize_t vfs_read\(struct file \*file, char \*buf, size_t count, "
                         r"loff_t \*pos\)", listed[-1]), listed

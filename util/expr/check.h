@@ -55,9 +55,6 @@ bool is_prefixed_name(const struct node *node);
 int op_add(struct checker *checker, struct op model, struct op **op);
 int op_add_constant(struct checker *checker, uint64_t number, struct op **op);
 
-/* The address of a struct or an array, which node names. */
-int op_add_address(struct checker *checker, const struct node *node, struct op *of, struct op **op);
-
 /* Replaces a pointer, or an array of characters, by the string there. length may be NULL. */
 int op_make_string(struct checker *checker, const struct node *node, struct op *length,
 		   struct op **op);

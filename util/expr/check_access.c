@@ -7,7 +7,9 @@
 /* No struct is larger, and the offset still fits an instruction. */
 #define OFFSET_MAX (UINT64_C(1) << 30)
 
-int op_add_address(struct checker *checker, const struct node *node, struct op *of, struct op **op)
+/* The address of a struct or an array, which node names. */
+static int op_add_address(struct checker *checker, const struct node *node, struct op *of,
+			  struct op **op)
 {
 	struct op address = { OP_ADDRESS, of, .type = type_pointer(of->type.ref) };
 
@@ -19,6 +21,29 @@ int op_add_address(struct checker *checker, const struct node *node, struct op *
 	if (of->kind == OP_MEMORY)
 		address.space = of->left->space;
 	return op_add(checker, address, op);
+}
+
+static bool points_into_source(const struct op *address)
+{
+	if (address->kind == OP_OFFSET)
+		return points_into_source(address->left);
+	if (address->kind != OP_ADDRESS)
+		return false;
+	return address->left->kind == OP_PLACE || points_into_source(address->left->left);
+}
+
+/*
+ * access has the address of what node names on its left, and an index or a length on its right. The
+ * record of a call's first event lasts only as long as that event.
+ */
+static int check_lifetime(struct checker *checker, const struct node *node, const struct op *access)
+{
+	if (access->left->at_end || !access->right->at_end || !points_into_source(access->left))
+		return 0;
+	return check_fail(
+		checker, node->whole,
+		"%.*s is gone by the end of the call; use an index or a length that is known at its beginning",
+		NODE_TEXT_OF(checker, node));
 }
 
 /* A part of a struct or an array; or of what a pointer points to. */
@@ -112,6 +137,9 @@ int check_index(struct checker *checker, const struct node *node, struct op **op
 		err = op_add_address(checker, node->left, sum.left, &sum.left);
 	if (err)
 		return err;
+	err = check_lifetime(checker, node->left, &sum);
+	if (err)
+		return err;
 	sum.type = sum.left->type;
 	sum.space = sum.left->space;
 	if (op_add(checker, sum, &pointer))
@@ -136,6 +164,9 @@ int op_make_string(struct checker *checker, const struct node *node, struct op *
 		err = op_add_address(checker, node, *op, &string.left);
 	if (!err && !length)
 		err = op_add_constant(checker, count > 1 ? count : INT32_MAX, &string.right);
+	if (err)
+		return err;
+	err = check_lifetime(checker, node, &string);
 	if (err)
 		return err;
 	return op_add(checker, string, op);
