@@ -74,6 +74,7 @@ TEST(values_print_by_their_types)
 		{ "item->name == item->next->name,item[1].name == item->next->name", "0|1|" },
 		{ "item->next->next->name != \"\",!(item->next->next->name == \"\")", "0|1|" },
 		{ "item > 0,item->next->next < 0,wide == -1,wide > -1", "1|0|1|1|" },
+		{ "(u8)text[1] == 'v',(char)0x41 == 'A'", "1|1|" },
 		{ "PID,end.late,arg.byte", "42|4096|200|" },
 	};
 	struct world world;

@@ -109,6 +109,7 @@ bool type_integer_named(const char *name, struct type *type)
 		type->is_signed &= !word->is_unsigned;
 		name += length;
 	}
+	type->is_char = type->size == 1;
 	return word;
 }
 
