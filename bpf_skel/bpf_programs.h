@@ -89,7 +89,7 @@ int ptool_prog_in(void *ctx)
 	if (!hit_open(&hit, false))
 		return 0;
 	find_program_site(&hit);
-	run = kernel_enter(&hit, (struct kernel_place){ low_half(ctx), low_half(ctx) });
+	run = kernel_enter(&hit, (struct kernel_location){ low_half(ctx), low_half(ctx) });
 	if (!run)
 		return 0;
 	counted = call_begin(&hit, run);

@@ -52,14 +52,14 @@ shared_inline bool continues_call(const struct hit *hit, __u64 cookie)
 	       (__u16)(caller->site - first_sibling) < siblings;
 }
 
-shared_inline void function_enter(struct hit *hit, struct kernel_place place)
+shared_inline void function_enter(struct hit *hit, struct kernel_location location)
 {
 	__u64 cookie = cookie_of(hit);
 	struct call *call;
 	bool counted = false;
 
 	hit->site = (__u16)cookie;
-	call = kernel_enter(hit, place);
+	call = kernel_enter(hit, location);
 	if (unlikely(!call))
 		return;
 	if (unlikely(continues_call(hit, cookie))) {
@@ -102,7 +102,7 @@ shared_inline int on_fentry(void *ctx, bool plain)
 	struct hit hit = function_hit(ctx, plain, true);
 
 	if (hit_open(&hit, false))
-		function_enter(&hit, (struct kernel_place){ low_half(ctx), low_half(ctx) });
+		function_enter(&hit, (struct kernel_location){ low_half(ctx), low_half(ctx) });
 	return 0;
 }
 
@@ -120,7 +120,7 @@ shared_inline int on_kprobe(struct pt_regs *ctx, bool plain)
 	struct hit hit = function_hit(ctx, plain, settings.preempts);
 
 	if (hit_open(&hit, false))
-		function_enter(&hit, (struct kernel_place){ PT_REGS_SP(ctx), PT_REGS_SP(ctx) });
+		function_enter(&hit, (struct kernel_location){ PT_REGS_SP(ctx), PT_REGS_SP(ctx) });
 	return 0;
 }
 
@@ -140,7 +140,7 @@ static __noinline void count_overruns(void)
 
 	if (!state || overruns == state->overruns)
 		return;
-	if (READ_ONCE(generation) < GENERATIONS)
+	if (READ_ONCE(current_generation) < GENERATIONS)
 		__sync_fetch_and_add(&session_overruns, overruns - state->overruns);
 	state->overruns = overruns;
 }
@@ -154,8 +154,8 @@ shared_inline int on_session_entry(struct hit *hit)
 	/* A call that finds no room is counted at its return. */
 	if (!hit_open(hit, false))
 		return !hit->has_no_room;
-	function_enter(hit, (struct kernel_place){ PT_REGS_SP((struct pt_regs *)hit->ctx),
-						   hit->current->curr_ret_depth });
+	function_enter(hit, (struct kernel_location){ PT_REGS_SP((struct pt_regs *)hit->ctx),
+						      hit->current->curr_ret_depth });
 	return 0;
 }
 

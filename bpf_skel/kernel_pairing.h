@@ -15,7 +15,7 @@
 #define BUSY_RETURNING(site) (2 * (site) + 2)
 
 /* Where a probe fires. */
-struct kernel_place {
+struct kernel_location {
 	__u32 address; /* the low half of the call's place on the stack */
 	__u32 key; /* the same at its entry and return, and no other open call of the site has it */
 };
@@ -66,9 +66,9 @@ static long drop_if_over(__u32 index, struct call_search *search)
 
 /* Counts the calls whose returns were skipped. */
 __noinline int drop_calls_that_are_over(struct task_state *state, __u32 address, __u32 key,
-					__u32 site, __u32 now)
+					__u32 site, __u32 generation)
 {
-	struct call_search search = { state, address, key, site, now };
+	struct call_search search = { state, address, key, site, generation };
 
 	if (state)
 		bpf_loop(CALL_DEPTH_MAX, drop_if_over, &search, 0);
@@ -84,7 +84,7 @@ static long stop_at_call(__u32 above, struct call_search *search)
 }
 
 /* If a call is open, drops those above it, whose returns were skipped, and returns true. */
-__noinline int uncover_call(struct task_state *state, __u32 key, __u32 site, __u32 now)
+__noinline int uncover_call(struct task_state *state, __u32 key, __u32 site, __u32 generation)
 {
 	struct call_search search = { .state = state, .key = key, .site = site };
 	__u32 depth, visited;
@@ -96,7 +96,7 @@ __noinline int uncover_call(struct task_state *state, __u32 key, __u32 site, __u
 	visited = bpf_loop(depth + 1, stop_at_call, &search, 0);
 	if (visited > depth)
 		return false;
-	calls_drop(state, KERNEL_CALLS, visited - 1, now, CELL_NO_RETURN);
+	calls_drop(state, KERNEL_CALLS, visited - 1, generation, CELL_NO_RETURN);
 	return true;
 }
 
@@ -119,26 +119,26 @@ shared_inline void enter_during_probe(const struct hit *hit, __u32 address)
  * A new call on the task's stack, or NULL. The caller begins it, and then calls kernel_leave().
  * A call that finds no room is counted at its return.
  */
-shared_inline struct call *kernel_enter(const struct hit *hit, struct kernel_place place)
+shared_inline struct call *kernel_enter(const struct hit *hit, struct kernel_location location)
 {
 	struct task_state *state = hit->state;
 	struct call *call;
 
 	if (unlikely(state->busy)) {
-		enter_during_probe(hit, place.address);
+		enter_during_probe(hit, location.address);
 		return NULL;
 	}
 	set_busy(state, BUSY_ENTERING(hit->site));
 	if (unlikely(state->depth[KERNEL_CALLS]))
-		drop_calls_that_are_over(state, place.address, place.key, hit->site,
+		drop_calls_that_are_over(state, location.address, location.key, hit->site,
 					 hit->generation);
 	call = stack_push(state, KERNEL_CALLS);
 	if (unlikely(!call)) {
 		set_busy(state, 0);
 		return NULL;
 	}
-	call->kernel.address = place.address;
-	call->kernel.key = place.key;
+	call->kernel.address = location.address;
+	call->kernel.key = location.key;
 	return call;
 }
 

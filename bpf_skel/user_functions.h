@@ -20,40 +20,41 @@ shared_inline void forget_earlier_program(const struct hit *hit)
 	state->user = (struct user_thread){};
 }
 
-/* Moves the place to the frame that has this stack pointer at its entry. */
-shared_inline void place_at(const struct hit *hit, struct user_place *place, __u64 cookie, __u64 sp,
-			    __u64 return_address)
+/* Moves the location to the frame that has this stack pointer at its entry. */
+shared_inline void location_at(const struct hit *hit, struct user_location *location, __u64 cookie,
+			       __u64 sp, __u64 return_address)
 {
-	place->sp = sp;
-	place->return_address = return_address;
-	place_find_stack(hit->state, place, cookie & COOKIE_IN_GO, goroutine_register(hit->ctx));
+	location->sp = sp;
+	location->return_address = return_address;
+	location_find_stack(hit->state, location, cookie & COOKIE_IN_GO,
+			    goroutine_register(hit->ctx));
 }
 
 /* An instruction can have several roles, which apply in this order. */
 shared_inline void play_roles(const struct hit *hit, struct pt_regs *ctx, __u64 cookie)
 {
-	struct user_place place = { .site = hit->site, .generation = hit->generation };
+	struct user_location location = { .site = hit->site, .generation = hit->generation };
 	__u64 sp = PT_REGS_SP(ctx), ip = PT_REGS_IP(ctx);
 
 	if (unlikely(cookie & COOKIE_USER_RESUME)) {
-		place_at(hit, &place, cookie, sp - RETURN_SLOT, ip);
-		user_return(hit, &place);
+		location_at(hit, &location, cookie, sp - RETURN_SLOT, ip);
+		user_return(hit, &location);
 	}
-	place_at(hit, &place, cookie, sp, return_address_at(hit->current, ctx));
+	location_at(hit, &location, cookie, sp, return_address_at(hit->current, ctx));
 	if (cookie & COOKIE_USER_ENTRY)
-		user_entry(hit, &place);
-	if (user_settings.has_go && unlikely(cookie & COOKIE_GO_PANIC) && place.is_goroutine)
-		goroutine_panics(place.stack, place.depth);
+		user_entry(hit, &location);
+	if (user_settings.has_go && unlikely(cookie & COOKIE_GO_PANIC) && location.is_goroutine)
+		goroutine_panics(location.stack, location.depth);
 	if (follows_goroutines() && (cookie & COOKIE_GO_SCHEDULER))
 		goroutine_scheduled(hit->state, cookie, first_go_argument(ctx));
 	if (cookie & COOKIE_USER_RETURN) {
-		user_return(hit, &place);
-		emulate_return(hit->current, ctx, place.return_address);
+		user_return(hit, &location);
+		emulate_return(hit->current, ctx, location.return_address);
 	} else if (cookie & COOKIE_USER_JUMP) {
-		user_jump(hit->state, &place);
+		user_jump(hit->state, &location);
 	} else if (cookie & COOKIE_USER_CALL) {
-		place_at(hit, &place, cookie, sp - RETURN_SLOT, ip + CALL_SIZE);
-		user_call(hit->state, &place);
+		location_at(hit, &location, cookie, sp - RETURN_SLOT, ip + CALL_SIZE);
+		user_call(hit->state, &location);
 	}
 }
 
@@ -101,7 +102,7 @@ int ptool_user_exit(struct pt_regs *ctx)
 	struct task_struct *current = bpf_get_current_task_btf();
 	struct hit hit = { .current = current,
 			   .state = task_state_find(current),
-			   .generation = READ_ONCE(generation) };
+			   .generation = READ_ONCE(current_generation) };
 
 	if (!hit.state || hit.generation == GENERATION_STOPPED || READ_ONCE(uprobes_ended))
 		return 0;

@@ -154,7 +154,7 @@ shared_inline bool is_past_slower(__u64 ns)
 }
 
 /* Adds a complete account to those of its bucket. False if there is no room. */
-__noinline int account_tally(const struct call *call, __u32 now, __u64 ns)
+__noinline int account_tally(const struct call *call, __u32 generation, __u64 ns)
 {
 	struct sparse_key key = { .used = 1 };
 	struct sparse_tally *entry;
@@ -167,7 +167,7 @@ __noinline int account_tally(const struct call *call, __u32 now, __u64 ns)
 	key.chunk = is_past_slower(ns) ? CHUNK_FIRST_SLOWER_CAUSES : CHUNK_FIRST_CAUSES;
 	key.chunk += bucket_of(ns);
 	key.cpu = bpf_get_smp_processor_id() % CAUSE_COPIES;
-	index = sparse_index(&key, now);
+	index = sparse_index(&key, generation);
 	entry = bpf_map_lookup_elem(&sparse, &index);
 	if (!entry)
 		return false;

@@ -7,9 +7,9 @@
 #pragma once
 
 #include "bpf_skel/core/account.h"
+#include "bpf_skel/core/call_stacks.h"
 #include "bpf_skel/core/skips.h"
 #include "bpf_skel/core/slow_calls.h"
-#include "bpf_skel/core/stack.h"
 #include "bpf_skel/core/tally.h"
 #include "util/model/pair_records.h"
 
@@ -66,7 +66,7 @@ shared_inline bool hit_open(struct hit *hit, bool returning)
 			return false;
 		}
 	}
-	hit->generation = READ_ONCE(generation);
+	hit->generation = READ_ONCE(current_generation);
 	return likely(hit->generation != GENERATION_STOPPED);
 }
 
@@ -84,10 +84,10 @@ shared_inline bool call_evaluate(const struct hit *hit, struct call *call, enum 
 }
 
 /* Follows the counting of a call, however it has ended. */
-shared_inline void call_release(const struct call *call, __u32 now)
+shared_inline void call_release(const struct call *call, __u32 generation)
 {
 	if (value_settings.size)
-		values_end(call, now, true);
+		values_end(call, generation, true);
 }
 
 /* Counts a call that --if leaves out. All those of a series share a cell. */
@@ -173,30 +173,31 @@ shared_inline void call_start(const struct hit *hit, struct call *call)
 }
 
 /* Ends an open call without a duration. task is the address of the call's task; or 0. */
-shared_inline void call_drop_for(__u64 task, const struct call *call, __u32 now, enum cell outcome)
+shared_inline void call_drop_for(__u64 task, const struct call *call, __u32 generation,
+				 enum cell outcome)
 {
 	if (!call->start_ns)
 		return;
-	tally_add(call, task, now, outcome, 1);
-	call_release(call, now);
+	tally_add(call, task, generation, outcome, 1);
+	call_release(call, generation);
 }
 
-shared_inline void call_drop(const struct task_state *state, const struct call *call, __u32 now,
-			     enum cell outcome)
+shared_inline void call_drop(const struct task_state *state, const struct call *call,
+			     __u32 generation, enum cell outcome)
 {
 	if (call->start_ns)
-		call_drop_for(state->address, call, now, outcome);
+		call_drop_for(state->address, call, generation, outcome);
 }
 
 /* Counts a call of the current task that was never open. */
-__noinline int count_unopened(__u32 site, __u32 now, __u32 outcome)
+__noinline int count_unopened(__u32 site, __u32 generation, __u32 outcome)
 {
 	struct call call = { .site = site };
 
 	if (!cpu_and_cgroup_count())
 		return 0;
 	read_group(bpf_get_current_task_btf(), &call.group);
-	return tally_add(&call, bpf_get_current_task(), now, outcome, 1);
+	return tally_add(&call, bpf_get_current_task(), generation, outcome, 1);
 }
 
 shared_inline void call_miss(const struct hit *hit, enum cell outcome)
@@ -209,7 +210,7 @@ shared_inline void call_miss(const struct hit *hit, enum cell outcome)
 shared_inline void call_miss_if_no_room(const struct hit *hit)
 {
 	if (unlikely(hit->has_no_room) && !hit->is_early)
-		count_unopened(hit->site, READ_ONCE(generation), CELL_MISSED);
+		count_unopened(hit->site, READ_ONCE(current_generation), CELL_MISSED);
 }
 
 /* Completes and tallies a call's account. Returns its duration, or -1 if there is no room. */
@@ -292,39 +293,40 @@ shared_inline bool call_finish(const struct hit *hit, struct call *call, bool in
 	return true;
 }
 
-struct unwinding {
+/* The calls that a loop ends without a duration. */
+struct dropping {
 	struct task_state *state;
 	__u32 stack;
 	__u32 generation;
 	__u32 outcome;
 };
 
-shared_inline void drop_top(struct task_state *state, enum call_stack stack, __u32 now,
+shared_inline void drop_top(struct task_state *state, enum call_stack stack, __u32 generation,
 			    enum cell outcome)
 {
 	const struct call *top = stack_top(state, stack);
 
 	if (top)
-		call_drop(state, top, now, outcome);
+		call_drop(state, top, generation, outcome);
 	stack_pop(state, stack);
 }
 
-static long drop_next(__u32 index, struct unwinding *how)
+static long drop_next(__u32 index, struct dropping *dropping)
 {
-	if (how->stack == KERNEL_CALLS)
-		drop_top(how->state, KERNEL_CALLS, how->generation, how->outcome);
+	if (dropping->stack == KERNEL_CALLS)
+		drop_top(dropping->state, KERNEL_CALLS, dropping->generation, dropping->outcome);
 	else
-		drop_top(how->state, USER_CALLS, how->generation, how->outcome);
+		drop_top(dropping->state, USER_CALLS, dropping->generation, dropping->outcome);
 	return 0;
 }
 
 /* Ends the innermost calls of a stack without a duration. The stack has at least count calls. */
-__noinline int calls_drop(struct task_state *state, __u32 stack, __u32 count, __u32 now,
+__noinline int calls_drop(struct task_state *state, __u32 stack, __u32 count, __u32 generation,
 			  __u32 outcome)
 {
-	struct unwinding how = { state, stack, now, outcome };
+	struct dropping dropping = { state, stack, generation, outcome };
 
 	if (state)
-		bpf_loop(count, drop_next, &how, 0);
+		bpf_loop(count, drop_next, &dropping, 0);
 	return 0;
 }

@@ -98,23 +98,23 @@ __noinline int keyed_find(__u64 tag)
 /* Gives up a busy entry. The exchange lets nobody see the tag before what was written. */
 shared_inline void keyed_set_tag(int index, __u64 tag)
 {
-	__u64 *place = keyed_tags_at((__u32)index);
+	__u64 *stored = keyed_tags_at((__u32)index);
 
-	if (place)
-		__sync_lock_test_and_set(place, tag);
+	if (stored)
+		__sync_lock_test_and_set(stored, tag);
 }
 
 /* Makes the entry that has the tag busy, under a new one. Its index; or -1. */
 shared_inline int keyed_seize(__u64 tag, __u64 busy_tag)
 {
 	int index = keyed_find(tag);
-	__u64 *place = index < 0 ? NULL : keyed_tags_at((__u32)index);
+	__u64 *stored = index < 0 ? NULL : keyed_tags_at((__u32)index);
 	__u64 expected;
 
-	if (!place)
+	if (!stored)
 		return -1;
-	expected = tag | (READ_ONCE(*place) & KEYED_UNCOUNTED);
-	return __sync_val_compare_and_swap(place, expected, busy_tag) == expected ? index : -1;
+	expected = tag | (READ_ONCE(*stored) & KEYED_UNCOUNTED);
+	return __sync_val_compare_and_swap(stored, expected, busy_tag) == expected ? index : -1;
 }
 
 /*
@@ -125,9 +125,9 @@ __noinline int keyed_spare(void)
 {
 #pragma nounroll
 	for (int index = KEYED_FIRST_SPARE; index < KEYED_ENTRIES; index++) {
-		__u64 *place = keyed_tags_at(index);
+		__u64 *stored = keyed_tags_at(index);
 
-		if (place && !__sync_val_compare_and_swap(place, 0, KEYED_BUSY))
+		if (stored && !__sync_val_compare_and_swap(stored, 0, KEYED_BUSY))
 			return index;
 	}
 	return -1;
@@ -142,7 +142,7 @@ __noinline int keyed_add(__u64 tag)
 		return -1;
 #pragma nounroll
 	for (__u64 i = 0; i < 2 * KEYED_WAYS; i++) {
-		__u64 *place = &tags[i % KEYED_WAYS], seen = READ_ONCE(*place);
+		__u64 *stored = &tags[i % KEYED_WAYS], seen = READ_ONCE(*stored);
 		bool gives_way = i >= KEYED_WAYS && (seen & KEYED_FLAGS) == KEYED_UNCOUNTED;
 
 		if (!seen || gives_way) {
@@ -150,7 +150,7 @@ __noinline int keyed_add(__u64 tag)
 
 			if (unlikely(i >= READ_ONCE(keyed_ways_used)))
 				raise_atomically(&keyed_ways_used, i + 1);
-			found = __sync_val_compare_and_swap(place, seen, tag | KEYED_BUSY);
+			found = __sync_val_compare_and_swap(stored, seen, tag | KEYED_BUSY);
 			if (found == seen)
 				return keyed_home(tag) + i % KEYED_WAYS;
 			seen = found;
@@ -172,34 +172,35 @@ shared_inline void keyed_check_owner(struct keyed_call *entry)
 }
 
 /* Ends the call of a busy entry, if it has one, without a duration. */
-__noinline int keyed_drop(int index, __u32 now, __u32 outcome)
+__noinline int keyed_drop(int index, __u32 generation, __u32 outcome)
 {
 	struct keyed_call *entry = keyed_entry(index);
 
 	if (!settings.has_keys || !entry || !entry->call.start_ns)
 		return 0;
 	keyed_check_owner(entry);
-	call_drop_for(entry->owner.task, &entry->call, now, outcome);
+	call_drop_for(entry->owner.task, &entry->call, generation, outcome);
 	entry->call.start_ns = 0;
 	return 0;
 }
 
 /* A busy entry for a call that begins; or -1. A call that the key still has is missed. */
-shared_inline int keyed_open(__u64 tag, __u32 now)
+shared_inline int keyed_open(__u64 tag, __u32 generation)
 {
 	int index = keyed_seize(tag, tag | KEYED_BUSY);
 
 	if (index < 0)
 		return keyed_add(tag);
-	keyed_drop(index, now, CELL_MISSED);
+	keyed_drop(index, generation, CELL_MISSED);
 	return index;
 }
 
 /* Follows keyed_open() or keyed_add(), once the entry is filled in. */
-shared_inline void keyed_publish(int index, __u64 tag, const struct keyed_call *entry, __u32 now)
+shared_inline void keyed_publish(int index, __u64 tag, const struct keyed_call *entry,
+				 __u32 generation)
 {
 	if (unlikely(index >= KEYED_FIRST_SPARE)) {
-		keyed_drop(index, now, CELL_MISSED);
+		keyed_drop(index, generation, CELL_MISSED);
 		tag = 0;
 	} else if (!entry->call.start_ns) {
 		tag |= KEYED_UNCOUNTED;
@@ -228,18 +229,18 @@ shared_inline bool keyed_finish(struct hit *hit, __u64 tag)
 	return true;
 }
 
-static long sweep_keyed(__u32 index, const __u32 *now)
+static long sweep_keyed(__u32 index, const __u32 *generation)
 {
 	const __u64 *tag = keyed_tags_at(index);
 
 	if (tag && *tag)
-		keyed_drop(index, *now, CELL_UNFINISHED);
+		keyed_drop(index, *generation, CELL_UNFINISHED);
 	return 0;
 }
 
 /* Once the probes have stopped. */
-shared_inline void keyed_sweep(__u32 now)
+shared_inline void keyed_sweep(__u32 generation)
 {
 	if (settings.has_keys)
-		bpf_loop(KEYED_ENTRIES, sweep_keyed, &now, 0);
+		bpf_loop(KEYED_ENTRIES, sweep_keyed, &generation, 0);
 }

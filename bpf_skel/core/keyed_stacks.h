@@ -5,7 +5,7 @@
 #pragma once
 
 #include "bpf_skel/core/callers.h"
-#include "bpf_skel/core/stacks.h"
+#include "bpf_skel/core/user_stack_copy.h"
 
 /* By the index of a call's entry. Both are sized for each run. */
 struct {

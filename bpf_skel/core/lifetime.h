@@ -5,24 +5,24 @@
 #include "bpf_skel/core/pair_slots.h"
 
 /* Ends all the calls of a task that is not in a probe, and never will be again in this run. */
-__noinline int drop_all_calls(struct task_state *state, __u32 now, __u32 outcome)
+__noinline int drop_all_calls(struct task_state *state, __u32 generation, __u32 outcome)
 {
 	if (!state)
 		return 0;
-	calls_drop(state, KERNEL_CALLS, state->depth[KERNEL_CALLS], now, outcome);
-	calls_drop(state, USER_CALLS, state->depth[USER_CALLS], now, outcome);
-	pair_slots_free(state, now, outcome);
+	calls_drop(state, KERNEL_CALLS, state->depth[KERNEL_CALLS], generation, outcome);
+	calls_drop(state, USER_CALLS, state->depth[USER_CALLS], generation, outcome);
+	pair_slots_free(state, generation, outcome);
 	return 0;
 }
 
 shared_inline void forget_task(const struct task_struct *task)
 {
 	struct task_state *state = task_state_find(task);
-	__u32 now = READ_ONCE(generation);
+	__u32 generation = READ_ONCE(current_generation);
 
-	if (!state || now == GENERATION_STOPPED)
+	if (!state || generation == GENERATION_STOPPED)
 		return;
-	drop_all_calls(state, now, CELL_TASK_ENDED);
+	drop_all_calls(state, generation, CELL_TASK_ENDED);
 	task_state_free(task, state);
 }
 
@@ -97,33 +97,34 @@ int BPF_PROG(ptool_cgroup_rm, struct cgroup *cgroup, const char *path)
 }
 
 /* A task keeps its state for a while after it has exited. */
-shared_inline void sweep_task(struct task_state *state, __u32 now)
+shared_inline void sweep_task(struct task_state *state, __u32 generation)
 {
 	struct task_struct *task = (struct task_struct *)state->address;
 
-	drop_all_calls(state, now,
+	drop_all_calls(state, generation,
 		       BPF_CORE_READ(task, exit_state) ? CELL_TASK_ENDED : CELL_UNFINISHED);
 }
 
-static long sweep_slot(__u64 slot, const __u32 *now)
+static long sweep_slot(__u64 slot, const __u32 *generation)
 {
 	if (slot < SLOT_COUNT && slot_owners[slot])
-		sweep_task(slot_state(slot), *now);
+		sweep_task(slot_state(slot), *generation);
 	return 0;
 }
 
-static long sweep_spare(void *map, const __u64 *task, struct task_state *state, const __u32 *now)
+static long sweep_spare(void *map, const __u64 *task, struct task_state *state,
+			const __u32 *generation)
 {
-	sweep_task(state, *now);
+	sweep_task(state, *generation);
 	return 0;
 }
 
 /* Run by ptool once the probes have stopped, to count the open calls in the last generation. */
 SEC("raw_tp")
-int BPF_PROG(ptool_sweep, __u32 now)
+int BPF_PROG(ptool_sweep, __u32 generation)
 {
-	bpf_loop(SLOT_COUNT, sweep_slot, &now, 0);
-	bpf_for_each_map_elem(&spare_slots, sweep_spare, &now, 0);
-	keyed_sweep(now);
+	bpf_loop(SLOT_COUNT, sweep_slot, &generation, 0);
+	bpf_for_each_map_elem(&spare_slots, sweep_spare, &generation, 0);
+	keyed_sweep(generation);
 	return 0;
 }

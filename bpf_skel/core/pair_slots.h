@@ -29,35 +29,35 @@ shared_inline struct call *pair_slot_make(struct task_state *state, __u32 slot)
 }
 
 /* Ends the slot's call, if it has one, without a duration. */
-__noinline int pair_slot_drop(struct task_state *state, __u32 slot, __u32 now, __u32 outcome)
+__noinline int pair_slot_drop(struct task_state *state, __u32 slot, __u32 generation, __u32 outcome)
 {
 	struct call *call = state ? pair_slot(state, slot) : NULL;
 
 	if (!call)
 		return 0;
-	call_drop(state, call, now, outcome);
+	call_drop(state, call, generation, outcome);
 	call->start_ns = 0;
 	return 0;
 }
 
-static long free_deep_pair(__u32 slot, struct unwinding *how)
+static long free_deep_pair(__u32 slot, struct dropping *dropping)
 {
-	if (how->state->deep_pairs >> slot % 64 & 1) {
-		pair_slot_drop(how->state, slot, how->generation, how->outcome);
-		change_deep_call(how->state, PAIR_CALLS, slot, false);
+	if (dropping->state->deep_pairs >> slot % 64 & 1) {
+		pair_slot_drop(dropping->state, slot, dropping->generation, dropping->outcome);
+		change_deep_call(dropping->state, PAIR_CALLS, slot, false);
 	}
 	return 0;
 }
 
 /* For a task that will make no more calls. */
-shared_inline void pair_slots_free(struct task_state *state, __u32 now, __u32 outcome)
+shared_inline void pair_slots_free(struct task_state *state, __u32 generation, __u32 outcome)
 {
-	struct unwinding how = { state, PAIR_CALLS, now, outcome };
+	struct dropping dropping = { state, PAIR_CALLS, generation, outcome };
 
 	if (settings.pair_slots)
-		pair_slot_drop(state, 0, now, outcome);
+		pair_slot_drop(state, 0, generation, outcome);
 	if (settings.pair_slots > 1 && state->deep_pairs) {
-		bpf_loop(settings.pair_slots, free_deep_pair, &how, 0);
+		bpf_loop(settings.pair_slots, free_deep_pair, &dropping, 0);
 		state->deep_pairs = 0;
 	}
 }

@@ -8,7 +8,7 @@
 #pragma once
 
 #include "bpf_skel/core/ring.h"
-#include "bpf_skel/core/stacks.h"
+#include "bpf_skel/core/user_stack_copy.h"
 
 /*
  * Places are paid for in lanes, so that no flood crowds out the rest: one for samples, one for
@@ -132,12 +132,12 @@ __noinline int send_user_stack(const struct task_state *state, __u32 type)
 shared_inline void send_wanted_user_stack(struct task_state *state)
 {
 	struct user_position *wanted = &state->clocks.wanted_stack;
-	struct user_position now;
+	struct user_position at;
 
 	if (likely(!wanted->ip))
 		return;
-	now = user_position_of(bpf_get_current_task_btf());
-	if (now.ip == wanted->ip && now.sp == wanted->sp)
+	at = user_position_of(bpf_get_current_task_btf());
+	if (at.ip == wanted->ip && at.sp == wanted->sp)
 		send_user_stack(state, WHY_USER_STACK);
 	wanted->ip = 0;
 }
@@ -215,7 +215,8 @@ __noinline int describe_task(struct actor *actor, __u32 role, __u64 address)
 }
 
 /* Tells user space that a call with places has been timed, and in which series and bucket. */
-__noinline int send_call(struct task_state *state, const struct call *call, __u32 now, __u64 ns)
+__noinline int send_call(struct task_state *state, const struct call *call, __u32 generation,
+			 __u64 ns)
 {
 	struct call_record *record;
 
@@ -229,7 +230,7 @@ __noinline int send_call(struct task_state *state, const struct call *call, __u3
 	record->duration_ns = ns;
 	record->group = call->group;
 	record->site = call->site;
-	record->generation = now;
+	record->generation = generation;
 	record->is_outermost = oldest_call_start(state) >= call->start_ns;
 	why_record_send(record);
 	return 0;

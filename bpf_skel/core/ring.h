@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "bpf_skel/core/stack.h"
+#include "bpf_skel/core/call_stacks.h"
 
 /* Whether a task that has no state is in ring_reserve(). It is never preempted there. */
 struct {

@@ -75,9 +75,10 @@ __noinline int claim_slow_record(__u32 list, __u64 ns, __u64 *floor_ns)
 }
 
 /* If the call is among the slowest, its record, which setting its duration releases. Else NULL. */
-shared_inline struct slow_record *slow_record_claim(__u32 now, __u32 site, __u64 ns)
+shared_inline struct slow_record *slow_record_claim(__u32 generation, __u32 site, __u64 ns)
 {
-	__u32 list = (now * settings.cpus + bpf_get_smp_processor_id()) * settings.sites + site;
+	__u32 list =
+		(generation * settings.cpus + bpf_get_smp_processor_id()) * settings.sites + site;
 	__u64 *floor_ns = bpf_map_lookup_elem(&slow_floors, &list);
 	int index;
 

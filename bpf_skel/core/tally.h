@@ -18,7 +18,7 @@
 /* A writer retries only after another has raised the value, so this is never reached. */
 #define RAISE_TRIES 64
 
-__u32 generation = GENERATION_WAITING;
+__u32 current_generation = GENERATION_WAITING;
 __u64 sparse_entries[GENERATIONS];
 
 /* By CPU unless they are shared, then site, then generation. Its size is set for each run. */
@@ -46,13 +46,14 @@ struct tally {
 };
 
 /* The entry in which a key is looked for at this attempt, from 0. */
-shared_inline __u32 sparse_place(const struct group_id *group, __u64 tag, __u32 now, __u32 attempt)
+shared_inline __u32 sparse_candidate(const struct group_id *group, __u64 tag, __u32 generation,
+				     __u32 attempt)
 {
 	__u32 bits = settings.sparse_bits % 32;
 	__u64 hash = (group->words[0] ^ group->words[1] >> 1) * 0x9e3779b97f4a7c15ULL;
 
 	hash = (hash ^ hash >> 32 ^ tag) * 0x9e3779b97f4a7c15ULL >> (64 - bits);
-	return now << bits | (attempt ? (hash + attempt) & ((1 << bits) - 1) : hash);
+	return generation << bits | (attempt ? (hash + attempt) & ((1 << bits) - 1) : hash);
 }
 
 /* As in struct sparse_key. */
@@ -68,13 +69,13 @@ shared_inline bool has_group(const struct sparse_tally *entry, const struct grou
 }
 
 /* The entry of a key in the sparse table, which is made if need be; -1 if there is no room. */
-__noinline int sparse_index(const struct sparse_key *key, __u32 now)
+__noinline int sparse_index(const struct sparse_key *key, __u32 generation)
 {
 	if (!key || !settings.sparse_bits)
 		return -1;
 #pragma nounroll
 	for (int i = 0; i < SPARSE_TRIES; i++) {
-		__u32 index = sparse_place(&key->group, key->tag, now, i);
+		__u32 index = sparse_candidate(&key->group, key->tag, generation, i);
 		struct sparse_tally *entry = bpf_map_lookup_elem(&sparse, &(__u32){ index });
 		__u64 tag;
 
@@ -89,7 +90,7 @@ __noinline int sparse_index(const struct sparse_key *key, __u32 now)
 		entry->key.group = key->group;
 		barrier();
 		entry->key.tag = key->tag;
-		__sync_fetch_and_add(&sparse_entries[now % GENERATIONS], 1);
+		__sync_fetch_and_add(&sparse_entries[generation % GENERATIONS], 1);
 		return index;
 	}
 	return -1;
@@ -127,24 +128,25 @@ shared_inline void name_own_group(struct sparse_tally *entry, const struct call 
 	entry->named_ns = call->start_ns;
 }
 
-static __noinline int search_sparse(const struct call *call, __u64 tag, __u32 now)
+static __noinline int search_sparse(const struct call *call, __u64 tag, __u32 generation)
 {
 	struct sparse_key key = { .group = call->group, .tag = tag };
 
-	return sparse_index(&key, now);
+	return sparse_index(&key, generation);
 }
 
-shared_inline bool find_sparse(const struct call *call, __u32 now, __u64 cell, struct tally *tally)
+shared_inline bool find_sparse(const struct call *call, __u32 generation, __u64 cell,
+			       struct tally *tally)
 {
 	__u64 tag = sparse_tag(call->site, cell / CHUNK_CELLS, bpf_get_smp_processor_id());
-	int index = sparse_place(&call->group, tag, now, 0);
+	int index = sparse_candidate(&call->group, tag, generation, 0);
 	struct sparse_tally *entry = bpf_map_lookup_elem(&sparse, &index);
 
 	/* The table is drained long before it is full, so the first place is nearly always right.
 	 */
 	if (unlikely(!entry || READ_ONCE(entry->key.tag) != tag ||
 		     !has_group(entry, &call->group))) {
-		index = search_sparse(call, tag, now);
+		index = search_sparse(call, tag, generation);
 		entry = bpf_map_lookup_elem(&sparse, &index);
 		if (!entry)
 			return false;
@@ -167,32 +169,34 @@ shared_inline bool find_dense(__u32 index, __u64 cell, __u64 cells, struct tally
 	return true;
 }
 
-/* Finds a cell of the call's site and group, in generation now, which is 0 or 1. */
-shared_inline bool tally_find(bool plain, const struct call *call, __u32 now, __u64 cell,
+/* Finds a cell of the call's site and group, in a generation that is 0 or 1. */
+shared_inline bool tally_find(bool plain, const struct call *call, __u32 generation, __u64 cell,
 			      struct tally *tally)
 {
 	__u32 index = call->site;
 
 	tally->entry = NULL;
 	if (plain)
-		return find_dense(bpf_get_smp_processor_id() * GENERATIONS + now, cell,
+		return find_dense(bpf_get_smp_processor_id() * GENERATIONS + generation, cell,
 				  CELL_FIRST_ROW, tally);
-	if (settings.sparse_bits && likely(find_sparse(call, now, cell, tally)))
+	if (settings.sparse_bits && likely(find_sparse(call, generation, cell, tally)))
 		return true;
 	if (settings.sparse_bits)
 		tally->shared = true;
 	else
 		index += bpf_get_smp_processor_id() * settings.sites;
-	index = index * GENERATIONS + now;
+	index = index * GENERATIONS + generation;
 	return find_dense(index, cell, CELL_FIRST_ROW + settings.linear.rows, tally);
 }
 
 /* Adds to one cell, from any probe and for any task. */
-__noinline int tally_add(const struct call *call, __u64 task, __u32 now, __u32 cell, __u64 amount)
+__noinline int tally_add(const struct call *call, __u64 task, __u32 generation, __u32 cell,
+			 __u64 amount)
 {
 	struct tally tally = {};
 
-	if (!call || now >= GENERATIONS || !tally_find(false, call, now, cell, &tally))
+	if (!call || generation >= GENERATIONS ||
+	    !tally_find(false, call, generation, cell, &tally))
 		return 0;
 	name_group(tally.entry, call, task);
 	__sync_fetch_and_add(tally.cell, amount);

@@ -82,15 +82,15 @@ shared_inline bool evaluate(enum stage stage, void *source, struct task_struct *
 /* Makes the values of a call's group known. It must be done before user space learns of the call.
  */
 shared_inline void leave_group_values(const struct call *call, const struct value_block *block,
-				      __u32 now)
+				      __u32 generation)
 {
 	__u64 hash = call->group.words[0];
 
-	if (!value_settings.group_size || !hash || now >= GENERATIONS)
+	if (!value_settings.group_size || !hash || generation >= GENERATIONS)
 		return;
 #pragma nounroll
 	for (__u32 i = 0; i < GROUP_VALUES_TRIES; i++) {
-		__u32 index = group_values_index(now, hash, i);
+		__u32 index = group_values_index(generation, hash, i);
 		struct group_values *entry = bpf_map_lookup_elem(&group_values, &index);
 
 		if (!entry || likely(READ_ONCE(entry->hash) == hash))
@@ -100,19 +100,19 @@ shared_inline void leave_group_values(const struct call *call, const struct valu
 			continue;
 		bpf_probe_read_kernel(entry->slots, value_settings.group_size, block->slots);
 		__sync_lock_test_and_set(&entry->hash, hash);
-		__sync_fetch_and_add(&group_values_used[now % GENERATIONS], 1);
+		__sync_fetch_and_add(&group_values_used[generation % GENERATIONS], 1);
 		return;
 	}
 }
 
-/* For a call that ends in generation now. If this is its last use, it gives up its block. */
-__noinline int values_end(const struct call *call, __u32 now, bool is_last_use)
+/* For a call that ends in this generation. If this is its last use, it gives up its block. */
+__noinline int values_end(const struct call *call, __u32 generation, bool is_last_use)
 {
 	struct value_block *block = value_settings.size && call ? block_at(call->values) : NULL;
 
 	if (!block)
 		return 0;
-	leave_group_values(call, block, now);
+	leave_group_values(call, block, generation);
 	if (is_last_use)
 		block_free(block);
 	return 0;

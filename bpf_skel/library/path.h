@@ -63,27 +63,28 @@ struct task_struct___path {
 #pragma clang attribute pop
 
 /* A place in the tree of files. A bare dentry has no mount. */
-struct tree_place {
+struct tree_location {
 	struct dentry___path *dentry;
 	struct mount___path *mount;
 };
 
 struct path_walk {
 	struct path_room *room;
-	struct tree_place at;
-	struct tree_place root;
+	struct tree_location at;
+	struct tree_location root;
 	__u32 start; /* of the path so far, which ends at TEXT_MAX */
 	__u16 marks;
 	bool is_done;
 };
 
-shared_inline struct tree_place place_of_path(const struct path___path *path)
+shared_inline struct tree_location location_of_path(const struct path___path *path)
 {
 	void *mount = BPF_CORE_READ(path, mnt);
 
-	return (struct tree_place){ BPF_CORE_READ(path, dentry),
-				    mount ? mount - bpf_core_field_offset(struct mount___path, mnt)
-					  : NULL };
+	return (struct tree_location){
+		BPF_CORE_READ(path, dentry),
+		mount ? mount - bpf_core_field_offset(struct mount___path, mnt) : NULL
+	};
 }
 
 shared_inline long end_walk(struct path_walk *walk, __u16 marks)
@@ -179,10 +180,10 @@ static __noinline void name_pseudo_file(struct text_slot *slot, struct dentry___
 static __noinline void name_file(struct text_slot *slot, struct path_walk *walk)
 {
 	const struct task_struct___path *task = (const void *)bpf_get_current_task();
-	const struct fs_struct___path *places = BPF_CORE_READ(task, fs);
+	const struct fs_struct___path *folders = BPF_CORE_READ(task, fs);
 
-	if (places)
-		walk->root = place_of_path(__builtin_preserve_access_index(&places->root));
+	if (folders)
+		walk->root = location_of_path(__builtin_preserve_access_index(&folders->root));
 	bpf_loop(PATH_STEPS_MAX, climb, walk, 0);
 	keep_path(slot, walk);
 }
@@ -197,7 +198,7 @@ __noinline int expr_path(struct text_slot *slot, struct path_room *room, __u64 a
 	bool has_parent;
 
 	if (!is_dentry)
-		walk.at = place_of_path((const void *)address);
+		walk.at = location_of_path((const void *)address);
 	dentry = walk.at.dentry;
 	mount = walk.at.mount;
 	if (!slot || !room || !dentry)

@@ -70,21 +70,21 @@ shared_inline void note_submitter(void *ctx, int index, struct keyed_call *entry
 SEC("?deferred")
 int BPF_PROG(ptool_rq_submit, struct request *request)
 {
-	__u32 now = READ_ONCE(generation);
+	__u32 generation = READ_ONCE(current_generation);
 	__u64 tag = request_tag(request);
 	struct keyed_call *entry = keyed_entry(keyed_find(tag));
 	int index;
 
 	/* Where this runs at an insertion, that of a requeued request is not a submission. */
-	if (now == GENERATION_STOPPED || (entry && entry->stage == REQUEST_REQUEUED))
+	if (generation == GENERATION_STOPPED || (entry && entry->stage == REQUEST_REQUEUED))
 		return 0;
-	index = keyed_open(tag, now);
+	index = keyed_open(tag, generation);
 	entry = keyed_entry(index);
 	if (!entry)
 		return 0;
 	entry->stage = REQUEST_SUBMITTED;
 	note_submitter(ctx, index, entry);
-	keyed_publish(index, tag, entry, now);
+	keyed_publish(index, tag, entry, generation);
 	return 0;
 }
 
@@ -92,12 +92,14 @@ int BPF_PROG(ptool_rq_submit, struct request *request)
 SEC("?deferred")
 int BPF_PROG(ptool_rq_merge, struct request *request)
 {
-	__u32 now = READ_ONCE(generation);
-	int index = now == GENERATION_STOPPED ? -1 : keyed_seize(request_tag(request), KEYED_BUSY);
+	__u32 generation = READ_ONCE(current_generation);
+	int index = generation == GENERATION_STOPPED
+			    ? -1
+			    : keyed_seize(request_tag(request), KEYED_BUSY);
 
 	if (index < 0)
 		return 0;
-	keyed_drop(index, now, CELL_MISSED);
+	keyed_drop(index, generation, CELL_MISSED);
 	keyed_set_tag(index, 0);
 	return 0;
 }

@@ -63,7 +63,7 @@ shared_inline __u64 event_word(const __u64 *ctx, int position)
 
 shared_inline void count_without_room(void)
 {
-	count_unopened(loaded_constant(PAIR_SITE), READ_ONCE(generation), CELL_MISSED);
+	count_unopened(loaded_constant(PAIR_SITE), READ_ONCE(current_generation), CELL_MISSED);
 }
 
 /* For a pair of one thread. plain is false if the kind of call never is. */
@@ -136,7 +136,7 @@ shared_inline struct hit keyed_hit(void *ctx, struct task_struct *task)
 			     .is_keyed = true,
 			     .ctx = ctx,
 			     .current = task,
-			     .generation = READ_ONCE(generation),
+			     .generation = READ_ONCE(current_generation),
 			     .site = loaded_constant(PAIR_SITE) };
 }
 

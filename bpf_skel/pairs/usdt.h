@@ -1,4 +1,4 @@
-/* USDT probes as the events of a pair. Each place of a probe has its arguments somewhere else. */
+/* USDT probes as the events of a pair. Each location of a probe has its own arguments. */
 #pragma once
 
 #include "bpf_skel/core/uprobe.h"
@@ -10,7 +10,7 @@ struct {
 	__uint(max_entries, 1);
 	__type(key, __u32);
 	__type(value, struct usdt_arguments);
-} usdt_places SEC(".maps");
+} usdt_locations SEC(".maps");
 
 shared_inline __u64 usdt_register(__u64 registers, __u32 number)
 {
@@ -47,8 +47,8 @@ __noinline int usdt_read(__u64 registers, const struct usdt_argument *argument, 
 
 shared_inline void usdt_read_all(void *ctx, struct usdt_values *values)
 {
-	__u32 place = uprobe_cookie(ctx) - 1;
-	const struct usdt_arguments *arguments = bpf_map_lookup_elem(&usdt_places, &place);
+	__u32 location = uprobe_cookie(ctx) - 1;
+	const struct usdt_arguments *arguments = bpf_map_lookup_elem(&usdt_locations, &location);
 	__u64 registers = address_of(ctx);
 
 	values->unreadable = ~0ULL;

@@ -1,7 +1,7 @@
 /* What Go's runtime does to a goroutine's open calls. */
 #pragma once
 
-#include "bpf_skel/user/place.h"
+#include "bpf_skel/user/location.h"
 
 static long mark_call(__u32 index, const __u64 *goroutine)
 {

@@ -142,7 +142,7 @@ static long end_roaming_call(void *map, const struct roaming_key *key, struct ro
 SEC("?raw_tp/sched_process_free")
 int BPF_PROG(ptool_user_free, struct task_struct *task)
 {
-	struct roaming_end end = { (__u64)task, READ_ONCE(generation) };
+	struct roaming_end end = { (__u64)task, READ_ONCE(current_generation) };
 
 	if (!has_roaming_calls || end.generation == GENERATION_STOPPED ||
 	    !bpf_map_lookup_elem(&roaming_processes, &end.process))
@@ -154,9 +154,9 @@ int BPF_PROG(ptool_user_free, struct task_struct *task)
 
 /* Run by ptool beside ptool_sweep. */
 SEC("?raw_tp")
-int BPF_PROG(ptool_user_sweep, __u32 now)
+int BPF_PROG(ptool_user_sweep, __u32 generation)
 {
-	struct roaming_end end = { .generation = now };
+	struct roaming_end end = { .generation = generation };
 
 	if (has_roaming_calls)
 		bpf_for_each_map_elem(&roaming_calls, end_roaming_call, &end, 0);

@@ -70,11 +70,11 @@ static inline struct type read_item(struct type_ref ref)
 	return types[ref.id];
 }
 
-#define FIELD(name, type, ...)                                                    \
-	{                                                                         \
-#name, type,                                                      \
-			.place = { PLACE_SOURCE, offsetof(struct record, name) }, \
-				   .space = SPACE_USER, __VA_ARGS__               \
+#define FIELD(name, type, ...)                                                          \
+	{                                                                               \
+#name, type,                                                            \
+			.location = { LOCATION_SOURCE, offsetof(struct record, name) }, \
+				      .space = SPACE_USER, __VA_ARGS__                  \
 	}
 
 /* Binds a request to that probe. The plan needs destroying even after a failure. */
@@ -90,7 +90,7 @@ static inline int plan_made_up(const struct expr_request *request, struct plan *
 		FIELD(small, type_integer(2, true)),
 		FIELD(byte, type_integer(1, false)),
 		{ "plain", type_integer(8, true), .is_register = true,
-		  .place = { PLACE_SOURCE, offsetof(struct record, wide) } },
+		  .location = { LOCATION_SOURCE, offsetof(struct record, wide) } },
 		FIELD(ret, type_integer(4, true), .style = STYLE_RESULT, .at_end = true),
 		FIELD(late, type_integer(8, false), .at_end = true),
 	};

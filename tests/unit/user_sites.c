@@ -136,7 +136,8 @@ TEST(lengths_and_what_a_uprobe_can_sit_on)
 
 	assert_int_equal(instructions_prepare(&x86_instructions), 0);
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
-		struct code code = { (const uint8_t *)cases[i].code, cases[i].size - 1, 0x1000 };
+		struct code_bytes code = { (const uint8_t *)cases[i].code, cases[i].size - 1,
+					   0x1000 };
 
 		assert_false(x86_instructions.decode(&code, &got));
 		code.size += 2;
@@ -149,8 +150,8 @@ TEST(lengths_and_what_a_uprobe_can_sit_on)
 /* Decodes the last of the words, which lies at 0x10000. */
 static struct instruction arm64(const uint32_t *words, size_t count)
 {
-	const struct code code = { (const uint8_t *)&words[count - 1], sizeof(*words), 0x10000,
-				   (count - 1) * sizeof(*words) };
+	const struct code_bytes code = { (const uint8_t *)&words[count - 1], sizeof(*words),
+					 0x10000, (count - 1) * sizeof(*words) };
 	struct instruction got;
 
 	assert_true(arm64_instructions.decode(&code, &got));

@@ -27,7 +27,7 @@ int op_add_constant(struct checker *checker, uint64_t number, struct op **op)
 static int check_loadable(struct checker *checker, const struct node *node, const struct op *op)
 {
 	/* A register is read as a whole, and memory from the byte in which the value starts. */
-	uint64_t shift = op->bit_offset % (op->kind == OP_PLACE ? 64 : 8);
+	uint64_t shift = op->bit_offset % (op->kind == OP_LOCATION ? 64 : 8);
 
 	if (op->type.kind == TYPE_STRUCT)
 		return check_fail(checker, node->whole, "%.*s is a struct; name one of its members",
@@ -49,7 +49,7 @@ int check_value(struct checker *checker, const struct node *node, const struct o
 {
 	int err = check_node(checker, node, hint, op);
 
-	if (err || ((*op)->kind != OP_PLACE && (*op)->kind != OP_MEMORY))
+	if (err || ((*op)->kind != OP_LOCATION && (*op)->kind != OP_MEMORY))
 		return err;
 	if ((*op)->type.kind == TYPE_ARRAY && op_has_characters(*op))
 		return op_make_string(checker, node, NULL, op);

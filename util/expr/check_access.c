@@ -13,7 +13,7 @@ static int op_add_address(struct checker *checker, const struct node *node, stru
 {
 	struct op address = { OP_ADDRESS, of, .type = type_pointer(of->type.ref) };
 
-	if (of->kind == OP_PLACE && of->place.kind != PLACE_SOURCE)
+	if (of->kind == OP_LOCATION && of->location.kind != LOCATION_SOURCE)
 		return check_fail(
 			checker, node->whole,
 			"%.*s is passed in registers; take its elements one by one, as with [0]",
@@ -29,7 +29,7 @@ static bool points_into_source(const struct op *address)
 		return points_into_source(address->left);
 	if (address->kind != OP_ADDRESS)
 		return false;
-	return address->left->kind == OP_PLACE || points_into_source(address->left->left);
+	return address->left->kind == OP_LOCATION || points_into_source(address->left->left);
 }
 
 /*
@@ -57,7 +57,7 @@ static struct op part_of(struct op *whole, struct type type, uint64_t bit_offset
 	part.kind = whole->kind;
 	part.left = whole->left;
 	part.at_end = whole->at_end;
-	part.place = whole->place;
+	part.location = whole->location;
 	part.bit_offset += whole->bit_offset;
 	return part;
 }

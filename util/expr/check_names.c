@@ -131,10 +131,10 @@ static int fail_unknown(const struct checker *checker, const struct node *node, 
 /* A word of the source, as a number. */
 static int add_word(struct checker *checker, const struct op *value, uint32_t size, struct op **op)
 {
-	struct op word = { OP_PLACE, .type = type_integer(size, false), .at_end = value->at_end,
-			   .place = value->place };
+	struct op word = { OP_LOCATION, .type = type_integer(size, false), .at_end = value->at_end,
+			   .location = value->location };
 
-	word.place.kind = PLACE_SOURCE;
+	word.location.kind = LOCATION_SOURCE;
 	return op_add(checker, word, op);
 }
 
@@ -142,12 +142,12 @@ static int add_word(struct checker *checker, const struct op *value, uint32_t si
  */
 static int add_dynamic_address(struct checker *checker, const struct op *array, struct op **op)
 {
-	struct op start = { OP_PLACE, .at_end = array->at_end, .place = { PLACE_SOURCE } };
+	struct op start = { OP_LOCATION, .at_end = array->at_end, .location = { LOCATION_SOURCE } };
 	struct op address = { OP_ADDRESS, .type = type_pointer(array->type.ref) };
 	struct op sum = { OP_OFFSET, .type = address.type, .number = 1 };
 
-	if (array->place.kind == PLACE_RELATIVE)
-		start.place.offset = array->place.offset + sizeof(uint32_t);
+	if (array->location.kind == LOCATION_RELATIVE)
+		start.location.offset = array->location.offset + sizeof(uint32_t);
 	if (op_add(checker, start, &address.left) || op_add(checker, address, &sum.left) ||
 	    add_word(checker, array, sizeof(uint16_t), &sum.right))
 		return -ENOMEM;
@@ -160,7 +160,7 @@ static int add_indirect_address(struct checker *checker, const struct op *value,
 			  .space = value->space, .number = 1 };
 
 	if (add_word(checker, value, sizeof(uint64_t), &sum.left) ||
-	    op_add_constant(checker, value->place.displacement, &sum.right))
+	    op_add_constant(checker, value->location.displacement, &sum.right))
 		return -ENOMEM;
 	return op_add(checker, sum, op);
 }
@@ -194,13 +194,13 @@ static int find_type(struct checker *checker, const struct variable *variable, s
 static int check_variable(struct checker *checker, const struct node *node,
 			  const struct variable *variable, struct op **op)
 {
-	enum value_place_kind place = variable->place.kind;
-	struct op value = { OP_PLACE,
+	enum value_location_kind location = variable->location.kind;
+	struct op value = { OP_LOCATION,
 			    .at_end = variable->at_end,
 			    .space = variable->space,
 			    .style = variable->style,
 			    .variable = variable,
-			    .place = variable->place };
+			    .location = variable->location };
 	int err;
 
 	if (variable->refusal)
@@ -209,9 +209,9 @@ static int check_variable(struct checker *checker, const struct node *node,
 	err = find_type(checker, variable, &value.type);
 	if (err)
 		return err;
-	if (place == PLACE_DYNAMIC || place == PLACE_RELATIVE)
+	if (location == LOCATION_DYNAMIC || location == LOCATION_RELATIVE)
 		err = add_dynamic_address(checker, &value, &value.left);
-	else if (place == PLACE_INDIRECT)
+	else if (location == LOCATION_INDIRECT)
 		err = add_indirect_address(checker, &value, &value.left);
 	if (value.left)
 		value.kind = OP_MEMORY;

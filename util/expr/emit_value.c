@@ -108,11 +108,11 @@ static void emit_memory(struct emitter *emitter, const struct op *op, struct lab
 }
 
 /* The whole word at a place that is in the source, or that a register there points to. */
-static void emit_word(struct code *code, struct value_place place, struct label unreadable)
+static void emit_word(struct code *code, struct value_location location, struct label unreadable)
 {
-	code_load(code, WORD_SIZE, BPF_REG_0, REG_SOURCE, (int)place.offset);
-	if (place.kind == PLACE_INDIRECT)
-		emit_read(code, (int32_t)place.displacement, WORD_SIZE, SPACE_ANY, unreadable);
+	code_load(code, WORD_SIZE, BPF_REG_0, REG_SOURCE, (int)location.offset);
+	if (location.kind == LOCATION_INDIRECT)
+		emit_read(code, (int32_t)location.displacement, WORD_SIZE, SPACE_ANY, unreadable);
 }
 
 static void emit_argument(struct emitter *emitter, uint32_t slot, struct label unreadable)
@@ -120,7 +120,7 @@ static void emit_argument(struct emitter *emitter, uint32_t slot, struct label u
 	struct code *code = emitter->code;
 
 	if (!emitter->in_trampoline) {
-		emit_word(code, place_of_argument(slot), unreadable);
+		emit_word(code, location_of_argument(slot), unreadable);
 		return;
 	}
 	code_alu(code, BPF_MOV, BPF_REG_1, REG_SOURCE);
@@ -135,7 +135,7 @@ static void emit_result(struct emitter *emitter, struct label unreadable)
 	struct code *code = emitter->code;
 
 	if (!emitter->in_trampoline) {
-		emit_word(code, place_of_result(), unreadable);
+		emit_word(code, location_of_result(), unreadable);
 		return;
 	}
 	code_alu(code, BPF_MOV, BPF_REG_1, REG_SOURCE);
@@ -157,7 +157,7 @@ static void emit_caller(struct emitter *emitter, struct label unreadable)
 		code_forget_type(code, BPF_REG_1);
 		code_call_library(code, LIBRARY_CALLER);
 	} else {
-		emit_word(code, place_of_instruction(), unreadable);
+		emit_word(code, location_of_instruction(), unreadable);
 	}
 	code_jump_if_constant(code, BPF_JEQ, BPF_REG_0, 0, unreadable);
 }
@@ -175,29 +175,27 @@ static uint32_t emit_from_source(struct code *code, uint64_t first_bit, uint32_t
 	return first_bit % unit;
 }
 
-static void emit_check_failed(struct code *code, const struct value_place *place,
+static void emit_check_failed(struct code *code, const struct value_location *location,
 			      struct label unreadable)
 {
-	if (!place->failed_mask)
+	if (!location->failed_mask)
 		return;
-	code_load(code, sizeof(uint32_t), BPF_REG_0, REG_SOURCE, (int)place->failed_offset);
-	code_jump_if_constant(code, BPF_JSET, BPF_REG_0, place->failed_mask, unreadable);
+	code_load(code, sizeof(uint32_t), BPF_REG_0, REG_SOURCE, (int)location->failed_offset);
+	code_jump_if_constant(code, BPF_JSET, BPF_REG_0, location->failed_mask, unreadable);
 }
 
-static void emit_place(struct emitter *emitter, const struct op *op, struct label unreadable)
+static void emit_location(struct emitter *emitter, const struct op *op, struct label unreadable)
 {
-	uint64_t first_bit = op->place.offset * UINT64_C(8) + op->bit_offset;
+	uint64_t first_bit = op->location.offset * UINT64_C(8) + op->bit_offset;
 	uint32_t shift = first_bit % 64;
 
-	emit_check_failed(emitter->code, &op->place, unreadable);
-	if (op->place.kind == PLACE_ARGUMENT)
+	emit_check_failed(emitter->code, &op->location, unreadable);
+	if (op->location.kind == LOCATION_ARGUMENT)
 		emit_argument(emitter, first_bit / 64, unreadable);
-	else if (op->place.kind == PLACE_RESULT)
+	else if (op->location.kind == LOCATION_RESULT)
 		emit_result(emitter, unreadable);
-	else if (op->place.kind == PLACE_CALLER)
+	else if (op->location.kind == LOCATION_CALLER)
 		emit_caller(emitter, unreadable);
-	else if (op->place.kind == PLACE_CONSTANT)
-		code_set(emitter->code, BPF_REG_0, op->place.displacement);
 	else
 		shift = emit_from_source(emitter->code, first_bit, op_width(op));
 	emit_extract(emitter->code, shift, op_width(op), op->type.is_signed);
@@ -210,10 +208,10 @@ static void emit_address(struct emitter *emitter, const struct op *of, struct la
 	if (of->kind == OP_MEMORY) {
 		emit_number(emitter, of->left, unreadable);
 	} else {
-		emit_check_failed(emitter->code, &of->place, unreadable);
+		emit_check_failed(emitter->code, &of->location, unreadable);
 		code_alu(emitter->code, BPF_MOV, BPF_REG_0, REG_SOURCE);
 		code_forget_type(emitter->code, BPF_REG_0);
-		offset += of->place.offset;
+		offset += of->location.offset;
 	}
 	code_address(emitter->code, BPF_REG_0, BPF_REG_0, (int32_t)offset);
 }
@@ -283,8 +281,8 @@ void emit_number(struct emitter *emitter, const struct op *op, struct label unre
 	case OP_CONSTANT:
 		code_set(code, BPF_REG_0, op->number);
 		break;
-	case OP_PLACE:
-		emit_place(emitter, op, unreadable);
+	case OP_LOCATION:
+		emit_location(emitter, op, unreadable);
 		break;
 	case OP_MEMORY:
 		emit_memory(emitter, op, unreadable);

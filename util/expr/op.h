@@ -8,7 +8,7 @@
 enum op_kind {
 	/* Numbers. Each is extended to 64 bits as its type says. */
 	OP_CONSTANT,
-	OP_PLACE, /* at bit_offset from place. Its type can be a struct or an array */
+	OP_LOCATION, /* at bit_offset from location. Its type can be a struct or an array */
 	OP_MEMORY, /* the same from the address left */
 	OP_ADDRESS, /* of left, which is one of those two */
 	OP_OFFSET, /* left + right * number */
@@ -53,8 +53,8 @@ struct op {
 	enum value_style style;
 	const struct variable *variable; /* if it is one, as it stands; else NULL */
 	uint64_t number;
-	/* OP_PLACE and OP_MEMORY */
-	struct value_place place;
+	/* OP_LOCATION and OP_MEMORY */
+	struct value_location location;
 	uint64_t bit_offset;
 	uint32_t bits; /* of a bit-field; else 0 */
 	/* OP_COMPARE; and NODE_UNEQUAL turns OP_IN_RANGES and OP_SAME_TEXT round */
@@ -87,7 +87,7 @@ static inline bool op_is_user_symbol(const struct op *op)
 	return op->style == STYLE_SYMBOL && op->space == SPACE_USER;
 }
 
-/* Of an OP_PLACE or OP_MEMORY that is a number. */
+/* Of an OP_LOCATION or OP_MEMORY that is a number. */
 static inline uint32_t op_width(const struct op *op)
 {
 	return op->bits ?: op->type.size * 8;

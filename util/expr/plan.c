@@ -150,7 +150,7 @@ static int bind_probe(struct plan *plan, const struct probe_set *set, const stru
 static bool reads_parameters(const struct binding *binding)
 {
 	vec_for_each(op, &binding->ops) {
-		if ((*op)->kind == OP_PLACE && (*op)->place.kind != PLACE_CALLER)
+		if ((*op)->kind == OP_LOCATION && (*op)->location.kind != LOCATION_CALLER)
 			return true;
 	}
 	return false;
@@ -272,7 +272,7 @@ bool plan_reads_source(const struct plan *plan, const struct probe *probe, bool 
 		return false;
 	vec_for_each(binding, &plan->bindings) {
 		vec_for_each(op, &binding->ops) {
-			if (binding->scope.probe == probe && (*op)->kind == OP_PLACE &&
+			if (binding->scope.probe == probe && (*op)->kind == OP_LOCATION &&
 			    (*op)->at_end == at_end)
 				return true;
 		}

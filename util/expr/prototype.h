@@ -4,7 +4,7 @@
 #include "util/expr/scope.h"
 
 /* Refusals. */
-#define PLACE_NOT_KNOWN \
+#define LOCATION_NOT_KNOWN \
 	"ptool cannot tell where it is passed; use a parameter that comes before those of large or unusual types"
 #define RESULT_TOO_LARGE "it does not come back in one general register; use the parameters"
 

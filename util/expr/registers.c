@@ -6,48 +6,49 @@
 /* A probe's registers begin as those that a debugger sees. */
 #define AT(name) offsetof(struct user_regs_struct, name)
 
-static struct value_place in_register(uint32_t offset)
+static struct value_location in_register(uint32_t offset)
 {
-	return (struct value_place){ PLACE_SOURCE, offset };
+	return (struct value_location){ LOCATION_SOURCE, offset };
 }
 
 #ifdef __x86_64__
 
-struct value_place place_in_callers_frame(int64_t offset)
+/* At the entry: so far above what the stack pointer was before the call. */
+static struct value_location location_in_callers_frame(int64_t offset)
 {
-	return (struct value_place){ PLACE_INDIRECT, AT(rsp), offset + WORD_SIZE };
+	return (struct value_location){ LOCATION_INDIRECT, AT(rsp), offset + WORD_SIZE };
 }
 
-static struct value_place argument_register(unsigned int slot)
+static struct value_location argument_register(unsigned int slot)
 {
 	static const uint32_t offsets[] = { AT(rdi), AT(rsi), AT(rdx), AT(rcx), AT(r8), AT(r9) };
 
 	return in_register(offsets[slot]);
 }
 
-struct value_place place_of_go_argument(unsigned int slot)
+struct value_location location_of_go_argument(unsigned int slot)
 {
 	static const uint32_t offsets[] = { AT(rax), AT(rbx), AT(rcx), AT(rdi), AT(rsi), AT(r8) };
 
 	return in_register(offsets[slot]);
 }
 
-struct value_place place_of_return_address(void)
+struct value_location location_of_return_address(void)
 {
-	return (struct value_place){ PLACE_INDIRECT, AT(rsp) };
+	return (struct value_location){ LOCATION_INDIRECT, AT(rsp) };
 }
 
-struct value_place place_of_result(void)
+struct value_location location_of_result(void)
 {
 	return in_register(AT(rax));
 }
 
-struct value_place place_of_instruction(void)
+struct value_location location_of_instruction(void)
 {
 	return in_register(AT(rip));
 }
 
-bool place_of_register(unsigned int number, struct value_place *place)
+bool location_of_register(unsigned int number, struct value_location *location)
 {
 	static const uint32_t offsets[] = { AT(rax), AT(rdx), AT(rcx), AT(rbx), AT(rsi), AT(rdi),
 					    AT(rbp), AT(rsp), AT(r8),  AT(r9),	AT(r10), AT(r11),
@@ -55,7 +56,7 @@ bool place_of_register(unsigned int number, struct value_place *place)
 
 	if (number >= ARRAY_SIZE(offsets))
 		return false;
-	*place = in_register(offsets[number]);
+	*location = in_register(offsets[number]);
 	return true;
 }
 
@@ -68,39 +69,39 @@ bool result_takes_register(const struct type *result)
 
 #define LINK_REGISTER 30
 
-struct value_place place_in_callers_frame(int64_t offset)
+static struct value_location location_in_callers_frame(int64_t offset)
 {
-	return (struct value_place){ PLACE_INDIRECT, AT(sp), offset };
+	return (struct value_location){ LOCATION_INDIRECT, AT(sp), offset };
 }
 
-static struct value_place argument_register(unsigned int slot)
+static struct value_location argument_register(unsigned int slot)
 {
 	return in_register(AT(regs) + slot * WORD_SIZE);
 }
 
-struct value_place place_of_go_argument(unsigned int slot)
+struct value_location location_of_go_argument(unsigned int slot)
 {
 	return argument_register(slot);
 }
 
-struct value_place place_of_return_address(void)
+struct value_location location_of_return_address(void)
 {
 	return argument_register(LINK_REGISTER);
 }
 
-struct value_place place_of_result(void)
+struct value_location location_of_result(void)
 {
 	return argument_register(0);
 }
 
-struct value_place place_of_instruction(void)
+struct value_location location_of_instruction(void)
 {
 	return in_register(AT(pc));
 }
 
-bool place_of_register(unsigned int number, struct value_place *place)
+bool location_of_register(unsigned int number, struct value_location *location)
 {
-	*place = argument_register(number);
+	*location = argument_register(number);
 	return number <= LINK_REGISTER;
 }
 
@@ -112,9 +113,9 @@ bool result_takes_register(const struct type *result __attribute__((unused)))
 
 #endif
 
-struct value_place place_of_argument(unsigned int slot)
+struct value_location location_of_argument(unsigned int slot)
 {
 	if (slot < ARGUMENT_REGISTERS)
 		return argument_register(slot);
-	return place_in_callers_frame((int64_t)(slot - ARGUMENT_REGISTERS) * WORD_SIZE);
+	return location_in_callers_frame((int64_t)(slot - ARGUMENT_REGISTERS) * WORD_SIZE);
 }

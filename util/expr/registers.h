@@ -18,21 +18,20 @@
 #define PLAIN_ARGUMENTS 6U
 
 /* At the entry: the register or stack slot of this number, from 0. */
-struct value_place place_of_argument(unsigned int slot);
+struct value_location location_of_argument(unsigned int slot);
 
 /* The same for Go, where only the first PLAIN_ARGUMENTS are known. */
-struct value_place place_of_go_argument(unsigned int slot);
+struct value_location location_of_go_argument(unsigned int slot);
 
-/* At the entry: so far above what the stack pointer was before the call. */
-struct value_place place_in_callers_frame(int64_t offset);
-struct value_place place_of_return_address(void);
+/* At the entry. */
+struct value_location location_of_return_address(void);
 
 /* At the return. */
-struct value_place place_of_result(void);
-struct value_place place_of_instruction(void);
+struct value_location location_of_result(void);
+struct value_location location_of_instruction(void);
 
 /* By its number in DWARF. False if it is no general register. */
-bool place_of_register(unsigned int number, struct value_place *place);
+bool location_of_register(unsigned int number, struct value_location *location);
 
 /* Whether a result of this type makes the caller pass an address as the first argument. */
 bool result_takes_register(const struct type *result);

@@ -13,20 +13,19 @@
 #include "util/probe/probe.h"
 #include "util/probe/prototypes.h"
 
-enum value_place_kind {
-	PLACE_SOURCE, /* at offset in the source, aligned to its size */
-	PLACE_INDIRECT, /* in memory, at displacement from the address that is at offset there */
-	PLACE_DYNAMIC, /* an event's array, whose __data_loc word is at offset */
-	PLACE_RELATIVE, /* the same with __rel_loc */
-	PLACE_CONSTANT, /* displacement is the value */
+enum value_location_kind {
+	LOCATION_SOURCE, /* at offset in the source, aligned to its size */
+	LOCATION_INDIRECT, /* in memory, at displacement from the address that is at offset there */
+	LOCATION_DYNAMIC, /* an event's array, whose __data_loc word is at offset */
+	LOCATION_RELATIVE, /* the same with __rel_loc */
 	/* Of a kernel function, on any probe. */
-	PLACE_ARGUMENT, /* offset is 8 times the number of its register or stack slot, from 0 */
-	PLACE_RESULT,
-	PLACE_CALLER,
+	LOCATION_ARGUMENT, /* offset is 8 times the number of its register or stack slot, from 0 */
+	LOCATION_RESULT,
+	LOCATION_CALLER,
 };
 
-struct value_place {
-	enum value_place_kind kind;
+struct value_location {
+	enum value_location_kind kind;
 	uint32_t offset;
 	int64_t displacement;
 	/* It is unreadable if the 32-bit word at failed_offset in the source has one of these bits.
@@ -63,7 +62,7 @@ struct variable {
 	/* Or NULL. A type of the kernel's, such as "struct file *", which replaces type if it is
 	 * known. */
 	const char *declaration;
-	struct value_place place;
+	struct value_location location;
 	enum address_space space; /* of what it points to */
 	enum value_style style;
 	value_namer *namer; /* or NULL */

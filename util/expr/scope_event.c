@@ -17,12 +17,12 @@ static struct variable array_of(const struct tep_format_field *field)
 	unsigned int size = is_integer_size(field->elementsize) ? field->elementsize : 1;
 	struct type_ref element = type_integer_ref(size, field->flags & TEP_FIELD_IS_SIGNED);
 	struct variable variable = { .type = type_array(element, 0),
-				     .place = { PLACE_SOURCE, field->offset } };
+				     .location = { LOCATION_SOURCE, field->offset } };
 
 	if (field->flags & TEP_FIELD_IS_RELATIVE)
-		variable.place.kind = PLACE_RELATIVE;
+		variable.location.kind = LOCATION_RELATIVE;
 	else if (field->flags & TEP_FIELD_IS_DYNAMIC)
-		variable.place.kind = PLACE_DYNAMIC;
+		variable.location.kind = LOCATION_DYNAMIC;
 	else
 		variable.type.count = field->size / size;
 	return variable;
@@ -36,7 +36,7 @@ static struct variable variable_of(const struct tep_format_field *field)
 	return (struct variable){ .type = type_integer(field->size,
 						       field->flags & TEP_FIELD_IS_SIGNED),
 				  .declaration = field->type,
-				  .place = { PLACE_SOURCE, field->offset } };
+				  .location = { LOCATION_SOURCE, field->offset } };
 }
 
 static int add_fields(struct scope *scope, const char *name, const struct tep_event *event,
@@ -58,7 +58,7 @@ static int add_fields(struct scope *scope, const char *name, const struct tep_ev
 		variable.style = strcmp(field->name, "ret") == 0 ? STYLE_RESULT : STYLE_PLAIN;
 		/* Newer kernels append copies of a system call's strings, which only ftrace gets.
 		 */
-		if (has_arguments && variable.place.kind != PLACE_SOURCE)
+		if (has_arguments && variable.location.kind != LOCATION_SOURCE)
 			continue;
 		if (has_arguments && field->size == WORD_SIZE)
 			err = scope_add_argument(scope, ++number, variable);

@@ -36,9 +36,9 @@ static int find_prototype(struct scope *scope, struct prototype *prototype)
 	return 0;
 }
 
-static struct value_place in_slot(unsigned int slot)
+static struct value_location in_slot(unsigned int slot)
 {
-	return (struct value_place){ PLACE_ARGUMENT, slot * WORD_SIZE };
+	return (struct value_location){ LOCATION_ARGUMENT, slot * WORD_SIZE };
 }
 
 static int add_result(struct scope *scope, struct type type, const char *refusal)
@@ -48,9 +48,9 @@ static int add_result(struct scope *scope, struct type type, const char *refusal
 	if (!refusal && type.size > WORD_SIZE)
 		refusal = RESULT_TOO_LARGE;
 	return scope_add(scope, (struct variable){ "ret", type, .is_register = !scope->prototype,
-						   .place = { PLACE_RESULT }, .style = STYLE_RESULT,
-						   .at_end = true, .is_builtin = true,
-						   .refusal = refusal });
+						   .location = { LOCATION_RESULT },
+						   .style = STYLE_RESULT, .at_end = true,
+						   .is_builtin = true, .refusal = refusal });
 }
 
 static int add_registers(struct scope *scope, const char *refusal)
@@ -60,7 +60,7 @@ static int add_registers(struct scope *scope, const char *refusal)
 				     .refusal = refusal };
 
 	for (unsigned int slot = 0; slot < PLAIN_ARGUMENTS; slot++) {
-		variable.place = in_slot(slot);
+		variable.location = in_slot(slot);
 		if (scope_add_argument(scope, slot + 1, variable))
 			return -ENOMEM;
 	}
@@ -92,9 +92,9 @@ static int add_parameters(struct scope *scope, const struct prototype *prototype
 
 		variable.name = btf_file_string(prototype->file, parameters[i].name_off);
 		variable.type = type_read(ref);
-		variable.place = in_slot(slot);
+		variable.location = in_slot(slot);
 		if (!slots_of(&variable.type, slot))
-			variable.refusal = PLACE_NOT_KNOWN;
+			variable.refusal = LOCATION_NOT_KNOWN;
 		slot += slots_of(&variable.type, slot);
 		if (scope_add_argument(scope, i + 1, variable))
 			return -ENOMEM;
@@ -135,7 +135,8 @@ int scope_of_kernel_function(struct scope *scope)
 	}
 	if (err)
 		return err;
-	return scope_add(scope, (struct variable){ "caller", type_integer(WORD_SIZE, false),
-						   .place = { PLACE_CALLER }, .style = STYLE_CALLER,
-						   .at_end = true, .is_builtin = true });
+	return scope_add(scope,
+			 (struct variable){ "caller", type_integer(WORD_SIZE, false),
+					    .location = { LOCATION_CALLER }, .style = STYLE_CALLER,
+					    .at_end = true, .is_builtin = true });
 }

@@ -10,11 +10,11 @@
 /* A member of a record, as an unsigned number unless more is said. */
 #define NUMBER(record, member)                                    \
 	.type = type_integer(MEMBER_SIZE(record, member), false), \
-	.place = { PLACE_SOURCE, offsetof(struct record, member) }
+	.location = { LOCATION_SOURCE, offsetof(struct record, member) }
 
 #define TASK_NAME(record, member)                                  \
 	.type = type_array(type_integer_ref(1, false), COMM_SIZE), \
-	.place = { PLACE_SOURCE, offsetof(struct record, member) }
+	.location = { LOCATION_SOURCE, offsetof(struct record, member) }
 
 #define TASK_POINTER .declaration = "struct task_struct *"
 
@@ -30,14 +30,14 @@ static int add_all(struct scope *scope, const struct variable *variables, size_t
 static int add_result(struct scope *scope)
 {
 	return scope_add(scope, (struct variable){ "ret", type_integer(sizeof(int64_t), true),
-						   .place = { PLACE_SOURCE }, .style = STYLE_RESULT,
-						   .at_end = true });
+						   .location = { LOCATION_SOURCE },
+						   .style = STYLE_RESULT, .at_end = true });
 }
 
 static bool is_signed_anywhere(const struct pair_event *event, unsigned int argument)
 {
-	vec_for_each(place, &event->places) {
-		if (place->arguments.items[argument].is_signed)
+	vec_for_each(location, &event->locations) {
+		if (location->arguments.items[argument].is_signed)
 			return true;
 	}
 	return false;
@@ -50,10 +50,11 @@ static int add_usdt_arguments(struct scope *scope, const struct pair_event *even
 		bool is_signed = is_signed_anywhere(event, i);
 		const struct variable argument = {
 			.type = type_integer(sizeof(uint64_t), is_signed),
-			.place = { PLACE_SOURCE,
-				   offsetof(struct usdt_values, arguments) + i * sizeof(uint64_t),
-				   .failed_offset = offsetof(struct usdt_values, unreadable),
-				   .failed_mask = 1U << i },
+			.location = { LOCATION_SOURCE,
+				      offsetof(struct usdt_values, arguments) +
+					      i * sizeof(uint64_t),
+				      .failed_offset = offsetof(struct usdt_values, unreadable),
+				      .failed_mask = 1U << i },
 			.space = SPACE_USER,
 			.at_end = at_end,
 		};
@@ -103,7 +104,7 @@ int scope_of_block(struct scope *scope)
 		{ "bytes", NUMBER(block_issue, bytes) },
 		{ "sector", NUMBER(block_issue, sector) },
 		{ "disk", type_array(type_integer_ref(1, false), DISK_NAME_SIZE),
-		  .place = { PLACE_INDIRECT, offsetof(struct block_issue, disk_name) } },
+		  .location = { LOCATION_INDIRECT, offsetof(struct block_issue, disk_name) } },
 		{ "rq", NUMBER(block_issue, request), .declaration = "struct request *" },
 		{ "status", NUMBER(pair_result, result), .at_end = true },
 	};
@@ -142,7 +143,7 @@ int scope_of_syscalls(struct scope *scope)
 		struct variable argument = { NUMBER(syscall_entry, arguments[0]),
 					     .space = SPACE_USER };
 
-		argument.place.offset += i * sizeof(uint64_t);
+		argument.location.offset += i * sizeof(uint64_t);
 		if (scope_add_argument(scope, i + 1, argument))
 			return -ENOMEM;
 	}
@@ -166,8 +167,8 @@ int scope_of_locks(struct scope *scope)
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(holder); i++) {
-		holder[i].place.failed_offset = offsetof(struct lock_wait, has_no_holder);
-		holder[i].place.failed_mask = 1;
+		holder[i].location.failed_offset = offsetof(struct lock_wait, has_no_holder);
+		holder[i].location.failed_mask = 1;
 	}
 	if (add_all(scope, own, ARRAY_SIZE(own)) || add_all(scope, holder, ARRAY_SIZE(holder)))
 		return -ENOMEM;

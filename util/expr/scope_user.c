@@ -100,17 +100,18 @@ static bool is_c(const struct copy *copy)
 	       copy->language == DW_LANG_C99 || copy->language == DW_LANG_C11;
 }
 
-static bool is_argument_register(const struct value_place *place)
+static bool is_argument_register(const struct value_location *location)
 {
 	for (unsigned int slot = 0; slot < ARGUMENT_REGISTERS; slot++) {
-		if (place_of_argument(slot).offset == place->offset)
+		if (location_of_argument(slot).offset == location->offset)
 			return true;
 	}
 	return false;
 }
 
 /* Whether DWARF puts the whole parameter in one register at the entry. */
-static bool find_register(const struct copy *copy, Dwarf_Die *parameter, struct value_place *place)
+static bool find_register(const struct copy *copy, Dwarf_Die *parameter,
+			  struct value_location *location)
 {
 	Dwarf_Attribute attribute;
 	Dwarf_Block single;
@@ -121,11 +122,11 @@ static bool find_register(const struct copy *copy, Dwarf_Die *parameter, struct 
 				   copy->symbol->address, &steps, &count, 1) != 1)
 		return false;
 	if (count != 1 || steps->atom < DW_OP_reg0 || steps->atom > DW_OP_reg31 ||
-	    !place_of_register(steps->atom - DW_OP_reg0, place))
+	    !location_of_register(steps->atom - DW_OP_reg0, location))
 		return false;
 	/* One place for the whole function may be where its first instructions move the value to.
 	 */
-	return dwarf_formblock(&attribute, &single) || is_argument_register(place);
+	return dwarf_formblock(&attribute, &single) || is_argument_register(location);
 }
 
 static bool is_scalar(const struct type *type)
@@ -134,8 +135,8 @@ static bool is_scalar(const struct type *type)
 }
 
 /* How a struct is passed depends on its members, and in C++ on its constructors. */
-static bool find_place(struct convention *convention, const struct copy *copy, Dwarf_Die *parameter,
-		       struct variable *variable)
+static bool find_location(struct convention *convention, const struct copy *copy,
+			  Dwarf_Die *parameter, struct variable *variable)
 {
 	if (type_is_dwarf_float(type_of_entry(parameter))) {
 		convention->is_lost |= ++convention->floats > FLOAT_REGISTERS;
@@ -143,8 +144,8 @@ static bool find_place(struct convention *convention, const struct copy *copy, D
 	}
 	convention->is_lost |= !is_scalar(&variable->type);
 	if (convention->is_lost)
-		return find_register(copy, parameter, &variable->place);
-	variable->place = place_of_argument(convention->slot++);
+		return find_register(copy, parameter, &variable->location);
+	variable->location = location_of_argument(convention->slot++);
 	return true;
 }
 
@@ -154,10 +155,11 @@ static int add_result(struct scope *scope, struct type type, const char *refusal
 		return 0;
 	if (!refusal && !is_scalar(&type))
 		refusal = RESULT_TOO_LARGE;
-	return scope_add(scope, (struct variable){ "ret", type, .is_register = !scope->prototype,
-						   .place = place_of_result(), .space = SPACE_USER,
-						   .style = STYLE_RESULT, .at_end = true,
-						   .is_builtin = true, .refusal = refusal });
+	return scope_add(scope,
+			 (struct variable){ "ret", type, .is_register = !scope->prototype,
+					    .location = location_of_result(), .space = SPACE_USER,
+					    .style = STYLE_RESULT, .at_end = true,
+					    .is_builtin = true, .refusal = refusal });
 }
 
 /* Go lists a function's results among its parameters. */
@@ -211,8 +213,8 @@ static int add_parameter(struct signature *signature, Dwarf_Die *declared)
 	struct variable variable = { dwarf_diename(declared), type_read(ref), .space = SPACE_USER };
 	int err;
 
-	if (!find_place(&signature->convention, signature->copy, &parameter, &variable))
-		variable.refusal = type_is_dwarf_float(ref) ? IS_FLOAT : PLACE_NOT_KNOWN;
+	if (!find_location(&signature->convention, signature->copy, &parameter, &variable))
+		variable.refusal = type_is_dwarf_float(ref) ? IS_FLOAT : LOCATION_NOT_KNOWN;
 	if (follows_c(signature->copy))
 		err = scope_add_argument(signature->scope, ++signature->count, variable);
 	else
@@ -259,8 +261,8 @@ static int add_registers(struct scope *scope, const char *refusal)
 				     .refusal = refusal };
 
 	for (unsigned int slot = 0; slot < PLAIN_ARGUMENTS; slot++) {
-		variable.place =
-			scope->probe->is_go ? place_of_go_argument(slot) : place_of_argument(slot);
+		variable.location = scope->probe->is_go ? location_of_go_argument(slot)
+							: location_of_argument(slot);
 		if (scope_add_argument(scope, slot + 1, variable))
 			return -ENOMEM;
 	}
@@ -347,8 +349,8 @@ int scope_of_user_function(struct scope *scope)
 		    add_result(scope, type_integer(WORD_SIZE, true), scope->refusal))
 			return -ENOMEM;
 	}
-	return scope_add(scope,
-			 (struct variable){ "caller", type_integer(WORD_SIZE, false),
-					    .place = place_of_return_address(), .space = SPACE_USER,
-					    .style = STYLE_CALLER, .is_builtin = true });
+	return scope_add(scope, (struct variable){ "caller", type_integer(WORD_SIZE, false),
+						   .location = location_of_return_address(),
+						   .space = SPACE_USER, .style = STYLE_CALLER,
+						   .is_builtin = true });
 }

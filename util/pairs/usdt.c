@@ -90,20 +90,21 @@ static int search_target(struct usdt_search *search, usdt_visitor *visit)
 	return search_images(search, &search->target.images, visit, &all_have_it);
 }
 
-static int add_place(struct usdt_search *search, const struct usdt_note *note)
+static int add_location(struct usdt_search *search, const struct usdt_note *note)
 {
 	struct elf_file *elf = search->image->elf;
 	const struct usdt_site site = { elf_file_is_linked_for(elf, EM_AARCH64, ELFCLASS64),
 					note->address, elf_file_symbols(elf) };
-	struct usdt_place place = {}, *added;
+	struct usdt_location location = {}, *added;
 	const struct probed_file *file;
 	size_t size;
 
 	/* The linker leaves the notes of code that it has discarded. */
 	if (!elf_file_bytes_at(elf, note->address, PF_X, &size) ||
-	    !elf_file_offset_of(elf, note->address, &place.offset))
+	    !elf_file_offset_of(elf, note->address, &location.offset))
 		return 0;
-	if (note->semaphore && !elf_file_offset_of(elf, note->semaphore, &place.semaphore_offset))
+	if (note->semaphore &&
+	    !elf_file_offset_of(elf, note->semaphore, &location.semaphore_offset))
 		return fail(
 			ENOTSUP,
 			"the semaphore of %s:%s is not in the file, so the kernel cannot set it; put it in the section .probes",
@@ -111,16 +112,16 @@ static int add_place(struct usdt_search *search, const struct usdt_note *note)
 	file = probed_file_of(search->set, search->image);
 	if (!file)
 		return fail_nomem();
-	vec_for_each(known, &search->event->places) {
-		if (known->offset == place.offset && strcmp(known->path, file->path) == 0)
+	vec_for_each(known, &search->event->locations) {
+		if (known->offset == location.offset && strcmp(known->path, file->path) == 0)
 			return 0;
 	}
-	usdt_parse_arguments(note->arguments, &site, &place.arguments);
+	usdt_parse_arguments(note->arguments, &site, &location.arguments);
 	search->found++;
-	added = vec_add(&search->event->places);
+	added = vec_add(&search->event->locations);
 	if (!added)
 		return -ENOMEM;
-	*added = place;
+	*added = location;
 	added->path = strdup(file->path);
 	return added->path ? 0 : fail_nomem();
 }
@@ -140,7 +141,7 @@ static int add_if_named(void *context, const struct usdt_note *note)
 			    note->name, search->binary, search->found_provider, note->name,
 			    search->binary, note->provider, note->name);
 	search->found_provider = note->provider;
-	return add_place(search, note);
+	return add_location(search, note);
 }
 
 int usdt_resolve(const char *spec, const struct tasks *tasks, struct probe_set *set,

@@ -5,7 +5,7 @@
 #include "util/sys/tasks.h"
 
 /*
- * Fills in the event's places, and has the set hold their files. The binary is found as for
+ * Fills in the event's locations, and has the set hold their files. The binary is found as for
  * a user function. If it lacks the probe, the libraries that it needs are searched. Fails with
  * -ENOENT if there is no such binary, and with -ESRCH if there is no such probe.
  */

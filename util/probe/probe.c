@@ -40,8 +40,8 @@ size_t pair_event_arguments(const struct pair_event *event)
 {
 	size_t most = 0;
 
-	vec_for_each(place, &event->places)
-		most = MAX(most, place->arguments.count);
+	vec_for_each(location, &event->locations)
+		most = MAX(most, location->arguments.count);
 	return most;
 }
 
@@ -49,9 +49,9 @@ static void pair_event_clear(struct pair_event *event)
 {
 	free(event->name);
 	free(event->key);
-	vec_for_each(place, &event->places)
-		free(place->path);
-	vec_free(&event->places);
+	vec_for_each(location, &event->locations)
+		free(location->path);
+	vec_free(&event->locations);
 }
 
 void probe_drop_kernel_site(struct probe *probe, size_t index)

@@ -56,7 +56,7 @@ struct user_site {
 };
 
 /* One of the places at which the compiler put a USDT probe. */
-struct usdt_place {
+struct usdt_location {
 	char *path; /* as ptool can open it. The target's processes can each have their own file */
 	uint64_t offset; /* in the file */
 	uint64_t semaphore_offset; /* likewise; 0 if the probe has none */
@@ -67,7 +67,7 @@ struct usdt_place {
 struct pair_event {
 	char *name; /* a tracepoint's "SYSTEM:NAME"; a USDT probe's as it was typed */
 	char *key; /* the expression of --key; NULL if calls are paired by thread */
-	VEC(struct usdt_place) places; /* none for a tracepoint */
+	VEC(struct usdt_location) locations; /* none for a tracepoint */
 };
 
 struct probe {
@@ -125,10 +125,10 @@ static inline bool probe_is_keyed(const struct probe *probe)
 
 static inline bool pair_event_is_usdt(const struct pair_event *event)
 {
-	return event->places.count > 0;
+	return event->locations.count > 0;
 }
 
-/* The most arguments that a USDT probe has at any of its places. */
+/* The most arguments that a USDT probe has at any of its locations. */
 size_t pair_event_arguments(const struct pair_event *event);
 
 /* Appends a probe with no sites; or returns NULL with the error recorded. */

@@ -7,18 +7,18 @@
 /* Many bytes read as short jumps. They are looked for when needed, and kept out of the index. */
 #define NEAR 256
 
-static bool text_of(const struct image *image, struct code *text)
+static bool text_of(const struct image *image, struct code_bytes *text)
 {
-	*text = (struct code){};
+	*text = (struct code_bytes){};
 	text->bytes = elf_file_section_bytes(image->elf, ".text", &text->address, &text->size);
 	return text->bytes && text->size <= UINT32_MAX;
 }
 
-static bool read_branch(const struct image *image, const struct code *text, size_t offset,
+static bool read_branch(const struct image *image, const struct code_bytes *text, size_t offset,
 			struct instruction *branch)
 {
-	const struct code code = { text->bytes + offset, text->size - offset,
-				   text->address + offset };
+	const struct code_bytes code = { text->bytes + offset, text->size - offset,
+					 text->address + offset };
 
 	branch->address = code.address;
 	return image->instructions->read_branch(&code, branch);
@@ -32,7 +32,7 @@ static int by_target(const void *left, const void *right)
 }
 
 /* A call can go to the PLT, so its target is kept as the low half of its address. */
-static int build_index(struct image *image, const struct code *text)
+static int build_index(struct image *image, const struct code_bytes *text)
 {
 	struct instruction branch;
 
@@ -100,7 +100,7 @@ int branches_find_returns(struct image *image, uint64_t target, size_t max, addr
 {
 	struct instruction call;
 	struct extent extent;
-	struct code text;
+	struct code_bytes text;
 
 	if (!text_of(image, &text))
 		return 0;
@@ -119,7 +119,8 @@ int branches_find_returns(struct image *image, uint64_t target, size_t max, addr
 	return 0;
 }
 
-static bool near_jump_may_reach(const struct image *image, const struct code *text, uint64_t target)
+static bool near_jump_may_reach(const struct image *image, const struct code_bytes *text,
+				uint64_t target)
 {
 	size_t offset = target - text->address, end = MIN(offset + NEAR + 1, text->size);
 	struct instruction branch;
@@ -135,7 +136,7 @@ static bool near_jump_may_reach(const struct image *image, const struct code *te
 
 int branches_may_reach(struct image *image, uint64_t target, bool *reached)
 {
-	struct code text;
+	struct code_bytes text;
 
 	*reached = true;
 	if (!text_of(image, &text) || target - text.address >= text.size ||

@@ -101,7 +101,7 @@ bool image_has_code_at(const struct image *image, uint64_t address)
 
 bool image_decode(const struct image *image, uint64_t address, struct instruction *instruction)
 {
-	struct code code = { .address = address };
+	struct code_bytes code = { .address = address };
 	size_t earlier_size;
 
 	code.bytes = elf_file_bytes_at(image->elf, address, PF_X, &code.size);

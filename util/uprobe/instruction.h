@@ -39,7 +39,7 @@ struct instruction {
 };
 
 /* A place in a file's code. */
-struct code {
+struct code_bytes {
 	const uint8_t *bytes;
 	size_t size;
 	uint64_t address;
@@ -59,13 +59,13 @@ struct instruction_set {
 	int (*prepare)(void);
 
 	/* False if the code does not start with an instruction. */
-	bool (*decode)(const struct code *code, struct instruction *instruction);
+	bool (*decode)(const struct code_bytes *code, struct instruction *instruction);
 
 	/*
 	 * Quick enough for every byte of a file: if a direct call or jump began here, sets the
 	 * flow, target and size that it would have.
 	 */
-	bool (*read_branch)(const struct code *code, struct instruction *instruction);
+	bool (*read_branch)(const struct code_bytes *code, struct instruction *instruction);
 };
 
 extern const struct instruction_set x86_instructions, arm64_instructions;

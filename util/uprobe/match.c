@@ -28,7 +28,7 @@ struct found_symbol {
 
 typedef VEC(struct found_symbol) found_list;
 
-static void hits_clear(found_list *found)
+static void found_list_clear(found_list *found)
 {
 	vec_for_each(one, found)
 		free(one->name);
@@ -183,7 +183,7 @@ static int explain(const struct user_target *target, const char *typed)
 		return fail(ENOENT, "'%s' in %s is a variable; name a function", typed,
 			    named->name);
 	vec_for_each(image, &target->images) {
-		scoped(hits_clear) found_list found = {};
+		scoped(found_list_clear) found_list found = {};
 
 		if (search(*image, &(struct wanted){ .name = typed }, &found) == 0 && found.count &&
 		    found.items[0].piece.symbol->binding != STB_LOCAL)
@@ -203,7 +203,7 @@ static int explain(const struct user_target *target, const char *typed)
 static int search_named(const struct user_target *target, const struct wanted *wanted,
 			struct user_matches *matches)
 {
-	scoped(hits_clear) found_list found = {};
+	scoped(found_list_clear) found_list found = {};
 
 	vec_for_each(image, &target->named) {
 		int err = search(*image, wanted, &found);
@@ -277,7 +277,7 @@ static int add_if_declared(void *context, const char *name, const char *symbol)
 static int as_source_name(const struct user_target *target, const char *typed,
 			  struct user_matches *matches)
 {
-	scoped(hits_clear) found_list found = {};
+	scoped(found_list_clear) found_list found = {};
 
 	vec_for_each(image, &target->named) {
 		struct source_search source = { typed, *image, .found = &found };

@@ -12,9 +12,9 @@
 
 #define CALLERS_MAX 64
 
-static int add_entry(struct walk *walk, struct code_place start, enum entry_stage stage)
+static int add_entry(struct walk *walk, struct code_location start, enum entry_rank rank)
 {
-	struct walk_entry entry = { start, .stage = stage };
+	struct walk_entry entry = { start, .rank = rank };
 	int err;
 
 	vec_for_each(known, &walk->entries) {
@@ -27,29 +27,29 @@ static int add_entry(struct walk *walk, struct code_place start, enum entry_stag
 	return vec_push(&walk->entries, entry);
 }
 
-static enum entry_stage stage_of(const struct symbol *symbol)
+static enum entry_rank rank_of(const struct symbol *symbol)
 {
 	if (is_split_part(symbol->name))
-		return STAGE_SPLIT;
+		return ENTRY_SPLIT;
 	if (symbol->old_version ||
 	    (text_starts_with(symbol->name, "_Z") && text_ends_with(symbol->name, "D0Ev")))
-		return STAGE_WRAPPER;
-	return STAGE_BODY;
+		return ENTRY_WRAPPER;
+	return ENTRY_BODY;
 }
 
 /* An IFUNC's symbol is its resolver, which runs once. Only the code that it picks gets calls. */
 static int add_piece(struct walk *walk, const struct user_piece *piece)
 {
-	struct code_place start = { piece->image, piece->symbol->address };
-	scoped(place_list_clear) place_list choices = {};
+	struct code_location start = { piece->image, piece->symbol->address };
+	scoped(location_list_clear) location_list choices = {};
 	int err;
 
 	if (walk->is_go)
-		return add_entry(walk, start, STAGE_BODY);
+		return add_entry(walk, start, ENTRY_BODY);
 	if (is_cold_part(piece->symbol->name))
 		return walk_add_region(walk, start);
 	if (piece->symbol->type != STT_GNU_IFUNC)
-		return add_entry(walk, start, stage_of(piece->symbol));
+		return add_entry(walk, start, rank_of(piece->symbol));
 	err = walk_ifunc_choices(start, &choices);
 	if (err)
 		return err;
@@ -57,7 +57,7 @@ static int add_piece(struct walk *walk, const struct user_piece *piece)
 		return fail(ENOTSUP,
 			    "it is an IFUNC that picks code outside its file, such as the vDSO's");
 	vec_for_each(choice, &choices) {
-		err = add_entry(walk, *choice, STAGE_BODY);
+		err = add_entry(walk, *choice, ENTRY_BODY);
 		if (err)
 			return err;
 	}
@@ -92,7 +92,8 @@ static int add_entry_sites(struct walk *walk)
 
 		if (err)
 			return err;
-		err = walk_add_site(walk, (struct code_place){ entry->start.image, entry->probed },
+		err = walk_add_site(walk,
+				    (struct code_location){ entry->start.image, entry->probed },
 				    USER_ENTRY);
 		if (err)
 			return err;
@@ -106,7 +107,7 @@ static int add_go_runtime_sites(struct walk *walk, struct image *image)
 	static const struct {
 		const char *name;
 		enum user_site_role role;
-	} hooks[] = {
+	} functions[] = {
 		{ "runtime.gopanic", USER_PANIC },	{ "runtime.Goexit", USER_PANIC },
 		{ "runtime.park_m", USER_PARK },	{ "runtime.preemptPark", USER_PARK },
 		{ "runtime.goschedImpl", USER_YIELD },	{ "runtime.goyield_m", USER_YIELD },
@@ -114,21 +115,22 @@ static int add_go_runtime_sites(struct walk *walk, struct image *image)
 		{ "runtime.ready", USER_READY },	{ "runtime.execute", USER_RUN },
 	};
 
-	for (size_t i = 0; i < ARRAY_SIZE(hooks); i++) {
-		const struct go_function *function = go_function_named(&image->go, hooks[i].name);
+	for (size_t i = 0; i < ARRAY_SIZE(functions); i++) {
+		const struct go_function *function =
+			go_function_named(&image->go, functions[i].name);
 		int err;
 
 		if (!function)
 			continue;
-		err = walk_add_site(walk, (struct code_place){ image, function->start },
-				    hooks[i].role);
+		err = walk_add_site(walk, (struct code_location){ image, function->start },
+				    functions[i].role);
 		if (err)
 			return err;
 	}
 	return 0;
 }
 
-static int add_callers_of(struct walk *walk, struct code_place callee, size_t *callers)
+static int add_callers_of(struct walk *walk, struct code_location callee, size_t *callers)
 {
 	scoped(address_list_clear) address_list returns = {};
 	struct instruction next;
@@ -141,7 +143,7 @@ static int add_callers_of(struct walk *walk, struct code_place callee, size_t *c
 		if (!image_decode(callee.image, *address, &next) || !next.probeable)
 			continue;
 		++*callers;
-		err = walk_add_site(walk, (struct code_place){ callee.image, *address },
+		err = walk_add_site(walk, (struct code_location){ callee.image, *address },
 				    USER_RESUME);
 		if (err)
 			return err;
@@ -173,7 +175,8 @@ static int add_callers(struct walk *walk, const piece_list *pieces)
 		stub = symtab_find_name((*image)->symbols, stub_name);
 		if (!stub)
 			continue;
-		err = add_callers_of(walk, (struct code_place){ *image, stub->address }, &callers);
+		err = add_callers_of(walk, (struct code_location){ *image, stub->address },
+				     &callers);
 		if (err)
 			return err;
 	}
@@ -185,14 +188,14 @@ static int role_order(enum user_site_role role)
 	return role == USER_RESUME ? -1 : (int)role;
 }
 
-static int by_place(const void *left, const void *right)
+static int by_location(const void *left, const void *right)
 {
 	const struct walk_site *a = left, *b = right;
 
-	if (a->place.image != b->place.image)
-		return COMPARE(a->place.image->number, b->place.image->number);
-	if (a->place.address != b->place.address)
-		return COMPARE(a->place.address, b->place.address);
+	if (a->location.image != b->location.image)
+		return COMPARE(a->location.image->number, b->location.image->number);
+	if (a->location.address != b->location.address)
+		return COMPARE(a->location.address, b->location.address);
 	return COMPARE(role_order(a->role), role_order(b->role));
 }
 
@@ -203,12 +206,12 @@ static int fill_probe(struct walk *walk, struct probe *probe)
 	probe->path = strdup(home->path);
 	if (!probe->path)
 		return fail_nomem();
-	vec_sort(&walk->sites, by_place);
+	vec_sort(&walk->sites, by_location);
 	vec_for_each(found, &walk->sites) {
-		const struct image *image = found->place.image;
+		const struct image *image = found->location.image;
 		struct user_site *site;
 
-		if (found > walk->sites.items && by_place(found - 1, found) == 0)
+		if (found > walk->sites.items && by_location(found - 1, found) == 0)
 			continue;
 		if (probe->user_sites.count == USER_SITES_MAX)
 			return fail(ENOTSUP, "with its tail calls it needs over %d uprobes",
@@ -217,7 +220,7 @@ static int fill_probe(struct walk *walk, struct probe *probe)
 		if (!site)
 			return -ENOMEM;
 		site->role = found->role;
-		elf_file_offset_of(image->elf, found->place.address, &site->offset);
+		elf_file_offset_of(image->elf, found->location.address, &site->offset);
 		site->path = image == home ? NULL : strdup(image->path);
 		if (image != home && !site->path)
 			return fail_nomem();

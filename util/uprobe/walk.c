@@ -40,29 +40,29 @@ static uintptr_t seen_size(const struct walk *walk, const struct image *image, u
 
 static int follow(struct walk *walk, struct image *image, uint64_t address)
 {
-	return vec_push(&walk->pending, ((struct code_place){ image, address }));
+	return vec_push(&walk->pending, ((struct code_location){ image, address }));
 }
 
-int walk_add_site(struct walk *walk, struct code_place place, enum user_site_role role)
+int walk_add_site(struct walk *walk, struct code_location location, enum user_site_role role)
 {
 	struct instruction instruction;
 
-	if (!image_decode(place.image, place.address, &instruction) || !instruction.probeable)
+	if (!image_decode(location.image, location.address, &instruction) || !instruction.probeable)
 		return fail(ENOTSUP, "a uprobe cannot sit on its instruction at %#" PRIx64 " in %s",
-			    place.address, place.image->name);
-	return vec_push(&walk->sites, ((struct walk_site){ place, role }));
+			    location.address, location.image->name);
+	return vec_push(&walk->sites, ((struct walk_site){ location, role }));
 }
 
-int walk_add_region(struct walk *walk, struct code_place place)
+int walk_add_region(struct walk *walk, struct code_location location)
 {
-	struct walk_region region = { place.image };
+	struct walk_region region = { location.image };
 	uint64_t key;
 
-	if (!image_extent(place.image, place.address, &region.extent)) {
+	if (!image_extent(location.image, location.address, &region.extent)) {
 		walk->loses_track = true;
 		return 0;
 	}
-	key = key_of(place.image, region.extent.start);
+	key = key_of(location.image, region.extent.start);
 	if (map_get(&walk->searched, key))
 		return 0;
 	if (map_put(&walk->searched, key, walk))
@@ -74,7 +74,7 @@ int walk_add_region(struct walk *walk, struct code_place place)
  * The choices are the functions whose addresses the resolver takes. If it names one of the vDSO's,
  * it picks code outside the file, and so they cannot be known.
  */
-int walk_ifunc_choices(struct code_place resolver, place_list *choices)
+int walk_ifunc_choices(struct code_location resolver, location_list *choices)
 {
 	struct image *image = resolver.image;
 	const char *vdso_prefix = image->instructions->vdso_prefix;
@@ -98,13 +98,13 @@ int walk_ifunc_choices(struct code_place resolver, place_list *choices)
 		}
 		if (image_has_code_at(image, step.reference) &&
 		    image_extent(image, step.reference, &chosen) && chosen.start == step.reference)
-			err = vec_push(choices, ((struct code_place){ image, step.reference }));
+			err = vec_push(choices, ((struct code_location){ image, step.reference }));
 	}
 	return err;
 }
 
 /* A jump from one instruction to where a call would arrive must not count as a call. */
-static int arrive(struct walk *walk, struct code_place from, struct code_place to)
+static int arrive(struct walk *walk, struct code_location from, struct code_location to)
 {
 	vec_for_each(entry, &walk->entries) {
 		if (entry->start.image == to.image && to.address >= entry->start.address &&
@@ -122,9 +122,10 @@ static int arrive(struct walk *walk, struct code_place from, struct code_place t
 	return follow(walk, to.image, to.address);
 }
 
-static int arrive_at_choices(struct walk *walk, struct code_place from, struct code_place resolver)
+static int arrive_at_choices(struct walk *walk, struct code_location from,
+			     struct code_location resolver)
 {
-	scoped(place_list_clear) place_list choices = {};
+	scoped(location_list_clear) location_list choices = {};
 	int err = walk_ifunc_choices(resolver, &choices);
 
 	if (err)
@@ -146,7 +147,8 @@ static bool defines(const struct symbol *symbol, const char *name, size_t length
 }
 
 /* Follows every definition, so that it does not matter which one the loader binds. */
-static int follow_import(struct walk *walk, struct code_place from, const struct elf_import *import)
+static int follow_import(struct walk *walk, struct code_location from,
+			 const struct elf_import *import)
 {
 	bool found = false;
 	size_t length;
@@ -154,14 +156,14 @@ static int follow_import(struct walk *walk, struct code_place from, const struct
 
 	if (!import->name)
 		return arrive_at_choices(walk, from,
-					 (struct code_place){ from.image, import->resolver });
+					 (struct code_location){ from.image, import->resolver });
 	length = strcspn(import->name, "@");
 	vec_for_each(image, walk->images) {
 		err = image_load(*image);
 		if (err)
 			return err;
 		vec_for_each(symbol, &(*image)->symbols->symbols) {
-			struct code_place to = { *image, symbol->address };
+			struct code_location to = { *image, symbol->address };
 
 			if (err || !defines(symbol, import->name, length))
 				continue;
@@ -176,7 +178,7 @@ static int follow_import(struct walk *walk, struct code_place from, const struct
 	return 0;
 }
 
-static int follow_indirect(struct walk *walk, struct code_place from,
+static int follow_indirect(struct walk *walk, struct code_location from,
 			   const struct instruction *jump, bool through_table)
 {
 	const struct elf_import *import = elf_find_import(&from.image->imports, jump->reference);
@@ -198,13 +200,13 @@ static const struct walk_entry *entry_at(const struct walk *walk, const struct i
 	return NULL;
 }
 
-static int follow_call(struct walk *walk, struct code_place from, const struct extent *extent,
+static int follow_call(struct walk *walk, struct code_location from, const struct extent *extent,
 		       uint64_t target)
 {
 	const struct walk_entry *caller = entry_at(walk, from.image, extent->start);
 	const struct walk_entry *callee = entry_at(walk, from.image, target);
 
-	if (caller && callee && callee->stage > caller->stage)
+	if (caller && callee && callee->rank > caller->rank)
 		return walk_add_site(walk, from, USER_CALL);
 	/* A retpoline calls into itself, to jump or to return. */
 	if (extent->start && target > extent->start && target < extent->end) {
@@ -214,7 +216,7 @@ static int follow_call(struct walk *walk, struct code_place from, const struct e
 	return 0;
 }
 
-static int leave(struct walk *walk, struct code_place from, const struct instruction *step,
+static int leave(struct walk *walk, struct code_location from, const struct instruction *step,
 		 const struct extent *extent, bool through_table)
 {
 	switch (step->flow) {
@@ -222,7 +224,7 @@ static int leave(struct walk *walk, struct code_place from, const struct instruc
 		return follow_call(walk, from, extent, step->target);
 	case FLOW_BRANCH:
 	case FLOW_JUMP:
-		return arrive(walk, from, (struct code_place){ from.image, step->target });
+		return arrive(walk, from, (struct code_location){ from.image, step->target });
 	case FLOW_INDIRECT:
 		return follow_indirect(walk, from, step, through_table);
 	case FLOW_RETURN:
@@ -241,7 +243,7 @@ static bool goes_on(const struct instruction *step, const struct extent *extent)
 }
 
 /* Straight on from one place, up to a jump or to code that has been seen. */
-static int walk_from(struct walk *walk, struct code_place at)
+static int walk_from(struct walk *walk, struct code_location at)
 {
 	unsigned int since_table = TABLE_STEPS;
 	struct extent extent = {};
@@ -312,7 +314,7 @@ static int search_region(struct walk *walk, const struct walk_region *region)
 }
 
 /* After a recovered panic, Go's runtime enters a function where no jump may lead. */
-static int follow_entry(struct walk *walk, struct code_place start)
+static int follow_entry(struct walk *walk, struct code_location start)
 {
 	const struct go_function *go = go_function_at(&start.image->go, start.address);
 

@@ -5,34 +5,34 @@
 #include "util/probe/probe.h"
 #include "util/uprobe/image.h"
 
-struct code_place {
+struct code_location {
 	struct image *image;
 	uint64_t address;
 };
 
-typedef VEC(struct code_place) place_list;
+typedef VEC(struct code_location) location_list;
 
-static inline void place_list_clear(place_list *list)
+static inline void location_list_clear(location_list *list)
 {
 	vec_free(list);
 }
 
-/* A call from one entry's code to an entry of a later stage continues the same call. */
-enum entry_stage {
-	STAGE_WRAPPER, /* an old version, or a destructor that also frees */
-	STAGE_BODY,
-	STAGE_SPLIT, /* NAME.part.N */
+/* A call from one entry's code to an entry of a higher rank continues the same call. */
+enum entry_rank {
+	ENTRY_WRAPPER, /* an old version, or a destructor that also frees */
+	ENTRY_BODY,
+	ENTRY_SPLIT, /* NAME.part.N */
 };
 
 struct walk_entry {
-	struct code_place start;
+	struct code_location start;
 	uint64_t probed; /* the instruction that takes its uprobe */
-	enum entry_stage stage;
+	enum entry_rank rank;
 	bool loses_arguments; /* by the time of that uprobe */
 };
 
 struct walk_site {
-	struct code_place place;
+	struct code_location location;
 	enum user_site_role role;
 };
 
@@ -50,7 +50,7 @@ struct walk {
 	bool loses_track; /* some path goes on to code that cannot be known from the files */
 	bool loops_to_entry;
 
-	place_list pending;
+	location_list pending;
 	VEC(struct walk_region) regions; /* to search for code that no jump names */
 	struct map seen; /* the size of each instruction */
 	struct map searched;
@@ -59,13 +59,13 @@ struct walk {
 void walk_clear(struct walk *walk);
 
 /* These fail with -ENOTSUP and the reason if the code cannot be probed. */
-int walk_add_site(struct walk *walk, struct code_place place, enum user_site_role role);
+int walk_add_site(struct walk *walk, struct code_location location, enum user_site_role role);
 
 /* Asks for all of the function or part at that place to be walked, jumped to or not. */
-int walk_add_region(struct walk *walk, struct code_place place);
+int walk_add_region(struct walk *walk, struct code_location location);
 
 /* Walks the code from every entry, and adds the sites that it finds. */
 int walk_run(struct walk *walk);
 
 /* Appends the functions among which an IFUNC's resolver chooses: none, if they cannot be known. */
-int walk_ifunc_choices(struct code_place resolver, place_list *choices);
+int walk_ifunc_choices(struct code_location resolver, location_list *choices);

@@ -37,7 +37,7 @@ void pairs_size_maps(const struct object *object)
 {
 	const struct tracker_settings *settings = &object->settings;
 	const struct tracker_bpf *skeleton = object->skeleton;
-	uint32_t deep_calls = bpf_map__max_entries(skeleton->maps.deep_calls), usdt_places = 0;
+	uint32_t deep_calls = bpf_map__max_entries(skeleton->maps.deep_calls), usdt_locations = 0;
 
 	if (settings->pair_slots > 1)
 		deep_calls +=
@@ -57,8 +57,8 @@ void pairs_size_maps(const struct object *object)
 	if (object_has_probe(object, PROBE_BLOCK) || object_has_probe(object, PROBE_LOCKS))
 		bpf_map__set_max_entries(skeleton->maps.subjects, 1 << SUBJECT_BITS);
 	vec_for_each(probe, &object->config->probes->probes)
-		usdt_places += probe->begin.places.count + probe->end.places.count;
-	bpf_map__set_max_entries(skeleton->maps.usdt_places, MAX(usdt_places, 1));
+		usdt_locations += probe->begin.locations.count + probe->end.locations.count;
+	bpf_map__set_max_entries(skeleton->maps.usdt_locations, MAX(usdt_locations, 1));
 }
 
 uint32_t pair_number(const struct probe_set *probes, const struct probe *pair)

@@ -8,9 +8,9 @@
 #include "util/base/macros.h"
 
 /* Puts the true return address at this place of the copy, if the trampoline's is there. */
-static bool restore_return(struct user_stack *stack, uint64_t place, uint64_t address)
+static bool restore_return(struct user_stack *stack, uint64_t slot, uint64_t address)
 {
-	uint64_t at = place - stack->start;
+	uint64_t at = slot - stack->start;
 
 	if (at >= stack->size || stack->size - at < sizeof(address) ||
 	    memcmp(stack->bytes + at, &stack->trampoline, sizeof(address)) != 0)
@@ -20,11 +20,11 @@ static bool restore_return(struct user_stack *stack, uint64_t place, uint64_t ad
 }
 
 /* The word at a place that the copy has. */
-static uint64_t word_at(const struct user_stack *stack, uint64_t place)
+static uint64_t word_at(const struct user_stack *stack, uint64_t slot)
 {
 	uint64_t word;
 
-	memcpy(&word, stack->bytes + (place - stack->start), sizeof(word));
+	memcpy(&word, stack->bytes + (slot - stack->start), sizeof(word));
 	return word;
 }
 
@@ -90,11 +90,11 @@ static void read_registers(const struct user_stack *stack, struct unwind_thread 
 static void undo_uretprobe(struct user_stack *stack, const struct replaced_return *replaced,
 			   struct unwind_thread *thread)
 {
-	uint64_t place = MIN(replaced->sp, stack->start + stack->size);
+	uint64_t slot = MIN(replaced->sp, stack->start + stack->size);
 
-	while (place > thread->registers[STACK_POINTER]) {
-		place -= sizeof(uint64_t);
-		if (restore_return(stack, place, replaced->address))
+	while (slot > thread->registers[STACK_POINTER]) {
+		slot -= sizeof(uint64_t);
+		if (restore_return(stack, slot, replaced->address))
 			break;
 	}
 	if (thread->registers[UNWIND_ARM64_LR] == stack->trampoline)

@@ -51,8 +51,8 @@ static int link_tracepoint(struct pair_link *link, const char *event)
 			       is_syscall || link->constants[PAIR_FILLS_SOURCE]);
 }
 
-/* The keeper attaches the uprobes later. places counts those of the run so far. */
-static int link_usdt(struct pair_link *link, const struct pair_event *event, uint32_t *places)
+/* The keeper attaches the uprobes later. locations counts those of the run so far. */
+static int link_usdt(struct pair_link *link, const struct pair_event *event, uint32_t *locations)
 {
 	struct tracker *tracker = link->tracker;
 	const struct tracker_bpf *skeleton = tracker->object.skeleton;
@@ -63,29 +63,30 @@ static int link_usdt(struct pair_link *link, const struct pair_event *event, uin
 			uprobes_target(&tracker->uprobes, &tracker->object));
 	if (err)
 		return support_fail(err, "load the BPF program for USDT probes");
-	vec_for_each(place, &event->places) {
+	vec_for_each(location, &event->locations) {
 		const struct uprobe uprobe = { .function = event->name,
-					       .path = place->path,
-					       .offset = place->offset,
-					       .cookie = *places + 1,
-					       .semaphore_offset = place->semaphore_offset,
+					       .path = location->path,
+					       .offset = location->offset,
+					       .cookie = *locations + 1,
+					       .semaphore_offset = location->semaphore_offset,
 					       .program = link->program };
 
-		err = bpf_map_update_elem(bpf_map__fd(skeleton->maps.usdt_places), places,
-					  &place->arguments, BPF_ANY);
+		err = bpf_map_update_elem(bpf_map__fd(skeleton->maps.usdt_locations), locations,
+					  &location->arguments, BPF_ANY);
 		if (err)
 			return support_fail(err, "describe the arguments of a USDT probe");
 		if (vec_push(&tracker->uprobes.list, uprobe))
 			return -ENOMEM;
-		++*places;
+		++*locations;
 	}
 	return 0;
 }
 
-static int link_end(struct pair_link *link, const struct pair_event *event, uint32_t *usdt_places)
+static int link_end(struct pair_link *link, const struct pair_event *event,
+		    uint32_t *usdt_locations)
 {
 	if (pair_event_is_usdt(event))
-		return link_usdt(link, event, usdt_places);
+		return link_usdt(link, event, usdt_locations);
 	return link_tracepoint(link, event->name);
 }
 
@@ -93,11 +94,11 @@ static bool is_same_event(const struct pair_event *a, const struct pair_event *b
 {
 	if (!pair_event_is_usdt(a) || !pair_event_is_usdt(b))
 		return strcmp(a->name, b->name) == 0;
-	return strcmp(a->places.items->path, b->places.items->path) == 0 &&
-	       a->places.items->offset == b->places.items->offset;
+	return strcmp(a->locations.items->path, b->locations.items->path) == 0 &&
+	       a->locations.items->offset == b->locations.items->offset;
 }
 
-static int attach_pair(struct tracker *tracker, const struct site *site, uint32_t *usdt_places)
+static int attach_pair(struct tracker *tracker, const struct site *site, uint32_t *usdt_locations)
 {
 	const struct probe *probe = site_probe(&tracker->object, site);
 	struct pair_link begin = pair_link_of(tracker, site, false);
@@ -111,12 +112,12 @@ static int attach_pair(struct tracker *tracker, const struct site *site, uint32_
 		end.constants[PAIR_BEGINS] = true;
 		end.constants[PAIR_FILLS_SOURCE] |= begin.constants[PAIR_FILLS_SOURCE];
 	}
-	err = link_end(&end, &probe->end, usdt_places);
+	err = link_end(&end, &probe->end, usdt_locations);
 	if (err)
 		return err;
 	if (is_one_event)
 		return pair_watch_skips(&end, &end);
-	err = link_end(&begin, &probe->begin, usdt_places);
+	err = link_end(&begin, &probe->begin, usdt_locations);
 	if (err)
 		return err;
 	return pair_watch_skips(&begin, &end);
@@ -124,7 +125,7 @@ static int attach_pair(struct tracker *tracker, const struct site *site, uint32_
 
 static int attach_pairs(struct tracker *tracker, struct attach_outcome *outcome)
 {
-	uint32_t usdt_places = 0;
+	uint32_t usdt_locations = 0;
 
 	vec_for_each(site, &tracker->object.sites) {
 		const struct probe *probe = site_probe(&tracker->object, site);
@@ -136,7 +137,7 @@ static int attach_pairs(struct tracker *tracker, struct attach_outcome *outcome)
 				   pair_event_is_usdt(&probe->begin) ? "uprobe" : "tracepoint");
 		attach_note_engine(outcome,
 				   pair_event_is_usdt(&probe->end) ? "uprobe" : "tracepoint");
-		err = attach_pair(tracker, site, &usdt_places);
+		err = attach_pair(tracker, site, &usdt_locations);
 		if (err)
 			return err;
 	}

@@ -31,9 +31,9 @@ static int add_roles(const struct object *object, const struct site *site, int p
 	const struct probe *probe = site_probe(object, site);
 	uint64_t cookie = site->cookie | (probe->is_go ? COOKIE_IN_GO : 0);
 
-	vec_for_each(place, &probe->user_sites) {
-		const struct uprobe uprobe = { probe->name, place->path ?: probe->path,
-					       place->offset, cookie | cookies[place->role],
+	vec_for_each(user_site, &probe->user_sites) {
+		const struct uprobe uprobe = { probe->name, user_site->path ?: probe->path,
+					       user_site->offset, cookie | cookies[user_site->role],
 					       .program = program };
 
 		if ((uprobe.cookie & COOKIE_GO_SCHEDULER) && !object->settings.why)

@@ -120,7 +120,8 @@ int tracker_prepare_stacks(struct tracker *tracker)
 static void set_generation(struct tracker *tracker, uint32_t generation)
 {
 	tracker->generation = generation;
-	__atomic_store_n(&tracker->object.skeleton->data->generation, generation, __ATOMIC_SEQ_CST);
+	__atomic_store_n(&tracker->object.skeleton->data->current_generation, generation,
+			 __ATOMIC_SEQ_CST);
 }
 
 int tracker_start(struct tracker *tracker)

@@ -12,7 +12,8 @@
 #include "util/bpf/load/support.h"
 #include "util/bpf/uprobes/links.h"
 
-/* Room in the map of cookies for the places of USDT probes. Unused room costs next to nothing. */
+/* Room in the map of cookies for the locations of USDT probes. Unused room costs next to nothing.
+ */
 #define OTHER_UPROBES_MAX 16384
 
 /* At each hit the kernel searches the tasks that have the event, so it suits only so many. */
@@ -91,8 +92,8 @@ static bool events_are_quick(const struct probe_set *probes)
 	size_t count = 0;
 
 	vec_for_each(probe, &probes->probes)
-		count += probe->user_sites.count + probe->begin.places.count +
-			 probe->end.places.count;
+		count += probe->user_sites.count + probe->begin.locations.count +
+			 probe->end.locations.count;
 	return count <= OWN_EVENTS_MAX || can_share_events();
 }
 
@@ -149,7 +150,7 @@ static int by_batch(const struct uprobe *a, const struct uprobe *b)
 	return order ?: COMPARE(a->rank, b->rank);
 }
 
-static int by_place(const void *left, const void *right)
+static int by_location(const void *left, const void *right)
 {
 	const struct uprobe *a = left, *b = right;
 
@@ -162,11 +163,11 @@ static void rank_uprobes(uprobe_list *list)
 	const struct uprobe *first = list->items;
 
 	vec_for_each(uprobe, list) {
-		if (by_place(first, uprobe))
+		if (by_location(first, uprobe))
 			first = uprobe;
 		uprobe->rank = uprobe - first;
 	}
-	vec_sort(list, by_place);
+	vec_sort(list, by_location);
 }
 
 static int form_batches(struct uprobes *uprobes)
@@ -174,7 +175,7 @@ static int form_batches(struct uprobes *uprobes)
 	bool can_share = uprobes->state ? can_share_events() : uprobes->method == UPROBES_MULTI;
 	struct uprobe_batch *batch = NULL;
 
-	vec_sort(&uprobes->list, by_place);
+	vec_sort(&uprobes->list, by_location);
 	if (uprobes->state)
 		rank_uprobes(&uprobes->list);
 	vec_for_each(uprobe, &uprobes->list) {
@@ -195,17 +196,17 @@ static int define_event(struct uprobes *uprobes, struct uprobe_batch *batch)
 	struct dynamic_event event = {};
 
 	for (const struct uprobe *one = batch->first; one < batch->first + batch->count; one++) {
-		autofree char *place = text_format("%s:%#" PRIx64 "(%#" PRIx64 ")", one->path,
-						   one->offset, one->semaphore_offset);
+		autofree char *target = text_format("%s:%#" PRIx64 "(%#" PRIx64 ")", one->path,
+						    one->offset, one->semaphore_offset);
 		int err;
 
-		if (!place)
+		if (!target)
 			return fail_nomem();
 		log_progress("defining uprobes", one - uprobes->list.items, uprobes->list.count);
 		if (one == batch->first)
-			err = state_add_event(uprobes->state, "p", place, &event);
+			err = state_add_event(uprobes->state, "p", target, &event);
 		else
-			err = state_extend_event(uprobes->state, "p", place, &event);
+			err = state_extend_event(uprobes->state, "p", target, &event);
 		if (err)
 			return uprobe_link_failure(err, one);
 	}

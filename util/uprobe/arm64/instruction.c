@@ -75,7 +75,7 @@ static unsigned int source(uint32_t word)
 }
 
 /* The instruction that is so many before the place. */
-static uint32_t word_at(const struct code *code, size_t back)
+static uint32_t word_at(const struct code_bytes *code, size_t back)
 {
 	uint32_t word;
 
@@ -83,7 +83,7 @@ static uint32_t word_at(const struct code *code, size_t back)
 	return word;
 }
 
-static bool read_branch(const struct code *code, struct instruction *instruction)
+static bool read_branch(const struct code_bytes *code, struct instruction *instruction)
 {
 	uint32_t word;
 	int64_t distance;
@@ -115,7 +115,7 @@ static uint64_t address_of(uint32_t word, uint64_t address)
 }
 
 /* An add completes the address whose page the nearest adrp has put in its register. */
-static uint64_t reference_of(const struct code *code, uint32_t word)
+static uint64_t reference_of(const struct code_bytes *code, uint32_t word)
 {
 	if (is(word, ADR_OR_ADRP) && !is(word, ADRP))
 		return address_of(word, code->address);
@@ -130,7 +130,7 @@ static uint64_t reference_of(const struct code *code, uint32_t word)
 }
 
 /* A switch adds an entry of its table to a label. The PLT loads from a slot of the GOT. */
-static void trace_jump(const struct code *code, unsigned int number, struct instruction *jump)
+static void trace_jump(const struct code_bytes *code, unsigned int number, struct instruction *jump)
 {
 	for (size_t back = 1; back <= TABLE_REACH && back < code->before / SIZE; back++) {
 		uint32_t word = word_at(code, back), previous = word_at(code, back + 1);
@@ -147,7 +147,7 @@ static void trace_jump(const struct code *code, unsigned int number, struct inst
 }
 
 /* The kernel takes none of those that authenticate a pointer, such as retaa. */
-static void describe_branch_to_register(const struct code *code, uint32_t word,
+static void describe_branch_to_register(const struct code_bytes *code, uint32_t word,
 					struct instruction *instruction)
 {
 	bool authenticates = field(word, 11, 1);
@@ -208,7 +208,7 @@ static enum entry_effect effect_of_data(uint32_t word)
 	return number < 16 ? SPARES_C_ARGUMENTS : SPARES_GO_ARGUMENTS;
 }
 
-static bool decode(const struct code *code, struct instruction *instruction)
+static bool decode(const struct code_bytes *code, struct instruction *instruction)
 {
 	uint32_t word;
 

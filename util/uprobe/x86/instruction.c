@@ -314,7 +314,7 @@ static void describe(const cs_insn *insn, const struct encoding *code,
 	instruction->indexes_table |= instruction->flow == FLOW_INDIRECT && code->refused_prefix;
 }
 
-static bool decode(const struct code *code, struct instruction *instruction)
+static bool decode(const struct code_bytes *code, struct instruction *instruction)
 {
 	size_t size = MIN(code->size, LENGTH_MAX), length;
 	const uint8_t *bytes = code->bytes, *opcode;
@@ -340,7 +340,7 @@ static bool decode(const struct code *code, struct instruction *instruction)
 	return length && instruction->size <= size;
 }
 
-static bool read_branch(const struct code *code, struct instruction *instruction)
+static bool read_branch(const struct code_bytes *code, struct instruction *instruction)
 {
 	const uint8_t opcode = code->bytes[0];
 	int32_t distance;

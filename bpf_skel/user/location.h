@@ -26,7 +26,7 @@ struct mm_struct___stack {
  * It holds no pointers, so that global functions can take it. The verifier checks each of those
  * once, and would else follow every path through one into every path through the next.
  */
-struct user_place {
+struct user_location {
 	__u64 sp; /* in a goroutine, relative to the top of its stack, which Go moves */
 	__u64 return_address;
 	__u64 stack; /* a roaming one; 0 for the thread's own */
@@ -38,10 +38,10 @@ struct user_place {
 	bool keeps_frame; /* the calls in this very frame go on */
 };
 
-shared_inline void enter_roaming_stack(struct user_place *place, __u64 stack)
+shared_inline void enter_roaming_stack(struct user_location *location, __u64 stack)
 {
-	place->stack = stack;
-	place->depth = roaming_depth(stack);
+	location->stack = stack;
+	location->depth = roaming_depth(stack);
 }
 
 static long note_thread_stack(struct task_struct *task, struct vm_area_struct *area, __u64 *low)
@@ -85,92 +85,93 @@ shared_inline bool on_thread_stack(struct task_state *state, __u64 sp)
 }
 
 /* A runtime.g begins with the bounds of its stack. */
-shared_inline bool try_goroutine(struct user_place *place, __u64 goroutine)
+shared_inline bool try_goroutine(struct user_location *location, __u64 goroutine)
 {
 	__u64 bounds[2];
 
 	if (bpf_probe_read_user(bounds, sizeof(bounds), (const void *)goroutine) ||
-	    place->sp < bounds[0] || place->sp >= bounds[1])
+	    location->sp < bounds[0] || location->sp >= bounds[1])
 		return false;
-	place->sp -= bounds[1];
-	place->is_goroutine = true;
-	enter_roaming_stack(place, goroutine);
+	location->sp -= bounds[1];
+	location->is_goroutine = true;
+	enter_roaming_stack(location, goroutine);
 	return true;
 }
 
 /* Assembly may use the register for something else, as did all code before Go 1.17. */
-shared_inline bool find_goroutine(struct user_place *place, __u64 candidate)
+shared_inline bool find_goroutine(struct user_location *location, __u64 candidate)
 {
 	__u64 in_tls = thread_pointer(bpf_get_current_task_btf()) - GOROUTINE_IN_TLS;
 
-	return likely(try_goroutine(place, candidate)) ||
-	       try_goroutine(place, read_user_word(in_tls));
+	return likely(try_goroutine(location, candidate)) ||
+	       try_goroutine(location, read_user_word(in_tls));
 }
 
-/* Finds the stack of the place's sp. In Go's code, candidate is the goroutine register. */
-__noinline int place_find_stack(struct task_state *state, struct user_place *place, bool in_go,
-				__u64 candidate)
+/* Finds the stack of the location's sp. In Go's code, candidate is the goroutine register. */
+__noinline int location_find_stack(struct task_state *state, struct user_location *location,
+				   bool in_go, __u64 candidate)
 {
-	if (!state || !place)
+	if (!state || !location)
 		return 0;
-	place->stack = 0;
-	place->is_goroutine = false;
-	if (user_settings.has_go && in_go && find_goroutine(place, candidate))
+	location->stack = 0;
+	location->is_goroutine = false;
+	if (user_settings.has_go && in_go && find_goroutine(location, candidate))
 		return 0;
-	if (unlikely(!on_thread_stack(state, place->sp)))
-		enter_roaming_stack(place, place->sp);
+	if (unlikely(!on_thread_stack(state, location->sp)))
+		enter_roaming_stack(location, location->sp);
 	return 0;
 }
 
-shared_inline __u32 place_depth(const struct task_state *state, const struct user_place *place)
+shared_inline __u32 location_depth(const struct task_state *state,
+				   const struct user_location *location)
 {
-	return place->stack ? place->depth : state->depth[USER_CALLS];
+	return location->stack ? location->depth : state->depth[USER_CALLS];
 }
 
 /* The open call that has so many above it; or NULL. */
-shared_inline struct call *place_call(struct task_state *state, const struct user_place *place,
-				      __u32 above)
+shared_inline struct call *location_call(struct task_state *state,
+					 const struct user_location *location, __u32 above)
 {
-	__u32 depth = place_depth(state, place);
+	__u32 depth = location_depth(state, location);
 
 	if (above >= depth)
 		return NULL;
-	if (place->stack)
-		return (struct call *)roaming_at(place->stack, depth - 1 - above);
+	if (location->stack)
+		return (struct call *)roaming_at(location->stack, depth - 1 - above);
 	return stack_at(state, USER_CALLS, depth - 1 - above);
 }
 
-shared_inline struct call *push_roaming(struct task_state *state, struct user_place *place)
+shared_inline struct call *push_roaming(struct task_state *state, struct user_location *location)
 {
 	struct roaming_call *open;
 
-	if (!roaming_push(state, place->stack, place->depth))
+	if (!roaming_push(state, location->stack, location->depth))
 		return NULL;
-	open = roaming_at(place->stack, place->depth++);
+	open = roaming_at(location->stack, location->depth++);
 	if (!open)
 		return NULL;
 	open->tid = tid_of(bpf_get_current_task_btf());
 	return &open->call;
 }
 
-/* A new innermost call in the place's frame; NULL if there is no room. */
-shared_inline struct call *place_push(struct task_state *state, struct user_place *place)
+/* A new innermost call in the location's frame; NULL if there is no room. */
+shared_inline struct call *location_push(struct task_state *state, struct user_location *location)
 {
 	struct call *call =
-		place->stack ? push_roaming(state, place) : stack_push(state, USER_CALLS);
+		location->stack ? push_roaming(state, location) : stack_push(state, USER_CALLS);
 
 	if (!call)
 		return NULL;
-	call->user.sp = place->sp;
-	call->user.return_address = place->return_address;
+	call->user.sp = location->sp;
+	call->user.return_address = location->return_address;
 	call->user.skip_sp = 0;
 	return call;
 }
 
-shared_inline void place_pop(struct task_state *state, struct user_place *place)
+shared_inline void location_pop(struct task_state *state, struct user_location *location)
 {
-	if (place->stack)
-		roaming_pop(state, place->stack, place->depth--);
+	if (location->stack)
+		roaming_pop(state, location->stack, location->depth--);
 	else
 		stack_pop(state, USER_CALLS);
 }

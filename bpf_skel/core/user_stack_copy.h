@@ -1,4 +1,4 @@
-/* Copies a task's user registers and stack, for ptool to unwind. See util/bpf/object/stack_names.h. */
+/* Copies a task's user registers and stack, for util/bpf/object/stack_names.h to unwind. */
 #pragma once
 
 #include "bpf_skel/core/scope.h"
@@ -61,13 +61,14 @@ shared_inline bool user_stack_locate(struct task_struct *task, struct user_stack
 	return true;
 }
 
-/* For the current task, from any type of program. It never sleeps. */
+/*
+ * For the current task, from any type of program. It never sleeps. It goes on past a page that it
+ * cannot read, since one that was never touched, as under a large buffer, is not the stack's end.
+ */
 __noinline int user_stack_copy(struct user_stack *into)
 {
 	if (!into || !user_stack_locate(bpf_get_current_task_btf(), into))
 		return 0;
-		/* A page that was never touched, as under a large buffer, is not the end of the
-		 * stack. */
 #pragma unroll
 	for (__u32 at = 0; at < sizeof(into->bytes); at += USER_STACK_PAGE) {
 		if (!bpf_probe_read_user(into->bytes + at, USER_STACK_PAGE,
