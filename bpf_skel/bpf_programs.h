@@ -6,8 +6,6 @@
 
 #include "bpf_skel/kernel_pairing.h"
 
-#define ERRNO_MAX 4095
-
 /* Programs join a run that has started. A site counts once both its probes are in place. */
 bool site_is_attached[SITES_MAX];
 

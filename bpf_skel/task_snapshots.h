@@ -13,10 +13,6 @@ struct task_struct___on_cpu {
 	int on_cpu;
 };
 
-struct vm_area_struct___end {
-	unsigned long vm_end;
-};
-
 #pragma clang attribute pop
 
 struct {
@@ -39,7 +35,7 @@ shared_inline bool is_on_cpu(const struct task_struct *task)
 
 static long note_area_end(struct task_struct *task, struct vm_area_struct *area, __u64 *end)
 {
-	*end = ((const struct vm_area_struct___end *)area)->vm_end;
+	*end = area->vm_end;
 	return 0;
 }
 

@@ -1,31 +1,10 @@
-/* The few kernel types that the BPF programs read. libbpf finds their fields when it loads them. */
+/*
+ * The few kernel types that the BPF programs read. libbpf finds their fields when it loads them. A
+ * file that alone reads more fields of one declares them as NAME___SUFFIX, which is the same type.
+ */
 #pragma once
 
-#include <linux/bpf.h>
-#include <linux/ptrace.h>
-#include <stdbool.h>
-
-#include <bpf/bpf_core_read.h>
-#include <bpf/bpf_helpers.h>
-#include <bpf/bpf_tracing.h>
-
-#include "util/model/shared.h"
-
-/* libbpf has these from 1.6 on. */
-#ifndef likely
-#define likely(x) __builtin_expect(!!(x), 1)
-#define unlikely(x) __builtin_expect(!!(x), 0)
-#endif
-
-/* For what an interrupt, another task or user space can change meanwhile. */
-#define READ_ONCE(x) (*(const volatile __typeof__(x) *)&(x))
-#define WRITE_ONCE(x, value) (*(volatile __typeof__(x) *)&(x) = (value))
-
-/*
- * Has the verifier forget a number's range. It follows each way to a number that becomes an offset
- * on its own, through all the code after it. On these CPUs the conversion takes no instruction.
- */
-#define verifier_forget(x) asm volatile("%0 = le64 %0" : "+r"(x))
+#include "bpf_skel/core/macros.h"
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 
@@ -97,6 +76,7 @@ struct task_struct {
 	struct uprobe_task *utask;
 	struct files_struct *files;
 	struct signal_struct *signal;
+	struct css_set *cgroups;
 	__u64 parent_exec_id;
 	__u64 self_exec_id;
 	int curr_ret_depth;
@@ -113,33 +93,36 @@ struct files_struct {
 	struct fdtable *fdt;
 };
 
-struct super_block {
-	__u32 s_dev;
-};
-
 struct inode {
-	struct super_block *i_sb;
 	unsigned long i_ino;
-	long long i_size;
 };
 
 struct file {
-	struct inode *f_inode;
 	void *private_data;
 };
 
 struct vm_area_struct {
 	unsigned long vm_start;
-	unsigned long vm_pgoff;
-	struct file *vm_file;
+	unsigned long vm_end;
 };
 
 struct kernfs_node {
+	const char *name;
 	__u64 id;
 };
 
+struct cgroup_subsys_state {
+	struct cgroup *cgroup;
+	struct cgroup_subsys_state *parent;
+};
+
 struct cgroup {
+	struct cgroup_subsys_state self; /* comes first */
 	struct kernfs_node *kn;
+};
+
+struct css_set {
+	struct cgroup *dfl_cgrp;
 };
 
 struct bpf_prog_stats {
@@ -175,7 +158,6 @@ struct bpf_iter_meta {
 struct kallsym_iter {
 	unsigned long value;
 	char name[1];
-	int show_value;
 };
 
 struct dyn_ftrace {

@@ -41,7 +41,7 @@ __u64 keyed_ways_used;
 
 shared_inline __u64 keyed_tag(__u32 site, __u64 key)
 {
-	__u64 hash = (key + site * 0xd6e8feb86659fd93ULL) * 0x9e3779b97f4a7c15ULL;
+	__u64 hash = (key + site * 0xd6e8feb86659fd93ULL) * GOLDEN_RATIO_64;
 
 	return (hash & ~KEYED_FLAGS) | (KEYED_FLAGS + 1);
 }

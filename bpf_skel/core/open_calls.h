@@ -42,13 +42,7 @@ shared_inline struct slow_record *open_call_record(const struct call *call)
 /* For a task that is known only by its address. */
 shared_inline void slow_task_read(struct slow_task *into, struct task_struct *task)
 {
-	if (settings.in_namespace) {
-		into->pid = id_in_namespace(BPF_CORE_READ(task, signal, pids[PIDTYPE_TGID]));
-		into->tid = id_in_namespace(BPF_CORE_READ(task, thread_pid));
-	} else {
-		into->pid = BPF_CORE_READ(task, tgid);
-		into->tid = BPF_CORE_READ(task, pid);
-	}
+	read_task_ids(task, &into->pid, &into->tid);
 	BPF_CORE_READ_STR_INTO(&into->comm, task, comm);
 }
 

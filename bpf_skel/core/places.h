@@ -64,7 +64,7 @@ shared_inline __u64 place_weight(__u64 lane, __u64 ns, __u64 now_ns)
 			<< (doublings < PLACE_DOUBLINGS_MAX ? doublings : PLACE_DOUBLINGS_MAX);
 
 	if (ns < sure_ns) {
-		__u64 chance = now_ns * 0x9e3779b97f4a7c15ULL >> 24;
+		__u64 chance = now_ns * GOLDEN_RATIO_64 >> 24;
 
 		if ((chance & (sure_ns - 1)) >= ns)
 			return 0;
@@ -203,13 +203,7 @@ __noinline int describe_task(struct actor *actor, __u32 role, __u64 address)
 	if (!settings.why || !actor)
 		return 0;
 	actor->role = role;
-	if (settings.in_namespace) {
-		actor->pid = pid_of(task);
-		actor->tid = tid_of(task);
-	} else {
-		actor->pid = BPF_CORE_READ(task, tgid);
-		actor->tid = BPF_CORE_READ(task, pid);
-	}
+	read_task_ids(task, &actor->pid, &actor->tid);
 	bpf_core_read_str(actor->name, COMM_SIZE, &task->comm);
 	return 0;
 }

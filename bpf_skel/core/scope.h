@@ -1,7 +1,6 @@
 /* Which tasks and calls a run counts, and the group that a call belongs to. */
 #pragma once
 
-#include "bpf_skel/core/shared.h"
 #include <asm/unistd.h>
 
 #include "bpf_skel/core/kernel_types.h"
@@ -57,6 +56,18 @@ shared_inline __u32 tid_of(struct task_struct *task)
 	return task->pid;
 }
 
+/* Both, for a task that is known only by its address, and so cannot be read directly. */
+shared_inline void read_task_ids(struct task_struct *task, __u32 *pid, __u32 *tid)
+{
+	if (settings.in_namespace) {
+		*pid = pid_of(task);
+		*tid = tid_of(task);
+	} else {
+		*pid = BPF_CORE_READ(task, tgid);
+		*tid = BPF_CORE_READ(task, pid);
+	}
+}
+
 shared_inline __u64 *member_word(enum member_kind kind, __u32 id)
 {
 	return &members[kind][id % TASK_IDS_MAX / 64];
@@ -95,14 +106,19 @@ shared_inline bool task_is_watched(struct task_struct *task)
 	       (settings.has_threads && is_member(MEMBER_THREAD, tid_of(task)));
 }
 
+shared_inline bool is_command_before_exec(struct task_struct *task)
+{
+	return settings.held_command && task->self_exec_id == task->parent_exec_id &&
+	       tid_of(task) == settings.held_command;
+}
+
 /* Until its execve the command runs ptool's code, which waits for the start. */
 static __noinline bool is_held_command(void)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	const struct pt_regs *user;
 
-	if (!settings.held_command || task->self_exec_id != task->parent_exec_id ||
-	    tid_of(task) != settings.held_command)
+	if (!is_command_before_exec(task))
 		return false;
 	user = (const void *)bpf_task_pt_regs(task);
 #ifdef __TARGET_ARCH_x86

@@ -21,13 +21,13 @@
  */
 #define CALL_SESSION_IS_RETURN 0x7fff0000
 
-/* Stands for the first of a program's loaded constants. See constants.h. */
+/* Stands for the first of a program's loaded constants. See macros.h. */
 #define CONSTANT_MARK 0x70746f6f6c000000LL
 
 /* The programs write to generation 0 or 1, while user space reads and clears the other. */
 #define GENERATIONS 2
 #define GENERATION_WAITING \
-	2 /* calls are followed, so that their returns are known, but not counted */
+	2 /* calls are paired, so that their returns are known, but not counted */
 #define GENERATION_STOPPED 3 /* the programs change nothing */
 
 enum member_kind {
@@ -75,6 +75,17 @@ struct tracker_settings {
 shared_inline __u64 site_cookie(__u64 site, __u64 first_sibling, __u64 siblings_if_split)
 {
 	return site | first_sibling << 16 | siblings_if_split << 32;
+}
+
+/* In the cookie of a link that serves a whole batch of uprobes, beside the batch's number. */
+#define COOKIE_OF_BATCH (1ULL << 63)
+
+/* An address and its offset in the file are alike up to the smallest size of a page. */
+#define UPROBE_PAGE_SIZE 4096
+
+shared_inline __u64 file_cookie_key(__u64 link_cookie, __u64 file_offset)
+{
+	return link_cookie << 40 | file_offset;
 }
 
 struct group_id {

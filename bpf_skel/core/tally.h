@@ -50,9 +50,9 @@ shared_inline __u32 sparse_candidate(const struct group_id *group, __u64 tag, __
 				     __u32 attempt)
 {
 	__u32 bits = settings.sparse_bits % 32;
-	__u64 hash = (group->words[0] ^ group->words[1] >> 1) * 0x9e3779b97f4a7c15ULL;
+	__u64 hash = (group->words[0] ^ group->words[1] >> 1) * GOLDEN_RATIO_64;
 
-	hash = (hash ^ hash >> 32 ^ tag) * 0x9e3779b97f4a7c15ULL >> (64 - bits);
+	hash = (hash ^ hash >> 32 ^ tag) * GOLDEN_RATIO_64 >> (64 - bits);
 	return generation << bits | (attempt ? (hash + attempt) & ((1 << bits) - 1) : hash);
 }
 

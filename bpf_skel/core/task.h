@@ -109,19 +109,10 @@ struct {
 /* Most runs never need one, and then nothing has to look in that map. */
 static bool has_spare_slots;
 
-/* The verifier lets only a number be hashed or compared by order, and takes this copy for one. */
-shared_inline __u32 low_half(const void *pointer)
-{
-	__u32 half;
-
-	asm("%0 = %1" : "=w"(half) : "w"((__u32)(__u64)pointer));
-	return half;
-}
-
 /* The first slot that a task can have. */
 shared_inline __u32 home_slot(const struct task_struct *task)
 {
-	return low_half(task) * 0x61c88647U >> (32 - SLOT_BITS);
+	return low_half(task) * GOLDEN_RATIO_32 >> (32 - SLOT_BITS);
 }
 
 /* False if the task has none of the slots. */

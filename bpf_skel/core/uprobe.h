@@ -6,7 +6,6 @@
 #pragma once
 
 #include "bpf_skel/core/scope.h"
-#include "bpf_skel/core/uprobe_shared.h"
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 

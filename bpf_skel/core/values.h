@@ -49,7 +49,7 @@ __noinline int block_take(__u32 owner)
 
 #pragma nounroll
 	for (int i = 0; bits && i < BLOCK_TRIES; i++) {
-		int index = ((owner * 0x61c88647U >> (32 - bits)) + i) & ((1 << bits) - 1);
+		int index = ((owner * GOLDEN_RATIO_32 >> (32 - bits)) + i) & ((1 << bits) - 1);
 		struct value_block *block = block_at(index);
 
 		if (block && !READ_ONCE(block->is_taken) &&

@@ -3,46 +3,19 @@
 
 #include "bpf_skel/library/path.h"
 
-#pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
-
-struct kernfs_node___path {
-	const char *name;
-	__u64 id;
-};
-
-/* A cgroup begins with one of these. */
-struct cgroup_subsys_state___path {
-	struct cgroup___path *parent;
-};
-
-struct cgroup___path {
-	struct cgroup_subsys_state___path self;
-	struct kernfs_node___path *kn;
-};
-
-struct css_set___path {
-	struct cgroup___path *dfl_cgrp;
-};
-
-struct task_struct___cgroup {
-	struct css_set___path *cgroups;
-};
-
-#pragma clang attribute pop
-
 struct cgroup_walk {
 	struct path_walk path;
 	struct text_slot *slot; /* in which each name is measured */
-	struct cgroup___path *at;
+	struct cgroup *at;
 };
 
 static long climb_cgroups(__u32 index, struct cgroup_walk *walk)
 {
-	struct cgroup___path *cgroup = walk->at;
-	struct kernfs_node___path *node = BPF_CORE_READ(cgroup, kn);
+	struct cgroup *cgroup = walk->at;
+	struct kernfs_node *node = BPF_CORE_READ(cgroup, kn);
 	long size;
 
-	walk->at = BPF_CORE_READ(cgroup, self.parent);
+	walk->at = (struct cgroup *)BPF_CORE_READ(cgroup, self.parent);
 	if (!walk->at || BPF_CORE_READ(node, id) == value_settings.top_cgroup)
 		return end_walk(&walk->path, 0);
 	size = bpf_probe_read_kernel_str(walk->slot->text, TEXT_MAX, BPF_CORE_READ(node, name));
@@ -51,7 +24,7 @@ static long climb_cgroups(__u32 index, struct cgroup_walk *walk)
 
 __noinline int expr_cgroup(struct text_slot *slot, struct path_room *room)
 {
-	const struct task_struct___cgroup *task = (const void *)bpf_get_current_task();
+	const struct task_struct *task = (const void *)bpf_get_current_task();
 	struct cgroup_walk walk = { .path = { .room = room, .start = TEXT_MAX }, .slot = slot };
 
 	if (!slot || !room)

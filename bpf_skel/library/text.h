@@ -63,7 +63,7 @@ __noinline __u64 expr_match(const struct text_slot *slot, __u32 index)
 
 shared_inline __u64 hash_word(__u64 hash, __u64 word)
 {
-	hash = (hash ^ word) * 0x9e3779b97f4a7c15ULL + value_settings.seed;
+	hash = (hash ^ word) * GOLDEN_RATIO_64 + value_settings.seed;
 	hash = (hash ^ hash >> 32) * 0xd6e8feb86659fd93ULL;
 	return hash ^ hash >> 32;
 }

@@ -1,7 +1,6 @@
 /* What all kinds of pairs do at their two events, whether they are paired by thread or by key. */
 #pragma once
 
-#include "bpf_skel/core/constants.h"
 #include "bpf_skel/core/keyed.h"
 #include "bpf_skel/core/pair_slots.h"
 #include "bpf_skel/pairs/shared.h"
@@ -9,44 +8,11 @@
 /* A program that perf runs must return this, or the event is hidden from everyone else. */
 #define KEEP_EVENT 1
 
-#pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
-
-struct cgroup_subsys_state___pairs {
-	struct cgroup *cgroup;
-	struct cgroup_subsys_state___pairs *parent;
-};
-
-struct cgroup___pairs {
-	struct cgroup_subsys_state___pairs self;
-	struct kernfs_node *kn;
-};
-
-struct css_set___pairs {
-	struct cgroup___pairs *dfl_cgrp;
-};
-
-struct thread_info___pairs {
-	__u32 cpu;
-};
-
 struct task_struct___pairs {
-	struct thread_info___pairs thread_info;
 	unsigned int __state;
 	unsigned int on_cpu; /* libbpf narrows an unsigned load, and newer kernels have a byte */
 	const void *sched_class;
-	struct css_set___pairs *cgroups;
-};
-
-#pragma clang attribute pop
-
-/* The verifier lets only a number be hashed. It takes this for one, and it costs no instruction. */
-shared_inline __u64 address_of(const void *pointer)
-{
-	__u64 address = (__u64)pointer;
-
-	verifier_forget(address);
-	return address;
-}
+} __attribute__((preserve_access_index));
 
 /* An event's argument by its position. perf's record has a word of its own before them. */
 shared_inline __u64 event_word(const __u64 *ctx, int position)
@@ -151,13 +117,11 @@ shared_inline bool current_is_wanted(void)
 
 shared_inline void describe_owner(struct call_owner *owner, struct task_struct *task)
 {
-	const struct task_struct___pairs *more = (const void *)task;
-
 	owner->task = address_of(task);
-	owner->cgroup = more->cgroups->dfl_cgrp->kn->id;
+	owner->cgroup = task->cgroups->dfl_cgrp->kn->id;
 	owner->pid = pid_of(task);
 	owner->tid = tid_of(task);
-	owner->cpu = more->thread_info.cpu;
+	owner->cpu = task->thread_info.cpu;
 	owner->global_tid = task->pid;
 	bpf_core_read(owner->comm, COMM_SIZE, &task->comm);
 }
@@ -166,8 +130,7 @@ shared_inline void describe_owner(struct call_owner *owner, struct task_struct *
 shared_inline void describe_other(struct other_task *other, struct task_struct *task)
 {
 	other->task = address_of(task);
-	other->pid = settings.in_namespace ? pid_of(task) : (__u32)BPF_CORE_READ(task, tgid);
-	other->tid = settings.in_namespace ? tid_of(task) : (__u32)BPF_CORE_READ(task, pid);
+	read_task_ids(task, &other->pid, &other->tid);
 	bpf_core_read(other->comm, COMM_SIZE, &task->comm);
 }
 

@@ -14,13 +14,13 @@ __u64 counted_cgroup_id;
 
 __noinline int is_in_counted_cgroup(__u64 address)
 {
-	struct cgroup___pairs *cgroup = (void *)address;
+	struct cgroup *cgroup = (void *)address;
 
 #pragma nounroll
 	for (int i = 0; cgroup && i < CGROUP_DEPTH_MAX; i++) {
 		if (BPF_CORE_READ(cgroup, kn, id) == counted_cgroup_id)
 			return true;
-		cgroup = (void *)BPF_CORE_READ(cgroup, self.parent, cgroup);
+		cgroup = BPF_CORE_READ(cgroup, self.parent, cgroup);
 	}
 	return false;
 }
@@ -120,15 +120,12 @@ shared_inline bool can_wait(struct task_struct *task)
 
 shared_inline bool wait_is_wanted(struct task_struct *task)
 {
-	const struct task_struct___pairs *more = (const void *)task;
-
-	if (settings.held_command && task->self_exec_id == task->parent_exec_id &&
-	    tid_of(task) == settings.held_command)
+	if (is_command_before_exec(task))
 		return false;
-	if (settings.has_cpus && !cpu_counts(more->thread_info.cpu))
+	if (settings.has_cpus && !cpu_counts(task->thread_info.cpu))
 		return false;
 	return !settings.has_cgroup ||
-	       is_in_counted_cgroup((__u64)BPF_CORE_READ(more, cgroups, dfl_cgrp));
+	       is_in_counted_cgroup((__u64)BPF_CORE_READ(task, cgroups, dfl_cgrp));
 }
 
 shared_inline __u64 task_tag(const struct task_struct *task)

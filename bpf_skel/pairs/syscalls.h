@@ -5,8 +5,6 @@
 #include "bpf_skel/pairs/pair.h"
 #include "util/model/syscall_number.h"
 
-#define ERRNO_MAX 4095
-
 /* The record of raw_syscalls:sys_enter, and of sys_exit, whose first value is the result. */
 struct syscall_record {
 	__u64 header;

@@ -25,14 +25,6 @@ struct cfs_rq {
 	__u64 throttled_clock_self_time;
 };
 
-struct kernfs_node___named {
-	const char *name;
-};
-
-struct cgroup_subsys_state {
-	struct cgroup *cgroup;
-};
-
 struct cfs_bandwidth {
 	__u64 quota;
 };
@@ -136,7 +128,7 @@ __noinline int send_limit(const struct task_state *state)
 	record->levels = 0;
 #pragma nounroll
 	for (int level = 0; level < LIMIT_LEVELS_MAX && BPF_CORE_READ(group, parent); level++) {
-		struct kernfs_node___named *node = (void *)BPF_CORE_READ(group, css.cgroup, kn);
+		struct kernfs_node *node = BPF_CORE_READ(group, css.cgroup, kn);
 
 		bpf_probe_read_kernel_str(record->names[level], LIMIT_NAME_SIZE,
 					  BPF_CORE_READ(node, name));

@@ -5,7 +5,6 @@
 #include <sys/stat.h>
 #include <sys/utsname.h>
 
-#include "bpf_skel/core/uprobe_shared.h"
 #include "util/base/error.h"
 #include "util/base/log.h"
 #include "util/base/text.h"
