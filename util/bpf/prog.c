@@ -107,8 +107,9 @@ static int add_if_wanted(struct prog_engine *self, uint32_t id)
 	if (!program.named && !self->prefers_stats &&
 	    text_starts_with(program.loaded.name, TRACKER_PROGRAM_PREFIX))
 		match = PROG_UNWANTED;
-	err = match ? vec_push(&self->programs, program) : 0;
-	if (err || !match)
+	if (match != PROG_UNWANTED)
+		err = vec_push(&self->programs, program);
+	if (err || match == PROG_UNWANTED)
 		close(program.loaded.fd);
 	return err;
 }
@@ -329,7 +330,9 @@ static int costliest_first(const void *left, const void *right)
 {
 	const struct series *a = left, *b = right;
 
-	return COMPARE(b->total_ns, a->total_ns) ?: COMPARE(a->program_id, b->program_id);
+	if (a->total_ns != b->total_ns)
+		return COMPARE(b->total_ns, a->total_ns);
+	return COMPARE(a->program_id, b->program_id);
 }
 
 static int prog_snapshot(struct engine *engine, struct result *result, bool last)

@@ -319,9 +319,10 @@ int check_name(struct checker *checker, const struct node *node, const struct op
 
 	if (builtin)
 		return check_variable(checker, node, builtin, op);
+	if (!is_builtin(node->text) && own)
+		return check_variable(checker, node, own, op);
 	if (!is_builtin(node->text))
-		return own ? check_variable(checker, node, own, op)
-			   : check_named_constant(checker, node, hint, op);
+		return check_named_constant(checker, node, hint, op);
 	if (own && !checker->binding->scope.probe->from_glob && checker->sides != BOTH_ENDS)
 		log_note("%s: %s is that of the task in which the event fires; its field is arg.%s",
 			 checker->expr->option, node->text, node->text);

@@ -26,8 +26,11 @@ static int by_name(const void *a, const void *b)
 static int by_name_then_id(const void *left, const void *right)
 {
 	const struct btf_function *a = left, *b = right;
+	int order = by_name(a, b);
 
-	return by_name(a, b) ?: COMPARE(a->id, b->id);
+	if (order)
+		return order;
+	return COMPARE(a->id, b->id);
 }
 
 static int list_functions(struct prototype_file *file)
@@ -69,7 +72,9 @@ int prototypes_add(struct prototypes *prototypes, const char *name, char *data, 
 	struct btf_file *btf;
 	int err = btf_file_create(name, data, size, kernel_file(prototypes), &btf);
 
-	return err ? err : add_file(prototypes, (struct prototype_file){ btf, btf });
+	if (err)
+		return err;
+	return add_file(prototypes, (struct prototype_file){ btf, btf });
 }
 
 static int load_kernel(struct prototypes *prototypes)
@@ -77,7 +82,9 @@ static int load_kernel(struct prototypes *prototypes)
 	const struct btf_file *btf;
 	int err = btf_file_of_kernel(&btf);
 
-	return err ? err : add_file(prototypes, (struct prototype_file){ btf });
+	if (err)
+		return err;
+	return add_file(prototypes, (struct prototype_file){ btf });
 }
 
 static int load_module(struct prototypes *prototypes, const char *name)
@@ -85,7 +92,9 @@ static int load_module(struct prototypes *prototypes, const char *name)
 	struct btf_file *btf;
 	int err = btf_file_read(name, kernel_file(prototypes), &btf);
 
-	return err ? err : add_file(prototypes, (struct prototype_file){ btf, btf });
+	if (err)
+		return err;
+	return add_file(prototypes, (struct prototype_file){ btf, btf });
 }
 
 static const struct prototype_file *find_file(const struct prototypes *prototypes,

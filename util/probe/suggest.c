@@ -34,9 +34,10 @@ const char *suggestions_text(struct suggestions *near, const char *otherwise)
 	char *end = stpcpy(near->text, "did you mean ");
 
 	for (size_t i = 0; i < near->count; i++) {
-		size_t left = near->count - i - 1;
-
-		end = stpcpy(stpcpy(end, near->names[i]), left > 1 ? ", " : left ? " or " : "?");
+		if (i > 0)
+			end = stpcpy(end, i + 1 < near->count ? ", " : " or ");
+		end = stpcpy(end, near->names[i]);
 	}
+	stpcpy(end, "?");
 	return near->count ? near->text : otherwise;
 }

@@ -28,7 +28,9 @@ static int by_target(const void *left, const void *right)
 {
 	const struct branch *a = left, *b = right;
 
-	return COMPARE(a->target, b->target) ?: COMPARE(a->from, b->from);
+	if (a->target != b->target)
+		return COMPARE(a->target, b->target);
+	return COMPARE(a->from, b->from);
 }
 
 /* A call can go to the PLT, so its target is kept as the low half of its address. */

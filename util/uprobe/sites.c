@@ -17,10 +17,8 @@ static int add_entry(struct walk *walk, struct code_location start, enum entry_r
 	struct walk_entry entry = { start, .rank = rank };
 	int err;
 
-	vec_for_each(known, &walk->entries) {
-		if (known->start.image == start.image && known->start.address == start.address)
-			return 0;
-	}
+	if (walk_entry_at(walk, start.image, start.address))
+		return 0;
 	err = entry_find_probeable(&entry);
 	if (err)
 		return err;
@@ -270,10 +268,11 @@ static int add_other_sites(struct walk *walk, const piece_list *pieces)
 	const struct image *last = NULL;
 
 	vec_for_each(piece, pieces) {
-		int err = piece->image == last || !walk->is_go
-				  ? 0
-				  : add_go_runtime_sites(walk, piece->image);
+		int err;
 
+		if (!walk->is_go || piece->image == last)
+			continue;
+		err = add_go_runtime_sites(walk, piece->image);
 		if (err)
 			return err;
 		last = piece->image;

@@ -190,8 +190,8 @@ static int follow_indirect(struct walk *walk, struct code_location from,
 	return walk_add_region(walk, from);
 }
 
-static const struct walk_entry *entry_at(const struct walk *walk, const struct image *image,
-					 uint64_t address)
+const struct walk_entry *walk_entry_at(const struct walk *walk, const struct image *image,
+				       uint64_t address)
 {
 	vec_for_each(entry, &walk->entries) {
 		if (entry->start.image == image && entry->start.address == address)
@@ -203,8 +203,8 @@ static const struct walk_entry *entry_at(const struct walk *walk, const struct i
 static int follow_call(struct walk *walk, struct code_location from, const struct extent *extent,
 		       uint64_t target)
 {
-	const struct walk_entry *caller = entry_at(walk, from.image, extent->start);
-	const struct walk_entry *callee = entry_at(walk, from.image, target);
+	const struct walk_entry *caller = walk_entry_at(walk, from.image, extent->start);
+	const struct walk_entry *callee = walk_entry_at(walk, from.image, target);
 
 	if (caller && callee && callee->rank > caller->rank)
 		return walk_add_site(walk, from, USER_CALL);

@@ -58,6 +58,10 @@ struct walk {
 
 void walk_clear(struct walk *walk);
 
+/* The entry that starts there; or NULL. */
+const struct walk_entry *walk_entry_at(const struct walk *walk, const struct image *image,
+				       uint64_t address);
+
 /* These fail with -ENOTSUP and the reason if the code cannot be probed. */
 int walk_add_site(struct walk *walk, struct code_location location, enum user_site_role role);
 

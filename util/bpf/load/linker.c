@@ -63,18 +63,19 @@ static bool refers_to_function(const struct bpf_insn *insn)
 	       (insn->code == LOAD_WIDE_CONSTANT && insn->src_reg == BPF_PSEUDO_FUNC);
 }
 
+static const char *name_of(const struct linker *linker, size_t function)
+{
+	uint32_t id = linker->library->functions.items[function].type_id;
+
+	return btf__name_by_offset(linker->btf, btf__type_by_id(linker->btf, id)->name_off);
+}
+
 /* The position among the library's functions of the one with this name. It has them all. */
 static size_t function_named(const struct linker *linker, const char *name)
 {
-	const struct bpf_func_info *functions = linker->library->functions.items;
 	size_t index = linker->library->functions.count - 1;
 
-	while (index &&
-	       strcmp(name,
-		      btf__name_by_offset(
-			      linker->btf,
-			      btf__type_by_id(linker->btf, functions[index].type_id)->name_off)) !=
-		       0)
+	while (index && strcmp(name, name_of(linker, index)) != 0)
 		index--;
 	return index;
 }

@@ -119,7 +119,9 @@ int support_run(const struct bpf_program *program, const uint64_t *arguments, si
 		    .ctx_size_in = count * sizeof(*arguments));
 	int err = bpf_prog_test_run_opts(bpf_program__fd(program), &once);
 
-	return err ? err : (int)once.retval;
+	if (err)
+		return err;
+	return (int)once.retval;
 }
 
 const char *link_remedy(int error, const char *otherwise)

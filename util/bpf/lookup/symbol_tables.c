@@ -114,5 +114,7 @@ int symbol_tables_scan(const struct lookup_bpf *programs, const struct name_star
 	const struct scan scan = { programs, wanted, wanted_count, visit, context };
 	int err = scan_kernel(&scan);
 
-	return err ? err : scan_modules(&scan);
+	if (err)
+		return err;
+	return scan_modules(&scan);
 }

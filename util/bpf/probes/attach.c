@@ -57,18 +57,19 @@ static int attach_kinds(struct tracker *tracker, struct attach_outcome *outcome)
 int attach_all(struct tracker *tracker, struct attach_outcome *outcome)
 {
 	const struct latency_config *config = tracker->object.config;
-	int err;
+	int err = 0;
 
 	outcome->errors = calloc(config->probes->probes.count, sizeof(int));
 	if (!outcome->errors)
 		return fail_nomem();
-	err = config->why ? why_attach_first(tracker) : 0;
+	if (config->why)
+		err = why_attach_first(tracker);
 	if (err)
 		return err;
 	err = attach_kinds(tracker, outcome);
-	if (err)
-		return err;
-	return config->why ? why_attach_last(tracker) : 0;
+	if (!err && config->why)
+		err = why_attach_last(tracker);
+	return err;
 }
 
 const char *attach_explain(int error)

@@ -46,14 +46,21 @@ static int add_roles(const struct object *object, const struct site *site, int p
 
 static int by_instruction(const struct uprobe *a, const struct uprobe *b)
 {
-	return strcmp(a->path, b->path) ?: COMPARE(a->offset, b->offset);
+	int order = strcmp(a->path, b->path);
+
+	if (order)
+		return order;
+	return COMPARE(a->offset, b->offset);
 }
 
 static int by_instruction_and_site(const void *left, const void *right)
 {
 	const struct uprobe *a = left, *b = right;
+	int order = by_instruction(a, b);
 
-	return by_instruction(a, b) ?: COMPARE((uint16_t)a->cookie, (uint16_t)b->cookie);
+	if (order)
+		return order;
+	return COMPARE((uint16_t)a->cookie, (uint16_t)b->cookie);
 }
 
 /*
@@ -104,9 +111,7 @@ static void probe_exits(struct tracker *tracker)
 {
 	const struct bpf_program *program = tracker->object.skeleton->progs.ptool_user_exit;
 
-	/*
-	 * A kprobe that comes and goes while ftrace is switched off breaks ftrace until a reboot.
-	 */
+	/* A kprobe that comes and goes while ftrace is off breaks ftrace until a reboot. */
 	if (tracefs_check_ftrace_enabled() ||
 	    tracker_keep_link(tracker, bpf_program__attach(program)))
 		log_verbose(

@@ -281,18 +281,33 @@ static int rank_stuck_calls(struct slow_calls *slow, const struct stuck_calls *s
 	return 0;
 }
 
-int slow_calls_take(struct slow_calls *slow, bool last)
+static int take_stuck_of_interval(struct slow_calls *slow)
+{
+	scoped(stuck_clear) struct stuck_calls stuck = {};
+	int err = find_slowest_stuck(slow, &stuck);
+
+	if (err)
+		return err;
+	return rank_stuck_calls(slow, &stuck);
+}
+
+/* Those that slow_calls_stop() has found. */
+static int take_stuck_at_end(struct slow_calls *slow)
 {
 	const struct latency_config *config = slow->reader.object->config;
-	scoped(stuck_clear) struct stuck_calls stuck = {};
-	int err = last ? show_stuck_calls(slow, &slow->last_slower)
-		       : find_slowest_stuck(slow, &stuck);
+	int err = show_stuck_calls(slow, &slow->last_slower);
 
-	if (!err && last && config->slower_sink)
+	if (!err && config->slower_sink)
 		err = show_threads_inside(slow, config->slower_ns);
 	if (err)
 		return err;
-	err = rank_stuck_calls(slow, last ? &slow->last_slowest : &stuck);
+	return rank_stuck_calls(slow, &slow->last_slowest);
+}
+
+int slow_calls_take(struct slow_calls *slow, bool last)
+{
+	int err = last ? take_stuck_at_end(slow) : take_stuck_of_interval(slow);
+
 	if (err)
 		return err;
 	return slowest_take(&slow->slowest, slow->table);

@@ -51,11 +51,15 @@ static int list_oldest_calls(const struct object *object, struct stuck_search *s
 	return count;
 }
 
-/* The task that began a keyed call has gone on to other work, unless it waits for a CPU. */
+/* Whether the present stacks of the record's thread are those of the call. */
 static bool task_is_in_call(const struct object *object, const struct slow_record *record)
 {
 	const struct probe *probe = site_probe(object, &object->sites.items[record->site]);
 
+	/* A goroutine or a coroutine has a caller but no task, and may have left its thread. */
+	if (!record->task_address && record->return_address)
+		return false;
+	/* The task that began a keyed call has gone on to other work, unless it waits for a CPU. */
 	return !probe_is_keyed(probe) || probe->kind == PROBE_RUNQUEUE;
 }
 
@@ -69,10 +73,8 @@ static int add_call(const struct object *object, const struct slow_record *recor
 	call->record = slow_record_copy(object, record);
 	if (!call->record)
 		return -ENOMEM;
-	/* A goroutine or a coroutine has a caller, and may no longer be in its thread. */
-	if (record->task_address || !record->return_address)
-		if (task_is_in_call(object, record))
-			call->snapshot = task_stacks_take(object, record->task.tid, deadline_ns);
+	if (task_is_in_call(object, record))
+		call->snapshot = task_stacks_take(object, record->task.tid, deadline_ns);
 	call->record->duration_ns = clock_now_ns() - record->time_ns;
 	return 0;
 }

@@ -89,7 +89,10 @@ static unsigned int stack_needs(const struct latency_config *config)
 	return needs;
 }
 
-/* Reading the kernel's symbols would hold up an interval, and they now include the programs. */
+/*
+ * The kernel's symbols are read here, since that would hold up an interval later, and since they
+ * include the programs only once those are attached.
+ */
 int tracker_prepare_stacks(struct tracker *tracker)
 {
 	const struct latency_config *config = tracker->object.config;
@@ -104,8 +107,8 @@ int tracker_prepare_stacks(struct tracker *tracker)
 	if (tracker->table.subjects)
 		subjects_use_stacks(tracker->table.subjects, tracker->names);
 	tracker->object.values.stacks = tracker->names;
-	err = config->why ? why_places_create(&tracker->table, tracker->names, &tracker->places)
-			  : 0;
+	if (config->why)
+		err = why_places_create(&tracker->table, tracker->names, &tracker->places);
 	if (err)
 		return err;
 	err = wake_set_add(&tracker->wake_fd, stack_names_fd(tracker->names));
@@ -164,7 +167,8 @@ static int end_generation(struct tracker *tracker, uint32_t next)
 	err = drain_tallies(object, ended, &tracker->table);
 	if (err)
 		return err;
-	err = tracker->places ? why_places_read_generation(tracker->places, ended) : 0;
+	if (tracker->places)
+		err = why_places_read_generation(tracker->places, ended);
 	if (err)
 		return err;
 	err = skips_count(&tracker->skips, &tracker->table, &tracker->lost_events);
@@ -198,7 +202,8 @@ int tracker_poll(struct tracker *tracker)
 
 	if (err || tracker->generation >= GENERATIONS)
 		return err;
-	err = tracker->places ? why_places_poll(tracker->places) : 0;
+	if (tracker->places)
+		err = why_places_poll(tracker->places);
 	if (err)
 		return err;
 	err = slow_calls_poll(&tracker->slow);

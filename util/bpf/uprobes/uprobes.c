@@ -144,16 +144,23 @@ struct program_target uprobes_target(struct uprobes *uprobes, const struct objec
 
 static int by_batch(const struct uprobe *a, const struct uprobe *b)
 {
-	int order = strcmp(a->path, b->path) ?: COMPARE(a->program, b->program);
+	int order = strcmp(a->path, b->path);
 
-	return order ?: COMPARE(a->rank, b->rank);
+	if (order)
+		return order;
+	if (a->program != b->program)
+		return COMPARE(a->program, b->program);
+	return COMPARE(a->rank, b->rank);
 }
 
 static int by_location(const void *left, const void *right)
 {
 	const struct uprobe *a = left, *b = right;
+	int order = by_batch(a, b);
 
-	return by_batch(a, b) ?: COMPARE(a->offset, b->offset);
+	if (order)
+		return order;
+	return COMPARE(a->offset, b->offset);
 }
 
 /* A trace event can have only one uprobe at a place, so a second one goes to another batch. */

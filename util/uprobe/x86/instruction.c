@@ -83,12 +83,16 @@ static size_t operand_length(const uint8_t *modrm)
 
 static size_t vector_opcode_at(const uint8_t *code)
 {
-	return *code == VEX2 ? 2 : *code == VEX3 ? 3 : 4;
+	if (*code == VEX2)
+		return 2;
+	return *code == VEX3 ? 3 : 4;
 }
 
 static unsigned int vector_map(const uint8_t *code)
 {
-	return *code == VEX2 ? 1 : code[1] & (*code == VEX3 ? 0x1f : 0x07);
+	if (*code == VEX2)
+		return 1;
+	return code[1] & (*code == VEX3 ? 0x1f : 0x07);
 }
 
 /* Conversions, masks and extractions to an integer, BMI, and all of the newer maps. */
