@@ -9,7 +9,6 @@
 #include "util/base/error.h"
 #include "util/base/text.h"
 #include "util/pairs/resolve.h"
-#include "util/pairs/usdt.h"
 #include "util/probe/catalog.h"
 #include "util/probe/tracepoints.h"
 #include "util/symbols/kallsyms.h"

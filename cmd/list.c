@@ -8,7 +8,6 @@
 #include "util/base/text.h"
 #include "util/expr/describe.h"
 #include "util/pairs/resolve.h"
-#include "util/pairs/usdt.h"
 #include "util/probe/catalog.h"
 #include "util/uprobe/resolve.h"
 

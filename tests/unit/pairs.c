@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "util/base/error.h"
-#include "util/pairs/crossing.h"
+#include "util/pairs/resolve.h"
 #include "util/pairs/syscall_names.h"
 #include "util/pairs/usdt_arguments.h"
 

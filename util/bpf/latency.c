@@ -5,7 +5,7 @@
 #include "util/base/error.h"
 #include "util/base/text.h"
 #include "util/bpf/load/support.h"
-#include "util/bpf/probes/attach.h"
+#include "util/bpf/probes/probes.h"
 #include "util/state/switches.h"
 #include "util/state/tracefs.h"
 #include "util/sys/wake_set.h"

@@ -1,4 +1,5 @@
-#include "util/pairs/crossing.h"
+/* The pairs of tracepoints that fire in different tasks, so that a thread can't pair them. */
+#include "util/pairs/resolve.h"
 
 #include <fnmatch.h>
 #include <string.h>

@@ -6,8 +6,6 @@
 #include "util/base/error.h"
 #include "util/base/log.h"
 #include "util/base/text.h"
-#include "util/pairs/crossing.h"
-#include "util/pairs/usdt.h"
 #include "util/probe/pattern.h"
 #include "util/probe/suggest.h"
 #include "util/probe/tracepoints.h"

@@ -1,4 +1,5 @@
-#include "util/pairs/usdt.h"
+/* USDT probes, named as BINARY:NAME or BINARY:PROVIDER:NAME. */
+#include "util/pairs/resolve.h"
 
 #include <elf.h>
 #include <fnmatch.h>

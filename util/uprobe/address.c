@@ -1,4 +1,5 @@
-#include "util/uprobe/address.h"
+/* BINARY:0xADDRESS: a function by the address that nm or objdump shows for it. */
+#include "util/uprobe/match.h"
 
 #include <elf.h>
 #include <inttypes.h>

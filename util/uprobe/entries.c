@@ -1,4 +1,5 @@
-#include "util/uprobe/entries.h"
+/* Which instruction takes the uprobe for a function's entry. */
+#include "util/uprobe/walk.h"
 
 #include "util/base/error.h"
 #include "util/uprobe/branches.h"

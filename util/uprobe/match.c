@@ -11,7 +11,6 @@
 #include "util/probe/suggest.h"
 #include "util/symbols/elf_exports.h"
 #include "util/symbols/elf_source_names.h"
-#include "util/uprobe/address.h"
 #include "util/uprobe/spelling.h"
 
 /* What a search looks for. One member is set. */

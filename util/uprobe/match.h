@@ -19,3 +19,10 @@ struct user_matches {
 /* Searches the target's named images. Fails, with near names, if nothing matches. */
 int user_match(const struct user_target *target, const char *typed, struct user_matches *matches);
 void user_matches_clear(struct user_matches *matches);
+
+/* Whether a function is given as 0xADDRESS, as nm or objdump shows it. */
+bool is_address(const char *typed);
+
+/* Fails unless a symbol or the unwind tables say that a function starts there. */
+int user_match_address(const struct user_target *target, const char *typed,
+		       struct user_matches *matches);

@@ -8,7 +8,7 @@
 #include "util/base/text.h"
 #include "util/probe/clones.h"
 #include "util/uprobe/branches.h"
-#include "util/uprobe/entries.h"
+#include "util/uprobe/walk.h"
 
 #define CALLERS_MAX 64
 

@@ -21,3 +21,12 @@ static inline int kernel_btf_find(const char *name, uint32_t kind)
 {
 	return (int)btf_file_find(kernel_btf(), kind, name) ?: -ENOENT;
 }
+
+/* The id by which a program is loaded for the tracepoint of this bare name; or -ENOENT. */
+static inline int kernel_btf_tracepoint(const char *name)
+{
+	char type[256];
+
+	snprintf(type, sizeof(type), "btf_trace_%s", name);
+	return kernel_btf_find(type, BTF_KIND_TYPEDEF);
+}

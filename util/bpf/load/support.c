@@ -74,15 +74,24 @@ int support_begin(void)
 	return check_kernel_age();
 }
 
+static const char *remedy_for(int error, const char *otherwise)
+{
+	if (error == -EPERM)
+		return "run ptool with sudo, on a kernel that is not locked down";
+	if (error == -EMFILE)
+		return "raise the limit of open files with ulimit -n, or time fewer functions";
+	return otherwise;
+}
+
 int support_fail(int err, const char *what)
 {
-	const char *remedy = "-v shows libbpf's log";
+	return fail(-err, "cannot %s: %m; %s", what, remedy_for(err, "-v shows libbpf's log"));
+}
 
-	if (err == -EPERM)
-		remedy = "run ptool with sudo, on a kernel that is not locked down";
-	else if (err == -EMFILE)
-		remedy = "raise the limit of open files with ulimit -n, or trace fewer functions";
-	return fail(-err, "cannot %s: %m; %s", what, remedy);
+/* From a perf event, EACCES is a refusal too. From a load, it is the verifier's verdict. */
+const char *link_remedy(int error, const char *otherwise)
+{
+	return remedy_for(error == -EACCES ? -EPERM : error, otherwise);
 }
 
 /*
@@ -122,13 +131,4 @@ int support_run(const struct bpf_program *program, const uint64_t *arguments, si
 	if (err)
 		return err;
 	return (int)once.retval;
-}
-
-const char *link_remedy(int error, const char *otherwise)
-{
-	if (error == -EACCES || error == -EPERM)
-		return "run ptool with sudo, on a kernel that is not locked down";
-	if (error == -EMFILE)
-		return "raise the limit of open files with ulimit -n, or time fewer functions";
-	return otherwise;
 }

@@ -10,8 +10,7 @@
 #include "util/bpf/load/btf_excerpt.h"
 #include "util/bpf/load/kernel_btf.h"
 #include "util/bpf/load/support.h"
-#include "util/bpf/object/pair_plan.h"
-#include "util/bpf/object/slow_plan.h"
+#include "util/bpf/object/needs.h"
 #include "util/bpf/object/values.h"
 
 #define DENSE_BYTES_MAX (UINT64_C(32) << 20)
@@ -322,13 +321,11 @@ int object_attach_tracepoint(struct object *object, const struct bpf_program *pr
 {
 	struct program_target target = { BPF_PROG_TYPE_TRACING, BPF_TRACE_RAW_TP };
 	autoclose int fd = -1, link = -1;
-	char type_name[128];
 	int id;
 
 	if (!bpf_program__autoload(program))
 		return 0;
-	snprintf(type_name, sizeof(type_name), "btf_trace_%s", name);
-	id = kernel_btf_find(type_name, BTF_KIND_TYPEDEF);
+	id = kernel_btf_tracepoint(name);
 	if (id < 0)
 		return id;
 	target.btf_id = id;

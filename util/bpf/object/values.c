@@ -9,6 +9,7 @@
 #include "util/base/clock.h"
 #include "util/base/text.h"
 #include "util/bpf/load/support.h"
+#include "util/bpf/object/needs.h"
 #include "util/bpf/object/stack_names.h"
 #include "util/expr/format.h"
 
@@ -76,7 +77,7 @@ int values_choose_settings(struct object *object)
 		.task_ids = plan->task_ids,
 	};
 	/* A call that is stuck or printed at once needs its group before the tallies have it. */
-	if (object->config->slowest || object->config->slower_sink)
+	if (slow_calls_wanted(object->config))
 		settings->kept_size = MAX(plan->kept_size, plan->group_size);
 	if (getrandom(&settings->seed, sizeof(settings->seed), GRND_INSECURE) < 0)
 		settings->seed = clock_now_ns();

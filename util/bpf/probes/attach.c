@@ -1,7 +1,7 @@
-#include "util/bpf/probes/attach.h"
+/* Loads the tracker, and attaches each kind of call that the run has. */
+#include "util/bpf/probes/probes.h"
 
 #include "util/base/error.h"
-#include "util/bpf/probes/why.h"
 
 static const struct call_kind *const kinds[] = {
 	&kernel_function_kind, &event_pair_kind, &block_kind,	      &runqueue_kind,

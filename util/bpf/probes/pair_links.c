@@ -7,7 +7,7 @@
 #include "util/base/text.h"
 #include "util/bpf/load/kernel_btf.h"
 #include "util/bpf/load/support.h"
-#include "util/bpf/object/pair_plan.h"
+#include "util/bpf/object/needs.h"
 #include "util/bpf/tracker/links.h"
 #include "util/expr/plan.h"
 #include "util/probe/tracepoints.h"
@@ -84,8 +84,7 @@ static int link_raw(struct pair_link *link, const struct bpf_program *program, c
 
 int pair_link_typed(struct pair_link *link, const struct bpf_program *program, const char *event)
 {
-	autofree char *type = text_format("btf_trace_%s", tracepoint_bare_name(event));
-	int id = type ? kernel_btf_find(type, BTF_KIND_TYPEDEF) : -ENOMEM;
+	int id = kernel_btf_tracepoint(tracepoint_bare_name(event));
 	int err;
 
 	if (id < 0)

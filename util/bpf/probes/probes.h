@@ -1,4 +1,4 @@
-/* The kinds of probe. Each attaches the tracker's programs for one way of seeing calls. */
+/* Attaches the tracker's programs for a run of "latency". Each way of seeing calls has a file. */
 #pragma once
 
 #include <string.h>
@@ -18,6 +18,15 @@ static inline void attach_note_engine(struct attach_outcome *outcome, const char
 
 	outcome->engine = same ? engine : "mixed";
 }
+
+/* As tracker_load(), with the programs for the config's probes. */
+int attach_load(struct tracker *tracker, const struct latency_config *config);
+
+/* A probe from a glob that can't be attached is skipped. Any other is an error. */
+int attach_all(struct tracker *tracker, struct attach_outcome *outcome);
+
+/* Why a probe was skipped, for the result. */
+const char *attach_explain(int error);
 
 /* A kind of call that "latency" times. Each has a row in the table of attach.c. */
 struct call_kind {
@@ -56,3 +65,13 @@ int probe_kprobes(struct tracker *tracker, hook_list *hooks);
 
 /* Whether probe_kprobes() would be quick for so many sites, and take little memory. */
 bool probe_kprobes_suit_many(const struct tracker *tracker, size_t sites);
+
+/* The programs that follow where a task's time goes, for --why. Call this before loading. */
+void why_choose_programs(const struct object *object);
+
+/*
+ * Afterwards: one before the probes of calls are attached, and one after them. Programs run in that
+ * order, so under -e locks a wait for a lock lies within its call.
+ */
+int why_attach_first(struct tracker *tracker);
+int why_attach_last(struct tracker *tracker);

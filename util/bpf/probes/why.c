@@ -1,4 +1,5 @@
-#include "util/bpf/probes/why.h"
+/* The scheduler's, interrupts' and locks' events, and the timer samples, for --why. */
+#include "util/bpf/probes/probes.h"
 
 #include <bpf/btf.h>
 #include <linux/perf_event.h>
@@ -26,7 +27,7 @@ static bool calls_span_user_code(const struct object *object)
 
 static bool has_resume_event(void)
 {
-	return kernel_btf_find("btf_trace_sched_exit_tp", BTF_KIND_TYPEDEF) > 0;
+	return kernel_btf_tracepoint("sched_exit_tp") > 0;
 }
 
 void why_choose_programs(const struct object *object)

@@ -1,6 +1,7 @@
-#include "util/bpf/series/pair_counts.h"
+/* The beginnings and ends of pairs that found no other half. */
+#include "util/bpf/series/drain.h"
 
-#include "util/bpf/object/pair_plan.h"
+#include "util/bpf/object/needs.h"
 
 static struct pair_ends count_ends(const struct series_table *table, size_t index, bool last)
 {

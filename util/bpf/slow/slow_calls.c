@@ -6,7 +6,7 @@
 #include "util/base/error.h"
 #include "util/base/log.h"
 #include "util/bpf/load/support.h"
-#include "util/bpf/object/slow_plan.h"
+#include "util/bpf/object/needs.h"
 #include "util/bpf/object/values.h"
 #include "util/sys/thread.h"
 

@@ -6,9 +6,8 @@
 #include "util/base/file.h"
 #include "util/base/log.h"
 #include "util/bpf/load/support.h"
-#include "util/bpf/object/slow_plan.h"
+#include "util/bpf/object/needs.h"
 #include "util/bpf/series/drain.h"
-#include "util/bpf/series/pair_counts.h"
 #include "util/expr/plan.h"
 #include "util/sys/wake_set.h"
 

@@ -15,8 +15,7 @@ void why_places_destroy(struct why_places *places);
 /* Adds the places of the calls that have ended, if it is time to. Call it ten times a second. */
 int why_places_poll(struct why_places *places);
 
-/* Adds them now, at the end of a generation. Those of the next one wait for the next poll.
- */
+/* Adds them now, as a generation ends. Those of the next one wait for the next poll. */
 int why_places_read_generation(struct why_places *places, uint32_t generation);
 
 /* Which call a slow record is of. */

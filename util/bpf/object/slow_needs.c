@@ -1,4 +1,5 @@
-#include "util/bpf/object/slow_plan.h"
+/* The maps, programs and stacks of --slowest and --slower. */
+#include "util/bpf/object/needs.h"
 
 #include <sys/param.h>
 
@@ -53,7 +54,7 @@ static uint32_t ring_bytes(const struct object *object)
 }
 
 /* A map that the run does not use is not made. */
-static void size_map(struct bpf_map *map, bool used, uint32_t entries)
+static void make_map_if(struct bpf_map *map, bool used, uint32_t entries)
 {
 	bpf_map__set_autocreate(map, used);
 	bpf_map__set_max_entries(map, used ? entries : 0);
@@ -75,11 +76,11 @@ int slow_calls_configure(const struct object *object)
 			config->slowest, format_size(SLOWEST_BYTES_MAX).text);
 	bpf_map__set_value_size(skeleton->maps.slow_records, record_bytes);
 	bpf_map__set_value_size(skeleton->maps.open_calls, record_bytes);
-	size_map(skeleton->maps.slow_floors, config->slowest, lists);
-	size_map(skeleton->maps.slow_records, config->slowest, lists * settings->slow_records);
-	size_map(skeleton->maps.slow_messages, wanted, ring_bytes(object));
-	size_map(skeleton->maps.thinned_counts, settings->sends_slower, settings->cpus);
-	size_map(skeleton->maps.open_calls, wanted, OPEN_CALLS_MAX);
+	make_map_if(skeleton->maps.slow_floors, config->slowest, lists);
+	make_map_if(skeleton->maps.slow_records, config->slowest, lists * settings->slow_records);
+	make_map_if(skeleton->maps.slow_messages, wanted, ring_bytes(object));
+	make_map_if(skeleton->maps.thinned_counts, settings->sends_slower, settings->cpus);
+	make_map_if(skeleton->maps.open_calls, wanted, OPEN_CALLS_MAX);
 	bpf_program__set_autoload(skeleton->progs.ptool_open_calls, wanted);
 	task_stacks_configure(object, slow_calls_stack_needs(config) != 0);
 	return 0;

@@ -1,4 +1,5 @@
-#include "util/bpf/object/pair_plan.h"
+/* The slots that pairs take in each task, and their tables. */
+#include "util/bpf/object/needs.h"
 
 #include <sys/param.h>
 
@@ -21,7 +22,7 @@ static uint32_t slots_taken(const struct probe *probe)
 
 void pairs_choose_settings(const struct latency_config *config, struct tracker_settings *settings)
 {
-	bool wants_stacks = config->slowest || config->slower_sink;
+	bool wants_stacks = slow_calls_wanted(config);
 
 	vec_for_each(probe, &config->probes->probes) {
 		/* A task that waits for a CPU still has its stack at the end. */
