@@ -58,6 +58,18 @@ int prototype_end(struct scope *scope, bool is_variadic)
 	return append(scope, "", has_parameters(scope) ? ")" : "void)");
 }
 
+int scope_add_result(struct scope *scope, struct variable result)
+{
+	if (result.type.kind == TYPE_VOID)
+		return 0;
+	result.name = "ret";
+	result.style = STYLE_RESULT;
+	result.at_end = true;
+	result.is_builtin = true;
+	result.is_register = !scope->prototype;
+	return scope_add(scope, result);
+}
+
 int scope_refuse_clone(struct scope *scope, const char *symbol)
 {
 	scope->refusal = scope_text(

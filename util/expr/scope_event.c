@@ -7,11 +7,6 @@
 #include "util/expr/registers.h"
 #include "util/probe/event_format.h"
 
-static bool is_integer_size(unsigned int size)
-{
-	return size == 1 || size == 2 || size == 4 || size == 8;
-}
-
 static struct variable array_of(const struct tep_format_field *field)
 {
 	unsigned int size = is_integer_size(field->elementsize) ? field->elementsize : 1;

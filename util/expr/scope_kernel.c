@@ -43,14 +43,13 @@ static struct value_location in_slot(unsigned int slot)
 
 static int add_result(struct scope *scope, struct type type, const char *refusal)
 {
-	if (type.kind == TYPE_VOID)
-		return 0;
+	struct variable result = { .type = type,
+				   .location = { LOCATION_RESULT },
+				   .refusal = refusal };
+
 	if (!refusal && type.size > WORD_SIZE)
-		refusal = RESULT_TOO_LARGE;
-	return scope_add(scope, (struct variable){ "ret", type, .is_register = !scope->prototype,
-						   .location = { LOCATION_RESULT },
-						   .style = STYLE_RESULT, .at_end = true,
-						   .is_builtin = true, .refusal = refusal });
+		result.refusal = RESULT_TOO_LARGE;
+	return scope_add_result(scope, result);
 }
 
 static int add_registers(struct scope *scope, const char *refusal)

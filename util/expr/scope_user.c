@@ -151,15 +151,14 @@ static bool find_location(struct convention *convention, const struct copy *copy
 
 static int add_result(struct scope *scope, struct type type, const char *refusal)
 {
-	if (type.kind == TYPE_VOID)
-		return 0;
+	struct variable result = { .type = type,
+				   .location = location_of_result(),
+				   .space = SPACE_USER,
+				   .refusal = refusal };
+
 	if (!refusal && !is_scalar(&type))
-		refusal = RESULT_TOO_LARGE;
-	return scope_add(scope,
-			 (struct variable){ "ret", type, .is_register = !scope->prototype,
-					    .location = location_of_result(), .space = SPACE_USER,
-					    .style = STYLE_RESULT, .at_end = true,
-					    .is_builtin = true, .refusal = refusal });
+		result.refusal = RESULT_TOO_LARGE;
+	return scope_add_result(scope, result);
 }
 
 /* Go lists a function's results among its parameters. */
@@ -189,8 +188,7 @@ static Dwarf_Die in_copy(struct copy *copy, Dwarf_Die *parameter)
 {
 	Dwarf_Die child;
 
-	for (int end = dwarf_child(&copy->entry, &child); !end;
-	     end = dwarf_siblingof(&child, &child)) {
+	dwarf_for_each_child(&child, &copy->entry) {
 		if (origin_of(&child).addr == parameter->addr)
 			return child;
 	}
@@ -228,7 +226,7 @@ static int add_children(struct signature *signature, Dwarf_Die *parent)
 {
 	Dwarf_Die child;
 
-	for (int end = dwarf_child(parent, &child); !end; end = dwarf_siblingof(&child, &child)) {
+	dwarf_for_each_child(&child, parent) {
 		int tag = dwarf_tag(&child);
 
 		signature->is_variadic |= tag == DW_TAG_unspecified_parameters;
@@ -246,7 +244,7 @@ static struct type_ref result_of(Dwarf_Die *function)
 {
 	Dwarf_Die child;
 
-	for (int end = dwarf_child(function, &child); !end; end = dwarf_siblingof(&child, &child)) {
+	dwarf_for_each_child(&child, function) {
 		if (dwarf_tag(&child) == DW_TAG_formal_parameter && is_go_result(&child))
 			return type_of_entry(&child);
 	}

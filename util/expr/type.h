@@ -61,6 +61,11 @@ struct type type_integer(uint32_t size, bool is_signed);
 struct type type_pointer(struct type_ref target);
 struct type type_array(struct type_ref element, uint32_t count);
 
+static inline bool is_integer_size(int64_t size)
+{
+	return size == 1 || size == 2 || size == 4 || size == 8;
+}
+
 uint64_t type_size(const struct type *type);
 
 /* For what a pointer or an array of plain integers refers to. One of size 1 is a char. */

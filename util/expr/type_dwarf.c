@@ -47,11 +47,6 @@ bool type_is_dwarf_float(struct type_ref ref)
 	       dwarf_bytesize(&entry) <= (int)sizeof(double);
 }
 
-static bool is_integer_size(int size)
-{
-	return size == 1 || size == 2 || size == 4 || size == 8;
-}
-
 static struct type read_base(Dwarf_Die *entry)
 {
 	Dwarf_Word encoding = number_of(entry, DW_AT_encoding, 0);
@@ -103,8 +98,7 @@ static void find_definition(Dwarf *dwarf, Dwarf_Die *entry)
 	Dwarf_Die top, child;
 
 	while (name && dwarf_get_units(dwarf, unit, &unit, NULL, NULL, &top, NULL) == 0) {
-		for (int end = dwarf_child(&top, &child); !end;
-		     end = dwarf_siblingof(&child, &child)) {
+		dwarf_for_each_child(&child, &top) {
 			if (dwarf_tag(&child) != dwarf_tag(entry) ||
 			    dwarf_hasattr(&child, DW_AT_declaration) ||
 			    strcmp(dwarf_diename(&child) ?: "", name) != 0)
@@ -172,7 +166,7 @@ static bool visit_children(Dwarf_Die *parent, bool bases, member_visitor *visit,
 {
 	Dwarf_Die child;
 
-	for (int end = dwarf_child(parent, &child); !end; end = dwarf_siblingof(&child, &child)) {
+	dwarf_for_each_child(&child, parent) {
 		struct type_member member = { dwarf_diename(&child) ?: "" };
 		int tag = dwarf_tag(&child);
 
@@ -204,7 +198,7 @@ static bool visit_enums_in(Dwarf_Die *parent, int depth, member_visitor *visit, 
 		return visit_children(parent, false, visit, context);
 	if (depth == DEPTH_MAX)
 		return false;
-	for (int end = dwarf_child(parent, &child); !end; end = dwarf_siblingof(&child, &child)) {
+	dwarf_for_each_child(&child, parent) {
 		if (visit_enums_in(&child, depth + 1, visit, context))
 			return true;
 	}

@@ -5,6 +5,9 @@
 
 #include "util/expr/type.h"
 
+#define dwarf_for_each_child(child, parent) \
+	for (int end_ = dwarf_child(parent, child); !end_; end_ = dwarf_siblingof(child, child))
+
 /* The entry itself. It lives as long as its file. */
 struct type_ref type_in_dwarf(Dwarf_Die *entry);
 
