@@ -7,6 +7,7 @@
 #include "util/base/error.h"
 #include "util/base/log.h"
 #include "util/base/text.h"
+#include "util/sys/sys.h"
 #include "util/sys/tasks.h"
 
 #define TYPO_DISTANCE 2

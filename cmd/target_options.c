@@ -7,7 +7,9 @@
 #include "util/base/error.h"
 #include "util/base/number.h"
 #include "util/base/text.h"
-#include "util/sys/process_names.h"
+#include "util/sys/cgroup.h"
+#include "util/sys/tasks.h"
+#include "util/sys/thread.h"
 
 #define SPACES " \t\r\n"
 
@@ -44,7 +46,7 @@ static int add_id(const char *word, bool processes, pid_list *list)
 
 	if (parse_number(word, 1, INT_MAX, &id))
 		return refuse_ids();
-	if (tasks_process_of(id, &process))
+	if (thread_process(id, &process))
 		return fail(ESRCH, "there is no %s %s; expected the id of a running one",
 			    processes ? "process" : "thread", word);
 	if (processes && process != (pid_t)id)

@@ -9,6 +9,7 @@
 #include "util/bpf/lookup/lookup.h"
 #include "util/pairs/resolve.h"
 #include "util/symbols/elf_file.h"
+#include "util/sys/proc.h"
 #include "util/uprobe/instruction.h"
 
 /* An ELF header alone. No process runs this file, so a probe in it changes nobody's code. */
@@ -22,12 +23,10 @@ static int open_unused_file(struct elf_file **elf)
 		.e_ehsize = sizeof(header),
 	};
 	autoclose int fd = memfd_create("ptool", MFD_CLOEXEC);
-	char path[32];
 
 	if (fd < 0 || write(fd, &header, sizeof(header)) != sizeof(header))
 		return fail(errno, "cannot make a file to probe: %m; try again");
-	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
-	return elf_file_open_live(NULL, path, elf);
+	return elf_file_open_live(NULL, fd_path(fd).text, elf);
 }
 
 static int add_unused_function(struct probe_set *probes)
@@ -38,8 +37,8 @@ static int add_unused_function(struct probe_set *probes)
 
 	if (err)
 		return err;
-	snprintf(file->path, sizeof(file->path), "/proc/self/fd/%d",
-		 elf_file_descriptor(file->elf));
+	snprintf(file->path, sizeof(file->path), "%s",
+		 fd_path(elf_file_descriptor(file->elf)).text);
 	file->name = strdup("a test file");
 	probe->path = strdup(file->path);
 	if (!file->name || !probe->path)

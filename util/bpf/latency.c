@@ -8,7 +8,7 @@
 #include "util/bpf/probes/probes.h"
 #include "util/state/switches.h"
 #include "util/state/tracefs.h"
-#include "util/sys/wake_set.h"
+#include "util/sys/sys.h"
 #include "util/uprobe/resolve.h"
 
 #define BUSY_POLL_MS 10

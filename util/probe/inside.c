@@ -7,6 +7,7 @@
 #include "util/base/error.h"
 #include "util/base/text.h"
 #include "util/symbols/frame_name.h"
+#include "util/sys/cgroup.h"
 #include "util/sys/thread.h"
 
 #define THREADS_MAX 100

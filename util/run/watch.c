@@ -6,6 +6,7 @@
 #include "util/base/error.h"
 #include "util/base/file.h"
 #include "util/base/scope.h"
+#include "util/sys/thread.h"
 
 /* A single thread has no pidfd before Linux 6.9. */
 #define THREAD_CHECK_MS 100
@@ -49,7 +50,7 @@ bool watch_all_exited(struct watch *watch)
 	       poll(&(struct pollfd){ .fd = watch_fd(watch), .events = POLLIN }, 1, 0) == 1)
 		close(watch->processes.items[--watch->processes.count]);
 	while (watch->threads.count &&
-	       !tasks_thread_lives(watch->threads.items[watch->threads.count - 1]))
+	       !thread_lives(watch->threads.items[watch->threads.count - 1]))
 		watch->threads.count--;
 	return !watch->processes.count && !watch->threads.count;
 }

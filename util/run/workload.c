@@ -13,6 +13,7 @@
 #include "util/base/log.h"
 #include "util/base/scope.h"
 #include "util/run/signals.h"
+#include "util/sys/sys.h"
 #include "util/sys/tasks.h"
 
 #define GRACE_SECONDS 5

@@ -8,7 +8,7 @@
 #include "util/base/scope.h"
 #include "util/state/journal.h"
 #include "util/state/rundir.h"
-#include "util/sys/helper.h"
+#include "util/sys/sys.h"
 
 /* An instance stays busy until the dying ptool, and any other reader, has closed its files. */
 #define BUSY_WAIT_MS 60000
@@ -28,19 +28,13 @@ static _Noreturn void guard(const char *name, int journal, int lock, int channel
 
 int guardian_start(struct guardian *guardian, const char *name, int journal, int lock)
 {
-	int pair[2];
+	pid_t pid = helper_fork(&guardian->channel);
 	char ready;
-	pid_t pid;
 
-	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair))
-		return fail(errno, "cannot start the guardian process: %m");
-	guardian->channel = pair[0];
-	pid = fork();
-	if (pid == 0)
-		guard(name, journal, lock, pair[1]);
-	close(pair[1]);
 	if (pid < 0)
-		return fail(errno, "cannot start the guardian process: %m");
+		return fail(-pid, "cannot start the guardian process: %m");
+	if (pid == 0)
+		guard(name, journal, lock, guardian->channel);
 	guardian->pid = pid;
 	if (TEMP_FAILURE_RETRY(recv(guardian->channel, &ready, 1, 0)) != 1)
 		return fail(ECHILD, "the guardian process died as it started");

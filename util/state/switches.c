@@ -11,7 +11,8 @@
 #include "util/base/log.h"
 #include "util/base/text.h"
 #include "util/state/tracefs.h"
-#include "util/sys/privilege.h"
+#include "util/sys/proc.h"
+#include "util/sys/sys.h"
 
 #define KPROBES_ENABLED "kprobes/enabled"
 #define KPROBES_ENABLED_PATH "/sys/kernel/debug/" KPROBES_ENABLED
@@ -132,12 +133,10 @@ int switches_add_ftrace_enabled(struct switches *switches)
 int switches_add_kprobes_enabled(struct switches *switches)
 {
 	int pin = debugfs_open(KPROBES_ENABLED);
-	char path[32];
 
 	if (pin < 0)
 		return 0;
-	snprintf(path, sizeof(path), "/proc/self/fd/%d", pin);
-	return add_pinned(switches, SWITCH_SETTING, KPROBES_ENABLED_PATH, path, pin);
+	return add_pinned(switches, SWITCH_SETTING, KPROBES_ENABLED_PATH, fd_path(pin).text, pin);
 }
 
 int switches_add_module(struct switches *switches, const char *module)

@@ -9,7 +9,7 @@
 #include "util/base/file.h"
 #include "util/base/scope.h"
 #include "util/base/text.h"
-#include "util/sys/privilege.h"
+#include "util/sys/sys.h"
 
 const char *tracefs_root(void)
 {

@@ -1,5 +1,4 @@
-/* Cgroups of the unified hierarchy, by path and by id. */
-#include "util/sys/tasks.h"
+#include "util/sys/cgroup.h"
 
 #include <fcntl.h>
 #include <fts.h>
@@ -13,6 +12,7 @@
 #include "util/base/file.h"
 #include "util/base/scope.h"
 #include "util/base/text.h"
+#include "util/sys/proc.h"
 
 #define FOLDER_FLAGS (O_RDONLY | O_DIRECTORY | O_CLOEXEC)
 #define FILEID_KERNFS 0xfe
@@ -99,10 +99,7 @@ int cgroup_open(const char *path)
 
 static char *path_of_fd(int fd)
 {
-	char link[64];
-
-	snprintf(link, sizeof(link), "/proc/self/fd/%d", fd);
-	return realpath(link, NULL);
+	return realpath(fd_path(fd).text, NULL);
 }
 
 /* Appends the ids in a cgroup's list. A task of another pid namespace is listed as 0. */

@@ -9,6 +9,7 @@
 #include "util/base/error.h"
 #include "util/base/scope.h"
 #include "util/base/text.h"
+#include "util/sys/proc.h"
 
 static int open_stdout(struct destination *destination)
 {
@@ -89,11 +90,10 @@ int destination_draft(struct destination *destination, enum destination_access a
 
 int destination_publish(struct destination *destination)
 {
-	char link[64];
+	const struct fd_path draft = fd_path(destination->fd);
 
-	snprintf(link, sizeof(link), "/proc/self/fd/%d", destination->fd);
 	if (!destination->draft_named &&
-	    linkat(AT_FDCWD, link, AT_FDCWD, destination->draft_path, AT_SYMLINK_FOLLOW))
+	    linkat(AT_FDCWD, draft.text, AT_FDCWD, destination->draft_path, AT_SYMLINK_FOLLOW))
 		return -errno;
 	destination->draft_named = true;
 	if (rename(destination->draft_path, destination->path))

@@ -1,8 +1,11 @@
-#include "util/sys/helper.h"
+/* Processes that act for ptool while it is stopped, or after it has been killed. */
+#include "util/sys/sys.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <sys/prctl.h>
+#include <sys/socket.h>
 
 #include "util/base/file.h"
 #include "util/base/macros.h"
@@ -33,6 +36,23 @@ static void avoid_oom_killer(void)
 
 	if (fd >= 0)
 		file_write_all(fd, "-1000", 5);
+}
+
+pid_t helper_fork(int *channel)
+{
+	autoclose int parent_end = -1, child_end = -1;
+	int pair[2];
+	pid_t pid;
+
+	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair))
+		return -errno;
+	parent_end = pair[0];
+	child_end = pair[1];
+	pid = fork();
+	if (pid < 0)
+		return -errno;
+	*channel = take_fd(pid ? &parent_end : &child_end);
+	return pid;
 }
 
 void helper_detach(const char *name, int *kept, size_t count)

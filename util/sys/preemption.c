@@ -1,10 +1,10 @@
-#include "util/sys/preemption.h"
+/* Whether the running kernel can preempt a task that is in kernel code. */
+#include "util/sys/sys.h"
 
 #include <string.h>
 #include <sys/utsname.h>
 
 #include "util/base/scope.h"
-#include "util/sys/privilege.h"
 
 /* The file lists the modes, with the present one in brackets. */
 static enum preemption dynamic_mode(void)

@@ -1,4 +1,5 @@
-#include "util/sys/privilege.h"
+/* What the kernel lets this process do and see. */
+#include "util/sys/sys.h"
 
 #include <fcntl.h>
 #include <limits.h>

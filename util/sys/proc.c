@@ -84,3 +84,11 @@ int proc_scan_modules(proc_module_visitor *visit, void *context)
 	}
 	return 0;
 }
+
+struct fd_path fd_path(int fd)
+{
+	struct fd_path path;
+
+	snprintf(path.text, sizeof(path.text), "/proc/self/fd/%d", fd);
+	return path;
+}

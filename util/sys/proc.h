@@ -1,4 +1,4 @@
-/* The readers of /proc/PID/maps and /proc/modules. */
+/* The readers of /proc/PID/maps and /proc/modules, and the paths of ptool's own descriptors. */
 #pragma once
 
 #include <stdbool.h>
@@ -32,3 +32,10 @@ int proc_scan_maps(pid_t tid, proc_mapping_visitor *visit, void *context);
 
 /* Visits the loaded modules. A kernel that is built without modules has none. */
 int proc_scan_modules(proc_module_visitor *visit, void *context);
+
+struct fd_path {
+	char text[32];
+};
+
+/* A path that leads to the open file. Use as fd_path(fd).text within one expression. */
+struct fd_path fd_path(int fd);

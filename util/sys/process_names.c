@@ -1,4 +1,6 @@
-#include "util/sys/process_names.h"
+/* Finds processes by name. */
+#include "util/sys/root.h"
+#include "util/sys/tasks.h"
 
 #include <limits.h>
 #include <string.h>
@@ -8,8 +10,6 @@
 #include "util/base/text.h"
 #include "util/sys/thread.h"
 
-#define DELETED_MARK " (deleted)"
-
 static bool is_path_of(const char *path, const char *name)
 {
 	return strcmp(strchr(name, '/') ? path : basename(path), name) == 0;
@@ -18,13 +18,10 @@ static bool is_path_of(const char *path, const char *name)
 static bool runs_program(pid_t tid, const char *name)
 {
 	char link[64], path[PATH_MAX] = "";
-	ssize_t length;
 
 	snprintf(link, sizeof(link), "/proc/%d/exe", tid);
-	length = readlink(link, path, sizeof(path) - 1);
-	if (text_ends_with(path, DELETED_MARK))
-		path[length - strlen(DELETED_MARK)] = '\0';
-	return length > 0 && is_path_of(path, name);
+	return readlink(link, path, sizeof(path) - 1) > 0 &&
+	       is_path_of(path_cut_deleted(path), name);
 }
 
 static bool is_named(pid_t pid, const char *name, const char *program)
@@ -51,7 +48,7 @@ int processes_named(const char *name, pid_list *pids)
 	vec_for_each(pid, &all) {
 		if (*pid == getpid() || !is_named(*pid, name, program ?: name))
 			continue;
-		if (tasks_thread_lives(tasks_living_thread(*pid)) && vec_push(pids, *pid))
+		if (thread_lives(tasks_living_thread(*pid)) && vec_push(pids, *pid))
 			return -ENOMEM;
 	}
 	return 0;

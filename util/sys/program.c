@@ -1,5 +1,5 @@
 /* The file behind the name of a command. */
-#include "util/sys/tasks.h"
+#include "util/sys/sys.h"
 
 #include <paths.h>
 #include <string.h>

@@ -13,6 +13,7 @@
 #include "util/base/map.h"
 #include "util/base/scope.h"
 #include "util/base/text.h"
+#include "util/sys/proc.h"
 #include "util/sys/tasks.h"
 
 #define DELETED " (deleted)"
@@ -84,10 +85,9 @@ char *path_cut_deleted(char *path)
 
 char *root_locate(int fd)
 {
-	char link[32], location[PATH_MAX] = "";
+	char location[PATH_MAX] = "";
 
-	snprintf(link, sizeof(link), "/proc/self/fd/%d", fd);
-	if (readlink(link, location, sizeof(location) - 1) < 0)
+	if (readlink(fd_path(fd).text, location, sizeof(location) - 1) < 0)
 		return NULL;
 	return strdup(path_cut_deleted(location));
 }

@@ -16,7 +16,6 @@
 #define PROC_PATH_SIZE 64
 #define LISTING_BYTES 32768
 #define LISTING_TRIES 32
-#define STAT_USER_TIME_FIELD 12 /* counted from the task's name; system time follows */
 #define NSPID_LABEL "\nNSpid:\t"
 
 void tasks_clear(struct tasks *tasks)
@@ -183,75 +182,13 @@ int tasks_current_threads(const struct tasks *tasks, pid_list *tids)
 	return 0;
 }
 
-/* The text after "\nNAME:\t" in the thread's status file, or NULL if the thread is gone. */
-static const char *status_field(pid_t tid, const char *label, char **status)
-{
-	char path[PROC_PATH_SIZE];
-	const char *field;
-
-	snprintf(path, sizeof(path), "/proc/%d/status", tid);
-	if (file_read(path, status, NULL))
-		return NULL;
-	field = strstr(*status, label);
-	return field ? field + strlen(label) : NULL;
-}
-
-int tasks_process_of(pid_t tid, pid_t *pid)
-{
-	autofree char *status = NULL;
-	const char *field = status_field(tid, "\nTgid:\t", &status);
-
-	if (!field)
-		return fail(ESRCH,
-			    "no such task; give the id of a running one, as ps -eL shows it");
-	*pid = strtol(field, NULL, 10);
-	return 0;
-}
-
-bool tasks_thread_lives(pid_t tid)
-{
-	autofree char *status = NULL;
-	const char *state = status_field(tid, "\nState:\t", &status);
-
-	return state && *state != 'Z' && *state != 'X';
-}
-
-/* Its schedstat file has the time run, the time waited, and the number of turns on a CPU. */
-static bool has_had_a_turn(pid_t tid)
-{
-	autofree char *stats = thread_read_file(tid, "schedstat");
-
-	return stats && !text_ends_with(stats, " 0\n");
-}
-
-struct thread_progress tasks_thread_progress(pid_t tid)
-{
-	autofree char *stat = thread_read_file(tid, "stat");
-	char *fields = stat ? strrchr(stat, ')') : NULL;
-	struct thread_progress progress = {};
-	char state;
-
-	if (!fields || strlen(fields) < sizeof(") S"))
-		return (struct thread_progress){ .gone = true, .has_run = true };
-	state = fields[2];
-	for (int field = 0; fields && field < STAT_USER_TIME_FIELD; field++)
-		fields = strchr(fields + 1, ' ');
-	if (fields) {
-		progress.ticks = strtoull(fields, &fields, 10);
-		progress.ticks += strtoull(fields, NULL, 10);
-	}
-	progress.busy = state == 'R' || state == 'D';
-	progress.has_run = state != 'R' || progress.ticks || has_had_a_turn(tid);
-	return progress;
-}
-
 pid_t tasks_living_thread(pid_t pid)
 {
 	pid_list tids = {};
 
-	if (!tasks_thread_lives(pid) && tasks_threads_of(pid, &tids) == 0) {
+	if (!thread_lives(pid) && tasks_threads_of(pid, &tids) == 0) {
 		vec_for_each(tid, &tids)
-			pid = tasks_thread_lives(*tid) ? *tid : pid;
+			pid = thread_lives(*tid) ? *tid : pid;
 	}
 	vec_free(&tids);
 	return pid;

@@ -1,7 +1,4 @@
-/*
- * Which tasks a run watches, and on which CPUs; their cgroups; and the program behind a command.
- * Ids are those of ptool's own pid namespace.
- */
+/* Which tasks a run watches, and on which CPUs. Ids are those of ptool's own pid namespace. */
 #pragma once
 
 #include <stdbool.h>
@@ -46,6 +43,12 @@ int tasks_check_proc(void);
 /* Appends every process that /proc lists, ptool's own too. */
 int tasks_all_processes(pid_list *pids);
 
+/*
+ * Appends the living processes, but for ptool itself, whose name is this: as ps shows it, or as the
+ * last part of their program's path. A name with a slash is the path of the program.
+ */
+int processes_named(const char *name, pid_list *pids);
+
 /* Appends the threads that the process has now, oldest first. One that is gone has none. */
 int tasks_threads_of(pid_t pid, pid_list *tids);
 
@@ -58,47 +61,8 @@ int tasks_descendants_of(pid_t pid, pid_list *pids);
  */
 int tasks_current_threads(const struct tasks *tasks, pid_list *tids);
 
-/* The process that a thread belongs to; -ESRCH if there is no such thread. */
-int tasks_process_of(pid_t tid, pid_t *pid);
-
-/* False once the thread is gone or a zombie. */
-bool tasks_thread_lives(pid_t tid);
-
-struct thread_progress {
-	bool gone;
-	bool busy; /* it can run, or sleeps uninterruptibly: it may be in the middle of a clone */
-	bool has_run;
-	uint64_t ticks; /* of CPU time */
-};
-
-struct thread_progress tasks_thread_progress(pid_t tid);
-
 /* A thread of the process that has not exited, so that /proc still shows its maps and root. */
 pid_t tasks_living_thread(pid_t pid);
 
 /* Whether ptool's ids differ from the kernel's global ones. */
 bool tasks_in_pid_namespace(void);
-
-/* Finds a program as execvp would. -ENOENT if there is none, -EACCES if it can't be run. */
-int program_find(const char *name, char **path);
-
-#define CGROUP_UNIFIED_PREFIX "0::" /* of its line in /proc/PID/cgroup */
-
-/* Opens a cgroup given as in /proc/PID/cgroup, or as a folder of the mounted hierarchy. */
-int cgroup_open(const char *path);
-
-/* Appends an id for each process that is in that cgroup or below it now. */
-int cgroup_processes(const char *path, pid_list *pids);
-int cgroup_threads(const char *path, pid_list *tids);
-
-/* The malloc'ed path of such a cgroup from the root of the hierarchy. */
-int cgroup_resolve(const char *given, char **path);
-
-/* Whether ptool's paths of cgroups differ from the kernel's own. */
-bool cgroup_in_namespace(void);
-
-/* Opens the root of the unified hierarchy. */
-int cgroup_open_root(void);
-
-/* The malloc'ed path from that root, or NULL if the cgroup is gone. */
-char *cgroup_path_of(int root, uint64_t id);

@@ -34,3 +34,18 @@ int thread_syscall(pid_t tid);
 
 /* The malloc'ed path of its cgroup in the unified hierarchy; or NULL. */
 char *thread_cgroup(pid_t tid);
+
+/* The process that a thread belongs to; -ESRCH if there is no such thread. */
+int thread_process(pid_t tid, pid_t *pid);
+
+/* False once the thread is gone or a zombie. */
+bool thread_lives(pid_t tid);
+
+struct thread_progress {
+	bool gone;
+	bool busy; /* it can run, or sleeps uninterruptibly: it may be in the middle of a clone */
+	bool has_run;
+	uint64_t ticks; /* of CPU time */
+};
+
+struct thread_progress thread_progress_read(pid_t tid);

@@ -1,4 +1,5 @@
-#include "util/sys/wake_set.h"
+/* One descriptor that is readable while any of several is. */
+#include "util/sys/sys.h"
 
 #include <sys/epoll.h>
 

@@ -10,7 +10,9 @@
 #include "util/base/log.h"
 #include "util/base/macros.h"
 #include "util/base/text.h"
+#include "util/sys/cgroup.h"
 #include "util/sys/proc.h"
+#include "util/sys/sys.h"
 #include "util/sys/tasks.h"
 #include "util/uprobe/libraries.h"
 

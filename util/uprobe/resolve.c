@@ -6,6 +6,7 @@
 #include "util/base/error.h"
 #include "util/base/log.h"
 #include "util/base/text.h"
+#include "util/sys/proc.h"
 #include "util/uprobe/match.h"
 
 struct lookup {
@@ -123,8 +124,8 @@ const struct probed_file *probed_file_of(struct probe_set *set, const struct ima
 	if (!file)
 		return NULL;
 	file->elf = elf_file_share(image->elf);
-	snprintf(file->path, sizeof(file->path), "/proc/self/fd/%d",
-		 elf_file_descriptor(file->elf));
+	snprintf(file->path, sizeof(file->path), "%s",
+		 fd_path(elf_file_descriptor(file->elf)).text);
 	file->name = strdup(image->name);
 	file->location = locate(file);
 	return file->name ? file : NULL;

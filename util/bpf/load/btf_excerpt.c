@@ -11,6 +11,7 @@
 #include "util/base/scope.h"
 #include "util/base/vec.h"
 #include "util/bpf/load/kernel_btf.h"
+#include "util/sys/proc.h"
 
 /* What follows this in a program's name for a type tells its variants apart. */
 #define FLAVOUR_MARK "___"
@@ -169,7 +170,9 @@ static int renumber_references(struct copier *copier, struct btf_type *type)
 
 	if (btf_is_array(type)) {
 		err = renumber(copier, &btf_array(type)->index_type);
-		return err ? err : renumber(copier, &btf_array(type)->type);
+		if (err)
+			return err;
+		return renumber(copier, &btf_array(type)->type);
 	}
 	if (btf_is_ptr(type) || btf_is_mod(type) || btf_is_typedef(type) || btf_is_func_proto(type))
 		err = renumber(copier, &type->type);
@@ -240,7 +243,7 @@ int btf_excerpt_open(struct btf_excerpt *excerpt)
 	excerpt->fd = memfd_create("btf", MFD_CLOEXEC);
 	if (excerpt->fd < 0)
 		return -errno;
-	snprintf(excerpt->path, sizeof(excerpt->path), "/proc/self/fd/%d", excerpt->fd);
+	snprintf(excerpt->path, sizeof(excerpt->path), "%s", fd_path(excerpt->fd).text);
 	/* The /proc of a container whose mounts ptool has entered does not show ptool. */
 	if (access(excerpt->path, R_OK))
 		strcpy(excerpt->path, KERNEL_BTF);

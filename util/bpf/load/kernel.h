@@ -3,7 +3,7 @@
 
 #include <stdbool.h>
 
-#include "util/sys/preemption.h"
+#include "util/sys/sys.h"
 
 struct kernel_traits {
 	enum preemption preemption;

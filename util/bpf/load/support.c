@@ -10,7 +10,7 @@
 #include "util/base/log.h"
 #include "util/base/scope.h"
 #include "util/bpf/load/kernel_btf.h"
-#include "util/sys/privilege.h"
+#include "util/sys/sys.h"
 
 static int printf_like(2, 0) print_log(enum libbpf_print_level level, const char *fmt, va_list args)
 {

@@ -12,6 +12,7 @@
 #include "util/bpf/load/support.h"
 #include "util/bpf/object/needs.h"
 #include "util/bpf/object/values.h"
+#include "util/sys/cgroup.h"
 
 #define DENSE_BYTES_MAX (UINT64_C(32) << 20)
 #define SPARSE_BITS_MIN 15

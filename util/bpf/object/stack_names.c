@@ -10,7 +10,7 @@
 #include "util/bpf/object/user_thread.h"
 #include "util/perf/live/processes.h"
 #include "util/symbols/kernel_names.h"
-#include "util/sys/wake_set.h"
+#include "util/sys/sys.h"
 
 #define UNKNOWN_FRAME "[unknown]"
 

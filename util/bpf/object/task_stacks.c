@@ -4,7 +4,8 @@
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/param.h>
-#include <sys/syscall.h>
+
+#include "util/sys/sys.h"
 
 #define INTERRUPT_AFTER_NS (100 * NS_PER_US)
 #define INTERRUPT_WAIT_NS (20 * NS_PER_MS)
@@ -45,8 +46,7 @@ static bool interrupt_thread(const struct object *object, pid_t tid, uint64_t de
 					.config = PERF_COUNT_SW_CPU_CLOCK,
 					.sample_period = INTERRUPT_AFTER_NS,
 					.disabled = 1 };
-	autoclose int timer =
-		syscall(SYS_perf_event_open, &attr, tid, -1, -1, PERF_FLAG_FD_CLOEXEC);
+	autoclose int timer = sys_perf_event_open(&attr, tid, -1, -1);
 	int program = bpf_program__fd(object->skeleton->progs.ptool_snap_here);
 	const struct timespec pause = clock_timespec(2 * INTERRUPT_AFTER_NS);
 

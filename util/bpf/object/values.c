@@ -12,6 +12,7 @@
 #include "util/bpf/object/needs.h"
 #include "util/bpf/object/stack_names.h"
 #include "util/expr/format.h"
+#include "util/sys/cgroup.h"
 
 /* As many blocks as fit in so many bytes, up to this power of two. */
 #define BLOCKS_BYTES_MAX (UINT64_C(32) << 20)

@@ -3,6 +3,7 @@
 
 #include "util/base/error.h"
 #include "util/bpf/probes/pair_links.h"
+#include "util/sys/cgroup.h"
 
 struct thread_pair {
 	enum probe_kind kind;

@@ -3,6 +3,8 @@
 #include <linux/perf_event.h>
 #include <sys/syscall.h>
 
+#include "util/sys/sys.h"
+
 void program_pair_close(struct program_pair *programs)
 {
 	close_fd(&programs->entry);
@@ -74,9 +76,8 @@ int event_open(uint32_t id)
 	struct perf_event_attr attr = { .type = PERF_TYPE_TRACEPOINT,
 					.size = sizeof(attr),
 					.config = id };
-	int fd = syscall(SYS_perf_event_open, &attr, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
 
-	return fd < 0 ? -errno : fd;
+	return sys_perf_event_open(&attr, 0, -1, -1);
 }
 
 /* The link keeps the event open. The program runs for all tasks, whichever the event counts. */

@@ -9,7 +9,7 @@
 #include "util/bpf/object/needs.h"
 #include "util/bpf/series/drain.h"
 #include "util/expr/plan.h"
-#include "util/sys/wake_set.h"
+#include "util/sys/sys.h"
 
 int tracker_load(struct tracker *tracker, const struct latency_config *config,
 		 program_chooser *choose_programs)

@@ -5,6 +5,7 @@
 #include <sys/wait.h>
 
 #include "util/base/error.h"
+#include "util/sys/sys.h"
 #include "util/uprobe/file_guard.h"
 
 struct keeper {
@@ -46,22 +47,15 @@ int keeper_create(const struct object *object, const struct uprobes *uprobes,
 		  struct keeper **result)
 {
 	guarded(keeper_destroy) struct keeper *keeper = malloc(sizeof(*keeper));
-	autoclose int far_end = -1;
-	int pair[2];
 
 	if (!keeper)
 		return fail_nomem();
 	*keeper = (struct keeper){ object->config->probes, .channel = -1 };
-	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair))
-		return fail(errno, "cannot start the process that holds the uprobes: %m");
-	keeper->channel = pair[0];
-	far_end = pair[1];
-	keeper->pid = fork();
-	if (keeper->pid == 0)
-		keeper_run(object, uprobes, far_end);
+	keeper->pid = helper_fork(&keeper->channel);
 	if (keeper->pid < 0)
-		return fail(errno, "cannot start the process that holds the uprobes: %m");
-	close_fd(&far_end);
+		return fail(-keeper->pid, "cannot start the process that holds the uprobes: %m");
+	if (keeper->pid == 0)
+		keeper_run(object, uprobes, keeper->channel);
 	receive(keeper, 0);
 	if (keeper->report.error)
 		return fail(-keeper->report.error, "%s", keeper->report.text);

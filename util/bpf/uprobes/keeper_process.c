@@ -9,7 +9,7 @@
 #include "util/base/log.h"
 #include "util/bpf/uprobes/keeper.h"
 #include "util/bpf/uprobes/links.h"
-#include "util/sys/helper.h"
+#include "util/sys/sys.h"
 #include "util/uprobe/file_guard.h"
 
 /* A probed file, and the uprobes that are in it now. */

@@ -8,6 +8,7 @@
 #include "util/base/file.h"
 #include "util/base/map.h"
 #include "util/bpf/load/support.h"
+#include "util/sys/sys.h"
 
 #define UPROBE_PMU_TYPE "/sys/bus/event_source/devices/uprobe/type"
 #define ALL_THREADS (-1)
@@ -76,13 +77,9 @@ int uprobe_link_multi(const struct uprobe_batch *batch)
 /* An event need not count for its programs to run. */
 static int open_event(struct perf_event_attr attr, pid_t tid)
 {
-	int fd;
-
 	attr.size = sizeof(attr);
 	attr.disabled = true;
-	fd = syscall(SYS_perf_event_open, &attr, tid, tid == ALL_THREADS ? 0 : -1, -1,
-		     PERF_FLAG_FD_CLOEXEC);
-	return fd < 0 ? -errno : fd;
+	return sys_perf_event_open(&attr, tid, tid == ALL_THREADS ? 0 : -1, -1);
 }
 
 /* The link keeps the event open. */

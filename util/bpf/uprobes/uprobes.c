@@ -10,6 +10,7 @@
 #include "util/base/text.h"
 #include "util/bpf/load/support.h"
 #include "util/bpf/uprobes/links.h"
+#include "util/sys/sys.h"
 
 /* Room in the map of cookies for the locations of USDT probes. Unused room costs next to nothing.
  */

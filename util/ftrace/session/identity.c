@@ -11,6 +11,7 @@
 #include "util/base/text.h"
 #include "util/ftrace/session/buffers.h"
 #include "util/state/tracefs.h"
+#include "util/sys/thread.h"
 
 /* Our marker's record gives our id, and the record of our wait for the command gives its. */
 struct id_search {
@@ -110,7 +111,7 @@ static bool describe_from_proc(struct task *task)
 	pid_t pid;
 
 	snprintf(path, sizeof(path), "/proc/%" PRIu32 "/comm", task->tid);
-	if (tasks_in_pid_namespace() || tasks_process_of(task->tid, &pid) ||
+	if (tasks_in_pid_namespace() || thread_process(task->tid, &pid) ||
 	    file_read(path, &comm, &size) || !size)
 		return false;
 	task->pid = pid;

@@ -7,6 +7,8 @@
 #include "util/base/error.h"
 #include "util/base/map.h"
 #include "util/state/tracefs.h"
+#include "util/sys/cgroup.h"
+#include "util/sys/thread.h"
 
 /* How long to chase threads that start while the filter is being written. */
 #define CHASE_NS (10 * NS_PER_SEC)
@@ -199,7 +201,7 @@ static bool belongs_to_listed_process(const struct tasks *tasks, pid_t tid)
 	pid_t process;
 
 	vec_for_each(pid, &tasks->pids) {
-		if (tasks_process_of(tid, &process) == 0 && process == *pid)
+		if (thread_process(tid, &process) == 0 && process == *pid)
 			return true;
 	}
 	return false;

@@ -2,21 +2,11 @@
 
 #include <glob.h>
 #include <limits.h>
-#include <sys/syscall.h>
 
 #include "util/base/error.h"
 #include "util/base/file.h"
 #include "util/base/scope.h"
-#include "util/sys/privilege.h"
-
-static int open_event(const struct perf_event_attr *attr, pid_t pid, int cpu, int group_fd)
-{
-	/* The kernel may write to it. */
-	struct perf_event_attr copy = *attr;
-	int fd = syscall(SYS_perf_event_open, &copy, pid, cpu, group_fd, PERF_FLAG_FD_CLOEXEC);
-
-	return fd < 0 ? -errno : fd;
-}
+#include "util/sys/sys.h"
 
 bool counters_kernel_knows(struct perf_event_attr attr)
 {
@@ -29,7 +19,7 @@ bool counters_kernel_knows(struct perf_event_attr attr)
 	attr.size = sizeof(attr);
 	attr.config = PERF_COUNT_SW_DUMMY;
 	attr.exclude_kernel = 1;
-	return open_event(&attr, 0, -1, no_such_group) != -EINVAL;
+	return sys_perf_event_open(&attr, 0, -1, no_such_group) != -EINVAL;
 }
 
 int counters_paranoia(void)
@@ -51,7 +41,7 @@ bool counters_have_pmu(void)
 		.exclude_kernel = 1,
 		.exclude_hv = 1,
 	};
-	autoclose int fd = open_event(&cycles, 0, -1, -1);
+	autoclose int fd = sys_perf_event_open(&cycles, 0, -1, -1);
 	scoped(globfree) glob_t found = {};
 
 	if (fd != -EACCES && fd != -EPERM)
@@ -157,10 +147,10 @@ static int explain(int errnum, const struct counter *counter, const struct perf_
 int counter_open(const struct counter *counter, const struct perf_event_attr *attr, pid_t pid,
 		 int cpu, int group_fd)
 {
-	int fd = open_event(attr, pid, cpu, group_fd);
+	int fd = sys_perf_event_open(attr, pid, cpu, group_fd);
 
 	if (fd == -EMFILE && descriptors_raise_limit())
-		fd = open_event(attr, pid, cpu, group_fd);
+		fd = sys_perf_event_open(attr, pid, cpu, group_fd);
 	if (fd >= 0)
 		return fd;
 	explain(-fd, counter, attr, pid, group_fd);

@@ -1,14 +1,13 @@
 #include "util/perf/live/changes.h"
 
 #include <string.h>
-#include <sys/syscall.h>
 #include <time.h>
 
 #include "util/base/cpuset.h"
 #include "util/base/error.h"
 #include "util/perf/sampling/ring.h"
 #include "util/sys/hotplug.h"
-#include "util/sys/wake_set.h"
+#include "util/sys/sys.h"
 
 #define RING_BYTES (128 << 10)
 
@@ -53,17 +52,19 @@ static int open_ring(struct changes *changes, int cpu)
 		.watermark = 1,
 		.wakeup_watermark = 1,
 	};
-	autoclose int fd = syscall(SYS_perf_event_open, &attr, -1, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+	autoclose int fd = sys_perf_event_open(&attr, -1, cpu, -1);
 	struct ring ring = { cpu, fd };
 
 	/* The CPU has just gone offline. */
-	if (fd < 0 && errno == ENODEV)
+	if (fd == -ENODEV)
 		return 0;
 	while (changes->rings.count <= (size_t)cpu) {
 		if (!vec_add(&changes->rings))
 			return -ENOMEM;
 	}
-	if (fd < 0 || wake_set_add(&changes->epoll, fd) || ring_map(&ring, RING_BYTES, 0))
+	if (fd < 0)
+		return fail(-fd, "cannot follow what processes map: %m");
+	if (wake_set_add(&changes->epoll, fd) || ring_map(&ring, RING_BYTES, 0))
 		return fail(errno, "cannot follow what processes map: %m");
 	close_ring(&changes->rings.items[cpu]);
 	changes->rings.items[cpu] = ring;

@@ -8,6 +8,7 @@
 #include "util/base/scope.h"
 #include "util/perf/counters/open.h"
 #include "util/perf/sampling/lineage.h"
+#include "util/sys/thread.h"
 
 /* How many times at most the threads are listed again, to find those born meanwhile. */
 #define CATCH_UP_ROUNDS 16
@@ -272,7 +273,7 @@ static int open_listed_threads(struct attacher *attacher)
 		int err = open_target(attacher, target);
 		pid_t pid;
 
-		if (!err && tasks_process_of(*tid, &pid) == 0)
+		if (!err && thread_process(*tid, &pid) == 0)
 			err = open_process(attacher, pid, ROLE_BIT(ROLE_TRACKS), &found);
 		if (err)
 			return err;

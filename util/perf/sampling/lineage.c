@@ -7,6 +7,7 @@
 #include "util/base/error.h"
 #include "util/perf/counters/open.h"
 #include "util/perf/sampling/ring.h"
+#include "util/sys/thread.h"
 
 #define RING_BYTES (256 * 1024)
 #define PAUSE_US 200
@@ -202,7 +203,7 @@ static int open_root(struct lineage *lineage, pid_t tid)
 	if (err && root->markers.count)
 		close_root(lineage, whole.root);
 	root->opened_ns = clock_now_ns();
-	root->ticks = tasks_thread_progress(tid).ticks;
+	root->ticks = thread_progress_read(tid).ticks;
 	return 0;
 }
 
@@ -213,7 +214,7 @@ static void close_barren_roots(struct lineage *lineage)
 		const struct root *root = root_at(lineage, number);
 
 		if (root->has_heirs || !root->markers.count ||
-		    !tasks_thread_progress(root->tid).gone)
+		    !thread_progress_read(root->tid).gone)
 			continue;
 		drain(lineage);
 		if (!root->has_heirs && !root->closed &&
@@ -232,7 +233,7 @@ static bool settle_roots(struct lineage *lineage)
 
 		if (root->closed || root->settled)
 			continue;
-		progress = tasks_thread_progress(root->tid);
+		progress = thread_progress_read(root->tid);
 		root->settled = !progress.busy || progress.ticks >= root->ticks + CLONE_TICKS ||
 				clock_now_ns() > root->opened_ns + CLONE_NS;
 		all &= root->settled;
@@ -244,7 +245,7 @@ static void close_if_hopeless(struct lineage *lineage, uint32_t number)
 {
 	const struct root *root = root_at(lineage, number);
 
-	if (!tasks_thread_lives(root->tid) || clock_now_ns() > root->opened_ns + PARTIAL_NS)
+	if (!thread_lives(root->tid) || clock_now_ns() > root->opened_ns + PARTIAL_NS)
 		close_root(lineage, number);
 }
 
@@ -257,7 +258,7 @@ static int examine(struct lineage *lineage, pid_t tid)
 
 	if (share.whole)
 		return COVERED;
-	progress = tasks_thread_progress(tid);
+	progress = thread_progress_read(tid);
 	drain(lineage);
 	share = get_share(lineage, &lineage->by_thread, tid);
 	if (share.whole)

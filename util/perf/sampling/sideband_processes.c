@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "util/base/file.h"
+#include "util/sys/thread.h"
 
 /* In /proc/PID/stat, counted from the task's name. */
 #define START_TIME_FIELD 20
@@ -71,7 +72,7 @@ int sideband_list_processes(const struct tasks *tasks, pid_list *pids)
 	vec_for_each(tid, &tasks->tids) {
 		pid_t process;
 
-		if (tasks_process_of(*tid, &process) || contains(pids, process))
+		if (thread_process(*tid, &process) || contains(pids, process))
 			continue;
 		if (vec_push(pids, process))
 			return -ENOMEM;
