@@ -10,7 +10,6 @@
 #include "util/expr/plan.h"
 #include "util/ftrace/engine.h"
 #include "util/probe/inside.h"
-#include "util/probe/resolve.h"
 #include "util/sinks/sinks.h"
 #include "util/uprobe/resolve.h"
 

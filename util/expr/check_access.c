@@ -2,7 +2,6 @@
 #include <string.h>
 
 #include "util/expr/check.h"
-#include "util/expr/slots.h"
 
 /* No struct is larger, and the offset still fits an instruction. */
 #define OFFSET_MAX (UINT64_C(1) << 30)

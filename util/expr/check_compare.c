@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "util/expr/check.h"
-#include "util/expr/glob.h"
 
 #define RANGES_MAX 512
 

@@ -1,7 +1,6 @@
 #include "util/expr/format.h"
 
 #include <elf.h>
-#include <inttypes.h>
 #include <string.h>
 #include <sys/param.h>
 

@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "util/base/text.h"
 #include "util/expr/check.h"
 #include "util/expr/generate.h"
 #include "util/expr/glob.h"

@@ -1,7 +1,6 @@
 /* The names of a tracepoint: the fields of its record, from its format. */
 #include <string.h>
 
-#include "util/base/error.h"
 #include "util/base/scope.h"
 #include "util/base/text.h"
 #include "util/expr/registers.h"

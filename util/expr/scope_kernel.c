@@ -1,9 +1,6 @@
 /* The names of a kernel function: its parameters from BTF, or else plain registers. */
 #include <linux/btf.h>
-#include <string.h>
 
-#include "util/base/error.h"
-#include "util/base/scope.h"
 #include "util/expr/prototype.h"
 #include "util/expr/registers.h"
 

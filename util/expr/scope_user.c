@@ -2,7 +2,6 @@
 #include <dwarf.h>
 #include <string.h>
 
-#include "util/base/error.h"
 #include "util/expr/prototype.h"
 #include "util/expr/registers.h"
 #include "util/expr/type_dwarf.h"

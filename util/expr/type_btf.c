@@ -2,7 +2,6 @@
 #include <linux/btf.h>
 #include <string.h>
 
-#include "util/base/scope.h"
 #include "util/base/text.h"
 #include "util/expr/type.h"
 #include "util/probe/prototypes.h"

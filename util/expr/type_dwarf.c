@@ -3,7 +3,6 @@
 #include <dwarf.h>
 #include <string.h>
 
-#include "util/base/scope.h"
 #include "util/base/text.h"
 
 /* Damaged DWARF can have loops. */

@@ -1,8 +1,6 @@
 /* The kernel functions on which a BPF trampoline does harm. */
 #include "util/probe/resolve.h"
 
-#include <string.h>
-
 #include "util/base/macros.h"
 #include "util/base/text.h"
 #include "util/probe/clones.h"

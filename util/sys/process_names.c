@@ -5,7 +5,6 @@
 #include <limits.h>
 #include <string.h>
 
-#include "util/base/error.h"
 #include "util/base/scope.h"
 #include "util/base/text.h"
 #include "util/sys/thread.h"

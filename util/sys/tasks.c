@@ -1,14 +1,12 @@
 #include "util/sys/tasks.h"
 
 #include <fcntl.h>
-#include <limits.h>
 #include <string.h>
 #include <sys/stat.h>
 
 #include "util/base/error.h"
 #include "util/base/file.h"
 #include "util/base/scope.h"
-#include "util/base/text.h"
 #include "util/sys/thread.h"
 
 /* The kernel gives its first pid namespace this fixed inode number. */

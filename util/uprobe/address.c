@@ -6,7 +6,6 @@
 #include <string.h>
 
 #include "util/base/error.h"
-#include "util/base/text.h"
 #include "util/probe/clones.h"
 
 bool is_address(const char *typed)

@@ -2,8 +2,6 @@
 
 #include <string.h>
 
-#include "util/base/error.h"
-
 #define STAND_IN "expr_evaluate"
 
 static const char *const library_names[LIBRARY_FUNCTIONS] = {

@@ -5,7 +5,6 @@
  */
 #include "util/base/log.h"
 #include "util/bpf/probes/pair_links.h"
-#include "util/bpf/tracker/links.h"
 #include "util/state/tracefs.h"
 
 /* One for a soft interrupt or a task, and one for the hard interrupt that lands in that. */

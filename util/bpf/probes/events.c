@@ -1,5 +1,4 @@
 /* The two events of a pair: tracepoints or USDT probes. */
-#include "util/base/error.h"
 #include "util/base/text.h"
 #include "util/bpf/load/support.h"
 #include "util/bpf/probes/pair_links.h"

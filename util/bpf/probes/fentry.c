@@ -1,11 +1,9 @@
 /* fentry and fexit: the cheapest probes, for the functions that BTF describes. */
 #include <string.h>
 
-#include "util/base/error.h"
 #include "util/base/log.h"
 #include "util/base/map.h"
 #include "util/bpf/load/kernel_btf.h"
-#include "util/bpf/load/support.h"
 #include "util/bpf/probes/probes.h"
 #include "util/bpf/tracker/links.h"
 

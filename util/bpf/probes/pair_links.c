@@ -1,10 +1,7 @@
 #include "util/bpf/probes/pair_links.h"
 
-#include <bpf/btf.h>
-
 #include "util/base/error.h"
 #include "util/base/log.h"
-#include "util/base/text.h"
 #include "util/bpf/load/kernel_btf.h"
 #include "util/bpf/load/support.h"
 #include "util/bpf/object/needs.h"

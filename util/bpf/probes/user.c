@@ -1,7 +1,6 @@
 /* Uprobes, on the entry and on each way out of a user function. */
 #include <string.h>
 
-#include "util/base/error.h"
 #include "util/base/log.h"
 #include "util/bpf/load/support.h"
 #include "util/bpf/probes/probes.h"

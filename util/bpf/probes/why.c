@@ -1,7 +1,6 @@
 /* The scheduler's, interrupts' and locks' events, and the timer samples, for --why. */
 #include "util/bpf/probes/probes.h"
 
-#include <bpf/btf.h>
 #include <linux/perf_event.h>
 
 #include "bpf_skel/core/why_shared.h"

@@ -2,7 +2,6 @@
 
 #include <bpf/bpf.h>
 #include <bpf/btf.h>
-#include <ctype.h>
 #include <fnmatch.h>
 #include <string.h>
 

@@ -3,7 +3,6 @@
 #include <bpf/bpf.h>
 #include <unistd.h>
 
-#include "util/base/error.h"
 #include "util/bpf/load/support.h"
 
 int prog_stats_enable(int *fd)

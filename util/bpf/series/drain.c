@@ -4,7 +4,6 @@
 #include <sys/param.h>
 
 #include "bpf_skel/core/why_shared.h"
-#include "util/base/error.h"
 #include "util/bpf/object/values.h"
 
 /* Some consecutive cells of one site on one CPU, and the sums of the calls in their buckets. */

@@ -3,7 +3,6 @@
 #include <inttypes.h>
 #include <sys/param.h>
 
-#include "util/base/error.h"
 #include "util/base/log.h"
 #include "util/bpf/load/support.h"
 #include "util/bpf/object/needs.h"

@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 
-#include "util/base/error.h"
 #include "util/base/file.h"
 #include "util/base/log.h"
 #include "util/bpf/load/support.h"

@@ -1,7 +1,6 @@
 #include "util/bpf/why/places.h"
 
 #include <inttypes.h>
-#include <string.h>
 #include <sys/param.h>
 
 #include "util/base/clock.h"
