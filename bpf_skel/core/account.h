@@ -28,8 +28,7 @@ shared_inline __u64 faults_of(const struct task_struct *task)
 	return counts->min_flt + counts->maj_flt;
 }
 
-/* Starts a call of the current task. Until it ends, its account holds the readings of the clocks.
- */
+/* Starts a call of the current task. Until its end, its account holds the clocks' readings. */
 __noinline int account_start(struct task_state *state, struct call *call)
 {
 	if (!settings.why || !state || !call)

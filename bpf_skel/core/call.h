@@ -22,8 +22,11 @@ struct hit {
 	bool plain; /* settings.plain; the code for options is then left out */
 	bool in_user_code; /* its callers are on the user's stack, and it can run twice on a CPU */
 	bool checks_skips; /* see skips.h */
-	bool is_keyed; /* see keyed.h: it has an owner and no state, and the task filters are
-			  applied */
+	/*
+	 * A keyed call (keyed.h) has an owner and no state. Its probe has applied the filters of
+	 * tasks and CPUs already.
+	 */
+	bool is_keyed;
 	bool is_resuming; /* current has waited for a CPU, and is about to get it */
 	bool shares_tally; /* several programs end the calls of its site */
 

@@ -62,8 +62,7 @@ shared_inline __u64 *keyed_tags_at(__u64 index)
 	tags = bpf_map_lookup_elem(&keyed_tags, &(__u32){ 0 });
 	if (!tags)
 		return NULL;
-	/* The verifier wants both checks to come before the sum, and to be of these very registers.
-	 */
+	/* The verifier wants these very registers to be checked before they are added. */
 	barrier_var(tags);
 	barrier_var(index);
 	if (index >= KEYED_ENTRIES)

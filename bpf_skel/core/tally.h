@@ -142,8 +142,7 @@ shared_inline bool find_sparse(const struct call *call, __u32 generation, __u64 
 	int index = sparse_candidate(&call->group, tag, generation, 0);
 	struct sparse_tally *entry = bpf_map_lookup_elem(&sparse, &index);
 
-	/* The table is drained long before it is full, so the first place is nearly always right.
-	 */
+	/* The table is drained long before it is full, so the first try nearly always hits. */
 	if (unlikely(!entry || READ_ONCE(entry->key.tag) != tag ||
 		     !has_group(entry, &call->group))) {
 		index = search_sparse(call, tag, generation);

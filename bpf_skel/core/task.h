@@ -38,8 +38,8 @@ struct call {
 		struct {
 			__u64 sp;
 			__u64 return_address;
-			__u64 skip_sp; /* the entry at this stack pointer continues this call; or 0
-					*/
+			/* An entry at this stack pointer continues this call; or 0. */
+			__u64 skip_sp;
 		} user;
 		struct {
 			__u64 address;
@@ -80,8 +80,7 @@ struct task_state {
 	__u32 lock_depth; /* under -e locks */
 	bool in_ring; /* see ring.h */
 	bool in_pair_probe[PAIR_NUMBERS];
-	__u64 deep_pairs; /* a bit for each of the pairs' slots that it has in the map of deep calls
-			   */
+	__u64 deep_pairs; /* a bit for each of its pairs' slots in the map of deep calls */
 	__u64 address; /* of the task_struct */
 	struct user_thread user;
 	struct task_clocks clocks;

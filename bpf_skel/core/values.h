@@ -79,8 +79,7 @@ shared_inline bool evaluate(enum stage stage, void *source, struct task_struct *
 	return ((evaluator *)(long)(CALL_EVALUATE + stage))(source, task, group, block + 1, site);
 }
 
-/* Makes the values of a call's group known. It must be done before user space learns of the call.
- */
+/* Puts the values of a call's group in the table. Do it before user space learns of the call. */
 shared_inline void leave_group_values(const struct call *call, const struct value_block *block,
 				      __u32 generation)
 {

@@ -209,7 +209,9 @@ __noinline int expr_path(struct text_slot *slot, struct path_room *room, __u64 a
 		name_pseudo_file(slot, dentry);
 		return 0;
 	}
-	/* A name that is being looked up is not in the kernel's table yet, and has no inode either.
+	/*
+	 * A deleted name is not in the kernel's hash table. Nor is one that is being looked up, but
+	 * that has no inode yet.
 	 */
 	if (has_parent && !BPF_CORE_READ(dentry, d_hash.pprev) && BPF_CORE_READ(dentry, d_inode))
 		walk.marks = SLOT_DELETED;

@@ -18,7 +18,9 @@ shared_inline bool may_be_variable(__u64 address)
 	return address - known_variable + IMAGE_REACH < 2 * IMAGE_REACH;
 }
 
-/* A variable is a subject by itself. The locks in other memory have one for each kind and caller.
+/*
+ * A lock in a kernel variable has a subject of its own. Other locks share one if they are of one
+ * kind and have the same callers.
  */
 static __noinline __u32 subject_of_lock(void *ctx, __u64 address, __u32 flags)
 {

@@ -96,7 +96,9 @@ __noinline int find_own_call(struct task_state *state, const struct user_locatio
 	return -1;
 }
 
-/* Clears the way for the call of an entry. False if the entry only continues a call, as announced.
+/*
+ * Takes off the calls that an entry shows to be over. False if the entry is no new call, since
+ * user_jump() has announced it.
  */
 __noinline int prepare_entry(struct task_state *state, struct user_location *location)
 {
@@ -107,7 +109,9 @@ __noinline int prepare_entry(struct task_state *state, struct user_location *loc
 		return false;
 	own = location_call(state, location, find_own_call(state, location));
 	is_in_frame = own && own->user.sp == location->sp;
-	/* With another return address, a longjmp has left it, and this is a new call in its place.
+	/*
+	 * If the frame has another return address now, a longjmp has left the call that announced
+	 * this entry, and this is a new one.
 	 */
 	if (own && own->user.skip_sp == location->sp &&
 	    (!is_in_frame || has_same_frame(own, location))) {
@@ -145,8 +149,10 @@ shared_inline bool top_is_in_frame(struct task_state *state, const struct user_l
 	return top && has_same_frame(top, location);
 }
 
-/* Whether a return has a call to end, which is then the top one. It shows that deeper ones are
- * over. */
+/*
+ * Takes off the calls that a return shows to be over. True if it has a call to end, which is then
+ * the top one.
+ */
 __noinline int prepare_return(struct task_state *state, struct user_location *location)
 {
 	if (!state || !location)

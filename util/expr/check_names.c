@@ -138,7 +138,9 @@ static int add_word(struct checker *checker, const struct op *value, uint32_t si
 	return op_add(checker, word, op);
 }
 
-/* An event's dynamic array lies as far from the record, or from the end of its word, as that says.
+/*
+ * The low half of a dynamic array's word is its offset: from the start of the record, or for
+ * __rel_loc from the end of that word.
  */
 static int add_dynamic_address(struct checker *checker, const struct op *array, struct op **op)
 {

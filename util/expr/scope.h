@@ -28,7 +28,9 @@ struct value_location {
 	enum value_location_kind kind;
 	uint32_t offset;
 	int64_t displacement;
-	/* It is unreadable if the 32-bit word at failed_offset in the source has one of these bits.
+	/*
+	 * The value is unreadable if the 32-bit word at failed_offset in the source has a bit of
+	 * failed_mask.
 	 */
 	uint32_t failed_offset;
 	uint32_t failed_mask;
@@ -59,8 +61,7 @@ typedef char *value_namer(void *context, uint64_t number);
 struct variable {
 	const char *name;
 	struct type type;
-	/* Or NULL. A type of the kernel's, such as "struct file *", which replaces type if it is
-	 * known. */
+	/* Such as "struct file *", which replaces type if the kernel knows it; or NULL. */
 	const char *declaration;
 	struct value_location location;
 	enum address_space space; /* of what it points to */

@@ -50,8 +50,7 @@ static int add_fields(struct scope *scope, const char *name, const struct tep_ev
 		variable.at_end = at_end;
 		variable.space = is_syscall ? SPACE_USER : SPACE_ANY;
 		variable.style = strcmp(field->name, "ret") == 0 ? STYLE_RESULT : STYLE_PLAIN;
-		/* Newer kernels append copies of a system call's strings, which only ftrace gets.
-		 */
+		/* Newer kernels append copies of the strings, which only ftrace gets. */
 		if (has_arguments && variable.location.kind != LOCATION_SOURCE)
 			continue;
 		if (has_arguments && field->size == WORD_SIZE)

@@ -123,7 +123,9 @@ static bool find_register(const struct copy *copy, Dwarf_Die *parameter,
 	if (count != 1 || steps->atom < DW_OP_reg0 || steps->atom > DW_OP_reg31 ||
 	    !location_of_register(steps->atom - DW_OP_reg0, location))
 		return false;
-	/* One place for the whole function may be where its first instructions move the value to.
+	/*
+	 * A single location for the whole function may hold only once the prologue has moved the
+	 * value there. So it is trusted only if arguments arrive in that register.
 	 */
 	return dwarf_formblock(&attribute, &single) || is_argument_register(location);
 }
@@ -301,8 +303,7 @@ static int refuse_stack_convention(struct scope *scope, const struct user_site *
 	return err;
 }
 
-/* Adds the names that DWARF gives to all the function's copies alike, or says why there are none.
- */
+/* Adds the names that DWARF gives to all the function's copies, or says why there are none. */
 static int add_described(struct scope *scope)
 {
 	vec_for_each(site, &scope->probe->user_sites) {

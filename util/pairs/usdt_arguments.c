@@ -130,7 +130,9 @@ static bool take_x86_operand(const char **at, const struct usdt_site *site,
 		return false;
 	if (!has_symbol)
 		return argument->base != X86_IP;
-	/* Without %rip, the symbol's address is absolute. The probe's own leads to it either way.
+	/*
+	 * With or without %rip, the symbol is found by its distance from the probe, whose address
+	 * is in that register.
 	 */
 	if (argument->base != X86_IP && argument->base != USDT_NO_REGISTER) {
 		if (argument->index != USDT_NO_REGISTER)

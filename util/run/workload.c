@@ -33,8 +33,7 @@ static _Noreturn void hold_then_exec(const struct workload *workload, char **arg
 	prctl(PR_SET_NAME, basename(workload->path));
 	signals_restore();
 	setrlimit(RLIMIT_NOFILE, &open_files);
-	/* This fails, but faults in the code of execvp; the store does the same for the shared
-	 * page. */
+	/* This fails, but faults the code of execvp in. The store does so for the shared page. */
 	execvp("/", argv);
 	*workload->exec_error = 0;
 	send(gate, "", 1, MSG_NOSIGNAL);

@@ -18,8 +18,7 @@ struct destination {
 };
 
 enum destination_access {
-	DESTINATION_USUAL, /* the mode of the file that is replaced, or else what the umask leaves
-			    */
+	DESTINATION_USUAL, /* the mode of the file that is replaced, or else the umask's */
 	DESTINATION_PRIVATE, /* for the owner alone */
 };
 

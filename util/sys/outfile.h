@@ -10,8 +10,7 @@ enum outfile_mode {
 	OUTFILE_WHOLE, /* each commit replaces the file with what was written since the last */
 	OUTFILE_GROWING, /* each commit appends one whole record; the first replaces the file */
 	OUTFILE_STREAM, /* as OUTFILE_WHOLE, but up to 64M may wait in memory for a pipe's reader */
-	OUTFILE_LIVE, /* as OUTFILE_STREAM, but the first flush replaces the file, which then grows
-		       */
+	OUTFILE_LIVE, /* as OUTFILE_STREAM, but the file appears at the first flush, and grows */
 };
 
 struct outfile;

@@ -61,7 +61,9 @@ void roots_clear(root_list *roots)
 	vec_free(roots);
 }
 
-/* On overlayfs and btrfs stat gives another device, and an overlay may use the inode's high bits.
+/*
+ * On overlayfs and btrfs, stat gives another device than a mapping does. An overlay may also use
+ * the inode number's high bits, so those are not compared.
  */
 bool path_is_inode(const char *path, dev_t device, uint64_t inode)
 {

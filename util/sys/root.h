@@ -9,8 +9,7 @@
 
 typedef VEC(char *) root_list;
 
-/* Appends each root that a process has, once, except ptool's own and those that are closed to it.
- */
+/* Appends each process's root, once; but not ptool's own, or one that is closed to it. */
 void roots_list_others(root_list *roots);
 void roots_clear(root_list *roots);
 

@@ -14,8 +14,8 @@ struct file_guard {
 	const struct probed_file *file; /* NULL while the guard is closed */
 	bool leased;
 	int gate; /* a fanotify group, or -1 */
-	bool changing; /* the file has changed, or is about to: remove its uprobes, then close this
-			*/
+	/* The file has changed, or is about to. Remove its uprobes, then close the guard. */
+	bool changing;
 	uint64_t gate_at_ns; /* when the lease will not hold the writer for much longer; or 0 */
 };
 

@@ -17,8 +17,10 @@ enum flow {
 
 /* What an instruction leaves of the state that a function was called in, from least to most. */
 enum entry_effect {
-	SPARES_NOTHING, /* it changes the stack pointer or the return address, or must not be parted
-			   from the next */
+	/*
+	 * It changes the stack pointer or the return address, or must not be parted from the next.
+	 */
+	SPARES_NOTHING,
 	SPARES_FRAME, /* but not the arguments; or it can fault or take long */
 	SPARES_C_ARGUMENTS, /* and takes no time to speak of */
 	SPARES_GO_ARGUMENTS, /* too */

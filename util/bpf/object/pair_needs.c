@@ -45,8 +45,7 @@ void pairs_size_maps(const struct object *object)
 			MIN((settings->pair_slots - 1) * DEEP_CALLS_PER_SLOT, DEEP_PAIR_CALLS_MAX);
 	bpf_map__set_max_entries(skeleton->maps.deep_calls, deep_calls);
 	if (settings->has_keys) {
-		/* The programs look at all the ways from any entry on, as far as the verifier
-		 * knows. */
+		/* The verifier thinks that a search can begin at the last entry. */
 		bpf_map__set_value_size(skeleton->maps.keyed_tags,
 					(KEYED_ENTRIES + KEYED_WAYS) * sizeof(__u64));
 		bpf_map__set_max_entries(skeleton->maps.keyed_calls, KEYED_ENTRIES);

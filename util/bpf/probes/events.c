@@ -105,8 +105,7 @@ static int attach_pair(struct tracker *tracker, const struct site *site, uint32_
 	bool is_one_event = is_same_event(&probe->begin, &probe->end);
 	int err;
 
-	/* One program ends a call and begins the next, since the kernel promises no order for two.
-	 */
+	/* One program ends a call and begins the next, since two would run in any order. */
 	if (is_one_event) {
 		end.constants[PAIR_BEGINS] = true;
 		end.constants[PAIR_FILLS_SOURCE] |= begin.constants[PAIR_FILLS_SOURCE];

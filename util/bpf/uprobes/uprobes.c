@@ -12,8 +12,7 @@
 #include "util/bpf/uprobes/links.h"
 #include "util/sys/sys.h"
 
-/* Room in the map of cookies for the locations of USDT probes. Unused room costs next to nothing.
- */
+/* Room in the map of cookies for USDT probes. Unused room costs next to nothing. */
 #define OTHER_UPROBES_MAX 16384
 
 /* At each hit the kernel searches the tasks that have the event, so it suits only so many. */

@@ -25,8 +25,7 @@ typedef VEC(struct uprobe) uprobe_list;
 /* From the best to the last resort. Only the first spares other processes the traps. */
 enum uprobe_method {
 	UPROBES_UNDECIDED,
-	UPROBES_IN_TASKS, /* a trace event, opened for the watched tasks and inherited; Linux 6.12
-			   */
+	UPROBES_IN_TASKS, /* a trace event that the watched tasks inherit; Linux 6.12 */
 	UPROBES_MULTI, /* a uprobe.multi link; Linux 6.6 */
 	UPROBES_SINGLY, /* a perf event for each */
 };

@@ -270,7 +270,9 @@ static bool is_probeable(const struct encoding *code, const struct instruction *
 	return instruction->flow == FLOW_NEXT || !code->size_prefix;
 }
 
-/* What every kernel emulates: direct calls and jumps but loop and jrcxz, a push, and a short nop.
+/*
+ * Every kernel emulates a push, a one-byte nop, and direct calls and jumps other than loop, jrcxz
+ * and xbegin.
  */
 static bool is_emulated(const struct encoding *code, const struct instruction *instruction)
 {
