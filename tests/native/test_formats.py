@@ -83,6 +83,8 @@ def test_never_returned_is_said_only_when_no_call_did():
     assert "f never returned: 30 calls" in render("-", [measured(stuck)])
     returned = series("f", [US], group={"cpu": 1})
     assert "never" not in render("-", [measured(stuck, returned)])
+    left_out = series("f", filtered=5, group={"cpu": "(filtered)"})
+    assert "never" not in render("-", [measured(stuck, left_out)])
     assert "never" not in render("-", intervals([measured(returned), measured(stuck)]))
 
 

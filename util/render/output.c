@@ -125,7 +125,7 @@ static int list_never_returned(struct output *output, const struct result *last)
 	vec_for_each(series, &last->series) {
 		struct function_count *count = function_counts_find(&output->counts, series->name);
 
-		if (!count || count->timed || !count->unfinished)
+		if (!count || count->timed || count->filtered || !count->unfinished)
 			continue;
 		if (say_never_returned(output, series->name, count->unfinished))
 			return -ENOMEM;

@@ -25,6 +25,7 @@ struct untimed_calls untimed_calls_of(const struct result *result);
 /* A function's calls, over all its groups and intervals. */
 struct function_count {
 	uint64_t timed;
+	uint64_t filtered;
 	uint64_t unfinished;
 };
 

@@ -49,6 +49,7 @@ static int count_series(struct function_counts *counts, const struct series *ser
 	if (!count)
 		return -ENOMEM;
 	count->timed += series->count;
+	count->filtered += series->filtered;
 	count->unfinished += series->unfinished;
 	return 0;
 }
