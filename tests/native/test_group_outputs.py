@@ -20,10 +20,11 @@ def grouped(ns=1000):
 
 def test_text_and_json():
     text = render("out.txt", [grouped()])
-    table = [line.split(None, 6) for line in text.splitlines()[1:4]]
-    assert text.splitlines()[0].endswith("FILTERED  NAME"), text
     assert 'f [path(file) /<b>"x"?, ret -EISDIR, id -5, path( file ) a]' in text, text
-    equal((table[2][0], table[2][5]), ("0", "30"))
+    equal(text.splitlines()[3], "# calls that --if left out: 30")
+    ungrouped = render("two.txt", [measured(series("f", [1]), series("g", filtered=30))])
+    assert ungrouped.splitlines()[0].endswith("FILTERED  NAME"), ungrouped
+    equal(ungrouped.splitlines()[2].split()[-2:], ["30", "g"])
     equal(text.count("# statistics"), 2)
     assert "    filtered:                   30\n" in render(
         "one.txt", [measured(series("f", [1], filtered=30))])

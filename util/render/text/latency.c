@@ -30,6 +30,8 @@ struct columns {
 struct ranking {
 	VEC(struct entry) entries;
 	struct columns columns;
+	size_t idle; /* the other series */
+	uint64_t filtered; /* the calls of the filtered groups, which get no entries */
 };
 
 static void ranking_clear(struct ranking *ranking)
@@ -51,8 +53,14 @@ static int rank(const struct result *result, struct ranking *ranking)
 	vec_for_each(series, &result->series) {
 		struct entry *entry;
 
-		if (series_is_idle(series))
+		if (series_is_idle(series)) {
+			ranking->idle++;
 			continue;
+		}
+		if (series_is_filtered_group(series)) {
+			ranking->filtered += series->filtered;
+			continue;
+		}
 		entry = vec_add(&ranking->entries);
 		if (!entry)
 			return -ENOMEM;
@@ -94,17 +102,17 @@ static void write_table_row(FILE *out, const struct entry *entry, struct columns
 	fprintf(out, "  %s\n", entry->label);
 }
 
-static void write_summary(FILE *out, const struct result *result, const struct ranking *ranking)
+static void write_summary(FILE *out, const struct ranking *ranking)
 {
-	size_t idle = result->series.count - ranking->entries.count;
-
 	write_table_head(out, "", ranking->columns);
 	vec_for_each(entry, &ranking->entries) {
 		fputc(' ', out);
 		write_table_row(out, entry, ranking->columns);
 	}
-	if (idle)
-		fprintf(out, "# %zu more had no calls\n", idle);
+	if (ranking->idle)
+		fprintf(out, "# %zu more had no calls\n", ranking->idle);
+	if (ranking->filtered)
+		fprintf(out, "# calls that --if left out: %" PRIu64 "\n", ranking->filtered);
 }
 
 static int write_runs(FILE *out, const struct result *result, struct columns columns)
@@ -206,12 +214,10 @@ static int write_several(FILE *out, const struct result *result, const struct ra
 {
 	size_t count = ranking->entries.count, shown = MIN(series_shown(style), count);
 
-	write_summary(out, result, ranking);
+	write_summary(out, ranking);
 	for (size_t i = 0; i < count; i++) {
 		const struct entry *entry = &ranking->entries.items[i];
 
-		if (series_is_filtered_group(entry->series))
-			continue;
 		if (i >= shown && !entry->series->slowest.count)
 			continue;
 		fprintf(out, style->colour ? "\n\033[1m# %s\033[0m\n" : "\n# %s\n", entry->label);
@@ -288,7 +294,7 @@ int latency_text_write(FILE *out, const struct document *document)
 	if (result->interval)
 		write_interval_head(out, result);
 	write_pair_notes(out, result);
-	if (!ranking.entries.count)
+	if (!ranking.entries.count && !ranking.filtered)
 		err = write_series(out, result, &(struct series){}, style);
 	else if (needs_no_names(result))
 		err = write_series(out, result, result->series.items, style);
