@@ -15,8 +15,9 @@ ptool-trace - print the kernel's calls as they happen, or only the slow ones
 # DESCRIPTION
 
 Streams the kernel functions that the chosen tasks call, in the layout of the
-kernel's own trace files. It takes the options of *perf ftrace trace*. *ptool*(1)
-describes how to choose tasks, CPUs, the time, the buffer and the output file.
+kernel's own trace files. It takes the options of *perf ftrace trace*, and
+_Documentation/switching.md_ has the differences. *ptool*(1) describes how to choose
+tasks, CPUs, the time, the buffer and the output file.
 
 The *function_graph* tracer, the default, prints each call with its duration and
 the calls inside it. The *function* tracer prints one line per call, with its
@@ -26,7 +27,8 @@ on older ones too. Times are on CLOCK_MONOTONIC; see *ptool*(1).
 Without *-T*, and so also with *-G* alone, the kernel hooks every function in order
 to find the calls to record. Until the run ends, that slows the kernel code of all
 processes, traced or not: six to seven times in the emulator. A run without a command
-says so when it starts. On a busy machine, name the functions with *-T*.
+says so when it starts. On a busy machine, name the functions with *-T*. That and *-N* make
+tracing cheaper; *-g*, *depth* and *thresh* only shorten the output.
 
 # OPTIONS
 
@@ -185,13 +187,13 @@ is kept if the set-up fails. A timeline appears whole, at the end of the run.
 # TIMELINE
 
 With *--format chrome*, or *-o* _FILE_*.json*, the output is in the Trace Event
-format, which Perfetto and chrome://tracing open. Each thread has a track, and so
+format. Each thread has a track, and so
 has each CPU's idle task. A call is a slice from its entry to its return, sleep
 included. With the function tracer it is an instant. *--slower* and *thresh* choose
 the calls as they do for text, and *--slower* adds the slices *(blocked)* and
 *(runnable)*, whose *by* is the waker or the task that had the CPU. A run that was cut short has the cause in a
-top-level key *cut_short*. The tests check the file's structure; it has not
-been opened in Perfetto.
+top-level key *cut_short*. The format is meant for viewers such as Perfetto and
+chrome://tracing. The tests check the file's structure, but no viewer has been tried.
 
 # LOST EVENTS
 
@@ -203,21 +205,6 @@ If the buffer overflows, then or because several CPUs are too busy, the
 text has a *CPU:*_N_ *[LOST* _COUNT_ *EVENTS]* line at the gap and the timeline a
 *lost events* marker. The total goes to stderr. When the reader of a pipe goes away,
 the run and the command end quietly.
-
-# DIFFERENCES FROM PERF
-
-- A command's threads and children are traced too.
-- *-t function_graph -T* _FUNC_ gives function_graph, where perf ignores *-t*.
-- There is no pager.
-- A task has the name that it had at the time, not its latest one.
-- *-g*, *depth* and *thresh* are applied by ptool, because the kernel's settings
-  would change what other tracers see. They shorten the output, but do not make
-  tracing cheaper; *-T* and *-N* do. *-G* saves the records, but not the hooks.
-- Times are on CLOCK_MONOTONIC, and ptool's own wake-ups are left out.
-- The entry of one call and the return of another are never joined into one line,
-  as the kernel joins them when a task leaves a CPU and comes back to it.
-- Kernels other than x86 mark where an interrupt begins and ends with arrows.
-  ptool prints the interrupt's calls without them.
 
 # EXAMPLES
 
