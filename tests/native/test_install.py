@@ -55,16 +55,21 @@ def test_deb_names_each_library():
     if not shutil.which("dpkg-shlibdeps"):
         raise Skip("dpkg-dev is not installed")
     package = make("deb", umask=0o077).stdout.splitlines()[-1]
-    depends = re.findall(r"(?:^|, )([^ ,\n]+)", run("dpkg-deb", "-f", package, "Depends").stdout)
-    provided = run("dpkg-query", "-L", *depends).stdout
-    for library in re.findall(r"NEEDED.*\[(.*)\]", run("readelf", "-d", BUILD / "ptool").stdout):
-        assert f"/{library}\n" in provided, f"{library} is in none of {depends}"
+    needed = re.findall(r"NEEDED.*\[(.*)\]", run("readelf", "-d", BUILD / "ptool").stdout)
+    loaded = set(re.findall(r"\blib\w+\.so\.\d+", run("strings", BUILD / "ptool").stdout))
+    [debuginfod] = [name for name in loaded if "debuginfod" in name]
+    [capstone] = [name for name in loaded if "capstone" in name]
+    for field, libraries in ("Depends", [*needed, capstone]), ("Recommends", [debuginfod]):
+        names = re.findall(r"(?:^|, )([^ ,\n]+)", run("dpkg-deb", "-f", package, field).stdout)
+        provided = run("dpkg-query", "-L", *names).stdout
+        for library in libraries:
+            assert f"/{library}\n" in provided, f"{library} is in none of {names}"
     entries = [line.split() for line in run("dpkg-deb", "-c", package).stdout.splitlines()]
     equal({(mode, owner) for mode, owner, *_ in entries},
           {(mode, "root/root") for mode in ("drwxr-xr-x", "-rwxr-xr-x", "-rw-r--r--")})
     assert {entry[-1] for entry in entries} >= {
         "./usr/bin/ptool", "./usr/share/zsh/vendor-completions/_ptool",
-        "./usr/share/doc/ptool/copyright",
+        "./usr/share/bash-completion/completions/ptool", "./usr/share/doc/ptool/copyright",
         *(f"./usr/share/man/man{page[-1]}/{page}.gz" for page in PAGES)}
     source = run("dpkg-deb", "-f", package, "Built-Using").stdout.strip()
     assert re.fullmatch(r"libiberty \(= \S+\)", source), source
