@@ -96,15 +96,19 @@ int complete_event(struct completion *completion, const char *suffix)
 {
 	struct offering offering = { completion, suffix, .lists_all = true };
 	size_t before = completion->lines.count;
+	bool has_colon = strchr(completion->typed, ':'), has_tracefs;
 	int err = 0;
 
 	if (strchr(completion->typed, '/'))
 		return complete_in_binary(&offering, usdt_list, offer_event);
-	if (tracepoints_list("*", offer_event, &offering))
-		err = kallsyms_scan(KALLSYMS_PATH, offer_if_tracepoint, &offering);
-	if (completion->lines.count == before && strchr(completion->typed, ':'))
-		return complete_in_binary(&offering, usdt_list, offer_event);
-	return err;
+	has_tracefs = tracepoints_list("*", offer_event, &offering) == 0;
+	if (has_colon && completion->lines.count == before)
+		err = complete_in_binary(&offering, usdt_list, offer_event);
+	/* kallsyms has no systems, so after "SYSTEM:" it takes the start of a name to narrow it. */
+	if (has_tracefs || (has_colon && (err != -ENOENT || !*completion->typed)))
+		return err;
+	offering.binary_length = 0;
+	return kallsyms_scan(KALLSYMS_PATH, offer_if_tracepoint, &offering);
 }
 
 static int offer_ready_made(void *completion, const char *name)

@@ -50,7 +50,7 @@ _ptool_words() {
 	[[ ! $is_whole && ${#COMPREPLY[@]} == 1 ]] || return 0
 	compopt -o nospace
 	# After a lone candidate readline closes the quote, but the word is to go on.
-	[[ ! $quote ]] || COMPREPLY+=("$COMPREPLY ")
+	[[ ! $quote ]] || COMPREPLY+=("${COMPREPLY[0]} ")
 }
 
 # Hands over to the completion of the command at words[$1]. COMP_WORDS is also split at = and :.

@@ -20,7 +20,7 @@ ptool latency -e sched_waking,sched_switch --by end.prev_st|ate
 def test_in_a_shell(shell):
     with shells.completer(shell) as complete:
         for line in LINES.strip().splitlines():
-            equal(complete(line.partition("|")[0]).rstrip("_"), line.replace("|", ""))
+            equal(complete(line.partition("|")[0]), line.replace("|", ""))
 
 
 @case(kernels=["newest"])
@@ -38,3 +38,4 @@ def test_before_sudo():
     assert shells.offered("latency", "-T", "vfs_read", "--if", "", **nobody) >= {
         "file", "buf", "count", "pos", "ret", "comm"}
     equal(shells.offered("latency", "-e", "sched_waki", **nobody), {"sched_waking,"})
+    equal(shells.offered("latency", "-e", "a,sched:sched_waki", **nobody), {"sched_waking"})
