@@ -145,6 +145,18 @@ a slow call of *latency*, and where an interval *began at*. That is also the clo
 *journalctl -o short-monotonic*, but not that of *dmesg*, which can be some way off.
 Recordings use it too, but for those with Intel PT; see *ptool-record*(1).
 
+# COMPLETION
+
+In bash and zsh, Tab completes subcommands, options and their values: functions, events,
+process names, and for the filters of *report* the names in its file. Within an
+expression it offers what the line's *-T* and *-e* have: parameters, fields, built-in
+names, members after *->* or *.*, and enumerators after *==*. Open a quote before typing
+*->*, which the shell would take for a redirection.
+
+Tab runs as you, even on a line that starts with *sudo*. Without root it offers no fields of
+tracepoints, and takes kernel functions and tracepoints from _/proc/kallsyms_, so some of
+them cannot be traced.
+
 # EXIT STATUS
 
 As with *env*(1), it is the command's own, or 128 + _N_ if signal _N_ ended the
