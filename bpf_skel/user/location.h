@@ -35,6 +35,7 @@ struct user_location {
 	__u32 site;
 	__u32 generation;
 	bool is_goroutine;
+	bool in_go; /* Go's code has a goroutine, but that cannot be read while its page moves */
 	bool keeps_frame; /* the calls in this very frame go on */
 };
 
@@ -115,6 +116,7 @@ __noinline int location_find_stack(struct task_state *state, struct user_locatio
 		return 0;
 	location->stack = 0;
 	location->is_goroutine = false;
+	location->in_go = user_settings.has_go && in_go;
 	if (user_settings.has_go && in_go && find_goroutine(location, candidate))
 		return 0;
 	if (unlikely(!on_thread_stack(state, location->sp)))
@@ -151,6 +153,8 @@ shared_inline struct call *push_roaming(struct task_state *state, struct user_lo
 	if (!open)
 		return NULL;
 	open->tid = tid_of(bpf_get_current_task_btf());
+	/* Its return will look for it in the goroutine, so it must not pass for a stuck call. */
+	open->may_be_left = location->in_go && !location->is_goroutine;
 	return &open->call;
 }
 
