@@ -4,7 +4,7 @@ import re
 import socket
 from pathlib import Path
 
-from harness import ARCH, BUILD, case, equal, ptool, run, start, wait_for, workload
+from harness import ARCH, BUILD, case, equal, huge_pages, ptool, run, start, wait_for, workload
 from harness.latency import Live, latency, timing
 
 NEEDS = "bpf"
@@ -227,6 +227,7 @@ def test_user_functions():
 
 
 @case(kernels=["6.12"])
+@huge_pages.disabled()
 def test_go_passes_arguments_in_other_registers():
     program = BUILD / "tests/go/with_c"
     found = latency(None, "-T", f"{program}:main.survive", "--if", "n == arg1 && n < 3",

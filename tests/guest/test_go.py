@@ -1,10 +1,14 @@
-"""Functions of Go programs, whose calls move between stacks and threads."""
-from harness import BUILD, case, equal
+"""Functions of Go programs, whose calls move between stacks and threads.
+
+Go's collector splits huge pages, and a call whose probe meets one at that moment is missed.
+"""
+from harness import BUILD, case, equal, huge_pages
 from harness.latency import Live, by_name, calls, latency, release, timed, timing, waiting
 
 STRIPPED, WITH_C = BUILD / "tests/go/stripped", BUILD / "tests/go/with_c"
 
 
+@huge_pages.disabled()
 def check_stripped_program():
     expected = {
         "main.descend": (4000, 0, 0), "main.spin": (8, 0, 0), "main.survive": (10, 0, 0),
@@ -26,6 +30,7 @@ def test_goroutines_on_arm64():
     check_stripped_program()
 
 
+@huge_pages.disabled()
 def test_go_calls_c_which_calls_go():
     equal(timed(WITH_C, ["fromGo", "main.fromC", "main._Cfunc_fromGo"], WITH_C, "cgo"),
           ("crossed\n", {"fromGo": (40, 0, 0), "main.fromC": (40, 0, 0),
@@ -33,6 +38,7 @@ def test_go_calls_c_which_calls_go():
 
 
 @case(also=["6.1"])
+@huge_pages.disabled()
 def test_why_follows_a_goroutine_off_its_thread():
     """Each call waits for 50 ms. While parks() does, another goroutine keeps its thread busy."""
     measured = latency(None, "--why", *timing(f"{WITH_C}:main.parks", f"{WITH_C}:main.blocks"),
@@ -45,6 +51,7 @@ def test_why_follows_a_goroutine_off_its_thread():
         assert causes["sleep"] >= 3 * 45 * 10**6, causes
 
 
+@huge_pages.disabled()
 def test_a_parked_goroutine_is_shown_as_stuck():
     target = waiting(WITH_C, "stuck")
     live = Live(None, "-p", target.pid, "--slowest", 1, "-T", f"{WITH_C}:main.stay")

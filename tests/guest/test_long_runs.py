@@ -1,37 +1,19 @@
 """Runs of latency that go on for long, are repeated, or are in an unusual place."""
-import contextlib
-import ctypes
 import re
 import signal
 from pathlib import Path
-from typing import Iterator
 
-from harness import PTOOL, SANITIZED, Skip, between, case, equal, run, start, wait_for
+from harness import PTOOL, SANITIZED, Skip, between, case, equal, huge_pages, run, start, wait_for
 from harness.latency import CALLS, GETPGID, Live, calls, latency
-
-PR_SET_THP_DISABLE = 41
-
-
-@contextlib.contextmanager
-def without_huge_pages() -> Iterator[None]:
-    """For good, in the processes that the block starts."""
-    def disable(value: int) -> None:
-        arguments = map(ctypes.c_ulong, (value, 0, 0, 0))
-        equal(ctypes.CDLL(None).prctl(PR_SET_THP_DISABLE, *arguments), 0)
-
-    disable(1)
-    try:
-        yield
-    finally:
-        disable(0)
 
 
 @case(machine="icount")
+@huge_pages.disabled()
 def test_memory_stays_flat_over_many_intervals():
     """Each interval has processes, and slowest calls, that none before it had.
 
     Processes are remembered for some seconds after their exit, so the first reading comes later.
-    Huge pages are off, or khugepaged would fill the heap's untouched gaps at a time of its own.
+    A huge page would make the heap's untouched gaps count as growth.
     """
     def anonymous_kb_after(intervals):
         wait_for(lambda: live.output.exists() and live.output.read_text().count("\n") >= intervals,
@@ -41,8 +23,7 @@ def test_memory_stays_flat_over_many_intervals():
 
     if SANITIZED:
         raise Skip("AddressSanitizer holds on to freed memory")
-    with without_huge_pages():
-        live = Live(None, "-a", "-T", GETPGID, "--by", "pid", "--slowest", 5, "-i", "40ms")
+    live = Live(None, "-a", "-T", GETPGID, "--by", "pid", "--slowest", 5, "-i", "40ms")
     churn = start("sh", "-c", f"while :; do {CALLS} children 3 20; sleep 0.08; done")
     try:
         early, late = anonymous_kb_after(130), anonymous_kb_after(300)

@@ -9,7 +9,8 @@ import sys
 import tempfile
 import traceback
 
-from harness import ROOT, Skip, cases, kernel_lists, kernel_log, kernel_state, processes
+from harness import (ROOT, Skip, cases, huge_pages, kernel_lists, kernel_log, kernel_state,
+                     processes)
 
 STARTED = "started "
 
@@ -81,6 +82,7 @@ def run_all(tier, names):
     known = {case.name: case for stem in stems for case in cases.in_module(tier, stem)}
     in_guest = tier != "native"
     if in_guest:
+        huge_pages.stop_collapsing()
         kernel_log.take()
     for name in names:
         print(STARTED + name, flush=True)
