@@ -2,6 +2,8 @@
 
 Go's collector splits huge pages, and a call whose probe meets one at that moment is missed.
 """
+import time
+
 from harness import BUILD, case, equal, huge_pages
 from harness.latency import Live, by_name, calls, latency, release, timed, timing, waiting
 
@@ -57,6 +59,7 @@ def test_a_parked_goroutine_is_shown_as_stuck():
     live = Live(None, "-p", target.pid, "--slowest", 1, "-T", f"{WITH_C}:main.stay")
     print(file=target.stdin, flush=True)
     equal(target.stdout.readline(), "inside\n")
+    time.sleep(0.05)  # a call of under 10 ms is not stuck
     series, = live.finish()["series"]
     release(target)
     call, = series["slowest"]
