@@ -31,10 +31,11 @@ def test_wait_for_the_start_is_not_the_commands():
 
 @case("icount", everywhere=False)
 def test_skewed_local_clocks_are_not_used():
-    """The kernel makes "global" the default where they are skewed."""
+    """The kernel makes "global" the default where they are skewed. 6.1 has no instance."""
+    clocks = f"cat {TRACEFS}/trace_clock {TRACEFS}/instances/*/trace_clock"
     with settings(("trace_clock", "global", "local")):
         done = ptool("latency", "-T", NANOSLEEP, "-o", "x.json", "sh", "-c",
-                     f"cat {TRACEFS}/instances/*/trace_clock; {workload('steps')} sleep 40")
+                     f"{clocks}; {workload('steps')} sleep 40")
     series, = json.loads(Path("x.json").read_text())["series"]
     equal((calls(series), "[mono]" in done.stdout), ((1, 0, 0), True))
     between(series["total_ns"], 40_000_000, 40_400_000)
