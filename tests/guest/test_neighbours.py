@@ -3,12 +3,10 @@ import contextlib
 import re
 from pathlib import Path
 
-from harness import (ENGINES, KERNEL, TRACEFS, between, case, equal, kernel_state, refused,
-                     result, run)
+from harness import (ENGINES, HAS_GRAPH_INSTANCES, TRACEFS, between, case, equal, kernel_state,
+                     refused, result, run)
 from harness.latency import CALLS, GETPGID, NANOSLEEP, Live, calls, latency, release, waiting
 from harness.tracefs import put, settings
-
-HAS_GRAPH_INSTANCES = KERNEL >= (6, 12)
 
 
 def moved_to_bpf(found, cause):

@@ -56,7 +56,7 @@ def test_unfinished_sleep_is_off_the_cpu():
     assert re.fullmatch(r"9\d\d ms|1\.0\d s", took), took
 
 
-@case("icount", needs="bpf")
+@case("icount", needs="bpf instances")
 def test_one_call_has_one_start_time_in_every_output():
     """Three runs, each the command of the one before, see a sleep whose start the workload logs."""
     text = ptool("latency", "-b", "-T", NANOSLEEP, "--slowest", 1, "-i", "100s", "-o", "calls.json",

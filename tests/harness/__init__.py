@@ -16,6 +16,7 @@ TRACEFS = Path("/sys/kernel/tracing")
 KERNEL = tuple(int(number) for number in re.findall(r"\d+", os.uname().release)[:2])
 ARCH = {"x86_64": "x86", "aarch64": "arm64"}[os.uname().machine]
 HAS_BPF = KERNEL >= (6, 1)
+HAS_GRAPH_INSTANCES = KERNEL >= (6, 12)
 TIMEOUT = 120
 
 # The flags that select each engine of "ptool latency".
