@@ -112,7 +112,7 @@ is gone. Each build is copied once, for this user only, and stays until
 *perf buildid-cache --purge-all* or *rm* removes it. Nothing is copied for a pipe,
 for a binary whose build id is not in the file, or into another user's home. The
 cache grows only to a tenth of the space that its disk would have free without it;
-a note says how many files did not fit.
+a note says how many files did not fit. Ctrl-C ends the copying, and the recording stays whole.
 
 Its times are on CLOCK_MONOTONIC, as are all that ptool prints. A recording with
 Intel PT is the exception: a trace can be dated only on perf's own clock.

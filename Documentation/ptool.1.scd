@@ -183,7 +183,7 @@ command. Otherwise:
 # ENVIRONMENT
 
 *NO_COLOR*, *TERM*
-	Colour and the live counter appear only on a terminal, and not if
+	Colour, the live counter and the progress of slow steps appear only on a terminal, and not if
 	*NO_COLOR* has a value or *TERM* is *dumb*.
 
 *PATH*

@@ -5,6 +5,7 @@
 #include "cmd/commands.h"
 #include "cmd/options.h"
 #include "util/base/error.h"
+#include "util/base/progress.h"
 #include "util/bpf/latency.h"
 #include "util/bpf/prog.h"
 #include "util/ftrace/engine.h"
@@ -83,6 +84,19 @@ static int add_ability(struct check_result *result, const struct ability_test *t
 	return ability->problem ? 0 : fail_nomem();
 }
 
+static int add_abilities(struct check_result *result)
+{
+	struct progress progress = { .total = ARRAY_SIZE(tests) };
+	PROGRESS_STEP(&progress, "trying each feature");
+
+	for (size_t i = 0; i < ARRAY_SIZE(tests); i++) {
+		progress.done = i;
+		if (add_ability(result, &tests[i]))
+			return -ENOMEM;
+	}
+	return 0;
+}
+
 static int check(const struct output_options *options)
 {
 	const struct output_config config = { RESULT_CHECK, options->format, options->path };
@@ -99,10 +113,8 @@ static int check(const struct output_options *options)
 		return result.cleared_runs;
 	uname(&system);
 	result.kernel = system.release;
-	for (size_t i = 0; i < ARRAY_SIZE(tests); i++) {
-		if (add_ability(&result, &tests[i]))
-			return -ENOMEM;
-	}
+	if (add_abilities(&result))
+		return -ENOMEM;
 	latency_default_probe(&result.default_probe, &result.default_probe_reason);
 	return output_write(output, (struct document){ .check = &result });
 }

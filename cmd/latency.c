@@ -6,6 +6,7 @@
 #include "cmd/latency_options.h"
 #include "util/base/error.h"
 #include "util/base/log.h"
+#include "util/base/progress.h"
 #include "util/bpf/lookup/lookup.h"
 #include "util/expr/plan.h"
 #include "util/ftrace/engine.h"
@@ -48,6 +49,7 @@ static int bind_expressions(struct latency *latency)
 
 static int resolve(struct latency *latency)
 {
+	PROGRESS_STEP(NULL, "finding what to time");
 	const struct latency_options *options = &latency->options;
 	char *const *names = options->kernel_functions.items;
 	size_t count = options->kernel_functions.count;

@@ -9,6 +9,7 @@
 #include "cmd/report.h"
 #include "util/base/error.h"
 #include "util/base/log.h"
+#include "util/base/progress.h"
 
 #define SILENT_PIPE_MS 2000
 
@@ -85,6 +86,7 @@ static int check_readable(const struct reader *reader, bool found_something)
 
 static int dump(struct reader *reader, const char *name, struct outfile *file)
 {
+	PROGRESS_STEP_IF(reader->input.seekable, &reader->input.progress, "reading %s", name);
 	uint64_t start = reader->input.position;
 	int err = dump_records(reader, outfile_stream(file));
 
@@ -99,6 +101,8 @@ static int dump(struct reader *reader, const char *name, struct outfile *file)
 static int summarise(const struct report_request *request, struct reader *reader, const char *name,
 		     struct output *output)
 {
+	/* The recorder at the other end of a pipe has the terminal. */
+	PROGRESS_STEP_IF(reader->input.seekable, &reader->input.progress, "reading %s", name);
 	const struct itrace_options *itrace = request->has_itrace ? &request->itrace : NULL;
 	scoped(report_clear) struct report report = { request->report, .source = name };
 	guarded(replay_destroy) struct replay *replay = NULL;

@@ -90,19 +90,3 @@ def debuginfod(folder: str) -> Iterator[Debuginfod]:
         yield served
     finally:
         served.server.communicate()
-
-
-def on_terminal(*argv: object) -> str:
-    """What a program writes to stderr if that is a terminal."""
-    ours, its = os.openpty()
-    process = start(*argv, stderr=its, stdout=subprocess.DEVNULL,
-                    env={**os.environ, "TERM": "xterm"})
-    os.close(its)
-    shown = b""
-    with contextlib.suppress(OSError):
-        while piece := os.read(ours, 4096):
-            shown += piece
-    os.close(ours)
-    process.communicate()
-    assert process.returncode == 0, shown
-    return shown.decode()

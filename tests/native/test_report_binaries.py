@@ -1,11 +1,13 @@
 """ptool report on binaries that are not at their paths: rebuilt, deleted, or in a container."""
 import contextlib
+import fcntl
 import os
 import shutil
+import signal
 import struct
 from pathlib import Path
 
-from harness import PTOOL, case, equal, ptool, run, start, workload
+from harness import PTOOL, case, equal, ptool, run, start, wait_for, workload
 from harness.debug_files import (add_mini_debug_info, address_of, build_id, debuginfod,
                                  need_namespaces, split)
 from harness.made_up import BUILD_ID, KERNEL_TEXT, USER, one_event, padded
@@ -14,6 +16,7 @@ from harness.reports import perf, perf_record, report, table
 
 HOTSPOTS = workload("hotspots")
 SAMPLING = ("-e", "cpu-clock:u", "-c", "500000")
+SYS_WRITE = {"x86_64": "1", "aarch64": "64"}[os.uname().machine]
 
 
 def symbols(found, dso="app"):
@@ -80,6 +83,26 @@ def test_what_record_keeps():
     Path(".debug").touch()
     said = ptool("record", *SAMPLING, HOTSPOTS, 2).stderr
     assert "wrote" in said and "not all kept: cannot make" in said, said
+
+
+def test_ctrl_c_ends_the_copying():
+    os.environ["HOME"] = os.getcwd()
+    need_sampling()
+    # With its stderr full, ptool stops at the note that comes between the run and the copying.
+    notes, full = os.pipe()
+    os.write(full, bytes(fcntl.fcntl(full, fcntl.F_GETPIPE_SZ)))
+    recorder = start(PTOOL, "record", *SAMPLING, HOTSPOTS, 10, stderr=full)
+    os.close(full)
+    # The line has the number of the call that it sleeps in, and then the first argument.
+    call = Path(f"/proc/{recorder.pid}/syscall")
+    wait_for(lambda: call.read_text().split()[:2] == [SYS_WRITE, "0x2"], "the note")
+    recorder.send_signal(signal.SIGINT)
+    with open(notes) as pipe:
+        said = pipe.read().lstrip("\0")
+    equal(recorder.wait(), 0)
+    assert "not all kept: interrupted" in said, said
+    assert not os.path.exists(".debug")
+    assert "hot_leaf" in symbols(report("perf.data"), "hotspots")
 
 
 def test_the_cache_stops_growing():

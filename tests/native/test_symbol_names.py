@@ -5,8 +5,7 @@ import shutil
 from pathlib import Path
 
 from harness import PTOOL, ROOT, case, equal, ptool, refused, run, workload
-from harness.debug_files import (add_mini_debug_info, address_of, build_id, debuginfod, need,
-                                 on_terminal, split)
+from harness.debug_files import add_mini_debug_info, address_of, build_id, debuginfod, need, split
 
 SPELLINGS = workload("spellings")
 
@@ -128,9 +127,7 @@ def test_debuginfod():
     identity = build_id("bare")
     with debuginfod("served") as served:
         served.wait_for("debuginfo", identity)
-        shown = on_terminal(*served.client(), PTOOL, "list", "./bare:plain_c")
-        assert re.search("(downloading|asking debuginfod for) symbols of bare", shown), shown
-        assert shown.endswith("\r\033[K"), shown
+        equal(listed("./bare", "plain_c", *served.client()), ["plain_c"])
         equal(os.listdir(f"cache/{identity}").count("debuginfo"), 1)
         equal(run(*served.client("quiet"), PTOOL, "list", "./bare:plain_c").stderr, "")
 

@@ -3,7 +3,6 @@
 
 #include <stdio.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "util/base/log.h"
 
@@ -34,24 +33,10 @@ TEST(a_handler_gets_every_kind_of_note)
 				   "verbatim(one\ntwo\n) status() ");
 }
 
-TEST(progress_is_shown_only_once_a_job_is_slow)
-{
-	*taken = '\0';
-	log_set_handler(take);
-	log_progress("first", 0, 3);
-	usleep(300 * 1000);
-	log_progress("first", 1, 3);
-	usleep(300 * 1000);
-	log_progress("second", 0, 2);
-	log_set_handler(NULL);
-	assert_string_equal(taken, "status(first: 1 of 3) status() ");
-}
-
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_handler_gets_every_kind_of_note),
-		cmocka_unit_test(progress_is_shown_only_once_a_job_is_slow),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

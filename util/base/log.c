@@ -1,34 +1,56 @@
 #include "util/base/log.h"
 
 #include <stdio.h>
+#include <string.h>
+#include <sys/ioctl.h>
 
-#include "util/base/clock.h"
 #include "util/base/scope.h"
 #include "util/base/text.h"
 
-#define PROGRESS_PERIOD_NS (NS_PER_SEC / 4)
+#define PREFIX "ptool: "
+#define ERASE_LINE "\r\033[K"
+#define USUAL_COLUMNS 80
 
 static bool verbose;
 static bool status_shown;
 
+bool log_has_status_line(void)
+{
+	return text_wants_colour(STDERR_FILENO);
+}
+
+/* A line that wraps could not be erased. No character takes more columns than bytes. */
+static int bytes_that_fit(const char *status)
+{
+	struct winsize size = {};
+	size_t columns, length = strlen(status);
+
+	ioctl(STDERR_FILENO, TIOCGWINSZ, &size);
+	columns = size.ws_col ?: USUAL_COLUMNS;
+	while (length && strlen(PREFIX) + length >= columns) {
+		/* Back over one character of UTF-8. */
+		while (--length && (status[length] & 0xc0) == 0x80)
+			;
+	}
+	return (int)length;
+}
+
 static void print_note(enum note_kind kind, const char *text)
 {
+	const char *erase;
+
+	flockfile(stderr);
+	erase = status_shown ? ERASE_LINE : "";
+	status_shown = kind == NOTE_STATUS && *text && log_has_status_line();
 	if (status_shown)
-		fputs("\r\033[K", stderr);
-	status_shown = false;
-	switch (kind) {
-	case NOTE_LINE:
-		fprintf(stderr, "ptool: %s\n", text);
-		break;
-	case NOTE_STATUS:
-		status_shown = *text && text_wants_colour(STDERR_FILENO);
-		if (status_shown)
-			fprintf(stderr, "ptool: %s", text);
-		break;
-	case NOTE_VERBATIM:
-		fputs(text, stderr);
-		break;
-	}
+		fprintf(stderr, "%s" PREFIX "%.*s", erase, bytes_that_fit(text), text);
+	else if (kind == NOTE_LINE)
+		fprintf(stderr, "%s" PREFIX "%s\n", erase, text);
+	else if (kind == NOTE_VERBATIM)
+		fprintf(stderr, "%s%s", erase, text);
+	else
+		fputs(erase, stderr);
+	funlockfile(stderr);
 }
 
 static note_handler *current_handler = print_note;
@@ -101,18 +123,6 @@ void log_status(const char *fmt, ...)
 void log_status_clear(void)
 {
 	current_handler(NOTE_STATUS, "");
-}
-
-void log_progress(const char *what, size_t done, size_t total)
-{
-	static uint64_t due_ns;
-	uint64_t now_ns = clock_now_ns();
-
-	if (done && now_ns < due_ns)
-		return;
-	if (done)
-		log_status("%s: %zu of %zu", what, done, total);
-	due_ns = now_ns + PROGRESS_PERIOD_NS;
 }
 
 void log_set_handler(note_handler *handler)

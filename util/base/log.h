@@ -6,7 +6,6 @@
 
 #include <stdarg.h>
 #include <stdbool.h>
-#include <stddef.h>
 
 #include "util/base/macros.h"
 
@@ -24,12 +23,7 @@ void log_verbatim_args(const char *fmt, va_list args) printf_like(1, 0);
 /* Rewrites a one-line live counter if stderr is a terminal. Any other line erases it. */
 void log_status(const char *fmt, ...) printf_like(1, 2);
 void log_status_clear(void);
-
-/*
- * A status of "WHAT: DONE of TOTAL", for a job that turns out to be slow. Call it before each step,
- * with done from 0, and log_status_clear() after the last.
- */
-void log_progress(const char *what, size_t done, size_t total);
+bool log_has_status_line(void);
 
 enum note_kind {
 	NOTE_LINE, /* printable, and without a line end */

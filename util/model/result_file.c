@@ -2,8 +2,10 @@
 #include <ctype.h>
 #include <inttypes.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "util/base/error.h"
+#include "util/base/progress.h"
 #include "util/model/result_json.h"
 
 #define SAVE_AS_JSON "save one with 'ptool latency -o FILE.json'"
@@ -230,6 +232,13 @@ static int sum_runs(struct result *result)
 	return 0;
 }
 
+static bool is_regular(FILE *file)
+{
+	struct stat status;
+
+	return file && fstat(fileno(file), &status) == 0 && S_ISREG(status.st_mode);
+}
+
 int json_read_file(const char *path, struct result *result)
 {
 	bool is_stdin = strcmp(path, "-") == 0;
@@ -237,6 +246,8 @@ int json_read_file(const char *path, struct result *result)
 	struct result_reader reader = { .file = is_stdin ? stdin : file,
 					.line = 1,
 					.result = result };
+	/* Whoever writes to a pipe may have the terminal. */
+	PROGRESS_STEP_IF(is_regular(file), NULL, "reading %s", path);
 	int err;
 
 	if (!reader.file)

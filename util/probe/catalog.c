@@ -4,6 +4,7 @@
 
 #include "util/base/error.h"
 #include "util/base/hash.h"
+#include "util/base/progress.h"
 #include "util/state/tracefs.h"
 #include "util/symbols/kallsyms.h"
 
@@ -78,6 +79,7 @@ static int mark_duplicates(struct catalog *catalog)
 
 int catalog_build(const struct symtab *table, const char *list_path, struct catalog *catalog)
 {
+	PROGRESS_STEP(NULL, "reading the kernel's list of functions");
 	const struct symbol *start = symtab_find_name(table, "_sinittext");
 	const struct symbol *end = symtab_find_name(table, "_einittext");
 	struct join join = { catalog };
@@ -139,6 +141,7 @@ static int list_if_matching(void *context, const struct symbol *symbol)
 
 static int list_without_addresses(struct listing *listing)
 {
+	PROGRESS_STEP(NULL, "reading the kernel's list of functions");
 	int err = filter_list_scan(tracefs_path(FILTER_LIST).text, list_if_matching, listing);
 
 	if (err || listing->count)

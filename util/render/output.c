@@ -4,6 +4,7 @@
 
 #include "util/base/error.h"
 #include "util/base/log.h"
+#include "util/base/progress.h"
 #include "util/base/text.h"
 #include "util/render/slow_lines.h"
 #include "util/stats/heatmap.h"
@@ -74,6 +75,7 @@ static int render(struct output *output, struct document document)
 
 int output_write(struct output *output, struct document document)
 {
+	PROGRESS_STEP(NULL, "writing the result");
 	int err = render(output, document);
 
 	if (err)

@@ -7,6 +7,7 @@
 #include "util/base/clock.h"
 #include "util/base/error.h"
 #include "util/base/log.h"
+#include "util/base/progress.h"
 #include "util/run/signals.h"
 #include "util/run/watch.h"
 
@@ -81,6 +82,7 @@ static int sleep_until(struct loop *loop, uint64_t deadline, bool measuring)
 
 static int deliver(struct loop *loop, uint64_t now, bool last)
 {
+	PROGRESS_STEP_IF(last, NULL, "putting the result together");
 	scoped(result_clear) struct result result = { .elapsed_ns = now - loop->snapshot_ns };
 	const struct run *run = loop->run;
 	struct utsname system;
@@ -113,7 +115,10 @@ static int release_command(struct loop *loop)
 	if (loop->signal.number)
 		return 0;
 	loop->run->tasks.command_held = false;
-	return loop->workload.pid ? workload_release(&loop->workload) : 0;
+	if (!loop->workload.pid)
+		return 0;
+	progress_lend_terminal(TERMINAL_COMMAND);
+	return workload_release(&loop->workload);
 }
 
 static int begin(struct loop *loop)
@@ -186,6 +191,13 @@ static int measure(struct loop *loop)
 	return err;
 }
 
+static int prepare_engine(struct engine *engine)
+{
+	PROGRESS_STEP(NULL, "setting up");
+
+	return engine->ops->prepare(engine);
+}
+
 static int prepare(struct loop *loop)
 {
 	struct run *run = loop->run;
@@ -208,7 +220,7 @@ static int prepare(struct loop *loop)
 	err = watch_open(&loop->watch, &run->tasks);
 	if (err)
 		return err;
-	return loop->engine->ops->prepare(loop->engine);
+	return prepare_engine(loop->engine);
 }
 
 /* A typed Ctrl-C has reached the command already, and a second could cut its clean-up short. */
@@ -216,6 +228,7 @@ static void end_command(struct loop *loop)
 {
 	int signal = loop->signal.number ?: SIGTERM;
 
+	progress_take_terminal_back(TERMINAL_COMMAND);
 	if (loop->run->tasks.command_held)
 		workload_cancel(&loop->workload, signal);
 	else
@@ -249,6 +262,8 @@ static int finish(struct loop *loop, int err)
 	bool ended_by_ptool = loop->workload.pid && !loop->signal.number;
 	bool failed_midway = err && command_runs_on(loop), spared;
 
+	if (loop->over || loop->signal.number)
+		progress_take_terminal_back(TERMINAL_COMMAND);
 	if (!err)
 		err = loop->engine->ops->stop(loop->engine);
 	spared = !err && *loop->engine->cut_short.text && command_runs_on(loop);

@@ -7,6 +7,7 @@
 
 #include "util/base/clock.h"
 #include "util/base/error.h"
+#include "util/base/progress.h"
 #include "util/base/scope.h"
 
 #define LOCK_WAIT_SECONDS 30
@@ -16,6 +17,7 @@
 /* With a limit, because the caller has blocked the signals that would end a wait. */
 static int lock_folder(int folder)
 {
+	PROGRESS_STEP(NULL, "waiting for another ptool to unlock " RUNDIR);
 	uint64_t deadline = clock_now_ns() + LOCK_WAIT_SECONDS * NS_PER_SEC;
 
 	while (flock(folder, LOCK_EX | LOCK_NB)) {

@@ -10,6 +10,7 @@
 
 #include "util/base/error.h"
 #include "util/base/log.h"
+#include "util/base/progress.h"
 #include "util/base/text.h"
 #include "util/state/guardian.h"
 #include "util/state/journal.h"
@@ -52,6 +53,7 @@ static int recover_journal(int folder, const char *name)
 
 static int recover_all(int folder)
 {
+	PROGRESS_STEP(NULL, "clearing what killed runs left");
 	autoclosedir DIR *list = opendir(RUNDIR);
 	const struct dirent *entry;
 	int runs = 0;
@@ -147,6 +149,13 @@ int state_open(struct state **opened)
 	return 0;
 }
 
+static int undo_changes(const struct state *state)
+{
+	PROGRESS_STEP(NULL, "undoing the changes to tracefs");
+
+	return journal_undo(state->journal, BUSY_WAIT_MS, NULL);
+}
+
 void state_close(struct state *state)
 {
 	autofree char *pending = NULL;
@@ -156,7 +165,7 @@ void state_close(struct state *state)
 		return;
 	/* The caller may be on its way out with an error that is still to be printed. */
 	pending = strdup(error_message());
-	done = state->journal < 0 || journal_undo(state->journal, BUSY_WAIT_MS, NULL) == 0;
+	done = state->journal < 0 || undo_changes(state) == 0;
 	if (!done)
 		log_note("%s; a guardian process keeps trying, and so will 'ptool check'",
 			 error_message());

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "util/base/error.h"
+#include "util/base/progress.h"
 #include "util/base/scope.h"
 
 /* A series in one run of one side. */
@@ -219,6 +220,7 @@ static int longest_first(const void *a, const void *b)
 
 int comparison_make(struct comparison *comparison)
 {
+	PROGRESS_STEP(NULL, "comparing the results");
 	autovec run_series_list all = {};
 	enum result_kind old_kind = comparison->results[OLD].kind;
 	enum result_kind new_kind = comparison->results[NEW].kind;

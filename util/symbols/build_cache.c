@@ -9,11 +9,15 @@
 
 #include "util/base/error.h"
 #include "util/base/file.h"
+#include "util/base/interrupt.h"
+#include "util/base/progress.h"
 #include "util/base/scope.h"
 #include "util/base/text.h"
 
 /* The cache grows to a tenth of the space that its disk would have free without it. */
 #define FREE_SPACE_SHARE 10
+
+#define PIECE_SIZE ((size_t)4 << 20)
 
 static const char *home_folder(void)
 {
@@ -98,8 +102,26 @@ static bool take_room(struct build_cache_room *room, size_t size)
 	return true;
 }
 
+static int write_in_pieces(int fd, const char *contents, size_t size, const char *origin)
+{
+	struct progress progress = { .total = size };
+	PROGRESS_STEP(&progress, "copying %s to ~/.debug", basename(origin));
+
+	for (size_t done = 0; done < size; done += PIECE_SIZE) {
+		int err;
+
+		if (interrupt_is_pending())
+			return -EINTR;
+		progress.done = done;
+		err = file_write_all(fd, contents + done, MIN(size - done, PIECE_SIZE));
+		if (err)
+			return err;
+	}
+	return 0;
+}
+
 /* It gets its name only when it is whole. */
-static int write_file(const char *path, const void *contents, size_t size)
+static int write_file(const char *path, const void *contents, size_t size, const char *origin)
 {
 	autofree char *draft = text_format("%s.XXXXXX", path);
 	autoclose int fd = draft ? mkostemp(draft, O_CLOEXEC) : -1;
@@ -107,12 +129,14 @@ static int write_file(const char *path, const void *contents, size_t size)
 
 	if (fd < 0)
 		return fail(errno, "cannot write %s: %m", path);
-	err = file_write_all(fd, contents, size);
+	err = write_in_pieces(fd, contents, size, origin);
 	if (!err && rename(draft, path))
 		err = -errno;
 	if (!err)
 		return 0;
 	unlink(draft);
+	if (err == -EINTR)
+		return fail(EINTR, "interrupted");
 	return fail(-err, "cannot write %s: %m", path);
 }
 
@@ -156,5 +180,5 @@ int build_cache_add(struct build_cache_room *room, const struct build_id *id, co
 	err = link_folder(origin, build_id_format(id).text, path);
 	if (err)
 		return err;
-	return write_file(path, contents, size);
+	return write_file(path, contents, size, origin);
 }

@@ -6,9 +6,11 @@
 #include <pthread.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "util/base/error.h"
 #include "util/base/log.h"
+#include "util/base/progress.h"
 #include "util/base/scope.h"
 
 #define FUNCTIONS(X)                 \
@@ -24,6 +26,7 @@ static struct {
 #undef DECLARE
 	debuginfod_client *client;
 	const char *name; /* of the file that is being fetched */
+	struct progress progress; /* in bytes */
 	bool failure_noted;
 	bool given_up;
 } service;
@@ -38,14 +41,11 @@ static bool is_interrupted(void)
 }
 
 /* A result other than 0 ends the download. */
-static int show_progress(debuginfod_client *client, long done, long total)
+static int note_progress(debuginfod_client *client, long done, long total)
 {
 	(void)client;
-	if (total > 0)
-		log_status("downloading symbols of %s: %ld%% of %.1f MB", service.name,
-			   (long)(100.0 * done / total), total / 1e6);
-	else
-		log_status("asking debuginfod for symbols of %s", service.name);
+	service.progress.done = MAX(done, 0);
+	service.progress.total = MAX(total, 0);
 	service.given_up = is_interrupted();
 	return service.given_up;
 }
@@ -81,7 +81,7 @@ static bool start_client(void)
 	}
 	service.client = service.debuginfod_begin();
 	if (service.client)
-		service.debuginfod_set_progressfn(service.client, show_progress);
+		service.debuginfod_set_progressfn(service.client, note_progress);
 	return service.client;
 }
 
@@ -99,6 +99,7 @@ static void note_failure(int errnum)
 
 static char *fetch(enum served_file kind, const struct build_id *id, const char *name)
 {
+	PROGRESS_STEP(&service.progress, "downloading symbols of %s", basename(name));
 	autoclose int fd = -1;
 	char *path = NULL;
 
@@ -111,7 +112,7 @@ static char *fetch(enum served_file kind, const struct build_id *id, const char 
 		fd = service.debuginfod_find_executable(service.client, id->bytes, id->size, &path);
 	else
 		fd = service.debuginfod_find_debuginfo(service.client, id->bytes, id->size, &path);
-	log_status_clear();
+	service.progress.total = 0;
 	if (fd >= 0)
 		return path;
 	note_failure(-fd);

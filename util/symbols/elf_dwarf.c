@@ -1,8 +1,10 @@
 #include "util/symbols/elf_dwarf.h"
 
 #include <elfutils/libdwelf.h>
+#include <string.h>
 
 #include "util/base/log.h"
+#include "util/base/progress.h"
 #include "util/symbols/elf_private.h"
 
 Elf *elf_file_elf(const struct elf_file *file)
@@ -57,10 +59,10 @@ static void hide_section(struct elf_file *file, const char *name)
 }
 
 /* Only a live file's parameters are looked for, and no file's source lines. */
-static Dwarf *own_dwarf(struct elf_file *file, bool is_live)
+static void read_dwarf(struct elf_file *file, bool is_live)
 {
-	if (file->dwarf_read)
-		return file->dwarf;
+	PROGRESS_STEP(NULL, "reading the DWARF of %s", basename(file->location));
+
 	file->dwarf_read = true;
 	hide_section(file, ".debug_line");
 	if (!is_live)
@@ -68,7 +70,6 @@ static Dwarf *own_dwarf(struct elf_file *file, bool is_live)
 	file->dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
 	if (file->dwarf && !add_shared_part(file))
 		dwarf_end(take_ptr(file->dwarf));
-	return file->dwarf;
 }
 
 static struct elf_file *open_dwarf_file(struct elf_file *file)
@@ -94,7 +95,11 @@ static struct elf_file *holder_of_dwarf(struct elf_file *file)
 
 Dwarf *elf_file_dwarf(struct elf_file *file)
 {
-	return own_dwarf(holder_of_dwarf(file), file->fd >= 0);
+	struct elf_file *holder = holder_of_dwarf(file);
+
+	if (!holder->dwarf_read)
+		read_dwarf(holder, file->fd >= 0);
+	return holder->dwarf;
 }
 
 Dwarf_CFI *elf_file_debug_frame(struct elf_file *file)

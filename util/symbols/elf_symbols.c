@@ -1,6 +1,7 @@
 /* Reading the symbol tables of an ELF file. */
 #include <string.h>
 
+#include "util/base/progress.h"
 #include "util/symbols/elf_go.h"
 #include "util/symbols/elf_private.h"
 
@@ -92,12 +93,11 @@ static struct elf_file *open_symbol_file(const struct elf_file *file)
 	return elf_open_mini_debug_file(file);
 }
 
-const struct symtab *elf_file_symbols(struct elf_file *file)
+static struct symtab *read_symbols(struct elf_file *file)
 {
+	PROGRESS_STEP(NULL, "reading the symbols of %s", basename(file->location));
 	guarded(symtab_destroy) struct symtab *table = NULL;
 
-	if (file->symbols)
-		return file->symbols;
 	if (elf_file_is_stripped(file))
 		file->debug = open_symbol_file(file);
 	table = symtab_create();
@@ -109,7 +109,13 @@ const struct symtab *elf_file_symbols(struct elf_file *file)
 	symtab_sort(table, ALIAS_PERF);
 	if (elf_add_plt(file, table))
 		return NULL;
-	file->symbols = take_ptr(table);
+	return take_ptr(table);
+}
+
+const struct symtab *elf_file_symbols(struct elf_file *file)
+{
+	if (!file->symbols)
+		file->symbols = read_symbols(file);
 	return file->symbols;
 }
 

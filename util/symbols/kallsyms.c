@@ -6,6 +6,7 @@
 
 #include "util/base/error.h"
 #include "util/base/file.h"
+#include "util/base/progress.h"
 #include "util/base/text.h"
 
 struct loader {
@@ -146,6 +147,7 @@ static int keep_symbol(void *context, const struct symbol *line)
 
 static int load(const char *path, enum alias_rule rule, bool functions_only, struct symtab **result)
 {
+	PROGRESS_STEP(NULL, "reading the kernel's symbols");
 	guarded(symtab_destroy) struct symtab *table = symtab_create();
 	struct loader loader = { .table = table, .functions_only = functions_only };
 	int err;

@@ -7,6 +7,7 @@
 #include "util/base/error.h"
 #include "util/base/file.h"
 #include "util/base/log.h"
+#include "util/base/progress.h"
 #include "util/base/text.h"
 #include "util/sys/backlog.h"
 #include "util/sys/destination.h"
@@ -27,6 +28,7 @@ struct outfile {
 	bool published; /* it is a growing or a live file, and has its name */
 	off_t committed;
 	bool piped;
+	bool on_terminal;
 	struct backlog backlog;
 	char buffer[STREAM_BUFFER_SIZE];
 };
@@ -61,8 +63,14 @@ static ssize_t write_out(void *cookie, const char *data, size_t size)
 {
 	struct outfile *file = cookie;
 
-	if (!file->write_error)
-		file->write_error = put(file, data, size);
+	if (file->write_error)
+		return 0;
+	/* A pipe's reader can write to the terminal at any time from now on, as a pager does. */
+	if (file->on_terminal || file->piped)
+		progress_lend_terminal(TERMINAL_RESULTS);
+	file->write_error = put(file, data, size);
+	if (file->on_terminal && size && data[size - 1] == '\n')
+		progress_take_terminal_back(TERMINAL_RESULTS);
 	return file->write_error ? 0 : (ssize_t)size;
 }
 
@@ -82,6 +90,7 @@ static int open_target(struct outfile *file, const char *path)
 	if (fstat(file->to.fd, &target))
 		return -errno;
 	file->piped = S_ISFIFO(target.st_mode) || S_ISSOCK(target.st_mode);
+	file->on_terminal = isatty(file->to.fd);
 	return 0;
 }
 
@@ -119,7 +128,7 @@ FILE *outfile_stream(struct outfile *file)
 
 bool outfile_is_terminal(const struct outfile *file)
 {
-	return isatty(file->to.fd);
+	return file->on_terminal;
 }
 
 bool outfile_wants_colour(const struct outfile *file)

@@ -5,6 +5,7 @@
 
 #include "util/base/error.h"
 #include "util/base/log.h"
+#include "util/base/progress.h"
 #include "util/base/text.h"
 #include "util/sys/proc.h"
 #include "util/uprobe/match.h"
@@ -48,6 +49,7 @@ static char *find_separator(char *spec)
 
 static int look_up(struct lookup *lookup, const char *spec, const struct tasks *tasks)
 {
+	PROGRESS_STEP(NULL, "looking for %s", spec);
 	char *colon;
 	int err;
 
@@ -200,6 +202,21 @@ static int add_function(const struct lookup *lookup, const struct user_match *fu
 		    error_message());
 }
 
+static int add_functions(const struct lookup *lookup, struct probe_set *set)
+{
+	struct progress progress = { .total = lookup->matches.functions.count };
+	PROGRESS_STEP(&progress, "reading the code of functions");
+
+	vec_for_each(function, &lookup->matches.functions) {
+		int err = add_function(lookup, function, set);
+
+		if (err)
+			return err;
+		progress.done++;
+	}
+	return 0;
+}
+
 int resolve_user_function(const char *spec, const struct tasks *tasks, struct probe_set *set)
 {
 	scoped(lookup_clear) struct lookup lookup = {};
@@ -213,15 +230,7 @@ int resolve_user_function(const char *spec, const struct tasks *tasks, struct pr
 			E2BIG,
 			"'%s' matches %zu functions, and the limit is %d; narrow it, with the help of 'ptool list'",
 			spec, lookup.matches.functions.count, USER_FUNCTIONS_MAX);
-	vec_for_each(function, &lookup.matches.functions) {
-		log_progress("reading the code of functions",
-			     function - lookup.matches.functions.items,
-			     lookup.matches.functions.count);
-		err = add_function(&lookup, function, set);
-		if (err)
-			break;
-	}
-	log_status_clear();
+	err = add_functions(&lookup, set);
 	if (err)
 		return err;
 	if (set->skipped.count - skipped == lookup.matches.functions.count)

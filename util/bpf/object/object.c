@@ -7,6 +7,7 @@
 
 #include "bpf_skel/core/why_shared.h"
 #include "util/base/error.h"
+#include "util/base/progress.h"
 #include "util/bpf/load/btf_excerpt.h"
 #include "util/bpf/load/kernel_btf.h"
 #include "util/bpf/load/support.h"
@@ -302,6 +303,7 @@ static int open_object(struct object *object, const char *types_path)
 
 static int load_object(struct object *object, program_chooser *choose_programs)
 {
+	PROGRESS_STEP(NULL, "loading the BPF programs");
 	scoped(btf_excerpt_close) struct btf_excerpt types = BTF_EXCERPT_NONE;
 	int err = btf_excerpt_open(&types);
 

@@ -3,6 +3,7 @@
 
 #include "util/base/log.h"
 #include "util/base/map.h"
+#include "util/base/progress.h"
 #include "util/bpf/load/kernel_btf.h"
 #include "util/bpf/probes/probes.h"
 #include "util/bpf/tracker/links.h"
@@ -132,12 +133,15 @@ static void loaded_hooks_clear(loaded_hooks *list)
 
 int probe_fentry(struct tracker *tracker, hook_list *hooks)
 {
+	struct progress progress = { .total = 2 * hooks->count };
+	PROGRESS_STEP(&progress, "attaching fentry programs");
 	scoped(forget_module) struct module_types types = { .fd = -1 };
 	scoped(loaded_hooks_clear) loaded_hooks list = {};
 
 	vec_for_each(hook, hooks) {
 		struct loaded_hook loaded = { hook };
 
+		progress.done++;
 		hook->error = load_programs(&tracker->object, &types, hook->site, &loaded.programs);
 		if (!hook->error && vec_push(&list, loaded)) {
 			program_pair_close(&loaded.programs);
@@ -151,6 +155,7 @@ int probe_fentry(struct tracker *tracker, hook_list *hooks)
 
 		if (!hook->error)
 			hook->error = trampoline_attach(tracker, hook->site, &loaded->programs);
+		progress.done++;
 		hook->attached = !hook->error;
 		hook->probe = KERNEL_PROBE_FENTRY;
 	}

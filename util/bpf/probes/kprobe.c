@@ -9,6 +9,7 @@
 
 #include "util/base/error.h"
 #include "util/base/log.h"
+#include "util/base/progress.h"
 #include "util/bpf/load/support.h"
 #include "util/bpf/probes/probes.h"
 #include "util/bpf/tracker/links.h"
@@ -34,6 +35,7 @@ struct pending {
 struct kprobes {
 	struct tracker *tracker;
 	VEC(struct pending) pending;
+	struct progress progress; /* in entries and returns */
 };
 
 static void kprobes_clear(struct kprobes *kprobes)
@@ -204,6 +206,7 @@ static int attach_entries(struct kprobes *kprobes)
 	if (skips.fd < 0)
 		return support_fail(skips.fd, "load the kprobe program");
 	vec_for_each(pending, &kprobes->pending) {
+		kprobes->progress.done++;
 		if (pending->hook->error || pending->has_entry)
 			continue;
 		if (attach_entry(tracker, pending->hook, skips.fd))
@@ -226,6 +229,7 @@ static int attach_returns(struct kprobes *kprobes)
 		struct hook *hook = pending->hook;
 		int err;
 
+		kprobes->progress.done++;
 		if (hook->error || pending->has_return)
 			continue;
 		err = skips_show_to_programs(&tracker->object, hook->site, program);
@@ -254,9 +258,11 @@ static void define_returns(struct kprobes *kprobes)
 /* Entries go first, so that no return is seen without its entry. */
 static int attach_pending(struct kprobes *kprobes)
 {
+	PROGRESS_STEP(&kprobes->progress, "attaching kprobes");
 	bool shared = shares_pool(kprobes->tracker, kprobes->pending.count);
 	int err;
 
+	kprobes->progress.total = 2 * kprobes->pending.count;
 	if (!shared)
 		define_returns(kprobes);
 	err = attach_entries(kprobes);

@@ -4,6 +4,7 @@
 
 #include "util/base/file.h"
 #include "util/base/log.h"
+#include "util/base/progress.h"
 #include "util/bpf/load/support.h"
 #include "util/bpf/object/needs.h"
 #include "util/bpf/series/drain.h"
@@ -31,11 +32,14 @@ int tracker_load(struct tracker *tracker, const struct latency_config *config,
 
 void tracker_detach(struct tracker *tracker)
 {
+	struct progress progress = { .total = tracker->fds.count };
+	PROGRESS_STEP(&progress, "removing the probes");
+
 	keeper_destroy(take_ptr(tracker->keeper));
 	uprobes_clear(&tracker->uprobes);
 	vec_for_each(link, &tracker->links)
 		bpf_link__destroy(*link);
-	while (tracker->fds.count)
+	for (; tracker->fds.count; progress.done++)
 		close(tracker->fds.items[--tracker->fds.count]);
 	vec_free(&tracker->links);
 	vec_free(&tracker->fds);
@@ -182,6 +186,7 @@ int tracker_collect(struct tracker *tracker)
 
 int tracker_stop(struct tracker *tracker)
 {
+	PROGRESS_STEP(NULL, "reading the calls and naming their stacks");
 	int err = slow_calls_stop(&tracker->slow);
 
 	if (err)

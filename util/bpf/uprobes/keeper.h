@@ -7,6 +7,8 @@
 
 #include "util/bpf/uprobes/uprobes.h"
 
+#include "util/base/progress.h"
+
 struct keeper;
 
 /* Returns once all the uprobes are attached. */
@@ -28,5 +30,9 @@ struct keeper_report {
 	char text[1024];
 };
 
-/* The keeper's own side. It ends when the other end of the channel is closed. */
-_Noreturn void keeper_run(const struct object *object, const struct uprobes *uprobes, int channel);
+/*
+ * The keeper's own side. It ends when the other end of the channel is closed.
+ * progress is in memory that it shares with ptool.
+ */
+_Noreturn void keeper_run(const struct object *object, const struct uprobes *uprobes, int channel,
+			  struct progress *progress);

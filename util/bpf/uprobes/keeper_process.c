@@ -6,7 +6,6 @@
 #include <sys/socket.h>
 
 #include "util/base/error.h"
-#include "util/base/log.h"
 #include "util/bpf/uprobes/keeper.h"
 #include "util/bpf/uprobes/links.h"
 #include "util/sys/sys.h"
@@ -27,8 +26,7 @@ enum {
 struct keeping {
 	const struct object *object;
 	const struct uprobes *uprobes;
-	pid_t ptool;
-	size_t attached; /* uprobes so far */
+	struct progress *progress;
 	VEC(struct kept_file) files;
 	struct pollfd *waits; /* in the order above */
 };
@@ -126,11 +124,10 @@ static int attach_to_file(struct keeping *keeping, struct kept_file *file)
 		err = watch(keeping, 0);
 		if (err)
 			return err;
-		log_progress("attaching uprobes", keeping->attached, uprobes->list.count);
 		err = uprobe_batch_attach(keeping->object, uprobes->method, batch, &file->links);
 		if (err)
 			return err;
-		keeping->attached += batch->count;
+		keeping->progress->done += batch->count;
 	}
 	return 0;
 }
@@ -144,9 +141,9 @@ static int set_up(struct keeping *keeping, int channel)
 	err = guard_files(keeping, channel);
 	if (err)
 		return err;
+	keeping->progress->total = keeping->uprobes->list.count;
 	for (size_t i = 0; !err && i < keeping->files.count; i++)
 		err = attach_to_file(keeping, &keeping->files.items[i]);
-	log_status_clear();
 	return err;
 }
 
@@ -182,26 +179,21 @@ static void widen_batches(const struct keeping *keeping, struct kept_file *file)
 /* Each removal waits for the kernel, so a file whose writer is waiting goes before the others. */
 static void remove_uprobes(struct keeping *keeping)
 {
-	const size_t total = count_links(keeping);
-
 	vec_for_each(file, &keeping->files)
 		widen_batches(keeping, file);
+	keeping->progress->done = 0;
+	keeping->progress->total = count_links(keeping) + keeping->files.count;
 	vec_for_each(next, &keeping->files) {
 		while (next->guard.file) {
 			struct kept_file *file = find_changing(keeping) ?: next;
 
-			/* Once ptool is killed, the terminal is the shell's again. */
-			if (keeping->uprobes->method == UPROBES_SINGLY &&
-			    getppid() == keeping->ptool)
-				log_progress("removing uprobes", total - count_links(keeping),
-					     total);
 			if (file->links.count)
 				close(file->links.items[--file->links.count]);
 			else
 				file_guard_close(&file->guard);
+			keeping->progress->done++;
 		}
 	}
-	log_status_clear();
 }
 
 static void report(int channel, int error)
@@ -212,9 +204,10 @@ static void report(int channel, int error)
 	send(channel, &message, sizeof(message), MSG_NOSIGNAL);
 }
 
-_Noreturn void keeper_run(const struct object *object, const struct uprobes *uprobes, int channel)
+_Noreturn void keeper_run(const struct object *object, const struct uprobes *uprobes, int channel,
+			  struct progress *progress)
 {
-	struct keeping keeping = { object, uprobes, getppid() };
+	struct keeping keeping = { object, uprobes, progress };
 	int err;
 
 	object->skeleton->bss->keeper_pid = getpid();

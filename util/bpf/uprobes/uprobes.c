@@ -7,6 +7,7 @@
 
 #include "util/base/error.h"
 #include "util/base/log.h"
+#include "util/base/progress.h"
 #include "util/base/text.h"
 #include "util/bpf/load/support.h"
 #include "util/bpf/uprobes/links.h"
@@ -197,7 +198,8 @@ static int form_batches(struct uprobes *uprobes)
 	return 0;
 }
 
-static int define_event(struct uprobes *uprobes, struct uprobe_batch *batch)
+static int define_event(struct uprobes *uprobes, struct uprobe_batch *batch,
+			struct progress *progress)
 {
 	struct dynamic_event event = {};
 
@@ -208,7 +210,7 @@ static int define_event(struct uprobes *uprobes, struct uprobe_batch *batch)
 
 		if (!target)
 			return fail_nomem();
-		log_progress("defining uprobes", one - uprobes->list.items, uprobes->list.count);
+		progress->done++;
 		if (one == batch->first)
 			err = state_add_event(uprobes->state, "p", target, &event);
 		else
@@ -217,6 +219,20 @@ static int define_event(struct uprobes *uprobes, struct uprobe_batch *batch)
 			return uprobe_link_failure(err, one);
 	}
 	batch->event = event.id;
+	return 0;
+}
+
+static int define_events(struct uprobes *uprobes)
+{
+	struct progress progress = { .total = uprobes->list.count };
+	PROGRESS_STEP(&progress, "defining uprobes");
+
+	vec_for_each(batch, &uprobes->batches) {
+		int err = define_event(uprobes, batch, &progress);
+
+		if (err)
+			return err;
+	}
 	return 0;
 }
 
@@ -268,12 +284,9 @@ int uprobes_prepare(struct uprobes *uprobes, const struct object *object)
 		    methods[uprobes->method], uprobes->batches.count);
 	if (!uprobes->state)
 		return 0;
-	vec_for_each(batch, &uprobes->batches) {
-		err = define_event(uprobes, batch);
-		if (err)
-			return err;
-	}
-	log_status_clear();
+	err = define_events(uprobes);
+	if (err)
+		return err;
 	return store_cookies(uprobes, object);
 }
 

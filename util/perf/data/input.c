@@ -47,6 +47,7 @@ int input_open(struct input *input, int fd)
 		return fail(errno, "%m");
 	input->seekable = S_ISREG(status.st_mode);
 	input->size = status.st_size;
+	input->progress.total = input->size;
 	input->plain.bytes = malloc(WINDOW_SIZE);
 	input->aligned = malloc(RECORD_MAX);
 	if (!input->plain.bytes || !input->aligned)
@@ -327,6 +328,7 @@ static int next_plain(struct input *input, struct record *record)
 		return fail(EBADMSG, "a record runs past the end of the data");
 	take_record(input, window, size, record);
 	input->position += size;
+	progress_set(&input->progress, input->position);
 	if (!input->mapped)
 		return 1;
 	prefetch_ahead(window, size);

@@ -8,6 +8,8 @@
 
 #include "util/perf/data/recording.h"
 
+#include "util/base/progress.h"
+
 struct window {
 	char *bytes;
 	size_t start, end; /* of what is not yet used */
@@ -29,6 +31,7 @@ struct input {
 	bool draining; /* zstd may hold more output */
 	int spool; /* trace data that came through a pipe, or -1 */
 	uint64_t spool_size;
+	struct progress progress; /* through a seekable file */
 };
 
 #define INPUT_NONE ((struct input){ .fd = -1, .spool = -1 })

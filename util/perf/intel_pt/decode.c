@@ -4,6 +4,7 @@
 #include <sys/param.h>
 
 #include "util/base/error.h"
+#include "util/base/progress.h"
 #include "util/perf/intel_pt/flow.h"
 
 #define MAX_WORKERS 32
@@ -86,8 +87,12 @@ static size_t count_workers(const struct decoding *decoding)
 /* This thread is the first worker, and does the share of any that cannot be started. */
 static void run_workers(struct worker *workers, size_t count)
 {
+	struct decoding *decoding = workers->decoding;
+	PROGRESS_STEP(&decoding->progress, "decoding the Intel PT trace");
 	size_t started = 1;
 
+	vec_for_each(stream, &decoding->pt->streams)
+		decoding->progress.total += (*stream)->size;
 	while (started < count &&
 	       !pthread_create(&workers[started].thread, NULL, work, &workers[started]))
 		started++;

@@ -6,6 +6,8 @@
 
 #include "util/perf/intel_pt/sampler.h"
 
+#include "util/base/progress.h"
+
 struct decoding {
 	struct intel_pt *pt;
 	const struct machine *machine;
@@ -14,6 +16,7 @@ struct decoding {
 	size_t streams_per_job;
 	atomic_size_t next_stream;
 	atomic_bool failed;
+	struct progress progress; /* in bytes of trace */
 
 	pthread_mutex_t lock; /* for the sink, binary_contents(), pt->missing and stderr */
 	struct sample_sink *sink;

@@ -15,7 +15,7 @@ int flow_open(struct flow *flow, struct worker *worker, const struct stream *str
 	context_init(&flow->walk.context, worker, stream, &flow->timing);
 	flow->timing.config = &pt->config;
 	flow->timing.calibrates = flow->walk.sampler.by_time;
-	err = packets_open(&flow->packets, stream, pt->fd);
+	err = packets_open(&flow->packets, stream, pt->fd, &worker->decoding->progress);
 	if (err)
 		return err;
 	return packets_seek_psb(&flow->packets, &worker->totals.skipped_bytes);

@@ -40,6 +40,7 @@ static int read_some(struct packets *packets)
 	packets->reference_tsc = chunk->reference_tsc;
 	packets->filled += got;
 	packets->chunk_done += got;
+	packets->progress->done += got;
 	if (!got || packets->chunk_done == chunk->size) {
 		packets->chunk++;
 		packets->chunk_done = 0;
@@ -82,12 +83,14 @@ static int refill(struct packets *packets, bool across_gap)
 	return 0;
 }
 
-int packets_open(struct packets *packets, const struct stream *stream, int fd)
+int packets_open(struct packets *packets, const struct stream *stream, int fd,
+		 struct progress *progress)
 {
 	/* A short stream fits with a byte to spare, so it is read to its end at once. */
 	*packets = (struct packets){
 		.stream = stream,
 		.fd = fd,
+		.progress = progress,
 		.capacity = MIN(stream->size, WINDOW_SIZE) + 1,
 	};
 	packets->window = malloc(packets->capacity);

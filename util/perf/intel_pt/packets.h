@@ -5,6 +5,8 @@
 
 #include "util/perf/intel_pt/trace.h"
 
+#include "util/base/progress.h"
+
 /* What can interrupt the decoding of a stream. Its steps return 0, one of these, or -errno. */
 enum decode_status {
 	DECODE_END = 1,
@@ -22,6 +24,7 @@ enum decode_status {
 struct packets {
 	const struct stream *stream;
 	int fd;
+	struct progress *progress; /* which all streams share */
 	size_t chunk; /* the index of the chunk that is being read */
 	uint64_t chunk_done; /* how many of its bytes have been read */
 	uint64_t reference_tsc;
@@ -32,7 +35,8 @@ struct packets {
 	struct pt_packet_decoder *decoder, *lookahead;
 };
 
-int packets_open(struct packets *packets, const struct stream *stream, int fd);
+int packets_open(struct packets *packets, const struct stream *stream, int fd,
+		 struct progress *progress);
 void packets_close(struct packets *packets);
 
 /* The next packet that is no padding. Returns 0, a decode_status or a negative errno. */

@@ -5,10 +5,15 @@
 
 #include "util/base/error.h"
 #include "util/base/file.h"
+#include "util/base/interrupt.h"
+#include "util/base/progress.h"
 #include "util/perf/data/reader.h"
 #include "util/perf/machine/mapping.h"
 #include "util/symbols/build_cache.h"
 #include "util/symbols/kallsyms.h"
+
+/* Looking for Ctrl-C takes a system call. */
+#define RECORDS_PER_LOOK 4096
 
 /* All that had one id. Order and time are ignored, which at worst keeps a binary too many. */
 struct surveyed_process {
@@ -103,6 +108,21 @@ static int note_record(struct survey *survey, const struct record *record)
 	}
 }
 
+static int note_records(struct survey *survey)
+{
+	PROGRESS_STEP(&survey->reader.input.progress, "finding the binaries to keep");
+	int err;
+
+	for (uint64_t count = 0; (err = reader_next(&survey->reader)) > 0; count++) {
+		if (count % RECORDS_PER_LOOK == 0 && interrupt_is_pending())
+			return fail(EINTR, "interrupted");
+		err = note_record(survey, &survey->reader.record);
+		if (err)
+			return err;
+	}
+	return err;
+}
+
 static int keep_part(struct build_cache_room *room, const struct binary *binary, const char *part,
 		     const struct elf_file *file)
 {
@@ -175,8 +195,8 @@ int keep_builds(const char *path)
 	int err =
 		fd < 0 ? fail(errno, "cannot open %s: %m", path) : reader_open(&survey.reader, fd);
 
-	while (!err && (err = reader_next(&survey.reader)) > 0)
-		err = note_record(&survey, &survey.reader.record);
+	if (!err)
+		err = note_records(&survey);
 	if (err)
 		return err;
 	map_for_each(entry, &survey.processes) {

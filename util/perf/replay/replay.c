@@ -4,6 +4,7 @@
 #include <time.h>
 
 #include "util/base/error.h"
+#include "util/base/progress.h"
 #include "util/perf/data/parse.h"
 #include "util/perf/replay/deferred_chains.h"
 #include "util/perf/replay/parts.h"
@@ -364,6 +365,7 @@ void replay_destroy(struct replay *replay)
 
 int replay_find_span(struct reader *reader, uint64_t *first, uint64_t *last)
 {
+	PROGRESS_STEP(&reader->input.progress, "finding the span of time");
 	const struct record *record = &reader->record;
 	int got;
 

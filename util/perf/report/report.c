@@ -4,6 +4,7 @@
 #include <sys/param.h>
 
 #include "util/base/error.h"
+#include "util/base/progress.h"
 #include "util/base/text.h"
 
 int report_reach_event(struct report *report, uint32_t index)
@@ -251,6 +252,7 @@ static int list_intervals(struct report *report)
 
 int report_finish(struct report *report)
 {
+	PROGRESS_STEP(NULL, "sorting the result");
 	int err;
 
 	counter_sums_finish(&report->counters);

@@ -8,6 +8,7 @@
 #include "util/base/clock.h"
 #include "util/base/error.h"
 #include "util/base/log.h"
+#include "util/base/progress.h"
 #include "util/perf/sampling/collector.h"
 #include "util/perf/sampling/pt.h"
 #include "util/perf/sampling/readings.h"
@@ -345,6 +346,7 @@ static int poll_rings(struct engine *engine)
 /* The file is finished even after a failure, so that what it holds can be reported. */
 static int stop(struct engine *engine)
 {
+	PROGRESS_STEP(NULL, "finishing the file");
 	struct sampling *sampling = sampling_of(engine);
 	int err = attachment_disable(&sampling->attachment);
 	int finish_err;
