@@ -6,7 +6,7 @@ $(O)/tests/workloads/user_calls: WORKLOAD_LIBS := -fcf-protection=none -Wl,-z,la
 # One library in each of the layouts that the ELF reader knows.
 SYMBOL_FIXTURES := $(addprefix $(O)/tests/symbols/,plain.so ibt.so i386.so)
 
-test-programs: $(SYMBOL_FIXTURES)
+test-programs fuzz-elf: $(SYMBOL_FIXTURES)
 
 $(O)/tests/symbols/ibt.so: FIXTURE_FLAGS := -fcf-protection=full -Wl,-z,ibtplt
 $(O)/tests/symbols/i386.so: FIXTURE_FLAGS := -m32

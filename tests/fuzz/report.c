@@ -1,14 +1,10 @@
-/* The libFuzzer target: any bytes as a perf.data file, through the reader and every output. */
-#include <sys/mman.h>
-
+/* The libFuzzer target for recordings: any bytes as a perf.data file, through to every output. */
+#include "tests/fuzz/input.h"
 #include "util/base/clock.h"
-#include "util/base/file.h"
 #include "util/base/macros.h"
 #include "util/render/renderers.h"
 #include "util/perf/data/reader.h"
 #include "util/perf/replay/replay.h"
-
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 static const struct report_options variants[] = {
 	{ .keys = { SORT_COMM, SORT_DSO, SORT_SYM }, .key_count = 3, .wants_stacks = true },
@@ -64,15 +60,6 @@ static void summarise(struct reader *reader, unsigned int choice, FILE *out)
 		renderer_find(RESULT_REPORT, format)->write(out, &document);
 }
 
-static int open_copy(const uint8_t *data, size_t size, struct reader *reader)
-{
-	int fd = memfd_create("input", MFD_CLOEXEC);
-
-	if (fd < 0 || file_write_all(fd, data, size))
-		abort();
-	return reader_open(reader, fd);
-}
-
 /* The last byte chooses the options, and stays part of the file. */
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
@@ -80,7 +67,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	autofclose FILE *out = fopen("/dev/null", "we");
 	unsigned int choice = size ? data[size - 1] : 0;
 
-	if (!out || open_copy(data, size, &reader))
+	if (!out || reader_open(&reader, input_file(data, size)))
 		return 0;
 	if (choice >> 4 == 0xf)
 		dump_records(&reader, out);

@@ -1,10 +1,10 @@
-"""Write the fuzzer's first inputs into the folder that is named."""
+"""Write the first inputs of a fuzz target into a folder: seeds TARGET FOLDER."""
 import os
 import sys
 import tempfile
 from pathlib import Path
 
-from harness import made_up, ptool, workload
+from harness import BUILD, ROOT, made_up, ptool, results, run, workload
 from harness.pt.seeds import traces
 
 # One byte more chooses the fuzz target's options.
@@ -64,17 +64,50 @@ def busy_machine():
     yield file.as_file()
 
 
+def report_seeds():
+    for source in recorded, stack_copies, other_forms, busy_machine, traces:
+        for data in source():
+            for choice in TRACE_CHOICES if source is traces else CHOICES:
+                yield data + bytes([choice])
+
+
+def diff_seeds():
+    """An old and a new result, with a form feed between them."""
+    def run_of(ns):
+        causes = {"running": ns // 2, "io": ns // 2}
+        call = results.slow_call(ns, "dd", ["f"]) | {
+            "causes": causes, "values": {"count": 1},
+            "places": [results.place("io", 9, "f", by={"interrupt": "virtio0"})]}
+        why = {"buckets": [{"low_ns": ns, "count": 1, "causes": causes}]}
+        return results.measured(
+            results.series("f", [10, ns], group={"pid": 1, "comm": "dd"}, slowest=[call], why=why),
+            why=True)
+
+    old, new = [run_of(100), run_of(104)], [run_of(120), run_of(124)]
+    repeated = results.measured(results.series("f", [10, 10, 100, 104]), runs=old)
+    yield (ROOT / "tests" / "output" / "version-1.json").read_bytes()
+    for sides in (old, new), (results.intervals(old), [repeated]):
+        yield "\f".join(map(results.lines, sides)).encode()
+
+
+def elf_seeds():
+    """Each layout of the PLT, and a library with DWARF."""
+    for path in sorted((BUILD / "tests" / "symbols").glob("*.so")):
+        yield path.read_bytes()
+    run("cc", "-O2", "-g", "-shared", "-fPIC", "-nostdlib", "-Wl,-z,noseparate-code", "-o",
+        "debug.so", ROOT / "tests" / "symbols" / "library.c")
+    yield Path("debug.so").read_bytes()
+
+
 def main():
-    corpus = Path(sys.argv[1]).resolve()
+    seeds = {"report": report_seeds, "diff": diff_seeds, "elf": elf_seeds}[sys.argv[1]]
+    corpus = Path(sys.argv[2]).resolve()
     corpus.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory() as scratch:
         os.chdir(scratch)
         os.environ["HOME"] = scratch  # for the cache of binaries
-        for source in recorded, stack_copies, other_forms, busy_machine, traces:
-            for index, data in enumerate(source()):
-                for choice in TRACE_CHOICES if source is traces else CHOICES:
-                    (corpus / f"{source.__name__}-{index}-{choice}").write_bytes(
-                        data + bytes([choice]))
+        for index, data in enumerate(seeds()):
+            (corpus / f"seed-{index}").write_bytes(data)
 
 
 if __name__ == "__main__":
