@@ -2,13 +2,12 @@
 #include <sys/param.h>
 
 #include "tests/fuzz/input.h"
+#include "util/symbols/elf_dwarf.h"
 #include "util/symbols/elf_go.h"
-#include "util/symbols/elf_inlines.h"
-#include "util/symbols/elf_exports.h"
 #include "util/symbols/elf_link.h"
 #include "util/symbols/elf_unwind.h"
 #include "util/symbols/elf_usdt.h"
-#include "util/symbols/frame_name.h"
+#include "util/symbols/symtab.h"
 #include "util/symbols/unwind.h"
 
 #define SYMBOLS_VISITED 32

@@ -3,7 +3,7 @@
 #include "util/model/json.h"
 #include "util/model/slow_call.h"
 #include "util/render/text/parts.h"
-#include "util/symbols/frame_name.h"
+#include "util/symbols/symtab.h"
 
 #include "tests/unit/unit.h"
 

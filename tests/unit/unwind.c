@@ -8,7 +8,7 @@
 #include <ucontext.h>
 
 #include "util/base/macros.h"
-#include "util/symbols/elf_inlines.h"
+#include "util/symbols/elf_dwarf.h"
 #include "util/symbols/unwind.h"
 
 #include "tests/unit/unit.h"

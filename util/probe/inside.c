@@ -6,7 +6,7 @@
 #include "util/base/clock.h"
 #include "util/base/error.h"
 #include "util/base/text.h"
-#include "util/symbols/frame_name.h"
+#include "util/symbols/symtab.h"
 #include "util/sys/cgroup.h"
 #include "util/sys/thread.h"
 

@@ -7,11 +7,6 @@
 #include "util/base/progress.h"
 #include "util/symbols/elf_private.h"
 
-Elf *elf_file_elf(const struct elf_file *file)
-{
-	return file->elf;
-}
-
 static bool has_dwarf(const struct elf_file *file)
 {
 	return elf_file_has_section(file, ".debug_info") ||

@@ -1,4 +1,5 @@
-#include "util/symbols/elf_exports.h"
+/* What an ELF file exports, and under which versions. */
+#include "util/symbols/elf_link.h"
 
 #include <string.h>
 

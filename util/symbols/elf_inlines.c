@@ -1,16 +1,16 @@
 /*
+ * The functions that the compiler inlined.
+ *
  * An address leads through two sorted tables, of compilation units and of one unit's functions, to
  * a function's debugging information entry (DIE). libdw's dwarf_getscopes() would read the whole
  * unit for each address, and needs .debug_aranges, which clang leaves out.
  */
-#include "util/symbols/elf_inlines.h"
+#include "util/symbols/elf_dwarf.h"
 
 #include <dwarf.h>
-#include <elfutils/libdw.h>
 
 #include "util/base/macros.h"
 #include "util/base/map.h"
-#include "util/symbols/elf_dwarf.h"
 #include "util/symbols/elf_private.h"
 
 /* Of DIEs within each other. */

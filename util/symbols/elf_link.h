@@ -1,4 +1,4 @@
-/* How an ELF file is linked at run time: what it needs, and what its GOT slots will hold. */
+/* How an ELF file is linked at run time: what it needs and exports, and what its GOT will hold. */
 #pragma once
 
 #include "util/symbols/elf_file.h"
@@ -20,3 +20,10 @@ bool elf_is_static(const struct elf_file *file);
 
 /* The string of the index'th dynamic entry with that tag, such as DT_NEEDED; or NULL. */
 const char *elf_dynamic_string(const struct elf_file *file, int64_t tag, size_t index);
+
+/* Whether .dynsym has that name, which needs no debug file. */
+bool elf_file_exports(const struct elf_file *file, const char *name);
+
+/* Whether the name at that address is exported with a version, such as "GLIBC_2.2.5". */
+bool elf_file_exports_version(const struct elf_file *file, const char *name, uint64_t address,
+			      const char *version);

@@ -1,11 +1,11 @@
-#include "util/symbols/elf_source_names.h"
+/* The names that the source code gives to functions of Rust and Fortran. */
+#include "util/symbols/elf_dwarf.h"
 
 #include <dwarf.h>
 #include <string.h>
 
 #include "util/base/error.h"
 #include "util/base/text.h"
-#include "util/symbols/elf_dwarf.h"
 
 #define DEPTH_MAX 64
 

@@ -63,3 +63,9 @@ const struct symbol *symtab_find_name(const struct symtab *table, const char *na
  * parameters. "@plt" is kept. NULL if the name is not mangled.
  */
 char *demangle(const char *name, bool parameters);
+
+/*
+ * A symbol as the function's callers know it: demangled, and without a version or the prefix of
+ * glibc's internal aliases. Malloc'ed; or NULL.
+ */
+char *frame_name(const char *symbol);

@@ -9,8 +9,8 @@
 #include "util/probe/clones.h"
 #include "util/probe/pattern.h"
 #include "util/probe/suggest.h"
-#include "util/symbols/elf_exports.h"
-#include "util/symbols/elf_source_names.h"
+#include "util/symbols/elf_dwarf.h"
+#include "util/symbols/elf_link.h"
 #include "util/uprobe/spelling.h"
 
 /* What a search looks for. One member is set. */

@@ -7,7 +7,7 @@
 #include "util/base/error.h"
 #include "util/base/text.h"
 #include "util/probe/clones.h"
-#include "util/symbols/elf_exports.h"
+#include "util/symbols/elf_link.h"
 
 #define DIGITS "0123456789"
 #define CLONE " [clone "

@@ -10,8 +10,7 @@
 #include "util/base/error.h"
 #include "util/base/text.h"
 #include "util/symbols/elf_dwarf.h"
-#include "util/symbols/elf_inlines.h"
-#include "util/symbols/frame_name.h"
+#include "util/symbols/symtab.h"
 #include "util/sys/tasks.h"
 
 /* In the kernel's own encoding of a device. */

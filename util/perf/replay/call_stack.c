@@ -5,7 +5,7 @@
 #include "util/base/error.h"
 #include "util/base/text.h"
 #include "util/model/frames.h"
-#include "util/symbols/elf_inlines.h"
+#include "util/symbols/elf_dwarf.h"
 
 struct instruction_key {
 	struct binary *binary; /* or NULL */
