@@ -264,7 +264,9 @@ const struct cfi_rule *elf_cfi_rule_at(struct elf_file *file, uint64_t offset)
 			return NULL;
 		file->cfi->eh_frame = dwarf_getcfi_elf(file->elf);
 	}
-	rule = map_get(&file->cfi->rules, offset) ?: add_rule(file, offset);
+	rule = map_get(&file->cfi->rules, offset);
+	if (!rule)
+		rule = add_rule(file, offset);
 	return rule == &no_rule ? NULL : rule;
 }
 

@@ -213,7 +213,7 @@ static int compare_with_function(const void *key, const void *item)
 	const struct go_function *function = item;
 	const uint64_t *address = key;
 
-	return *address < function->start ? -1 : *address >= function->end;
+	return COMPARE_TO_RANGE(*address, function->start, function->end);
 }
 
 const struct go_function *go_function_at(const go_functions *functions, uint64_t address)
@@ -233,14 +233,9 @@ const struct go_function *go_function_named(const go_functions *functions, const
 	return NULL;
 }
 
-static void go_functions_clear(go_functions *functions)
-{
-	vec_free(functions);
-}
-
 int elf_add_go_symbols(struct elf_file *file, struct symtab *table)
 {
-	scoped(go_functions_clear) go_functions functions = {};
+	autovec go_functions functions = {};
 
 	if (elf_read_go_functions(file, &functions))
 		return -ENOMEM;

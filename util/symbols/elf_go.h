@@ -8,8 +8,7 @@ struct go_function {
 	const char *name; /* lives as long as the file */
 	uint64_t recovery; /* where it goes on after a panic is recovered; or 0 */
 	bool is_wrapper; /* the compiler made it, to call another that may have the same name */
-	bool may_pass_on_stack; /* its arguments and results: it is in assembly, or older than
-				   Go 1.18 */
+	bool may_pass_on_stack; /* its arguments and results: it is assembly, or before Go 1.18 */
 };
 
 typedef VEC(struct go_function) go_functions;

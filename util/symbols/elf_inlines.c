@@ -54,9 +54,7 @@ static int compare_with_range(const void *key, const void *item)
 	const struct die_range *range = item;
 	const uint64_t *address = key;
 
-	if (*address < range->start)
-		return -1;
-	return *address >= range->end;
+	return COMPARE_TO_RANGE(*address, range->start, range->end);
 }
 
 static Dwarf_Die *find_die(const die_ranges *ranges, uint64_t address)

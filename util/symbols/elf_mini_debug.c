@@ -51,8 +51,9 @@ struct elf_file *elf_open_mini_debug_file(const struct elf_file *file)
 		if (holder == file->elf)
 			continue;
 		image = elf_rawfile(holder, &size);
-		return image && elf_file_from_memory(file->path, image, size, &mini) == 0 ? mini
-											  : NULL;
+		if (!image || elf_file_from_memory(file->path, image, size, &mini))
+			return NULL;
+		return mini;
 	}
 	return NULL;
 }

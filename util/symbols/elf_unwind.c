@@ -94,9 +94,7 @@ static int compare_with_entry(const void *key, const void *item)
 	const struct unwind_entry *entry = item;
 	const uint64_t *address = key;
 
-	if (*address < entry->start)
-		return -1;
-	return *address >= entry->end;
+	return COMPARE_TO_RANGE(*address, entry->start, entry->end);
 }
 
 const struct unwind_entry *elf_find_unwind_entry(const unwind_entries *entries, uint64_t address)

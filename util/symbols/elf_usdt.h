@@ -15,8 +15,7 @@ struct usdt_note {
 
 typedef int usdt_visitor(void *context, const struct usdt_note *note);
 
-/* Visits each note of a 64-bit file that is whole. It stops at, and returns, a value that is not 0.
- */
+/* Visits each note of a 64-bit file that is whole. A result other than 0 ends it with that. */
 int elf_visit_usdt_notes(const struct elf_file *file, usdt_visitor *visit, void *context);
 
 /* Adds, as a key, the address of each probe that has a semaphore. */

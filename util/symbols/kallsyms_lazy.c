@@ -88,8 +88,7 @@ static char *start_of_line(char *text, char *within)
 	return newline ? newline + 1 : text;
 }
 
-/* The last whole line after from that has code or data, and is the first at its address; or NULL.
- */
+/* The last whole line after from that has code or data and is first at its address; or NULL. */
 static char *find_cut(char *text, const char *from, char *end)
 {
 	for (char *line = start_of_line(text, end); line > from;) {

@@ -18,13 +18,13 @@ static const struct architecture {
 	{ EM_AARCH64, UNWIND_ARM64_SP, UNWIND_ARM64_FP, UNWIND_ARM64_LR, (1ULL << 48) - 1 },
 };
 
-struct walk {
+struct stack_walk {
 	const struct architecture *architecture;
 	unwind_locator *locate;
 	void *context;
 	struct cfi_state state;
 	uint64_t pc;
-	/* On arm64 a frame record may lie anywhere in its frame, and so says little about the size.
+	/* On arm64 a frame record may lie anywhere in its frame, so it says little about the size.
 	 */
 	bool sp_is_guess;
 };
@@ -66,7 +66,7 @@ static inline bool recover(const struct cfi_state *state, const struct cfi_value
 }
 
 /* Where a function saves the frame pointer, it points that at the place. */
-static bool find_cfa(const struct walk *walk, const struct cfi_rule *rule, uint64_t *cfa)
+static bool find_cfa(const struct stack_walk *walk, const struct cfi_rule *rule, uint64_t *cfa)
 {
 	uint8_t fp = walk->architecture->fp;
 
@@ -82,7 +82,7 @@ static bool find_cfa(const struct walk *walk, const struct cfi_rule *rule, uint6
 	return compute(&walk->state, &rule->cfa, cfa);
 }
 
-static bool step_by_rule(struct walk *walk, const struct cfi_rule *rule)
+static bool step_by_rule(struct stack_walk *walk, const struct cfi_rule *rule)
 {
 	struct cfi_state *state = &walk->state;
 	uint64_t cfa, values[UNWIND_REGISTERS];
@@ -108,7 +108,7 @@ static bool step_by_rule(struct walk *walk, const struct cfi_rule *rule)
 	return true;
 }
 
-static bool step_by_frame_pointer(struct walk *walk)
+static bool step_by_frame_pointer(struct stack_walk *walk)
 {
 	const struct architecture *architecture = walk->architecture;
 	struct cfi_state *state = &walk->state;
@@ -123,7 +123,7 @@ static bool step_by_frame_pointer(struct walk *walk)
 	return true;
 }
 
-static bool step_by_link_register(struct walk *walk)
+static bool step_by_link_register(struct stack_walk *walk)
 {
 	bool known = cfi_get(&walk->state, UNWIND_ARM64_LR, &walk->pc);
 
@@ -136,7 +136,7 @@ static bool step_by_link_register(struct walk *walk)
  * that has a record has the same address there as in the link register, until a call of its own
  * leaves one within itself in that register.
  */
-static bool has_no_record(const struct walk *walk, const struct unwind_frame *callee)
+static bool has_no_record(const struct stack_walk *walk, const struct unwind_frame *callee)
 {
 	const struct architecture *architecture = walk->architecture;
 	const struct symbol *function;
@@ -159,7 +159,7 @@ static bool has_no_record(const struct walk *walk, const struct unwind_frame *ca
 }
 
 /* The function has no frame at its edges, so the frame pointer would skip its caller. */
-static bool step_from_edge(struct walk *walk)
+static bool step_from_edge(struct stack_walk *walk)
 {
 	struct cfi_state *state = &walk->state;
 
@@ -170,8 +170,8 @@ static bool step_from_edge(struct walk *walk)
 }
 
 /* Moves the walk to the caller. Only a signal, whose handler may have its own stack, goes down. */
-static bool step(struct walk *walk, const struct unwind_frame *callee, const struct cfi_rule *rule,
-		 bool at_edge)
+static bool step(struct stack_walk *walk, const struct unwind_frame *callee,
+		 const struct cfi_rule *rule, bool at_edge)
 {
 	const struct architecture *architecture = walk->architecture;
 	uint64_t pc = walk->pc, sp = walk->state.values[architecture->sp], callers_sp;
@@ -196,7 +196,7 @@ static bool step(struct walk *walk, const struct unwind_frame *callee, const str
 	return callers_sp >= sp || (rule && rule->is_signal);
 }
 
-static bool begin(struct walk *walk, const struct unwind_thread *thread)
+static bool begin(struct stack_walk *walk, const struct unwind_thread *thread)
 {
 	walk->pc = thread->pc;
 	walk->state.thread = thread;
@@ -213,7 +213,7 @@ static bool begin(struct walk *walk, const struct unwind_thread *thread)
 size_t unwind(const struct unwind_thread *thread, unwind_locator *locate, void *context,
 	      struct unwind_frame frames[UNWIND_FRAMES_MAX])
 {
-	struct walk walk = { .locate = locate, .context = context };
+	struct stack_walk walk = { .locate = locate, .context = context };
 	size_t count = 1;
 
 	frames[0] = (struct unwind_frame){ .address = thread->pc };

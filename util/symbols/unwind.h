@@ -33,8 +33,7 @@ enum {
 
 struct unwind_thread {
 	uint16_t machine; /* EM_X86_64 or EM_AARCH64; any other gives only the first frame */
-	bool at_function_edge; /* pc is a function's first instruction or its return, as at a uprobe
-				*/
+	bool at_function_edge; /* pc is at a function's start or at its return, as for a uprobe */
 	uint64_t pc;
 	uint32_t known; /* a bit for each register that is set */
 	uint64_t registers[UNWIND_REGISTERS];
