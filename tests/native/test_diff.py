@@ -188,6 +188,7 @@ def test_bad_files_get_the_cause():
             ('{"traceEvents": []}', "not a ptool result"), (text[:-20], "cut short"),
             (text + "\n" + text[:40], "line 2: it is cut short"), (text + "\nxx", "text follows"),
             (text.replace('"count"', "count"), "damaged"), ('{"a":' * 5000, "damaged"),
+            (f"[{text}]", "unpack one with jq"), ('{"ptool": "1"}', '"ptool" is not the number'),
             ('{"ptool": 2, "other": 1}', "version 2 is newer"),
             ('{"ptool": 1, "command": "report"}', "a result of 'report'"),
             (text.replace('"series"', '"x"'), '"series" is missing'),

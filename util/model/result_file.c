@@ -181,6 +181,8 @@ static int refuse_start(int byte)
 		return fail(EINVAL, "it is empty, not a ptool result; " SAVE_AS_JSON);
 	if (byte == 0xff || byte == 0xfe)
 		return fail(EINVAL, "not a ptool result in UTF-8; if it is UTF-16, convert it");
+	if (byte == '[')
+		return fail(EINVAL, "not a ptool result, but an array; unpack one with jq '.[]'");
 	return fail(EINVAL, "not a ptool result, since it is not a JSON object; " SAVE_AS_JSON);
 }
 

@@ -178,11 +178,14 @@ static int parse_run(const json_t *item, void *into)
 
 static int check_version(const json_t *value)
 {
+	const json_t *stated = json_object_get(value, "ptool");
 	uint64_t version;
 
-	if (!json_to_count(json_object_get(value, "ptool"), &version) || !version)
+	if (!stated)
 		return fail(EINVAL, "not a ptool result, since it has no \"ptool\" version; "
 				    "save one with 'ptool latency -o FILE.json'");
+	if (!json_to_count(stated, &version) || !version)
+		return fail(EBADMSG, "\"ptool\" is not the number of a format version");
 	if (version > JSON_FORMAT_VERSION)
 		return fail(ENOTSUP,
 			    "format version %" PRIu64
