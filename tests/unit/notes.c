@@ -1,42 +1,29 @@
 /* The channel for notes. */
 #include "tests/unit/unit.h"
 
-#include <stdio.h>
-#include <string.h>
-
+#include "tests/unit/capture.h"
 #include "util/base/log.h"
+#include "util/base/scope.h"
 
-static char taken[256];
-
-static void take(enum note_kind kind, const char *text)
+TEST(notes_are_printable_unless_verbatim)
 {
-	static const char *const kinds[] = {
-		[NOTE_LINE] = "line", [NOTE_STATUS] = "status", [NOTE_VERBATIM] = "verbatim"
-	};
-	size_t used = strlen(taken);
+	scoped(capture_clear) struct capture notes = {};
+	FILE *before = stderr;
 
-	snprintf(taken + used, sizeof(taken) - used, "%s(%s) ", kinds[kind], text);
-}
-
-TEST(a_handler_gets_every_kind_of_note)
-{
-	log_set_handler(take);
+	stderr = capture_open(&notes);
 	log_note("task %s", "a\033b");
 	log_verbose("without -v");
 	log_set_verbose(true);
 	log_verbose("with -v");
-	log_status("%d calls", 3);
 	log_verbatim("one\ntwo\n");
-	log_set_handler(NULL);
-	log_status_clear();
-	assert_string_equal(taken, "line(task a?b) line(with -v) status(3 calls) "
-				   "verbatim(one\ntwo\n) status() ");
+	stderr = before;
+	assert_string_equal(capture_text(&notes), "ptool: task a?b\nptool: with -v\none\ntwo\n");
 }
 
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(a_handler_gets_every_kind_of_note),
+		cmocka_unit_test(notes_are_printable_unless_verbatim),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -11,6 +11,12 @@
 #define ERASE_LINE "\r\033[K"
 #define USUAL_COLUMNS 80
 
+enum note_kind {
+	NOTE_LINE, /* printable, and without a line end */
+	NOTE_STATUS, /* the same; it replaces the last one, and "" erases that */
+	NOTE_VERBATIM, /* any text */
+};
+
 static bool verbose;
 static bool status_shown;
 
@@ -53,8 +59,6 @@ static void print_note(enum note_kind kind, const char *text)
 	funlockfile(stderr);
 }
 
-static note_handler *current_handler = print_note;
-
 printf_like(2, 0) static void send_note(enum note_kind kind, const char *fmt, va_list args)
 {
 	char *text;
@@ -63,7 +67,7 @@ printf_like(2, 0) static void send_note(enum note_kind kind, const char *fmt, va
 		return;
 	if (kind != NOTE_VERBATIM)
 		text_make_printable(text);
-	current_handler(kind, text);
+	print_note(kind, text);
 	free(text);
 }
 
@@ -122,11 +126,5 @@ void log_status(const char *fmt, ...)
 
 void log_status_clear(void)
 {
-	current_handler(NOTE_STATUS, "");
-}
-
-void log_set_handler(note_handler *handler)
-{
-	log_status_clear();
-	current_handler = handler ?: print_note;
+	print_note(NOTE_STATUS, "");
 }

@@ -1,5 +1,5 @@
 /*
- * The one channel for what ptool tells the user beside its result. By default it goes to stderr as
+ * The one channel for what ptool tells the user beside its result. It goes to stderr as
  * "ptool: ...", with control characters made harmless.
  */
 #pragma once
@@ -24,14 +24,3 @@ void log_verbatim_args(const char *fmt, va_list args) printf_like(1, 0);
 void log_status(const char *fmt, ...) printf_like(1, 2);
 void log_status_clear(void);
 bool log_has_status_line(void);
-
-enum note_kind {
-	NOTE_LINE, /* printable, and without a line end */
-	NOTE_STATUS, /* the same; it replaces the last one, and "" erases that */
-	NOTE_VERBATIM, /* any text */
-};
-
-typedef void note_handler(enum note_kind kind, const char *text);
-
-/* Sends all notes to handler, for a view that owns the terminal. NULL goes back to stderr. */
-void log_set_handler(note_handler *handler);
