@@ -1,7 +1,6 @@
 /* What the call tracker's programs and the code that loads them agree on. */
 #pragma once
 
-#include "util/model/group_key.h"
 #include "util/model/shared.h"
 
 /*

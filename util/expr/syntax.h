@@ -7,7 +7,7 @@
 
 #include "util/base/error.h"
 #include "util/base/scope.h"
-#include "util/model/group_key.h"
+#include "util/model/shared.h"
 
 #define EXPR_LENGTH_MAX 1024 /* bytes of one option's text */
 #define EXPR_DEPTH_MAX 16 /* brackets and prefix operators within each other */

@@ -5,7 +5,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "util/model/group_key.h"
+#include "util/model/shared.h"
 #include "util/model/value.h"
 
 struct json_reader;

@@ -10,6 +10,20 @@
 /* Counters that one run of "profile --prog" reads. More would share hardware counters. */
 #define PROG_METRICS_MAX 4
 
+/* What calls can be grouped by. */
+enum group_key {
+	GROUP_NONE,
+	GROUP_PID,
+	GROUP_TID,
+	GROUP_COMM,
+	GROUP_CPU,
+	GROUP_CGROUP,
+	GROUP_EXPRESSION, /* any other term */
+};
+
+/* How many keys one group can have. */
+#define GROUP_TERMS_MAX 4
+
 /*
  * Fine buckets: one per nanosecond below 128 ns, then 64 per power of two. A bucket's middle is
  * within 0.8% of all its values, and both 2^k and 1000 * 2^k are edges.

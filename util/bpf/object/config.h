@@ -1,7 +1,6 @@
 /* What a run asks of the call tracker. */
 #pragma once
 
-#include "util/model/group_key.h"
 #include "util/model/shared.h"
 #include "util/probe/probe.h"
 #include "util/sys/tasks.h"
