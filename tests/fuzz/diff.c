@@ -5,12 +5,13 @@
 #include "util/model/result_json.h"
 #include "util/render/renderers.h"
 #include "util/stats/gate.h"
+#include "util/sys/proc.h"
 
 static int read_side(const uint8_t *data, size_t size, struct result *result)
 {
 	autoclose int fd = input_file(data, size);
 
-	return json_read_file(input_path(fd).text, result);
+	return json_read_file(fd_path(fd).text, result);
 }
 
 static void write_diff(const struct document *document)

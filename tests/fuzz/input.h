@@ -17,15 +17,3 @@ static inline int input_file(const uint8_t *data, size_t size)
 		abort();
 	return fd;
 }
-
-struct input_path {
-	char text[32];
-};
-
-static inline struct input_path input_path(int fd)
-{
-	struct input_path path;
-
-	snprintf(path.text, sizeof(path.text), "/proc/self/fd/%d", fd);
-	return path;
-}
