@@ -4,8 +4,7 @@
 #include "util/perf/data/format.h"
 
 /* The event's config is laid out as the IA32_RTIT_CTL register. */
-#define RTIT_PASS_THROUGH (UINT64_C(1) << 0) /* without it the kernel sets RTIT_BRANCH by itself \
-					      */
+#define RTIT_PASS_THROUGH (UINT64_C(1) << 0) /* without it the kernel sets RTIT_BRANCH */
 #define RTIT_CYC (UINT64_C(1) << 1)
 #define RTIT_MTC (UINT64_C(1) << 9)
 #define RTIT_TSC (UINT64_C(1) << 10)
