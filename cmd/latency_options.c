@@ -327,7 +327,11 @@ int latency_options_parse(int argc, char **argv, struct latency_options *options
 		option_table,
 		parse_option,
 		"[COMMAND...]",
-		"Show how long each call of a function takes, as a histogram with percentiles.",
+		"Show how long each call of a function takes, as a histogram with percentiles."
+		"\vExamples:\n"
+		"  ptool latency --why -T ext4_sync_file -p PID -d 10s\n"
+		"  ptool latency --why -T ./server:handle ./server\n"
+		"  ptool latency -e syscalls --if 'ret < 0' --by ret -p PID",
 		children,
 	};
 	int err;

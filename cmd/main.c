@@ -17,13 +17,14 @@ static int cmd_help(int argc, char **argv);
 /* The first is the default. */
 static const struct command commands[] = {
 	{ "trace", cmd_trace, "print the kernel's call graph (the default)" },
-	{ "latency", cmd_latency, "show how long a function takes, and who made the slow calls" },
+	{ "latency", cmd_latency,
+	  "show how long a function takes, and why the slow calls are slow" },
 	{ "profile", cmd_profile,
 	  "tabulate time per kernel function, or counters per BPF program" },
 	{ "record", cmd_record, "sample into perf.data, and read counters alongside" },
 	{ "report", cmd_report, "show the profile, counters or Intel PT cycles in a perf.data" },
 	{ "diff", cmd_diff, "compare two saved results, and gate on the change" },
-	{ "list", cmd_list, "list the kernel functions that can be traced" },
+	{ "list", cmd_list, "list the functions and events that can be traced" },
 	{ "check", cmd_check, "say what this kernel and this user can do" },
 	{ "help", cmd_help, "describe a subcommand's options" },
 };
@@ -72,7 +73,9 @@ static void print_usage(FILE *out)
 	      out);
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
 		fprintf(out, "  %-8s %s\n", commands[i].name, commands[i].job);
-	fputs("\nTry: ptool latency -a -T mutex_lock sleep 1\n", out);
+	fputs("\nTry: ptool latency -a -T mutex_lock sleep 1\n"
+	      "     ptool latency -e syscalls --why -p PID -d 10s\n",
+	      out);
 }
 
 static int cmd_help(int argc, char **argv)

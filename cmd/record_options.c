@@ -183,7 +183,7 @@ static const struct argp record_argp = {
 	.parser = parse_option,
 	.args_doc = "[COMMAND...]",
 	.doc = "Take samples into a perf.data, and read counters alongside."
-	       "\vExample: ptool record -e cpu-clock,msr/tsc/N --stat-read-interval 10 -a sleep 1",
+	       "\vExample: ptool record -e cpu-clock,msr/tsc/N --stat-read-interval 10 -a -d 1s",
 	.children = (const struct argp_child[]){ { &target_argp, 0, "What to record:" }, {} },
 };
 
