@@ -118,6 +118,7 @@ def test_intervals_add_up(option):
     live = Live(None, *option.split(), "-a", "-i", "50ms", *timing(GETPGID, READV))
     sleepers = waiting(KERNEL_CALLS, "sleepers", 3, 1)
     release(loop)
+    wait_for(lambda: live.output.exists() and live.output.stat().st_size, "an interval")
     live.finish()
     release(sleepers)
     totals = {}

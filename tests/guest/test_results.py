@@ -41,7 +41,9 @@ def test_prometheus_file_is_kept_up_to_date():
 
 
 def test_page_and_diff_add_intervals_up():
-    arguments = ("-T", GETPGID, "-i", "50ms", "--slowest", 3, CALLS, "threads", 4, 20000)
+    """An interval can last as long as the CPUs are busy, so the work has pauses."""
+    script = f"for part in 1 2 3 4; do {CALLS} threads 4 5000; sleep 0.2; done"
+    arguments = ("-T", GETPGID, "-i", "50ms", "--slowest", 3, "sh", "-c", script)
     ptool("latency", "-o", "page.html", *arguments)
     data = json.loads(re.search('id="data">(.*?)</script>', Path("page.html").read_text())[1])
     series, = data["series"]
