@@ -16,9 +16,10 @@ ptool latency -e sched_waking,sched_switch --by end.prev_st|ate
 """
 
 
-@case(each=["bash", "zsh"], kernels=["6.12"])
-def test_in_a_shell(shell):
-    with shells.completer(shell) as complete:
+@case(kernels=["6.12"])
+def test_in_a_shell():
+    """zsh takes a minute to set itself up in a guest, so only the native cases use it."""
+    with shells.completer("bash") as complete:
         for line in LINES.strip().splitlines():
             equal(complete(line.partition("|")[0]), line.replace("|", ""))
 
