@@ -4,7 +4,7 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from harness import case, equal, ptool, refused, shells, workload
+from harness import case, equal, ptool, recorded, refused, shells, workload
 
 LINES = r"""
 ptool lat|ency
@@ -21,9 +21,6 @@ ptool report --format fo|lded
 ptool report --format pp|rof
 ptool report --symb|ols
 ptool report -s comm,symo|ff
-ptool report -i perf.data --comm sh,fau|lts
-ptool report --symbols tou|ch
-ptool report --dsos=fau|lts
 ptool diff --format fo|
 ptool diff --format=j|son
 ptool diff some|.data
@@ -73,7 +70,6 @@ def test_completes(shell):
     for name in "faults", "usdt", "values":
         shutil.copy(workload(name), name)
     shutil.copy(workload("user_throws"), "throws")
-    ptool("record", "-N", "-e", "page-faults:u", "-c", 1, "./faults", "touch=100")
     sleeper("rarely-named")
     with shells.completer(shell) as complete:
         for line in LINES.strip().splitlines():
@@ -121,6 +117,17 @@ def test_listed_words_are_those_of_help():
     for subcommand, option in ("profile", "--sort"), ("trace", "--tracer"), ("trace", "--format"):
         words = shells.offered(subcommand, option, "")
         assert words and all(word in ptool(subcommand, "--help").stdout for word in words), words
+
+
+def test_filters_take_the_names_in_the_recording():
+    recorded.need_sampling()
+    ptool("record", "-N", "-e", "page-faults:u", "-c", 1, workload("faults"), "touch=100")
+    equal(shells.offered("report", "--comm", "sh,"), {"faults"})
+    equal(shells.offered("report", "--dsos=fau"), {"faults"})
+    equal(shells.offered("report", "--event", ""), {"page-faults:u"})
+    os.rename("perf.data", "other.data")
+    equal(shells.offered("report", "-S", "tou"), set())
+    equal(shells.offered("report", "-S", "tou", "-i", "other.data", cursor=2), {"touch"})
 
 
 def test_a_pipe_is_not_read():
