@@ -39,7 +39,7 @@ def unloading(*modules):
         run("modprobe", "-r", *modules)
 
 
-@case(live_lists=True)
+@case(live_lists=True, needs="bpf")
 def test_slowest_names_a_module_and_the_one_in_its_place():
     """Each module's setup function calls ether_setup for its device. Both have gone by the end."""
     with unloading("dummy", "ifb"):

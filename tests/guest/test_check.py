@@ -31,6 +31,7 @@ def with_sysctl(name, value, call):
         path.write_text(before)
 
 
+@case(needs="bpf")
 def test_root():
     lines = [line.split() for line in with_sysctl(
         "perf_event_paranoid", 2, lambda: ptool("check")).stdout.splitlines()]
@@ -79,6 +80,7 @@ def test_ftrace_switched_off():
         assert "kernel.ftrace_enabled" in reasons[engine], reasons
 
 
+@case(needs="bpf")
 def test_another_user():
     program = shutil.copy(PTOOL, Path.cwd())
     closed = {3: {"software", "without-root", "kernel-samples", "all-cpus"},

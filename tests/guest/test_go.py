@@ -7,6 +7,7 @@ import time
 from harness import BUILD, case, equal, huge_pages
 from harness.latency import Live, by_name, calls, latency, release, timed, timing, waiting
 
+NEEDS = "bpf"
 STRIPPED, WITH_C = BUILD / "tests/go/stripped", BUILD / "tests/go/with_c"
 
 

@@ -16,6 +16,7 @@ def groups(measured, key):
     return {series["group"][key]: calls(series) for series in measured["series"]}
 
 
+@case(needs="bpf")
 def test_wide_glob():
     found = latency(None, "-b", "-v", "-T", "vfs_*", KERNEL_CALLS, "reads", 300)
     series = by_name(found)
@@ -28,6 +29,7 @@ def test_wide_glob():
     assert not Path("ran").exists()
 
 
+@case(needs="bpf")
 def test_event_pair_and_function_by_thread():
     found = latency("mixed", "-e", "syscalls:sys_enter_getpgid,sys_exit_getpgid", "-T", GETPGID,
                     "--by", "tid", CALLS, "threads", 3, 200)
@@ -37,7 +39,7 @@ def test_event_pair_and_function_by_thread():
     assert len(inner) == 3 and all(outer[tid] > inner[tid] for tid in inner), found
 
 
-@case(machine="icount")
+@case(machine="icount", needs="bpf")
 def test_all_system_calls_and_their_slowest():
     target = waiting(KERNEL_CALLS, "await", "tail", 300, 3)
     live = Live("tracepoint", "-p", target.pid, "-e", "sys_enter, sys_exit", "--slowest", 3)
@@ -69,6 +71,7 @@ def test_linear_rows(option):
     equal([int(count) for count in re.findall(r"\| +(\d+) \|", text)], [46, 1, 1, 1, 1])
 
 
+@case(needs="bpf")
 def test_by_comm_with_a_hostile_name():
     found = latency(lossless_probe(), "-T", GETPGID, "--by", "comm",
                     KERNEL_CALLS, "named", 30, 12)
@@ -77,12 +80,14 @@ def test_by_comm_with_a_hostile_name():
     equal([(name[:5], count) for name, count in counts.items()], [('<b>"\x1b', (12, 0, 0))])
 
 
+@case(needs="bpf")
 def test_by_cpu():
     found = latency(lossless_probe(), "-T", GETPGID, "--by", "cpu", "sh", "-c",
                     f"taskset -c 0 {CALLS} loop 10; taskset -c 1 {CALLS} loop 25")
     equal(groups(found, "cpu"), {0: (10, 0, 0), 1: (25, 0, 0)})
 
 
+@case(needs="bpf")
 def test_cgroup_filter_and_paths_of_removed_cgroups():
     for name in ("web/a", "web/gone", "other"):
         (CGROUPS / name).mkdir(parents=True)
@@ -99,6 +104,7 @@ def test_cgroup_filter_and_paths_of_removed_cgroups():
     equal(groups(found, "cgroup"), {"/web/a": (40, 0, 0), "/web/gone": (3, 0, 0)})
 
 
+@case(needs="bpf")
 def test_processes_past_the_limit_share_one_series():
     found = latency(lossless_probe(), "-T", GETPGID, "--by", "pid",
                     KERNEL_CALLS, "processes", 10_000)
@@ -106,6 +112,7 @@ def test_processes_past_the_limit_share_one_series():
           [(1, 0, 0)] * GROUPS_MAX + [(10_000 - GROUPS_MAX, 0, 0)])
 
 
+@case(needs="bpf")
 def test_more_threads_than_slots():
     found = latency(lossless_probe(), "-T", READV, KERNEL_CALLS, "sleepers", 4500)
     equal(calls(found["series"][0]), (4500, 0, 0))
@@ -132,6 +139,7 @@ def test_intervals_add_up(option):
     assert len(live.intervals) > 1
 
 
+@case(needs="bpf")
 def test_repeat_keeps_each_run():
     found = result("latency", "-b", "--repeat", 2, "-T", GETPGID, "sh", "-c",
                    f"echo >>runs; {CALLS} loop $(wc -l <runs)00; exit 7", status=7)
@@ -139,7 +147,7 @@ def test_repeat_keeps_each_run():
     equal(calls(found["series"][0]), (300, 0, 0))
 
 
-@case(needs="voluntary")
+@case(needs="bpf voluntary")
 def test_second_bpf_run_spares_the_calls_in_flight():
     """A second fexit program would make the first lose them."""
     first = Live("fentry", "-a", "-T", READV)
@@ -150,7 +158,7 @@ def test_second_bpf_run_spares_the_calls_in_flight():
     equal(calls(first.finish()["series"][0]), (7, 0, 0))
 
 
-@case(machine="icount")
+@case(machine="icount", needs="bpf")
 def test_calls_in_interrupts_add_up():
     """Timer interrupts land inside the probes of a tight loop. A second run counts them too."""
     arguments = [*timing(GETPGID, "hrtimer_interrupt"), CALLS, "loop", 300_000]

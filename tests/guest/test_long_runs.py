@@ -6,6 +6,8 @@ from pathlib import Path
 from harness import PTOOL, SANITIZED, Skip, between, case, equal, huge_pages, run, start, wait_for
 from harness.latency import CALLS, GETPGID, Live, calls, latency
 
+NEEDS = "bpf"
+
 
 @case(machine="icount")
 @huge_pages.disabled()

@@ -9,6 +9,7 @@ from harness import (KERNEL, PTOOL, TIMEOUT, TRACEFS, Skip, case, equal, run, st
                      workload)
 from harness.latency import Live, by_name, calls, checked, latency, release, waiting
 
+NEEDS = "bpf"
 USER_CALLS = workload("user_calls")
 
 

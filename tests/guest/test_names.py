@@ -40,7 +40,7 @@ def test_clones_duplicates_aliases_and_modules(engine):
     assert "ep_item_poll.isra.0" in done.stderr, done.stderr
 
 
-@case(also=["6.1"])
+@case(also=["6.1"], needs="bpf")
 def test_plain_names_are_looked_up_in_the_kernel():
     listed = (TRACEFS / "available_filter_functions").read_text().splitlines()
     symbols = [line.split() for line in Path("/proc/kallsyms").read_text().splitlines()]
@@ -55,6 +55,7 @@ def test_plain_names_are_looked_up_in_the_kernel():
     equal([f"{name} [{module}]".removesuffix(" [vmlinux]") for name, module in found], lines)
 
 
+@case(needs="bpf")
 def test_a_name_whose_first_copy_is_not_traceable():
     """fentry would bind to ftrace's own t_next(). The one that can be traced is in /proc/tty."""
     done = ptool("latency", "-b", "-T", "t_next", "-o", "out.json", "cat", "/proc/tty/drivers")
@@ -64,6 +65,7 @@ def test_a_name_whose_first_copy_is_not_traceable():
     refused("latency", "--attach", "fentry", "-T", "t_next", "true", says=["not supported"])
 
 
+@case(needs="bpf")
 def test_what_a_trampoline_calls_is_traced_without_one():
     """A trampoline on getpgid would add four calls of __rcu_read_lock to the one it makes."""
     measured = latency(None, "-b", *timing("__rcu_read_*lock", "rcu_read_unlock_special",
@@ -74,6 +76,7 @@ def test_what_a_trampoline_calls_is_traced_without_one():
             says=["__rcu_read_lock", "kprobe"])
 
 
+@case(needs="bpf")
 def test_names_that_cannot_be_traced():
     marker = ["touch", "started"]
     refused("latency", "-T", "vfs_raed", *marker, says=["no such function", "mean vfs_read?"])
@@ -106,6 +109,7 @@ def test_list():
     assert "sudo" in denied.stderr, denied.stderr
 
 
+@case(needs="bpf")
 def test_hidden_addresses():
     before = KPTR_RESTRICT.read_text()
     KPTR_RESTRICT.write_text("2")
@@ -119,6 +123,7 @@ def test_hidden_addresses():
         KPTR_RESTRICT.write_text(before)
 
 
+@case(needs="bpf")
 def test_event_pairs():
     measured = latency(None, "-e", " sys_enter_getpgid, syscalls:sys_exit_getpgid",
                        CALLS, "loop", 50)

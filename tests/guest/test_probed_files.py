@@ -11,6 +11,7 @@ from harness import ARCH, BUILD, PTOOL, TIMEOUT, TRACEFS, case, equal, ptool, ru
 from harness.latency import Live, by_name, calls, latency, timing
 from harness.tracefs import open_files, put
 
+NEEDS = "bpf"
 PROGRAMS = BUILD / "tests" / "probed"
 FIRST, SECOND = PROGRAMS / "first", PROGRAMS / "second"
 LOADER = {"x86": "/lib64/ld-linux-x86-64.so.2", "arm64": "/lib/ld-linux-aarch64.so.1"}[ARCH]

@@ -8,6 +8,7 @@ from harness import KERNEL, PTOOL, between, case, equal, refused, run, start, wa
 from harness.kernel_state import BPF_NEXT_ID, bpf_ids
 from harness.programs import XDP_DROP, XDP_PASS, Programs, Watch, tally
 
+NEEDS = "bpf"
 QUICK = "quick_program_with_a_long_name"
 STATISTICS = Path("/proc/sys/kernel/bpf_stats_enabled")
 

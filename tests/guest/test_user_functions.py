@@ -6,6 +6,7 @@ from pathlib import Path
 from harness import BUILD, case, equal, refused, workload
 from harness.latency import Live, by_name, calls, latency, release, timed, timing, waiting
 
+NEEDS = "bpf"
 USER_CALLS = workload("user_calls")
 THROWS = workload("user_throws")
 LIBC = os.path.realpath(f"/lib/{os.uname().machine}-linux-gnu/libc.so.6")

@@ -2,14 +2,15 @@
 import fnmatch
 import functools
 import importlib
+import re
 from typing import Callable, NamedTuple
 
 from harness import ROOT
 from harness.matrix import KERNELS, MACHINES
 
 SECONDS = 300
-# A value of each= that holds one of these words, between commas, needs BPF.
-BPF_WORDS = {"kprobe", "session", "bpf", "-b"}
+# A value of each= that holds one of these words, between commas or before "=", needs BPF.
+BPF_WORDS = {"kprobe", "session", "bpf", "-b", "--by"}
 
 
 class Case(NamedTuple):
@@ -34,7 +35,7 @@ def words(value):
 
 def implied_needs(value):
     """Forced on a kernel that preempts, fentry loses calls. test_preemption.py is about that."""
-    parts = set(str(value).split(","))
+    parts = set(re.split("[,=]", str(value)))
     if "fentry" in parts:
         return {"bpf", "voluntary"}
     return {"bpf"} if parts & BPF_WORDS else set()
