@@ -37,7 +37,8 @@ def test_clones_duplicates_aliases_and_modules(engine):
     equal({name: calls(one) for name, one in series.items()},
           {"ep_item_poll": (ROUNDS, 0, 0), "vfs_statfs": (3 * ROUNDS, 0, 0),
            "__x64_sys_getppid": (ROUNDS, 0, 0), "ovl_getattr": (ROUNDS, 0, 0)})
-    assert "ep_item_poll.isra.0" in done.stderr, done.stderr
+    # Debian 11's compiler made no clone of it.
+    assert ("ep_item_poll.isra.0" in done.stderr) == (KERNEL >= (6, 1)), done.stderr
 
 
 @case(also=["6.1"], needs="bpf")

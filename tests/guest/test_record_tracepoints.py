@@ -1,7 +1,7 @@
 """ptool record of tracepoints, with perf as a second reader."""
 from pathlib import Path
 
-from harness import PTOOL, equal, ptool, refused, run, workload
+from harness import KERNEL, PTOOL, equal, ptool, refused, run, workload
 from harness.reports import perf, report
 
 CALLS = workload("calls")
@@ -27,8 +27,9 @@ def test_each_hit_is_a_sample():
 def test_a_pipe_has_the_formats_too():
     with Path("pipe").open("w") as pipe:
         run(PTOOL, "record", "-o", "-", "-e", "syscalls:sys_enter_getpgid", "-c", 10,
-            CALLS, "loop", 55, stdout=pipe)
+            "taskset", "-c", 0, CALLS, "loop", 55, stdout=pipe)
     equal(list(samples("pipe")), ["syscalls:sys_enter_getpgid"])
     hits = perf("script", "-i", "pipe", "-F", "event,trace").stdout.count("pid: 0x")
-    # Each CPU counts to 10 by itself.
-    assert hits in (4, 5) and hits == samples("pipe")["syscalls:sys_enter_getpgid"], hits
+    # Linux 5.10 does not start a tracepoint's period, so the first hit gives two samples.
+    expected = 5 if KERNEL >= (6, 1) else 7
+    equal((hits, samples("pipe")["syscalls:sys_enter_getpgid"]), (expected, expected))
