@@ -2,6 +2,7 @@
 from pathlib import Path
 
 from harness import between, case, equal, ptool, workload
+from harness.pprof import pprof_stacks
 from harness.reports import folded
 
 NEEDS = "bpf"
@@ -18,3 +19,12 @@ def test_folded_stacks_of_ten_slow_reads():
     assert longest[-1].startswith("[woken by server in "), longest
     assert longest[-1].endswith("pipe_write, called from backend]"), longest
     between(max(stacks.values()), 190_000_000, 210_000_000)
+
+
+@case("icount", kernels="6.12")
+def test_pprof_of_ten_slow_reads() -> None:
+    ptool("latency", "--why", "-T", "vfs_read", "--slower", "10ms", "-o", "tail.pb.gz",
+          workload("server"))
+    asleep = sum(ns for stack, ns in pprof_stacks("tail.pb.gz").items()
+                 if ";serve;" in stack and "pipe_read;[sleep];[woken by server in " in stack)
+    between(asleep, 190_000_000, 210_000_000)
