@@ -1,24 +1,14 @@
 """latency --why: each cause gets the time that was planted for it, with its place and culprit."""
-import contextlib
 import json
-import os
 from pathlib import Path
 
-from harness import between, case, equal, ptool, run, workload
+from harness import between, case, equal, ptool, workload
+from harness.disks import slow_disk, slow_ext4
 from harness.latency import CALLS, NANOSLEEP, by_name, calls, checked, latency
 
 NEEDS = "bpf"
 SLOW_CAUSES = workload("slow_causes")
 BANDS = ("all", "typical", "tail")
-
-
-@contextlib.contextmanager
-def slow_disk(*options):
-    run("modprobe", "null_blk", "irqmode=2", *options)
-    try:
-        yield "/dev/nullb0"
-    finally:
-        run("rmmod", "null_blk")
 
 
 def adds_up(series):
@@ -173,15 +163,9 @@ def test_many_waits_on_parallel_cpus():
 @case(machine="icount", live_lists=True)
 def test_sqlite_commits_lead_to_the_journal():
     commits = "create table log (entry);" + "insert into log values (1);" * 20
-    os.mkdir("disk")
-    with slow_disk("completion_nsec=2000000", "memory_backed=1", "gb=1") as disk:
-        run("mkfs.ext4", "-q", "-E", "nodiscard,lazy_journal_init=1", "-J", "size=4", disk, "32M")
-        run("mount", "-o", "noinit_itable", disk, "disk")
-        try:
-            text = ptool("latency", "--why", "-T", "ext4_sync_file",
-                         "sqlite3", "disk/log.db", commits).stdout
-        finally:
-            run("umount", "disk")
+    with slow_ext4("disk"):
+        text = ptool("latency", "--why", "-T", "ext4_sync_file",
+                     "sqlite3", "disk/log.db", commits).stdout
     first, second = text.split("# the tail's time, by place\n")[1].splitlines()[:2]
     assert "asleep in jbd2_log_wait_commit < ext4_sync_file" in first, text
     assert "woken by jbd2/nullb0-8" in second and "jbd2_journal_commit_transaction" in second, text

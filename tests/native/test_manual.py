@@ -55,3 +55,28 @@ def test_pages_and_help_list_the_same_options():
         used |= offered
     faults += [f"ptool.1: no subcommand has {one}" for one in shared - used]
     assert not faults, "\n".join(faults)
+
+
+def test_each_recipe_has_a_case() -> None:
+    sections = (FOLDER / "recipes.md").read_text().split("\n## ")
+    cases = (ROOT / "tests" / "guest" / "test_recipes.py").read_text()
+    equal([text.partition("\n")[0] for text in sections if "\n$ " in text],
+          re.findall(r'follow\("(.*)"\)', cases))
+
+
+def test_the_readmes_commands_are_recipes() -> None:
+    shown = re.findall(r"^\$ .*\n", (ROOT / "README.md").read_text(), re.M)
+    recipes = (FOLDER / "recipes.md").read_text()
+    assert shown and all(command in recipes for command in shown), shown
+
+
+def test_links_lead_to_a_page_and_a_heading() -> None:
+    for page in [ROOT / "README.md", *FOLDER.glob("*.md")]:
+        prose = re.sub(r"`[^`\n]*`", "", page.read_text())
+        for name, anchor in re.findall(r"\]\(([\w./-]*)(?:#([\w-]+))?\)", prose):
+            target = page.parent / name if name else page
+            assert target.exists(), f"{page.name} links to {name}"
+            if anchor:
+                headings = re.findall(r"^#+ (.*)", target.read_text().lower(), re.M)
+                anchors = [re.sub(r"[^\w -]", "", words).replace(" ", "-") for words in headings]
+                assert anchor in anchors, f"{page.name} links to {name}#{anchor}"

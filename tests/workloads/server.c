@@ -1,4 +1,4 @@
-/* The program of Documentation/slow-reads.md: one read in a hundred waits 20 ms for a pipe. */
+/* A program of Documentation/recipes.md: one read in a hundred waits 20 ms for a pipe. */
 #include <fcntl.h>
 #include <pthread.h>
 #include <semaphore.h>

@@ -15,8 +15,9 @@
 #define NAMED static __attribute__((noipa, optimize("no-optimize-sibling-calls")))
 #define MS 1000
 #define BLOCK 4096
+#define MIB (1 << 20)
 
-static char data[4 << 20] __attribute__((aligned(BLOCK)));
+static char data[4 * MIB] __attribute__((aligned(BLOCK)));
 static pthread_mutex_t table_lock = PTHREAD_MUTEX_INITIALIZER;
 static sem_t due, begun;
 
@@ -69,7 +70,9 @@ static void db(void)
 	int log = create("wal", O_APPEND);
 
 	ready();
-	for (;;) {
+	for (int batch = 1;; batch++) {
+		if (batch % 1000 == 0)
+			must(ftruncate(log, 0) == 0);
 		commit_batch(log);
 		usleep(5 * MS);
 	}
@@ -148,8 +151,9 @@ static void exporter(void)
 	int log = create("events.log", O_DIRECT);
 
 	ready();
-	for (off_t end = 1 << 20;; end += 1 << 20) {
-		must(pwrite(log, data, 256 << 10, end) == 256 << 10);
+	for (;;) {
+		must(ftruncate(log, 0) == 0);
+		must(pwrite(log, data, MIB, MIB) == MIB);
 		usleep(200 * MS);
 	}
 }
@@ -199,21 +203,6 @@ static void api(void)
 	}
 }
 
-NAMED void render(void)
-{
-	compute(2 * MS);
-}
-
-static void thumbs(void)
-{
-	ready();
-	for (;;) {
-		for (int i = 0; i < 15; i++)
-			render();
-		usleep(200 * MS);
-	}
-}
-
 int main(int argc, char **argv)
 {
 	static const struct mode modes[] = {
@@ -225,7 +214,6 @@ int main(int argc, char **argv)
 		{ "logger", logger, "appends lines to a file" },
 		{ "exporter", exporter, "extends the same file by direct writes" },
 		{ "api", api, "handles requests under a mutex that a thread holds for its I/O" },
-		{ "thumbs", thumbs, "computes in bursts of 30 ms" },
 		{},
 	};
 
