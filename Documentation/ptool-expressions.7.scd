@@ -159,8 +159,7 @@ Neither sees the marks.
 
 # COUNTING
 
-*filtered* counts the calls that *--if* left out; with *count*, *missed* and
-*unfinished* it adds up to the calls that began. Under *--by*, those of a function
+The calls that *--if* leaves out count as *filtered*. Under *--by*, those of a function
 are one series whose values are all *(filtered)*; text gives just their number.
 
 Conditions that *&&* joins are each tried as soon as they can be, and a call that

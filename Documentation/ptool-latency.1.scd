@@ -18,7 +18,8 @@ ptool-latency - show how long each call of a function takes
 
 Times every call, and prints a histogram with percentiles for each function.
 *ptool*(1) describes how to choose tasks, CPUs, the time, the buffer and the output
-file. The formats are text, *json*, *html* and *prometheus*.
+file. The formats are text, *json*, *html* and *prometheus*, and with *--why* also
+*folded* and *pprof*.
 
 Kernel functions are timed with the function_graph tracer, or with *-b* in the kernel
 by BPF, which costs the traced code less and needs no buffer. An option that needs BPF
@@ -212,7 +213,8 @@ meanwhile.
 No probe sees the entry of a call that began before the run. So at the start ptool looks
 at the threads of *-p*, *--tid* or *--cgroup*, with or without these options. Up to 100 that are
 *already inside* a function are listed, if they still are at the end or if the function had no
-calls. Their ages count from the start.
+calls. Their ages count from the start. Under *-e syscalls* each has the name of its system
+call, except in a 32-bit task.
 
 The kernel leaves the scheduler's functions and the sleeping locks, such as *mutex_lock*,
 out of the present stack of a thread that sleeps, so a thread is not found to be already
@@ -221,35 +223,23 @@ a system call's. While a process's memory map is locked, its stuck calls have no
 
 # EXAMPLES
 
+recipes.md has more, by symptom.
+
 Every call on the machine, for one second:
 
 	ptool latency -a -T mutex_lock sleep 1
-
-Where a slow process waits, if you don't know where to begin:
-
-	ptool latency -e syscalls --why -p 1234 -d 10s
-
-Why some of a process's syncs are slow:
-
-	ptool latency --why -T ext4_sync_file -p 1234 -d 30s
 
 Who makes the slow reads, and from where:
 
 	ptool latency -T vfs_read --by comm --slowest 5 -d 10s
 
-Which files the large reads are of, and where an open fails:
+Which files the large reads are of:
 
-	ptool latency -T vfs_read --if 'count >= 64K' --by 'comm,path(file)' -d 10s++
-	ptool latency -T 'may_\*' --if 'ret < 0' --by ret,caller -p 1234
+	ptool latency -T vfs_read --if 'count >= 64K' --by 'comm,path(file)' -d 10s
 
 Every write that takes 50 ms, or hangs, all night:
 
 	ptool latency -T vfs_write -p postgres --slower 50ms -o slow.log
-
-A gate for a change:
-
-	ptool latency -T ./server:handle --repeat 5 -o new.json ./server --bench++
-	ptool diff old.json new.json --fail-if 'p99>+10%'
 
 A histogram for node_exporter's textfile collector:
 

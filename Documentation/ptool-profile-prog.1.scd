@@ -19,7 +19,7 @@ times, in the formats of *ptool-latency*(1). Both need root.
 A program runs on behalf of the whole machine, so a command only sets how long
 to watch, and *-p* and *--tid* are refused. *-C* keeps the runs on those CPUs.
 The other shared options are in *ptool*(1). *profile --prog* writes text or
-JSON, with the costliest program first.
+JSON (_Documentation/json.md_), with the costliest program first.
 
 # OPTIONS
 
@@ -99,12 +99,6 @@ A program that is unloaded keeps its figures. One that is loaded during the run
 and matches a name, a tag or *all* is found within 10 ms, and gets a series of
 its own: the statistics of *all* count it from its first run, and probes from
 when they are attached. CPUs may be offline, and may come and go.
-
-# JSON
-
-A series per program, with *id*. *profile* adds *counters* by metric, and
-*counted_share* if any was multiplexed. *engine* is *fentry*, *bpf-stats* or
-*mixed*. A series from the statistics has no distribution.
 
 # LIMITS
 

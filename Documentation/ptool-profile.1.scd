@@ -18,10 +18,8 @@ the options of *perf ftrace profile*, and prints the same five columns in the sa
 widths. *ptool*(1) describes how to choose tasks, CPUs, the time, the buffer and the
 output file. It needs Linux 5.7.
 
-Without *-T*, and so also with *-G* alone, the kernel hooks every function. Until the
-run ends, that slows the kernel code of all processes, traced or not: six to seven
-times in the emulator. A run without a command says so when it starts. On a busy
-machine, name the functions with *-T*.
+Without *-T*, and so also with *-G* alone, the run slows the kernel code of all processes;
+see *ptool-trace*(1). On a busy machine, name the functions with *-T*.
 
 With *--prog* it reads counters around BPF programs instead; see
 *ptool-profile-prog*(1).
@@ -95,23 +93,9 @@ the time.
 
 # FORMATS
 
-*text*
-	The table.
-
-*json*
-	A series per function, with *self_ns*, the percentiles and the buckets, and the
-	run's *tracer_cost_ns*. *ptool-diff*(1) compares two.
-
-*html*
-	One self-contained page with a flame graph and the table. Click a frame to
-	zoom, type to search, and click a heading to sort.
-
-*folded*
-	A line per stack, for other flame graph tools: the task's name, the functions
-	from the outermost in, and the self time in nanoseconds.
-
-*pprof*
-	The same stacks for *go tool pprof* and other profilers, as with *-o x.pb.gz*.
+The text is the table. *json* has a series per function, which *ptool-diff*(1) can
+compare; see _Documentation/json.md_. *html* is a page with a flame graph, and *folded* and
+*pprof* are its stacks; see _Documentation/formats.md_.
 
 Memory grows with the number of functions, and for html, folded and pprof with the
 number of distinct stacks, but not with the number of calls.

@@ -148,10 +148,8 @@ Samples, call chains and counters need Linux 5.1; the oldest that is tested is
 
 # LIMITS
 
-- *cycles* and *instructions* are tested against known counts on QEMU's emulated
-  arm64 PMU, and on no real one. No cache, TLB, hybrid or uncore event has been
-  counted. Such PMUs are tested on sysfs fixtures, where the TSC stands in for a
-  memory controller.
+- No hardware event has been counted on a real PMU; _Documentation/events.md_ says
+  what is tested.
 - *-p* takes a descriptor per event, thread and CPU. The kernel attaches to one
   thread at a time, so a chain of threads that each exit sooner than that takes
   cannot be caught; a note says so.

@@ -143,13 +143,9 @@ are given. As in perf, shares stay those of the whole event, except under
 
 # SYMBOLS
 
-A binary is looked for at its recorded path, in running containers, in perf's
-build-id cache _~/.debug_, and on debuginfod if *DEBUGINFOD_URLS* is set. So it
-has its names after a rebuild too. Symbols come from it or from its debug file,
-from */tmp/perf-*_PID_*.map* for generated code, and from kallsyms for the kernel
-and its modules. _Documentation/symbols.md_ has the order and the rules. C++ and
-Rust names are demangled. An address with no symbol is a row of its own, and
-shows its offset in the binary.
+_Documentation/symbols.md_ says where binaries and their symbols are found, also after a
+rebuild, in a container and for generated code. C++ and Rust names are demangled. An
+address with no symbol is a row of its own, and shows its offset in the binary.
 
 A binary or kernel of which only another build is found gives no symbols, and is
 named on stderr and in the result. Where the recording has no build id, as in
@@ -186,14 +182,6 @@ shows. Files in the other byte order are refused.
 
 # EXAMPLES
 
-Memory traffic beside the profile, per socket and then every 100 ms:
-
-```
-ptool record -e cycles,uncore_imc/cas_count_read/N -a sleep 5
-ptool report --socket
-ptool report -I 100
-```
-
 A flame graph and a profile for pprof, of a program without frame pointers; and
 who calls *malloc*:
 
@@ -203,6 +191,8 @@ ptool report -o flame.html
 ptool report -o cpu.pb.gz
 ptool report -g callee -S malloc
 ```
+
+*ptool-record*(1) has examples with counters.
 
 # SEE ALSO
 

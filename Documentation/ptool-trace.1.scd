@@ -214,7 +214,7 @@ What one read does:
 
 Why some of a server's fsync calls are slow, without the small calls:
 
-	ptool trace -G vfs_fsync_range --slower 10ms --graph-opts thresh=50 -p 1234
+	ptool trace -G ext4_sync_file --slower 10ms --graph-opts thresh=50 -p 1234
 
 Who sends signals, and from where:
 

@@ -22,13 +22,15 @@ even after SIGKILL, and leaves other tracers' settings alone.
 sudo ptool latency -a -T mutex_lock sleep 1
 ```
 
+_Documentation/recipes.md_ goes from a symptom to a command.
+
 *ptool-trace*(1)
 	The kernel's call graph. It is the default: *ptool -G vfs_read ls* is
 	*ptool trace -G vfs_read ls*.
 
 *ptool-latency*(1)
 	A histogram and percentiles of kernel functions, user functions, pairs of
-	events or BPF programs, and who made the slow calls.
+	events or BPF programs, and why the slow calls are slow.
 
 *ptool-profile*(1), *ptool-profile-prog*(1)
 	A table of time per kernel function, or of counters per BPF program.
@@ -45,8 +47,8 @@ sudo ptool latency -a -T mutex_lock sleep 1
 *ptool-check*(1)
 	What this kernel and this user can do, and the remedy for each gap.
 
-*trace*, *latency* and *profile* need root. Results go to stdout, and notes and
-errors to stderr. What can be checked is checked before the command starts.
+*trace*, *latency* and *profile* need root, but see *ptool-latency*(1). Results go to
+stdout, and notes and errors to stderr. What can be checked is checked before the command starts.
 
 *--version* prints the release, and a line for each optional part that this build lacks.
 
@@ -121,8 +123,8 @@ Each subcommand's *--help* says which of these it has.
 	Where the result goes; *-* is stdout, the default. Without *--format* the
 	extension decides: *.json*, *.html*, *.folded*, *.pb.gz*, *.prom*, or else
 	text. The file appears whole or not at all, so an older one survives a failure.
-	Only perf.data and the output of *latency -i* grow, by whole records, and
-	the text of *trace*, as it happens.
+	Only perf.data and the text or JSON of *latency -i* and *--slower* grow, by whole
+	records, and the text of *trace*, as it happens.
 
 *--format*=_FORMAT_
 	*text*, *json*, *html*, *folded*, *pprof*, *chrome* or *prometheus*, as
