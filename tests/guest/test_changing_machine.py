@@ -54,7 +54,7 @@ def test_slowest_names_a_module_and_the_one_in_its_place():
            for call in slowest], [["dummy_setup"], ["ifb_setup"]])
 
 
-@case(live_lists=True)
+@case(live_lists=True, needs="x86")
 def test_report_names_modules_that_came_and_went():
     def read_disk(disk, name):
         Path(name).symlink_to("/bin/dd")
@@ -100,7 +100,7 @@ def offline(cpu):
         switch.write_text("1")
 
 
-@case("quad")
+@case("quad", needs="x86")
 def test_record_follows_cpus_that_come_online():
     """CPU 3 is offline at the start, and CPU 2 for a moment later on."""
     options = "-a", "-e", "page-faults:u,page-faults:uN", "-c", 1

@@ -4,11 +4,11 @@ import re
 import shutil
 from pathlib import Path
 
-from harness import PTOOL, case, equal, preempts, ptool, refused, run
+from harness import ARCH, PTOOL, case, equal, preempts, ptool, refused, run
 
 LIVE_LISTS = True
 ENGINES = {"ftrace", "fentry", "kprobe", "uprobe", "tracepoint", "bpf-programs"}
-HARDWARE = {"pmu", "intel-pt"}
+HARDWARE = {"pmu", "intel-pt"} if ARCH == "x86" else {"intel-pt"}  # that the guest lacks
 NOBODY = {"user": 65534, "group": 65534, "extra_groups": []}
 
 
@@ -87,7 +87,8 @@ def test_another_user():
               2: {"kernel-samples", "all-cpus"}, 1: {"all-cpus"}, 0: set()}
     for level, counters in closed.items():
         reasons = with_sysctl("perf_event_paranoid", level, lambda: gaps(program, **NOBODY))
-        equal(set(reasons), ENGINES | HARDWARE | counters)
+        pmu = {"pmu"} if "software" in counters else set()
+        equal(set(reasons), ENGINES | HARDWARE | counters | pmu)
         assert all("sudo" in reasons[name] for name in ENGINES), reasons
         assert all("kernel.perf_event_paranoid=" in reasons[name] for name in counters), reasons
     denied = run(program, "profile", "--prog", "all", "true", status=125, **NOBODY)

@@ -5,8 +5,9 @@ import re
 from pathlib import Path
 from unittest import mock
 
-from harness import (ARCH, BUILD, HAS_BPF, HAS_GRAPH_INSTANCES, KERNEL, TRACEFS, between, case,
-                     cases, driver, equal, matrix, preempts, run, syscall_function, workload)
+from harness import (ARCH, BUILD, HAS_BPF, HAS_GRAPH_INSTANCES, HAS_KPROBE_MULTI, KERNEL, TRACEFS,
+                     between, case, cases, driver, equal, matrix, preempts, run, syscall_function,
+                     workload)
 
 
 @case(everywhere=True)
@@ -15,7 +16,7 @@ def test_kernel_has_the_features_that_the_matrix_says():
     assert syscall_function("getpgid") in (TRACEFS / "available_filter_functions").read_text()
     name = os.environ["PTOOL_KERNEL"]
     has = {ARCH: True, "bpf": HAS_BPF, "preemption": preempts(), "voluntary": not preempts(),
-           "instances": HAS_GRAPH_INSTANCES,
+           "instances": HAS_GRAPH_INSTANCES, "multi": HAS_KPROBE_MULTI,
            "pmu": any(Path("/sys/bus/event_source/devices").glob("*/events/cpu_cycles"))}
     equal({feature for feature in has if has[feature]}, set(matrix.KERNELS[name].features.split()))
     equal("PREEMPT_RT" in os.uname().version, name.endswith("-rt"))

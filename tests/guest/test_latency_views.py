@@ -3,8 +3,8 @@ import json
 import re
 from pathlib import Path
 
-from harness import (ENGINES, KERNEL, PTOOL, between, case, equal, ptool, refused, result, start,
-                     wait_for)
+from harness import (ENGINES, HAS_KPROBE_MULTI, KERNEL, PTOOL, between, case, equal, ptool,
+                     refused, result, start, wait_for)
 from harness.latency import (CALLS, GETPGID, KERNEL_CALLS, NANOSLEEP, READV, Live, by_name,
                              calls, latency, lossless_probe, release, timing, waiting)
 
@@ -23,7 +23,7 @@ def test_wide_glob():
     assert len(series) > 50 and all(name.startswith("vfs_") for name in series), list(series)
     between(series["vfs_read"]["count"], 300, 310)
     equal({(one["missed"], one["unfinished"]) for one in series.values()}, {(0, 0)})
-    equal("kprobe.multi" in found["stderr"], (6, 1) < KERNEL < (6, 14))
+    equal("kprobe.multi" in found["stderr"], HAS_KPROBE_MULTI and KERNEL < (6, 14))
     equal("attached kprobe session" in found["stderr"], KERNEL >= (6, 14))
     refused("latency", "-b", "-T", "*", "touch", "ran", says=["1024"])
     assert not Path("ran").exists()
@@ -158,7 +158,7 @@ def test_second_bpf_run_spares_the_calls_in_flight():
     equal(calls(first.finish()["series"][0]), (7, 0, 0))
 
 
-@case(machine="icount", needs="bpf")
+@case(machine="icount", needs="bpf x86")
 def test_calls_in_interrupts_add_up():
     """Timer interrupts land inside the probes of a tight loop. A second run counts them too."""
     arguments = [*timing(GETPGID, "hrtimer_interrupt"), CALLS, "loop", 300_000]

@@ -18,7 +18,7 @@ KPTR_RESTRICT = Path("/proc/sys/kernel/kptr_restrict")
 FLAGS = {**ENGINES, "fentry": ["-b"]}
 
 
-@case(each=ENGINES)
+@case(each=ENGINES, needs="x86")
 def test_clones_duplicates_aliases_and_modules(engine):
     module = "ovl_getattr" if engine == "kprobe" else "ovl_getattr:mod:overlay"
     names = timing("ep_item_poll", "vfs_statfs", "m_show", "__x64_sys_getppid", module,
@@ -66,7 +66,7 @@ def test_a_name_whose_first_copy_is_not_traceable():
     refused("latency", "--attach", "fentry", "-T", "t_next", "true", says=["not supported"])
 
 
-@case(needs="bpf")
+@case(needs="bpf x86")
 def test_what_a_trampoline_calls_is_traced_without_one():
     """A trampoline on getpgid would add four calls of __rcu_read_lock to the one it makes."""
     measured = latency(None, "-b", *timing("__rcu_read_*lock", "rcu_read_unlock_special",
@@ -77,7 +77,7 @@ def test_what_a_trampoline_calls_is_traced_without_one():
             says=["__rcu_read_lock", "kprobe"])
 
 
-@case(needs="bpf")
+@case(needs="bpf x86")
 def test_names_that_cannot_be_traced():
     marker = ["touch", "started"]
     refused("latency", "-T", "vfs_raed", *marker, says=["no such function", "mean vfs_read?"])

@@ -203,7 +203,7 @@ def test_one_inode_number_on_two_file_systems():
             run("mount", "-t", "tmpfs", "none", folder)
             undo.callback(run, "umount", "-l", folder)
             shutil.copy(PROGRAMS / name, path)
-            os.truncate(path, 1 << 16)
+            os.truncate(path, 1 << 20)
         equal(len({os.stat(path).st_ino for path in files}), 1)
         measured = latency(None, "-T", "one/caller:called_back", "--slowest", 1, "one/caller",
                            env={**os.environ, "LD_LIBRARY_PATH": "two"})

@@ -21,7 +21,7 @@ def kernel_time_per_run(programs, name):
     return int(info["run_time_ns"]) / int(info["run_cnt"])
 
 
-@case("icount")
+@case("icount", needs="x86")
 def test_times_agree_with_the_kernel():
     with Programs("xdp_filter") as programs:
         expected = kernel_time_per_run(programs, "xdp_filter")

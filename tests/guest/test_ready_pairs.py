@@ -71,7 +71,7 @@ def null_disk(name, **settings):
         folder.rmdir()
 
 
-@case("parallel", seconds=600)
+@case("parallel", seconds=600, needs="x86")
 def test_requests_of_a_real_load_are_those_of_the_disk():
     """One disk completes in timer interrupts, and the other in the tasks that issue."""
     disks = ("nullb0", "inline")
@@ -91,7 +91,7 @@ def test_requests_of_a_real_load_are_those_of_the_disk():
             equal(calls(found[disk]), (completed - before[disk], 0, 0))
 
 
-@case(also=["6.1"], live_lists=True)
+@case(also=["6.1"], live_lists=True, needs="x86")
 def test_requests_that_are_requeued_or_complete_in_parts():
     """Every third command finds the host busy, or moves only half of its bytes."""
     driver = Path("/sys/bus/pseudo/drivers/scsi_debug")

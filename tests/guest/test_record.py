@@ -15,7 +15,7 @@ def tsc_per_ns(readings):
     return sum(one.value for one in readings) / sum(one.enabled for one in readings)
 
 
-@case(machine="quad")
+@case(machine="quad", needs="x86")
 def test_counters_by_socket_agree_with_perf_stat():
     # One tool has to start before the other, so the totals are compared per time counted.
     work = [FAULTS, "cpu=0", "spin=200", "cpu=3", "spin=200"]
@@ -63,7 +63,7 @@ def test_all_tasks_but_its_own_and_only_on_the_cpus():
     equal(touches(), 300)
 
 
-@case(machine="quad")
+@case(machine="quad", needs="x86")
 def test_uncore_is_read_only_on_its_cpumask():
     # A fixture of sysfs, in which the memory controllers are really the TSC.
     for name, text in {"type": (PMUS / "msr/type").read_text(), "cpumask": "0,2",

@@ -4,6 +4,7 @@ from pathlib import Path
 from harness import KERNEL, PTOOL, equal, ptool, refused, run, workload
 from harness.reports import perf, report
 
+NEEDS = "x86"  # for perf
 CALLS = workload("calls")
 
 

@@ -2,13 +2,14 @@
 import struct
 from pathlib import Path
 
-from harness import equal, ptool, workload
+from harness import case, equal, ptool, workload
 from harness.made_up import MadeUp
 from harness.reports import assert_same_as_perf, folded, perf_record, report, table
 
 LIVE_LISTS = True
 
 
+@case(needs="x86")
 def test_kernel_symbols_equal_perfs():
     path = perf_record("-N", "-e", "cpu-clock:k", "-c", 2000000, "-g", workload("hotspots"), 10)
     # Not by binary: perf 6.1 files the symbols of modules under the kernel.

@@ -13,7 +13,7 @@ SESSION_DEPTH_MIN = 64
 DISK_MAJOR = 1
 
 
-@case("icount", live_lists=True)
+@case("icount", live_lists=True, needs="x86")
 def test_a_hundred_nested_calls_are_timed_or_counted():
     """A read of a RAM disk completes through each of the devices that are stacked on it."""
     run("modprobe", "-a", "dm-mod", "brd")
@@ -78,7 +78,7 @@ def kernel_megabytes():
     return sum(map(int, fields)) / 1024
 
 
-@case("wide", also=["6.12-full"])
+@case("wide", also=["6.12-full"], needs="multi")
 def test_kernel_memory_for_256_functions_on_40_cpus():
     names = (TRACEFS / "available_filter_functions").read_text().split("\n")
     functions = [name for name in names if re.fullmatch(r"tcp_\w+", name)][:256]

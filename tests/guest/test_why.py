@@ -160,7 +160,7 @@ def test_many_waits_on_parallel_cpus():
     assert in_pipe > 0.9 * everything["causes"]["sleep"] > 0, everything
 
 
-@case(machine="icount", live_lists=True)
+@case(machine="icount", live_lists=True, needs="x86")
 def test_sqlite_commits_lead_to_the_journal():
     commits = "create table log (entry);" + "insert into log values (1);" * 20
     with slow_ext4("disk"):

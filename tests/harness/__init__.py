@@ -17,6 +17,7 @@ KERNEL = tuple(int(number) for number in re.findall(r"\d+", os.uname().release)[
 ARCH = {"x86_64": "x86", "aarch64": "arm64"}[os.uname().machine]
 HAS_BPF = KERNEL >= (6, 1)
 HAS_GRAPH_INSTANCES = KERNEL >= (6, 12)
+HAS_KPROBE_MULTI = KERNEL >= (6, 12) and ARCH == "x86"
 TIMEOUT = 120
 
 # The flags that select each engine of "ptool latency".

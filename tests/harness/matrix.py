@@ -12,10 +12,10 @@ class Kernel(NamedTuple):
 
 
 KERNELS = {
-    "6.12": Kernel("-k 6.12", "x86 bpf instances voluntary", "all"),
-    "newest": Kernel("-k newest", "x86 bpf instances preemption", "all"),
-    "newest-rt": Kernel("-k newest-rt", "x86 bpf instances preemption", "everywhere", 1.5),
-    "6.12-full": Kernel("-k 6.12 -b preempt=full", "x86 bpf instances preemption", "everywhere"),
+    "6.12": Kernel("-k 6.12", "x86 bpf instances multi voluntary", "all"),
+    "newest": Kernel("-k newest", "x86 bpf instances multi preemption", "all"),
+    "newest-rt": Kernel("-k newest-rt", "x86 bpf instances multi preemption", "everywhere", 1.5),
+    "6.12-full": Kernel("-k 6.12 -b preempt=full", "x86 bpf instances multi preemption", "everywhere"),
     "6.1": Kernel("-k 6.1", "x86 bpf voluntary", "everywhere"),
     "5.10": Kernel("-k 5.10", "x86 voluntary", "everywhere"),
     "arm64": Kernel("-k 6.12-arm64", "arm64 bpf instances pmu voluntary", "everywhere", 1.5),

@@ -44,7 +44,11 @@ int jumping(void *ctx)
 	return XDP_ABORTED;
 }
 
+#ifdef __TARGET_ARCH_x86
 SEC("?fentry/__x64_sys_getpgid")
+#else
+SEC("?fentry/__arm64_sys_getpgid")
+#endif
 int hook(void *ctx)
 {
 	__sync_fetch_and_add(&hook_runs, 1);
