@@ -34,6 +34,9 @@ $(UNIT_TESTS): $(O)/%: $(O)/%.o $(O)/libptool.a
 	$(call step,LINK)
 	$(Q)$(CC) $(CFLAGS) $(ALL_LDFLAGS) -o $@ $^ -lcmocka $(LIBS)
 
+# The compiler lists no header from a system folder, which the skeletons are in.
+$(O)/tests/workloads/programs: $(WORKLOAD_SKELETONS)
+
 $(O)/tests/workloads/%: tests/workloads/%.c | $(WORKLOAD_SKELETONS)
 	$(call step,CC)
 	$(Q)$(CC) $(WORKLOAD_FLAGS) -o $@ $< -Wl,--as-needed $(WORKLOAD_LIBS)
