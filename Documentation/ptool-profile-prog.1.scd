@@ -33,7 +33,7 @@ JSON (_Documentation/json.md_), with the costliest program first.
 *-e*, *--event*=_METRICS_
 	At most four metrics, because more would share hardware counters and
 	blur each other. The default is *cycles,instructions* where there is a
-	PMU, else *cpu-clock*.
+	PMU, *cycles* where that counts no instructions, and else *cpu-clock*.
 
 # METRICS
 

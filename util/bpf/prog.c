@@ -135,18 +135,26 @@ static bool only_time_is_asked_for(const counter_list *metrics)
 	return !metrics->count || (metrics->count == 1 && prog_metric_is_clock(metrics->items));
 }
 
+static const char *announce_default_metrics(void)
+{
+	if (!counters_have_pmu()) {
+		log_note("measuring cpu-clock, since this machine has no PMU");
+		return "cpu-clock";
+	}
+	if (!counters_have_instructions()) {
+		log_note("measuring cycles, since this machine cannot count instructions");
+		return "cycles";
+	}
+	log_note("measuring cycles and instructions");
+	return "cycles,instructions";
+}
+
 static int choose_metrics(struct prog_engine *self)
 {
-	bool pmu;
-
 	if (self->metrics->count || self->prefers_stats || !self->probes.config.on_cpu_only)
 		return 0;
-	pmu = counters_have_pmu();
-	log_note("measuring %s",
-		 pmu ? "cycles and instructions" : "cpu-clock, since this machine has no PMU");
 	self->metrics = &self->default_metrics;
-	return prog_metrics_parse(PMU_ROOT, pmu ? "cycles,instructions" : "cpu-clock",
-				  &self->default_metrics);
+	return prog_metrics_parse(PMU_ROOT, announce_default_metrics(), &self->default_metrics);
 }
 
 static int follow_cpus(struct prog_engine *self)

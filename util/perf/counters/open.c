@@ -31,17 +31,30 @@ int counters_paranoia(void)
 	return level;
 }
 
-bool counters_have_pmu(void)
+static int open_hardware_event(enum perf_hw_id event)
 {
-	struct perf_event_attr cycles = {
+	struct perf_event_attr attr = {
 		.type = PERF_TYPE_HARDWARE,
-		.size = sizeof(cycles),
-		.config = PERF_COUNT_HW_CPU_CYCLES,
+		.size = sizeof(attr),
+		.config = event,
 		.disabled = 1,
 		.exclude_kernel = 1,
 		.exclude_hv = 1,
 	};
-	autoclose int fd = sys_perf_event_open(&cycles, 0, -1, -1);
+
+	return sys_perf_event_open(&attr, 0, -1, -1);
+}
+
+bool counters_have_instructions(void)
+{
+	autoclose int fd = open_hardware_event(PERF_COUNT_HW_INSTRUCTIONS);
+
+	return fd >= 0;
+}
+
+bool counters_have_pmu(void)
+{
+	autoclose int fd = open_hardware_event(PERF_COUNT_HW_CPU_CYCLES);
 	scoped(globfree) glob_t found = {};
 
 	if (fd != -EACCES && fd != -EPERM)

@@ -17,6 +17,9 @@ int counter_open(const struct counter *counter, const struct perf_event_attr *at
 /* Whether the CPU counts cycles. It tries; for a user who may not, it asks sysfs. */
 bool counters_have_pmu(void);
 
+/* Whether this user can count instructions, which a virtual PMU may lack. */
+bool counters_have_instructions(void);
+
 /* Whether the running kernel knows every flag and format that attr sets. It opens no event. */
 bool counters_kernel_knows(struct perf_event_attr attr);
 
