@@ -54,7 +54,7 @@ def services_on_a_disk(*names: str) -> Iterator[list[int]]:
             yield pids
 
 
-@case("icount", live_lists=True)
+@case("icount", live_lists=True, needs="x86")
 def test_a_slow_fsync() -> None:
     with services_on_a_disk("db", "backup"):
         why, requests = follow("A slow fsync")
@@ -81,21 +81,21 @@ def test_a_failing_call() -> None:
     assert "index.html" not in files, files
 
 
-@case("icount", live_lists=True)
+@case("icount", live_lists=True, needs="x86")
 def test_a_contended_lock() -> None:
     with services_on_a_disk("logger", "exporter"):
         waits, = follow("A contended lock")
     shows(first_row(waits), r"rwsem.* in ext4_\w*write_iter \[holder_comm exporter]")
 
 
-@case("icount")
+@case("icount", needs="x86")
 def test_a_slow_handler() -> None:
     with services_on_a_disk("api"):
         handler, = follow("A slow handler")
     shows(handler, r"waiting on a futex in .*look_up.*\n +woken by checkpoint .* save_table")
 
 
-@case("icount")
+@case("icount", needs="x86")
 def test_a_hang() -> None:
     with services_on_a_disk("logger") as (logger,):
         run("fsfreeze", "--freeze", "disk")
