@@ -4,7 +4,7 @@ import os
 import re
 from pathlib import Path
 
-from harness import KERNEL, PTOOL, between, case, equal, refused, run, start, wait_for
+from harness import KERNEL, PTOOL, between, case, equal, refused, start, wait_for
 from harness.kernel_state import BPF_NEXT_ID, bpf_ids
 from harness.programs import XDP_DROP, XDP_PASS, Programs, Watch, tally
 
@@ -65,11 +65,10 @@ def test_runs_in_interrupts_are_never_paired_wrongly():
         assert series["max_ns"] < 190_000, series
 
 
-@case("icount")
+@case("icount", needs="x86")
 def test_preempted_runs():
-    os.mkdir("debug")
-    run("mount", "-t", "debugfs", "debugfs", "debug")
-    model = Path("debug/sched/preempt")
+    """Debian's arm64 kernels cannot be switched to preempt."""
+    model = Path("/sys/kernel/debug/sched/preempt")
     before = re.search(r"\((\w+)\)", model.read_text())[1]
     try:
         model.write_text("full")
@@ -78,7 +77,6 @@ def test_preempted_runs():
             programs.order("meet")
     finally:
         model.write_text(before)
-        run("umount", "debug")
     series = profile.series["meeting"]
     equal(tally(series), (1, 1, 0))
     assert series["counters"]["context-switches"] >= 1, series
