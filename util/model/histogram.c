@@ -4,16 +4,10 @@
 
 #include "util/base/error.h"
 
-int histogram_add(struct histogram *histogram, unsigned int bucket, uint64_t count)
+int histogram_add_octave(struct histogram *histogram, unsigned int octave)
 {
-	uint64_t **octave = &histogram->octaves[bucket / BUCKETS_PER_OCTAVE];
-
-	if (!*octave)
-		*octave = calloc(BUCKETS_PER_OCTAVE, sizeof(**octave));
-	if (!*octave)
-		return fail_nomem();
-	(*octave)[bucket % BUCKETS_PER_OCTAVE] += count;
-	return 0;
+	histogram->octaves[octave] = calloc(BUCKETS_PER_OCTAVE, sizeof(uint64_t));
+	return histogram->octaves[octave] ? 0 : fail_nomem();
 }
 
 uint64_t histogram_get(const struct histogram *histogram, unsigned int bucket)

@@ -22,6 +22,7 @@ struct sink_ops {
 /* Embedded in each sink's own struct. A sink outlives its engine. */
 struct sink {
 	const struct sink_ops *ops;
+	bool ignores_entries; /* an engine need not send it EVENT_ENTER */
 };
 
 static inline void sink_destroy(struct sink *sink)

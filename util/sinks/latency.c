@@ -117,7 +117,7 @@ static __attribute__((noinline)) int take_event(struct latency_sink *latency,
 {
 	switch (event->type) {
 	case EVENT_ENTER:
-		return begin_call(latency, event);
+		return latency->any_split ? begin_call(latency, event) : 0;
 	case EVENT_RETURN:
 	case EVENT_MISSED:
 	case EVENT_UNFINISHED:
@@ -140,8 +140,6 @@ static int latency_event(struct sink *sink, const struct event *event)
 
 	if (latency->any_split)
 		return take_event(latency, event);
-	if (event->type == EVENT_ENTER)
-		return 0;
 	if (event->type == EVENT_RETURN && event->call.function->index < latency->targets.count)
 		series = latency->targets.items[event->call.function->index].series;
 	if (!series)
@@ -202,6 +200,7 @@ int latency_sink_create(const struct probe_set *probes, const struct linear_scal
 		vec_for_each(site, &probe->kernel_sites)
 			latency->any_split |= site->split;
 	}
+	latency->sink.ignores_entries = !latency->any_split;
 	*sink = &take_ptr(latency)->sink;
 	return 0;
 }

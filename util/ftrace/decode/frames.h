@@ -232,6 +232,8 @@ static hot_inline int frames_enter(const struct calls *calls, struct thread *thr
 	frame->in_irq = frames_in_irq(event);
 	frame->shown = frames_pass(calls, thread, traced, event->cpu) && rooted && !pruned &&
 		       depth < calls->max_depth;
+	if (calls->sink->ignores_entries)
+		return 0;
 	return frames_send_call(calls, thread, frame, EVENT_ENTER, event);
 }
 
