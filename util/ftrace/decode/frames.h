@@ -43,6 +43,13 @@ struct wakeup_state {
 	bool own_interrupt, own_timer, own_switch; /* it has turned out to be for ptool */
 };
 
+/* The calls by which a filling buffer asks for its interrupt. See wakeups.c. */
+struct wakeup_request {
+	struct call_place first;
+	uint64_t calls; /* the thread's count of calls at the first */
+	bool sending;
+};
+
 /* A thread that has left a CPU, though it could run on. */
 struct preemption {
 	uint64_t time_ns; /* or 0 */
@@ -62,6 +69,7 @@ struct thread {
 	uint64_t calls; /* that the kernel has recorded, shown or not */
 	struct preemption preemption;
 	struct wakeup_state wakeup;
+	struct wakeup_request request;
 	uint32_t overrun; /* the kernel's count of its calls that were too deep to trace */
 	bool announced; /* the sink has had an event of this thread */
 	bool stack_due; /* its last hit was sent, so the stack that follows is wanted */

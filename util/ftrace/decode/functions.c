@@ -126,6 +126,8 @@ static enum function_role role_of(const char *name)
 		{ "__sysvec_irq_work", ROLE_IRQ_WORK }, /* x86 */
 		{ "do_handle_IPI", ROLE_IRQ_WORK }, /* arm64, unless it is inlined in the next */
 		{ "ipi_handler", ROLE_IRQ_WORK },
+		{ "housekeeping_any_cpu", ROLE_IRQ_TARGET },
+		{ "arch_irq_work_raise", ROLE_IRQ_RAISE },
 		{ "__do_softirq", ROLE_SOFTIRQS },
 		{ "handle_softirqs", ROLE_SOFTIRQS },
 		{ "__wake_up", ROLE_WAKE_UP },

@@ -14,6 +14,8 @@ enum function_role {
 	ROLE_IRQ_ENTER,
 	ROLE_IRQ_EXIT,
 	ROLE_IRQ_WORK, /* handles the interrupt that a CPU sends to itself */
+	ROLE_IRQ_TARGET, /* picks the CPU for it, if the buffer wants one */
+	ROLE_IRQ_RAISE, /* sends it */
 	ROLE_SOFTIRQS,
 	ROLE_WAKE_UP,
 	ROLE_TIMER_WAKEUP,

@@ -120,12 +120,18 @@ static struct event_range find_calls(struct wakeups *wakeups, const struct threa
 static void cut_calls(struct wakeups *wakeups, struct thread *thread, struct call_place since)
 {
 	struct event_range range = find_calls(wakeups, thread, since);
-	uint64_t ns = 0, calls = 0;
+	uint64_t ns = 0, cut_before_ns = 0, calls = 0;
 
 	for (uint64_t number = range.first; number < range.end; number++) {
 		struct queued_event *queued = slot(wakeups, number);
 		struct event *event = &queued->event;
 
+		/* An earlier cut inside these calls is now part of this one. */
+		if (event->task == &thread->task && event->type == EVENT_OWN_WORK &&
+		    !queued->dropped && event->call.depth > since.depth) {
+			cut_before_ns += event->call.duration_ns;
+			queued->dropped = true;
+		}
 		if (!is_call_of(queued, thread))
 			continue;
 		calls += event->type == EVENT_ENTER;
@@ -137,7 +143,7 @@ static void cut_calls(struct wakeups *wakeups, struct thread *thread, struct cal
 			MAX(event->time_ns, event->call.start_ns) - event->call.start_ns;
 		ns += event->call.duration_ns;
 	}
-	frames_discount(thread, since.time_ns, ns, calls);
+	frames_discount(thread, since.time_ns, ns - MIN(ns, cut_before_ns), calls);
 }
 
 void wakeups_note_waking(struct thread *thread)
@@ -183,6 +189,17 @@ static void note_entry(struct wakeups *wakeups, struct thread *thread, enum func
 		/* Another interrupt is not ptool's work, so a switch that holds one stays. */
 		*state = (struct wakeup_state){ .interrupt = here };
 		break;
+	/*
+	 * Linux 7.3 traces the two calls by which the buffer asks for its interrupt. Nothing else
+	 * makes one right after the other.
+	 */
+	case ROLE_IRQ_TARGET:
+		thread->request = (struct wakeup_request){ here, thread->calls };
+		break;
+	case ROLE_IRQ_RAISE:
+		thread->request.sending =
+			thread->request.first.time_ns && thread->calls == thread->request.calls + 1;
+		break;
 	case ROLE_WAKE_UP:
 		state->own_interrupt |= is_buffer_wakeup(thread);
 		break;
@@ -218,7 +235,14 @@ static void note_return(struct wakeups *wakeups, struct thread *thread, enum fun
 	case ROLE_IRQ_EXIT:
 		if (state->own_interrupt)
 			cut_calls(wakeups, thread, here);
+		/* Another interrupt is not ptool's work, so the calls that hold one stay. */
+		thread->request.sending &= state->own_interrupt;
 		*state = (struct wakeup_state){};
+		break;
+	case ROLE_IRQ_RAISE:
+		if (thread->request.sending)
+			cut_calls(wakeups, thread, thread->request.first);
+		thread->request = (struct wakeup_request){};
 		break;
 	case ROLE_SWITCH_END:
 		if (state->own_switch && state->task_switch.depth == here.depth)
