@@ -137,7 +137,7 @@ def measure_calls() -> dict[str, Figures]:
                                                "-e", NEW_BPFTRACE), r"@avg: (\d+)")
     cost("perf 6.12 -b", around(peer_perf(), *perf, "-b"))
     tools["perf 6.12 -b"]["contended"] = perf_contended(peer_perf(), *perf, "-b")
-    with_reader("ptool, ftrace", *ptool, "-m", "8M")
+    with_reader("ptool, ftrace", *ptool)
     with_reader("perf, ftrace", peers() / "perf", *perf)
     other_task("ptool -b, other task", around(*ptool, "-b", "-p", os.getpid()))
     other_task("funclatency, other task",
@@ -181,7 +181,10 @@ def judge_any_kernel(tools: dict[str, Figures]) -> bool:
 def judge_6_12(tools: dict[str, Figures]) -> bool:
     return all([
         verdict("-b, over funclatency 0.26", ratio(tools, "ptool -b", "funclatency 0.26"), 0.45),
-        verdict("ftrace, over perf 6.12", ratio(tools, "ptool, ftrace", "perf 6.12, ftrace"), 0.7),
+        verdict("--by pid, over funclatency", ratio(tools, "ptool --by pid", "funclatency"), 0.65,
+                aim=0.5),
+        verdict("ftrace, over perf 6.12", ratio(tools, "ptool, ftrace", "perf 6.12, ftrace"), 0.6,
+                aim=0.5),
         verdict("a task that is left out, over funclatency 0.26 -p",
                 ratio(tools, "ptool -b, other task", "funclatency 0.26, other task"), 0.473),
         verdict("mean of a near-empty function, over bpftrace 0.17",

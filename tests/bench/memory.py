@@ -1,10 +1,11 @@
 """The memory that "ptool latency" holds on a machine with 40 CPUs, in user space and the kernel."""
 import re
+import sys
 from pathlib import Path
 
 from harness import TRACEFS
 from harness.latency import Live
-from harness.measure import in_guest
+from harness.measure import in_guest, verdict
 
 RUNS = ("-T vfs_read", "-b -T vfs_read", "-b -T vfs_read -i 1s", "-T vfs_read --by pid")
 
@@ -32,3 +33,4 @@ if __name__ == "__main__":
     print(f"{'':24}{'user MB':>10}{'kernel MB':>10}")
     for run, (user, kernel) in figures.items():
         print(f"{run:24}{user / 1024:10.1f}{kernel / 1024:10.1f}")
+    sys.exit(not verdict("kernel MB of a default run", figures[RUNS[0]][1] / 1024, 128, aim=64))

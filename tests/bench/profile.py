@@ -1,7 +1,8 @@
-"""The CPU time that "profile" itself takes per event, beside perf's, and its memory.
+"""The CPU time that "profile" itself takes per event, beside perf's, its memory, and what it loses
+when 8 CPUs are busy.
 
-The guest has one CPU, and a nanosecond on its clock is one instruction. An event is the entry or
-the return of a call that the tool counted, so perf is not charged for the events that it drops.
+For the time, the guest has one CPU, and a nanosecond on its clock is one instruction. An event is
+the entry or the return of a call that the tool counted, so perf is not charged for those it drops.
 """
 import os
 import subprocess
@@ -9,12 +10,14 @@ import sys
 import time
 from pathlib import Path
 
-from harness import PTOOL, workload
+from harness import PTOOL, result, workload
 from harness.measure import cost_of, in_guest, peer_perf, verdict
 
 ROOT_FUNCTION = "__x64_sys_getpgid"
 SIZES = (30_000, 300_000)
 CPUCLOCK_SCHED = 2
+BUSY_CPUS = 8
+BLOCKS = 20_000
 
 
 def command(tool: list[str], calls: int) -> list[str]:
@@ -47,6 +50,21 @@ def measure() -> dict[str, list[dict[str, int]]]:
     return runs
 
 
+def measure_busy_cpus() -> dict[str, int]:
+    copy = f"dd if=/dev/zero of=/dev/null bs=512 count={BLOCKS} status=none"
+    found = result("profile", "sh", "-c", f"{copy} & " * BUSY_CPUS + "wait")
+    counts = {series["name"]: series["count"] for series in found["series"]}
+    return {"events": 2 * sum(counts.values()), "lost": found["lost_events"],
+            "reads": counts["read_zero"]}
+
+
+def judge_busy_cpus() -> bool:
+    busy = in_guest("bench.profile", "measure_busy_cpus", ("-c", str(BUSY_CPUS), "-p"))
+    print(f"{BUSY_CPUS} dd on {BUSY_CPUS} CPUs: {busy['events']} events counted")
+    return all([verdict("events lost", busy["lost"], 0),
+                verdict("reads that were not counted", BUSY_CPUS * BLOCKS - busy["reads"], 0)])
+
+
 def main() -> bool:
     peer_perf()
     runs = in_guest("bench.profile", "measure")
@@ -67,6 +85,7 @@ def main() -> bool:
         verdict("the same without set-up", further["ptool"] / further["perf"], 0.25),
         verdict("memory at ten times the events", large["peak_kb"] / small["peak_kb"], 1.1),
         verdict("share of the calls that ptool did not count", 1 - large["counted"] / SIZES[1], 0),
+        judge_busy_cpus(),
     ])
 
 
