@@ -201,8 +201,9 @@ Behind a pager that has stopped reading, the run goes on, and ptool holds up to 
 of text. Past that it waits, with the tracer on and whatever *-d* says, until the
 pager reads or a signal comes. Use *-o* for a long trace.
 
-If the buffer overflows, then or because several CPUs are too busy, the
-text has a *CPU:*_N_ *[LOST* _COUNT_ *EVENTS]* line at the gap and the timeline a
+Records that ptool has no time for, then or because several CPUs are busy, wait
+in temporary files. If those reach their limit or a buffer overflows, the text
+has a *CPU:*_N_ *[LOST* _COUNT_ *EVENTS]* line at the gap and the timeline a
 *lost events* marker. The total goes to stderr. When the reader of a pipe goes away,
 the run and the command end quietly.
 

@@ -116,8 +116,9 @@ once. After a signal during set-up, the command is not started.
 Each subcommand's *--help* says which of these it has.
 
 *-m*, *--buffer-size*=_SIZE_
-	The ring buffer of each CPU, from *8K* to *4G*. Events that don't fit are
-	counted, in the result and on stderr.
+	The ring buffer of each CPU, from *8K* to *4G*. A thread on each CPU
+	empties it, into memory and then into up to 4G of files in *TMPDIR*. Events
+	that don't fit are counted, in the result and on stderr.
 
 *-o*, *--output*=_FILE_
 	Where the result goes; *-* is stdout, the default. Without *--format* the

@@ -37,16 +37,17 @@ def test_tracing_makes_no_fast_call_slow():
 def test_reader_is_in_no_tree_and_lengthens_no_call():
     """Each read lasts through many turns of ptool on the one CPU, and yields to it."""
     command = ["dd", "if=/dev/zero", "of=/dev/null", f"bs={READ_BYTES // 4}", "count=4"]
-    done = result("profile", "-G", "read_zero", "-m", "1M", *command)
+    done = result("profile", "-G", "read_zero", "-m", "256K", *command)
     functions = by_name(done)
     equal((calls(functions["read_zero"]), done["lost_events"]), ((4, 0, 0), 0))
-    # Of about 60 wake-ups, one is now and then not recognised; see guarantees.md.
+    # Of about 120 wake-ups, those that share their interrupt with other work stay in.
     for name in {"__sysvec_irq_work", "ep_poll_callback", "pollwake"} & set(functions):
-        equal((name, functions[name]["count"]), (name, 1))
+        between(functions[name]["count"], 1, 6)
     equal(sum(series["self_ns"] for series in done["series"]), functions["read_zero"]["total_ns"])
-    # Other tasks may preempt it too, but ptool does so about 60 times.
-    between(functions.get("psi_task_switch", {"count": 0})["count"], 0, 15)
-    # Its turns, of about 1 ms each, would be the own time of the function in which dd yields.
+    between(functions.get("housekeeping_any_cpu", {"count": 0})["count"], 0, 10)
+    # Other tasks may preempt it too, as kernel threads do, but ptool does so at each wake-up.
+    between(functions.get("psi_task_switch", {"count": 0})["count"], 0, 40)
+    # Its turns, of about 0.5 ms each, would be the own time of the function in which dd yields.
     yields = [series for name, series in functions.items()
               if re.search("cond_resched|preempt_schedule", name)]
     assert yields, sorted(functions)
@@ -57,11 +58,12 @@ def test_reader_is_in_no_tree_and_lengthens_no_call():
 @case("icount")
 def test_reader_lengthens_no_call_of_latency():
     """Each read makes enough calls of __cond_resched to wake ptool, and yields to it there."""
-    done = result("latency", "-m", "4M", "-T", "read_zero", "-T", "__cond_resched",
+    done = result("latency", "-m", "1M", "-T", "read_zero", "-T", "__cond_resched",
                   "dd", "if=/dev/zero", "of=/dev/null", "bs=64K", "count=2000")
     reads = by_name(done)["read_zero"]
     equal((calls(reads), done["lost_events"]), ((2000, 0, 0), 0))
-    between(reads["max_ns"], 0, 1_000_000)
+    # ptool has about 10 turns, of over 1 ms. A kernel thread can really hold up a read as well.
+    between(sum(count for low, _, count in reads["buckets"] if low > 600_000), 0, 3)
 
 
 @case("icount", kernels=["newest"])

@@ -272,9 +272,12 @@ def test_arguments_are_named_and_have_the_values_that_were_passed():
 @case("icount", kernels=["newest"])
 def test_arguments_are_the_kernels_text():
     """A thread's start has structs by value, and more parameters than registers."""
-    ours, kernels = both_texts(["-G", OPENAT, "-G", syscall_function("mprotect"), "--graph-opts",
-                                "args,noirqs"], ["thread-opens", 1], {})
-    assert_same(ours, indented_by_braces(kernels))
+    mprotect = syscall_function("mprotect")
+    ours, kernels = both_texts(["-G", OPENAT, "-G", mprotect, "--graph-opts", "args,noirqs"],
+                               ["thread-opens", 1], {})
+    # The program's own start has an earlier mprotect, in which ptool can be woken.
+    assert_same(*(text[text.rindex(f"|  {mprotect}("):]
+                  for text in (ours, indented_by_braces(kernels))))
     for sample in ("(STRUCT)[0x", ", ...)", " [overlay](dentry=0x"):
         assert sample in ours, sample
 

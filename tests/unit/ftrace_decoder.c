@@ -49,6 +49,7 @@ struct record {
 #define FUNCTIONS 4
 #define ADDRESS(letter) (0x1000U * ((letter) - 'a' + 1))
 #define OWN_TID 99
+#define READER_TID 101
 #define TASKS 5
 
 static struct fixture {
@@ -123,8 +124,13 @@ static void reset(void)
 
 static void begin(struct sink *sink)
 {
-	const struct decoder_config config = { &f.config, &f.layout, NULL,	   sink,
-					       OWN_TID,	  NULL,	     &f.prototypes };
+	static pid_t reader = READER_TID;
+	static const struct own_tids own = { OWN_TID, { &reader, 1, 1 } };
+	const struct decoder_config config = { .ftrace = &f.config,
+					       .layout = &f.layout,
+					       .sink = sink,
+					       .own = &own,
+					       .prototypes = &f.prototypes };
 
 	assert_int_equal(decoder_create(&config, &f.decoder), 0);
 	decoder_start(f.decoder, f.now);
@@ -415,8 +421,10 @@ TEST(gaps_are_judged_on_the_monotonic_clock)
 /* A run of all functions, in which only roots have names: a, and the kernel's from i on. */
 static void begin_with_wakeups(void)
 {
-	static const char *const names[] = { "irq_enter_rcu", "__sysvec_irq_work", "__wake_up",
-					     "irq_exit_rcu", "hrtimer_wakeup" };
+	static const char *const names[] = { "irq_enter_rcu",	   "__sysvec_irq_work",
+					     "__wake_up",	   "irq_exit_rcu",
+					     "hrtimer_wakeup",	   "housekeeping_any_cpu",
+					     "arch_irq_work_raise" };
 
 	reset();
 	f.config.trace = NULL;
@@ -430,15 +438,15 @@ static void begin_with_wakeups(void)
 	begin(&f.sink);
 }
 
-static void interrupt_by_irq_work(char work)
+static void interrupt_by_irq_work(char work, int depth)
 {
 	uint64_t called;
 
-	call(1, 'i', 1);
-	called = enter(1, 'j', 1);
-	call(1, work, 2);
-	leave(1, 'j', 1, called);
-	call(1, 'l', 1);
+	call(1, 'i', depth);
+	called = enter(1, 'j', depth);
+	call(1, work, depth + 1);
+	leave(1, 'j', depth, called);
+	call(1, 'l', depth);
 }
 
 TEST(the_buffers_interrupt_is_taken_out_and_other_irq_work_is_not)
@@ -447,12 +455,28 @@ TEST(the_buffers_interrupt_is_taken_out_and_other_irq_work_is_not)
 
 	begin_with_wakeups();
 	called = enter(1, 'a', 0);
-	interrupt_by_irq_work('k');
-	interrupt_by_irq_work('a');
+	interrupt_by_irq_work('k', 1);
+	interrupt_by_irq_work('a', 1);
 	leave(1, 'a', 0, called);
 	expect("1+a 1+irq_enter_rcu 1-irq_enter_rcu 1+__sysvec_irq_work 1+a 1-a "
 	       "1-__sysvec_irq_work 1+irq_exit_rcu 1-irq_exit_rcu 1-a ");
 	assert_int_equal(f.last_duration_ns, 170 - (10 + 30 + 10));
+}
+
+TEST(the_buffers_request_is_taken_out_with_its_interrupt_and_another_request_is_not)
+{
+	uint64_t called, raised;
+
+	begin_with_wakeups();
+	called = enter(1, 'a', 0);
+	call(1, 'n', 1);
+	raised = enter(1, 'o', 1);
+	interrupt_by_irq_work('k', 2);
+	leave(1, 'o', 1, raised);
+	call(1, 'o', 1);
+	leave(1, 'a', 0, called);
+	expect("1+a 1+arch_irq_work_raise 1-arch_irq_work_raise 1-a ");
+	assert_int_equal(f.last_duration_ns, 150 - (10 + 90));
 }
 
 TEST(ptools_timer_is_taken_out_and_another_tasks_is_not)
@@ -495,6 +519,32 @@ TEST(ptools_turn_is_taken_out_of_a_preempted_call_and_not_out_of_a_sleep)
 	leave(1, 'a', 0, called);
 	expect("1+a 1-a ");
 	assert_int_equal(f.last_duration_ns, 40 + 700);
+}
+
+TEST(a_turn_of_two_threads_is_taken_out_unless_the_task_has_moved_away)
+{
+	static const uint64_t preempted = 0x100, asleep = 1;
+	/* The task itself, a third one, and the idle task. */
+	static const struct {
+		uint32_t next;
+		uint64_t duration_ns;
+	} ends[] = { { 1, 20 }, { 2, 20 }, { 0, 20 + 5020 } };
+
+	for (size_t i = 0; i < ARRAY_SIZE(ends); i++) {
+		uint64_t called;
+
+		reset();
+		begin(&f.sink);
+		called = enter(1, 'a', 0);
+		switch_tasks(1, preempted, READER_TID);
+		f.now += 2000;
+		switch_tasks(READER_TID, asleep, OWN_TID);
+		f.now += 3000;
+		switch_tasks(OWN_TID, asleep, ends[i].next);
+		leave(1, 'a', 0, called);
+		expect("1+a 1-a ");
+		assert_int_equal(f.last_duration_ns, ends[i].duration_ns);
+	}
 }
 
 static void wake_task(uint32_t waker, uint8_t flags, uint32_t sleeper)
@@ -540,6 +590,12 @@ TEST(a_wait_is_blocked_until_its_wake_up_and_then_runnable)
 	wake_task(3, 0, 1);
 	switch_tasks(5, asleep, 1);
 	assert_wait(WAIT_PREEMPTED, 5, 20, 20);
+	/* Another task ran between two of ptool's threads. */
+	switch_tasks(1, preempted, READER_TID);
+	switch_tasks(READER_TID, asleep, 6);
+	switch_tasks(6, asleep, OWN_TID);
+	switch_tasks(OWN_TID, asleep, 1);
+	assert_wait(WAIT_PREEMPTED, 6, 10, 10);
 	/* One wake-up found it awake, and the run ends before another comes. */
 	wake_task(3, 0, 1);
 	switch_tasks(1, asleep, 2);
@@ -716,6 +772,9 @@ int main(void)
 		cmocka_unit_test(gaps_are_judged_on_the_monotonic_clock),
 		cmocka_unit_test(the_buffers_interrupt_is_taken_out_and_other_irq_work_is_not),
 		cmocka_unit_test(ptools_timer_is_taken_out_and_another_tasks_is_not),
+		cmocka_unit_test(
+			the_buffers_request_is_taken_out_with_its_interrupt_and_another_request_is_not),
+		cmocka_unit_test(a_turn_of_two_threads_is_taken_out_unless_the_task_has_moved_away),
 		cmocka_unit_test(
 			ptools_turn_is_taken_out_of_a_preempted_call_and_not_out_of_a_sleep),
 		cmocka_unit_test(no_duration_is_made_up_and_no_call_counts_twice),

@@ -1,7 +1,6 @@
 /* Measures what function_graph adds to a call. */
 #include "util/ftrace/engine.h"
 
-#include <inttypes.h>
 #include <sys/param.h>
 
 #include "util/base/clock.h"
@@ -38,16 +37,16 @@ static int time_traced_batch(uint64_t *ns)
 	const struct tasks tasks = { .scope = TASKS_ALL };
 	const struct ftrace_config config = { .tasks = &tasks, .buffer_bytes = BUFFER_BYTES };
 	scoped(session_close) struct session session = {};
-	struct global_ids ids;
+	scoped(global_ids_clear) struct global_ids ids = {};
 	char own[16];
 	int err = session_open(&session, &config);
 
 	if (err)
 		return err;
-	err = identity_find(&session, &ids);
+	err = identity_find(&session, &(pid_list){}, &ids);
 	if (err)
 		return err;
-	snprintf(own, sizeof(own), "%" PRIu32, ids.own);
+	snprintf(own, sizeof(own), "%d", ids.own.main);
 	err = session_set(&session, "set_ftrace_filter", FUNCTION);
 	if (err)
 		return err;

@@ -1,13 +1,16 @@
 #include "util/ftrace/engine.h"
 
 #include <inttypes.h>
+#include <sys/param.h>
 #include <sys/resource.h>
 
 #include "util/base/clock.h"
 #include "util/base/error.h"
 #include "util/base/file.h"
+#include "util/base/interrupt.h"
 #include "util/base/log.h"
 #include "util/base/number.h"
+#include "util/base/progress.h"
 #include "util/ftrace/session/buffers.h"
 #include "util/ftrace/session/neighbours.h"
 #include "util/ftrace/session/setup.h"
@@ -20,8 +23,9 @@
 #define IDLE_POLL_MS 1000
 /* How often the records that were read are compared with those that the kernel gave out. */
 #define COUNT_PERIOD_NS NS_PER_SEC
-/* The reader must get a CPU even when it shares one with hundreds of busy threads. */
-#define READER_NICE (-20)
+/* How long a decoder that is behind may keep the run loop from its signals and deadlines. */
+#define POLL_WORK_NS (50 * NS_PER_MS)
+#define SNAPSHOT_WORK_NS NS_PER_SEC
 
 struct ftrace_engine {
 	struct engine engine;
@@ -30,16 +34,21 @@ struct ftrace_engine {
 	struct session session;
 	struct global_ids ids;
 	struct switches *switches; /* from prepare to stop */
-	struct buffers *buffers; /* from prepare to stop */
+	struct readers *readers; /* from prepare to stop */
+	struct buffers *buffers; /* from prepare to the last snapshot */
+	struct tracefs_path pipe_path; /* for a message that can come after the session */
 	struct decoder *decoder;
 	struct prototypes prototypes;
 	struct probe_set execve;
 	char *cgroup_path;
 	struct kernel_names *names; /* or NULL */
 	bool boosted;
+	bool behind; /* the last drain left records that were due */
+	bool lag_noted;
 	int usual_nice;
 	uint64_t lost, lost_reported, too_deep_reported;
-	uint64_t polled_ns; /* on the records' clock, as is the next */
+	uint64_t polled_ns; /* on the records' clock, as are the next */
+	uint64_t drained_ns;
 	uint64_t counted_ns; /* when check_records() last ran */
 };
 
@@ -48,12 +57,17 @@ static struct ftrace_engine *ftrace_of(struct engine *engine)
 	return container_of(engine, struct ftrace_engine, engine);
 }
 
-/* Leaves the kernel as it was. The decoder stays, since the sink may point to its functions. */
-static void detach(struct ftrace_engine *ftrace)
+/*
+ * Leaves the kernel as it was. The decoder stays, since the sink may point to its functions. So do
+ * buffers that have been released.
+ */
+static void detach(struct ftrace_engine *ftrace, bool released)
 {
 	ftrace->engine.wake_fd = -1;
 	switches_forget(ftrace->switches);
-	buffers_close(take_ptr(ftrace->buffers));
+	readers_stop(take_ptr(ftrace->readers));
+	if (!released)
+		buffers_close(take_ptr(ftrace->buffers));
 	session_close(&ftrace->session);
 	switches_close(take_ptr(ftrace->switches));
 	if (ftrace->boosted)
@@ -68,7 +82,7 @@ static int create_decoder(struct ftrace_engine *ftrace)
 		.ftrace = config,
 		.layout = &ftrace->session.layout,
 		.sink = ftrace->sink,
-		.own_tid = ftrace->ids.own,
+		.own = &ftrace->ids.own,
 		.describe = config->task_names || config->cgroup_path ? identity_describe : NULL,
 		.cgroup_of = thread_cgroup,
 	};
@@ -92,7 +106,10 @@ static void choose_period(struct ftrace_engine *ftrace)
 {
 	bool prompt = ftrace->sink->ops->flush || buffers_await_cpus(ftrace->buffers);
 
-	ftrace->engine.poll_ms = prompt ? PROMPT_POLL_MS : IDLE_POLL_MS;
+	if (ftrace->behind)
+		ftrace->engine.poll_ms = 0;
+	else
+		ftrace->engine.poll_ms = prompt ? PROMPT_POLL_MS : IDLE_POLL_MS;
 }
 
 static int attach(struct ftrace_engine *ftrace)
@@ -115,7 +132,12 @@ static int attach(struct ftrace_engine *ftrace)
 	err = session_open(session, &ftrace->config);
 	if (err)
 		return err;
-	err = identity_find(session, &ftrace->ids);
+	ftrace->pipe_path = tracefs_path(session_file(session, "trace_pipe").name);
+	descriptors_raise_limit();
+	err = readers_start(&ftrace->readers);
+	if (err)
+		return err;
+	err = identity_find(session, readers_tids(ftrace->readers), &ftrace->ids);
 	if (err)
 		return err;
 	err = create_decoder(ftrace);
@@ -130,14 +152,16 @@ static int attach(struct ftrace_engine *ftrace)
 	err = filters_record_own_work(session, &ftrace->ids);
 	if (err)
 		return err;
-	descriptors_raise_limit();
 	err = switches_open(&ftrace->engine, &ftrace->switches);
 	if (err)
 		return err;
 	err = neighbours_watch(ftrace->switches, session);
 	if (err)
 		return err;
-	return buffers_open(session->folder, &session->layout, &ftrace->buffers);
+	err = buffers_open(session, &ftrace->buffers);
+	if (err)
+		return err;
+	return buffers_employ(ftrace->buffers, ftrace->readers);
 }
 
 static int ftrace_prepare(struct engine *engine)
@@ -148,7 +172,7 @@ static int ftrace_prepare(struct engine *engine)
 	if (!err && ftrace->names)
 		err = buffers_wake_also(ftrace->buffers, kernel_names_fd(ftrace->names));
 	if (err) {
-		detach(ftrace);
+		detach(ftrace, false);
 		return err;
 	}
 	engine->wake_fd = buffers_wake_fd(ftrace->buffers);
@@ -228,9 +252,9 @@ static int check_records(struct ftrace_engine *ftrace)
 
 	ftrace->counted_ns = ftrace->polled_ns;
 	if (!err && !alone)
-		engine_cut_short(
-			&ftrace->engine, "someone else took records from %s during the run",
-			tracefs_path(session_file(&ftrace->session, "trace_pipe").name).text);
+		engine_cut_short(&ftrace->engine,
+				 "someone else took records from %s during the run",
+				 ftrace->pipe_path.text);
 	return err;
 }
 
@@ -243,52 +267,66 @@ static int check_undisturbed(struct ftrace_engine *ftrace)
 	return check_records(ftrace);
 }
 
-static int ftrace_poll(struct engine *engine)
+/* Decodes the records up to until_ns, or as many as it can in work_ns. */
+static int drain(struct ftrace_engine *ftrace, uint64_t until_ns, uint64_t work_ns)
 {
-	struct ftrace_engine *ftrace = ftrace_of(engine);
-	uint64_t now;
+	int err = buffers_drain(ftrace->buffers, (struct drain_goal){ until_ns, work_ns },
+				&decoder_reader, ftrace->decoder, &ftrace->drained_ns);
+
+	if (err)
+		return err;
+	ftrace->behind = ftrace->drained_ns < until_ns;
+	return decoder_sweep(ftrace->decoder, MIN(ftrace->drained_ns, ftrace->polled_ns));
+}
+
+static int poll_for(struct ftrace_engine *ftrace, uint64_t work_ns)
+{
 	int err = switches_poll(ftrace->switches);
 
-	if (err || *engine->cut_short.text)
+	if (err || *ftrace->engine.cut_short.text)
 		return err;
+	readers_acknowledge(ftrace->readers);
 	err = catch_up(ftrace);
 	if (err)
 		return err;
-	now = ftrace->polled_ns;
-	if (now - ftrace->counted_ns >= COUNT_PERIOD_NS)
+	err = drain(ftrace, ftrace->polled_ns, work_ns);
+	if (err)
+		return err;
+	if (ftrace->polled_ns - ftrace->counted_ns >= COUNT_PERIOD_NS)
 		err = check_records(ftrace);
-	if (err)
-		return err;
-	err = buffers_drain(ftrace->buffers, now, &decoder_reader, ftrace->decoder);
-	if (err)
-		return err;
-	err = decoder_sweep(ftrace->decoder, now);
 	if (err)
 		return err;
 	choose_period(ftrace);
 	return flush(ftrace->sink);
 }
 
-static int drain_to_end(struct ftrace_engine *ftrace)
+static int ftrace_poll(struct engine *engine)
 {
+	return poll_for(ftrace_of(engine), POLL_WORK_NS);
+}
+
+/* Takes the last pages out of the kernel. If they are many, most wait for the last snapshot. */
+static int release_buffers(struct ftrace_engine *ftrace)
+{
+	bool released = false;
 	int err = session_set(&ftrace->session, "tracing_on", "0");
 
 	if (err)
 		return err;
+	readers_stop(take_ptr(ftrace->readers));
 	/* What cut the run short may have been a change to a clock that counts no time. */
 	err = catch_up(ftrace);
 	if (err && !*ftrace->engine.cut_short.text)
 		return err;
-	err = buffers_drain(ftrace->buffers, UINT64_MAX, &decoder_reader, ftrace->decoder);
-	if (err)
-		return err;
-	err = check_records(ftrace);
-	if (err)
-		return err;
 	err = buffers_count_lost(ftrace->buffers, &ftrace->lost);
+	while (!err && !released) {
+		err = drain(ftrace, UINT64_MAX, SNAPSHOT_WORK_NS);
+		if (!err)
+			err = buffers_release(ftrace->buffers, &released);
+	}
 	if (err)
 		return err;
-	return decoder_finish(ftrace->decoder, ftrace->polled_ns);
+	return check_records(ftrace);
 }
 
 static int ftrace_stop(struct engine *engine)
@@ -297,11 +335,82 @@ static int ftrace_stop(struct engine *engine)
 	int err = switches_verify(ftrace->switches);
 
 	if (!err)
-		err = drain_to_end(ftrace);
-	detach(ftrace);
+		err = release_buffers(ftrace);
+	detach(ftrace, !err);
 	if (err)
 		return err;
 	return flush(ftrace->sink);
+}
+
+static int decode_rest(struct ftrace_engine *ftrace)
+{
+	uint64_t total = buffers_waiting(ftrace->buffers);
+	struct progress progress = { .total = total };
+	PROGRESS_STEP_IF(ftrace->behind, &progress, "decoding the last records; Ctrl-C drops them");
+	int err = 0;
+
+	while (!err && ftrace->behind) {
+		uint64_t done = total - buffers_waiting(ftrace->buffers);
+
+		if (interrupt_is_pending()) {
+			engine_cut_short(
+				&ftrace->engine,
+				"a signal came while %s of records still waited for decoding",
+				format_size((total - done) >> 10 << 10).text);
+			return 0;
+		}
+		progress_set(&progress, done);
+		err = drain(ftrace, UINT64_MAX, POLL_WORK_NS);
+		if (!err)
+			err = flush(ftrace->sink);
+	}
+	if (err)
+		return err;
+	return check_records(ftrace);
+}
+
+static int conclude(struct ftrace_engine *ftrace)
+{
+	/* A signal that has come already was meant to end the run; timeout(1) sends it twice. */
+	int earlier_signal = interrupt_postpone();
+	int err = decode_rest(ftrace);
+
+	if (earlier_signal)
+		raise(earlier_signal);
+	if (err)
+		return err;
+	err = decoder_finish(ftrace->decoder, MIN(ftrace->drained_ns, ftrace->polled_ns));
+	if (err)
+		return err;
+	return flush(ftrace->sink);
+}
+
+static int end_interval(struct ftrace_engine *ftrace)
+{
+	int err = poll_for(ftrace, SNAPSHOT_WORK_NS);
+
+	if (err)
+		return err;
+	if (ftrace->behind && !ftrace->lag_noted)
+		log_note("decoding is behind, so calls are counted in later intervals than their "
+			 "own; trace less, or use latency -b");
+	ftrace->lag_noted |= ftrace->behind;
+	err = check_undisturbed(ftrace);
+	if (err)
+		return err;
+	return buffers_count_lost(ftrace->buffers, &ftrace->lost);
+}
+
+static void report_loss(const struct ftrace_engine *ftrace, uint64_t lost)
+{
+	autofree char *refusal = buffers_take_refusal(ftrace->buffers);
+
+	if (refusal)
+		log_note("lost %" PRIu64 " events, so calls are missing: %s", lost, refusal);
+	else
+		log_note("lost %" PRIu64
+			 " events, so calls are missing; give -m more than %s, or trace less",
+			 lost, format_size(ftrace->session.buffer_bytes).text);
 }
 
 static void report_gaps(const struct ftrace_engine *ftrace, uint64_t lost, bool last)
@@ -309,9 +418,7 @@ static void report_gaps(const struct ftrace_engine *ftrace, uint64_t lost, bool 
 	uint64_t too_deep = decoder_too_deep(ftrace->decoder);
 
 	if (lost)
-		log_note("lost %" PRIu64
-			 " events, so calls are missing; give -m more than %s, or trace less",
-			 lost, format_size(ftrace->session.buffer_bytes).text);
+		report_loss(ftrace, lost);
 	if (last && too_deep)
 		log_note(
 			"%" PRIu64
@@ -327,19 +434,10 @@ static int ftrace_snapshot(struct engine *engine, struct result *result, bool la
 {
 	struct ftrace_engine *ftrace = ftrace_of(engine);
 	struct sink *sink = ftrace->sink;
-	int err;
+	int err = last ? conclude(ftrace) : end_interval(ftrace);
 
-	if (ftrace->buffers) {
-		err = ftrace_poll(engine);
-		if (err)
-			return err;
-		err = check_undisturbed(ftrace);
-		if (err)
-			return err;
-		err = buffers_count_lost(ftrace->buffers, &ftrace->lost);
-		if (err)
-			return err;
-	}
+	if (err)
+		return err;
 	result_set_engine(result, "ftrace");
 	result->lost_events = ftrace->lost - ftrace->lost_reported;
 	ftrace->lost_reported = ftrace->lost;
@@ -353,8 +451,9 @@ static void ftrace_destroy(struct engine *engine)
 {
 	struct ftrace_engine *ftrace = ftrace_of(engine);
 
-	detach(ftrace);
+	detach(ftrace, false);
 	decoder_destroy(ftrace->decoder);
+	global_ids_clear(&ftrace->ids);
 	kernel_names_destroy(ftrace->names);
 	prototypes_clear(&ftrace->prototypes);
 	probe_set_clear(&ftrace->execve);
@@ -396,6 +495,7 @@ bool ftrace_was_unavailable(int err)
 	case EROFS: /* /run or tracefs */
 	case ENOSPC: /* for the journal */
 	case ENOMEM: /* for the buffer */
+	case EAGAIN: /* no threads can be started */
 		return true;
 	default:
 		return false;

@@ -4,11 +4,11 @@
 #include <elfutils/debuginfod.h>
 #include <errno.h>
 #include <pthread.h>
-#include <signal.h>
 #include <string.h>
 #include <sys/param.h>
 
 #include "util/base/error.h"
+#include "util/base/interrupt.h"
 #include "util/base/log.h"
 #include "util/base/progress.h"
 #include "util/base/scope.h"
@@ -31,22 +31,13 @@ static struct {
 	bool given_up;
 } service;
 
-/* During a run these signals are blocked, and wait for the run loop. */
-static bool is_interrupted(void)
-{
-	sigset_t pending;
-
-	return sigpending(&pending) == 0 &&
-	       (sigismember(&pending, SIGINT) || sigismember(&pending, SIGTERM));
-}
-
 /* A result other than 0 ends the download. */
 static int note_progress(debuginfod_client *client, long done, long total)
 {
 	(void)client;
 	service.progress.done = MAX(done, 0);
 	service.progress.total = MAX(total, 0);
-	service.given_up = is_interrupted();
+	service.given_up = interrupt_is_pending();
 	return service.given_up;
 }
 

@@ -3,12 +3,12 @@
 #include <errno.h>
 #include <limits.h>
 #include <poll.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 
 #include "util/base/file.h"
+#include "util/base/interrupt.h"
 
 /* A reader that takes nothing for this long has paused, and after the longer time, is stuck. */
 #define PAUSED_MS 20
@@ -68,15 +68,6 @@ static int send_piece(struct backlog *backlog, int fd)
 	return err;
 }
 
-static bool told_to_end(void)
-{
-	sigset_t pending;
-
-	sigpending(&pending);
-	return sigismember(&pending, SIGINT) || sigismember(&pending, SIGTERM) ||
-	       sigismember(&pending, SIGHUP) || sigismember(&pending, SIGQUIT);
-}
-
 int backlog_send(struct backlog *backlog, int fd, size_t room)
 {
 	int err = 0;
@@ -91,7 +82,7 @@ int backlog_send(struct backlog *backlog, int fd, size_t room)
 			err = send_piece(backlog, fd);
 		else if (fits)
 			break;
-		else if (told_to_end())
+		else if (interrupt_is_pending())
 			err = -EINTR;
 	}
 	return err;

@@ -5,6 +5,7 @@
 #include <linux/magic.h>
 #include <mntent.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
 
@@ -13,6 +14,7 @@
 #include "util/base/scope.h"
 #include "util/base/text.h"
 #include "util/sys/proc.h"
+#include "util/sys/thread.h"
 
 #define FOLDER_FLAGS (O_RDONLY | O_DIRECTORY | O_CLOEXEC)
 #define FILEID_KERNFS 0xfe
@@ -37,6 +39,27 @@ int cgroup_open_root(void)
 	}
 	return fail(ENOENT,
 		    "cgroup2 is not mounted; mount it with: mount -t cgroup2 none /sys/fs/cgroup");
+}
+
+uint64_t cgroup_own_memory_limit(void)
+{
+	autoclose int root = cgroup_open_root();
+	autofree char *path = root < 0 ? NULL : thread_cgroup(getpid());
+	uint64_t lowest = UINT64_MAX;
+
+	while (path) {
+		autofree char *file = text_format("%s%s/memory.max", fd_path(root).text, path);
+		char *last_slash = strrchr(path, '/');
+		int64_t limit;
+
+		/* Without a limit the file has "max", or is not there. */
+		if (file && file_read_number(file, &limit) == 0)
+			lowest = MIN(lowest, (uint64_t)limit);
+		if (!last_slash)
+			break;
+		*last_slash = '\0';
+	}
+	return lowest;
 }
 
 static int open_of_type(int folder, const char *path, long magic)

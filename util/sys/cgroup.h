@@ -18,6 +18,9 @@ int cgroup_resolve(const char *given, char **path);
 /* Whether ptool's paths of cgroups differ from the kernel's own. */
 bool cgroup_in_namespace(void);
 
+/* The lowest memory.max of ptool's cgroup and those above it; UINT64_MAX if there is none. */
+uint64_t cgroup_own_memory_limit(void);
+
 /* Opens the root of the unified hierarchy. */
 int cgroup_open_root(void);
 

@@ -16,6 +16,21 @@
 #define LISTING_TRIES 32
 #define NSPID_LABEL "\nNSpid:\t"
 
+static int ascending(const void *a, const void *b)
+{
+	return COMPARE(*(const pid_t *)a, *(const pid_t *)b);
+}
+
+void pid_list_sort(pid_list *list)
+{
+	vec_sort(list, ascending);
+}
+
+bool pid_list_has(const pid_list *list, pid_t pid)
+{
+	return list->count && bsearch(&pid, list->items, list->count, sizeof(pid), ascending);
+}
+
 void tasks_clear(struct tasks *tasks)
 {
 	vec_free(&tasks->pids);

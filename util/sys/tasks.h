@@ -15,6 +15,11 @@ static inline void pid_list_clear(pid_list *list)
 	vec_free(list);
 }
 
+void pid_list_sort(pid_list *list);
+
+/* For a list in ascending order. */
+bool pid_list_has(const pid_list *list, pid_t pid);
+
 enum task_scope {
 	TASKS_ALL, /* every task but ptool's own */
 	TASKS_COMMAND, /* the command, its threads and its children */

@@ -45,6 +45,17 @@ struct ftrace_config {
 	bool task_names; /* fill in each task's comm and pid; else they may be "" and 0 */
 };
 
+/* The global ids of ptool's threads that wake for records. */
+struct own_tids {
+	pid_t main;
+	pid_list readers; /* ascending */
+};
+
+static inline bool own_tids_have(const struct own_tids *own, pid_t tid)
+{
+	return own && (tid == own->main || pid_list_has(&own->readers, tid));
+}
+
 static inline bool probes_given(const struct probe_set *set)
 {
 	return set && set->probes.count;

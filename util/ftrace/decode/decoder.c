@@ -50,7 +50,7 @@ int decoder_create(const struct decoder_config *config, struct decoder **created
 		decoder->calls.sink = wakeups_sink(decoder->calls.wakeups);
 	}
 	decoder->threads = (struct threads){ .calls = &decoder->calls,
-					     .own_tid = config->own_tid,
+					     .own = config->own,
 					     .describe = config->describe,
 					     .cgroup_of = config->cgroup_of };
 	if (functions_init(&decoder->functions, config->ftrace, config->names, config->prototypes))

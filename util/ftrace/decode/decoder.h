@@ -19,7 +19,7 @@ struct decoder_config {
 	const struct ftrace_layout *layout;
 	struct kernel_names *names; /* NULL if -T names every function that records can hold */
 	struct sink *sink;
-	uint32_t own_tid;
+	const struct own_tids *own; /* or NULL */
 	/* Optional. Fills in the pid and the name of a task that was there before the run. */
 	void (*describe)(struct task *task);
 	const struct prototypes *prototypes; /* with args; else NULL */

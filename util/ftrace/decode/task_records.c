@@ -74,23 +74,25 @@ static struct reader_time *time_reader(struct threads *threads, uint32_t prev_ti
 				       uint32_t next_tid, const struct event *event)
 {
 	struct reader_time *reader;
+	bool was_running;
 
 	while (threads->reader_times.count <= event->cpu) {
 		if (!vec_add(&threads->reader_times))
 			return NULL;
 	}
 	reader = &threads->reader_times.items[event->cpu];
-	if (reader->running && prev_tid == threads->own_tid &&
-	    reader->since_ns > threads->calls->lost_until_ns)
-		reader->total_ns += event->time_ns - reader->since_ns;
-	reader->running = next_tid == threads->own_tid;
-	if (reader->running)
+	was_running = reader->running && own_tids_have(threads->own, prev_tid);
+	reader->running = own_tids_have(threads->own, next_tid);
+	/* A switch from one of ptool's threads to another does not end the turn. */
+	if (reader->running && !was_running)
 		reader->since_ns = event->time_ns;
+	if (was_running && !reader->running && reader->since_ns > threads->calls->lost_until_ns)
+		reader->total_ns += event->time_ns - reader->since_ns;
 	return reader;
 }
 
 static void switch_out(const struct calls *calls, struct thread *thread, bool runnable,
-		       const struct reader_time *reader, const struct event *event)
+		       struct reader_time *reader, const struct event *event)
 {
 	if (calls->config->off_cpu)
 		thread->off_cpu_ns = event->time_ns;
@@ -99,7 +101,10 @@ static void switch_out(const struct calls *calls, struct thread *thread, bool ru
 	if (!runnable)
 		return;
 	thread->preemption = (struct preemption){ event->time_ns, event->cpu, reader->total_ns };
-	if (reader->running && calls->wakeups)
+	if (!reader->running)
+		return;
+	reader->preempted_tid = thread->task.tid;
+	if (calls->wakeups)
 		wakeups_note_preemption(calls->wakeups, thread);
 }
 
@@ -141,19 +146,51 @@ static int switch_in(const struct calls *calls, struct thread *thread,
 	return err;
 }
 
+/* Since it was preempted on that CPU. */
+static bool has_run_elsewhere(const struct thread *thread, uint32_t cpu)
+{
+	if (thread->preemption.cpu != cpu || !thread->preemption.time_ns)
+		return true;
+	return thread->last_cpu != cpu && thread->last_ns > thread->preemption.time_ns;
+}
+
+/* ptool hands the CPU to a third task, while the one that it preempted still waits for it. */
+static int pass_over(struct threads *threads, const struct reader_time *reader, uint32_t next_tid,
+		     const struct event *event)
+{
+	struct thread *waiting = threads_get(threads, reader->preempted_tid, event->cpu);
+
+	/* A CPU that goes idle has nobody waiting for it. */
+	if (!waiting || !next_tid || has_run_elsewhere(waiting, event->cpu))
+		return 0;
+	if (threads->calls->config->off_cpu)
+		return waits_note_rival(threads, waiting, next_tid, event);
+	/* No record will tell of its return, so ptool's turn is taken out of its calls now. */
+	return switch_in(threads->calls, waiting, reader, event);
+}
+
 static int decode_switch(struct threads *threads, const struct ftrace_layout *layout,
 			 const char *record, const struct event *event)
 {
 	uint32_t prev_tid = field32(record, layout->sched_switch.prev_tid);
 	uint32_t next_tid = field32(record, layout->sched_switch.next_tid);
 	uint32_t state = field32(record, layout->sched_switch.prev_state);
-	const struct reader_time *reader = time_reader(threads, prev_tid, next_tid, event);
+	struct reader_time *reader = time_reader(threads, prev_tid, next_tid, event);
 	struct thread *prev = threads_get(threads, prev_tid, event->cpu);
 	struct thread *next = threads_get(threads, next_tid, event->cpu);
 	bool runnable = !(state & SWITCH_NOT_RUNNABLE);
 
 	if (!reader)
 		return -ENOMEM;
+	if (reader->preempted_tid && !reader->running) {
+		int err = next_tid == reader->preempted_tid
+				  ? 0
+				  : pass_over(threads, reader, next_tid, event);
+
+		if (err)
+			return err;
+		reader->preempted_tid = 0;
+	}
 	if (prev)
 		switch_out(threads->calls, prev, runnable, reader, event);
 	if (prev && waits_note_rival(threads, prev, next_tid, event))
@@ -173,7 +210,7 @@ static int decode_waking(struct threads *threads, const struct ftrace_layout *la
 	struct thread *waker = threads_get(threads, waker_tid, event->cpu);
 	struct thread *woken = threads_get(threads, woken_tid, event->cpu);
 
-	if (waker && woken_tid == threads->own_tid)
+	if (waker && own_tids_have(threads->own, woken_tid))
 		wakeups_note_waking(waker);
 	return woken ? waits_note_waking(threads, woken, waker_tid, event) : 0;
 }

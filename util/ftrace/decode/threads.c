@@ -47,7 +47,7 @@ static bool in_scope(const struct threads *threads, uint32_t tid)
 {
 	const struct tasks *tasks = threads->calls->config->tasks;
 
-	if (tid == threads->own_tid)
+	if (own_tids_have(threads->own, tid))
 		return false;
 	if (tasks->scope == TASKS_ALL)
 		return true;

@@ -8,6 +8,7 @@
 struct reader_time {
 	uint64_t total_ns;
 	uint64_t since_ns; /* the start of its latest turn */
+	uint32_t preempted_tid; /* the task from which its present turn took the CPU; or 0 */
 	bool running;
 };
 
@@ -24,7 +25,7 @@ struct threads {
 	const struct calls *calls;
 	struct map by_key; /* owns them */
 	VEC(uint32_t) ended;
-	uint32_t own_tid; /* ptool's */
+	const struct own_tids *own;
 	uint64_t listed_ns; /* the tasks that were followed from the start were born by then */
 	uint64_t changed_ids; /* followed threads that called execve, and were not their leader */
 	VEC(struct reader_time) reader_times; /* by CPU */

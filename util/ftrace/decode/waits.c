@@ -76,7 +76,7 @@ int waits_note_rival(struct threads *threads, struct thread *thread, uint32_t ti
 	if (!is_in_call(threads, thread) || thread->wait.end != WAIT_PREEMPTED)
 		return 0;
 	/* ptool's own turn is left out of the wait. */
-	if (!tid || tid == threads->own_tid)
+	if (!tid || own_tids_have(threads->own, tid))
 		return 0;
 	return blame_task(threads, &thread->wait, tid, event);
 }

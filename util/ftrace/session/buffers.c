@@ -1,33 +1,35 @@
 #include "util/ftrace/session/buffers.h"
 
 #include <fcntl.h>
-#include <sys/epoll.h>
 #include <sys/param.h>
-#include <sys/uio.h>
 
 #include "util/base/clock.h"
 #include "util/base/cpuset.h"
 #include "util/base/error.h"
 #include "util/base/vec.h"
 #include "util/state/tracefs.h"
+#include "util/sys/sys.h"
 
-/* The kernel gives one page per read; a vector of them saves system calls. */
-#define BATCH_PAGES 8
-#define FILE_NAME_SIZE 128
+/* Pages wait in this much memory, shared among the CPUs, before they go to the spools. */
+#define QUEUE_BYTES (UINT64_C(64) << 20)
+#define FILE_NAME_SIZE 64
 
 struct cpu_stream {
 	struct page_cursor cursor;
 	bool pending; /* the cursor is at a record that is still to be handed over */
 	uint32_t cpu;
-	int fd;
-	char *pages;
+	struct page_queue *queue;
+	const char *pages; /* the batch that was last taken from it */
 	size_t filled, opened; /* bytes of pages */
+	uint64_t given_out; /* the kernel's last count of that, once the buffers are released */
 };
 
 struct buffers {
-	const char *folder;
+	const struct session *session;
 	const struct ftrace_layout *layout;
-	int epoll;
+	int wake_set;
+	bool released;
+	struct spool_pool pool;
 	struct cpuset cpus; /* that have a stream */
 	unsigned int possible_cpus;
 	VEC(struct cpu_stream) streams;
@@ -39,14 +41,16 @@ struct drain {
 	struct buffers *buffers;
 	const struct page_reader *ops;
 	void *context;
+	uint64_t deadline_ns; /* on the monotonic clock; or 0 */
+	bool overdue;
 };
 
 static int read_stats(const struct buffers *buffers, uint32_t cpu, char **stats)
 {
 	char file[FILE_NAME_SIZE];
 
-	snprintf(file, sizeof(file), "%sper_cpu/cpu%u/stats", buffers->folder, cpu);
-	return tracefs_read(file, stats);
+	snprintf(file, sizeof(file), "per_cpu/cpu%u/stats", cpu);
+	return tracefs_read(session_file(buffers->session, file).name, stats);
 }
 
 static uint64_t stats_number(const char *stats, const char *label, char **rest)
@@ -67,27 +71,45 @@ static int count_given_out(const struct buffers *buffers, uint32_t cpu, uint64_t
 	return err;
 }
 
-static int add_stream(struct buffers *buffers, int cpu)
+/* A reader's whole turn must fit, or it would spool while the decoder is idle. */
+static size_t queue_bytes(const struct session *session)
 {
-	autofree char *pages = malloc(BATCH_PAGES * buffers->layout->page_size);
-	char file[FILE_NAME_SIZE];
-	autoclose int fd = -1;
-	struct cpu_stream *stream;
+	return MAX(QUEUE_BYTES / sysconf(_SC_NPROCESSORS_ONLN), 2 * session->wake_bytes);
+}
 
-	snprintf(file, sizeof(file), "%sper_cpu/cpu%d/trace_pipe_raw", buffers->folder, cpu);
-	fd = tracefs_open(file, O_RDONLY | O_NONBLOCK);
+static int open_pipe(const struct buffers *buffers, int cpu)
+{
+	char name[FILE_NAME_SIZE];
+	struct session_file file;
+	int fd;
+
+	snprintf(name, sizeof(name), "per_cpu/cpu%d/trace_pipe_raw", cpu);
+	file = session_file(buffers->session, name);
+	fd = tracefs_open(file.name, O_RDONLY | O_NONBLOCK);
 	if (fd == -EBUSY)
 		return fail(EBUSY, "someone else is reading %s; stop that reader",
-			    tracefs_path(file).text);
-	if (fd < 0)
-		return fd;
-	if (epoll_ctl(buffers->epoll, EPOLL_CTL_ADD, fd,
-		      &(struct epoll_event){ .events = EPOLLIN }))
-		return fail(errno, "cannot wait for %s: %m", tracefs_path(file).text);
-	stream = pages ? vec_add(&buffers->streams) : NULL;
+			    tracefs_path(file.name).text);
+	return fd;
+}
+
+static int add_stream(struct buffers *buffers, int cpu)
+{
+	const struct page_queue_config config = { buffers->layout, &buffers->pool,
+						  queue_bytes(buffers->session) };
+	guarded(page_queue_destroy) struct page_queue *queue = NULL;
+	autoclose int fd = open_pipe(buffers, cpu);
+	struct cpu_stream *stream;
+	int err = fd < 0 ? fd : wake_set_add(&buffers->wake_set, fd);
+
+	if (err)
+		return err;
+	err = page_queue_create(&config, cpu, &fd, &queue);
+	if (err)
+		return err;
+	stream = vec_add(&buffers->streams);
 	if (!stream)
-		return fail_nomem();
-	*stream = (struct cpu_stream){ .cpu = cpu, .fd = take_fd(&fd), .pages = take_ptr(pages) };
+		return -ENOMEM;
+	*stream = (struct cpu_stream){ .cpu = cpu, .queue = take_ptr(queue) };
 	cpuset_add(&buffers->cpus, cpu);
 	return count_given_out(buffers, cpu, &stream->cursor.count);
 }
@@ -107,7 +129,7 @@ static int add_new_cpus(struct buffers *buffers)
 	return err;
 }
 
-int buffers_open(const char *folder, const struct ftrace_layout *layout, struct buffers **opened)
+int buffers_open(const struct session *session, struct buffers **opened)
 {
 	guarded(buffers_close) struct buffers *buffers = calloc(1, sizeof(*buffers));
 	struct cpuset possible;
@@ -115,11 +137,10 @@ int buffers_open(const char *folder, const struct ftrace_layout *layout, struct 
 
 	if (!buffers)
 		return fail_nomem();
-	buffers->folder = folder;
-	buffers->layout = layout;
-	buffers->epoll = epoll_create1(EPOLL_CLOEXEC);
-	if (buffers->epoll < 0)
-		return fail(errno, "cannot wait for trace buffers: %m");
+	buffers->session = session;
+	buffers->layout = &session->layout;
+	buffers->wake_set = -1;
+	buffers->pool.memory_bytes = session->spare_memory_bytes;
 	err = cpuset_possible(&possible);
 	if (err)
 		return err;
@@ -135,28 +156,30 @@ void buffers_close(struct buffers *buffers)
 {
 	if (!buffers)
 		return;
-	close_fd(&buffers->epoll);
-	vec_for_each(stream, &buffers->streams) {
-		close(stream->fd);
-		free(stream->pages);
-	}
+	close_fd(&buffers->wake_set);
+	vec_for_each(stream, &buffers->streams)
+		page_queue_destroy(stream->queue);
+	spool_pool_clear(&buffers->pool);
 	vec_free(&buffers->streams);
 	vec_free(&buffers->heap);
 	free(buffers);
 }
 
+int buffers_employ(struct buffers *buffers, struct readers *readers)
+{
+	vec_for_each(stream, &buffers->streams)
+		readers_assign(readers, stream->cpu, stream->queue);
+	return buffers_wake_also(buffers, readers_wake_fd(readers));
+}
+
 int buffers_wake_fd(const struct buffers *buffers)
 {
-	return buffers->epoll;
+	return buffers->wake_set;
 }
 
 int buffers_wake_also(struct buffers *buffers, int fd)
 {
-	struct epoll_event readable = { .events = EPOLLIN };
-
-	if (fd >= 0 && epoll_ctl(buffers->epoll, EPOLL_CTL_ADD, fd, &readable))
-		return fail(errno, "cannot wait for changes of modules: %m");
-	return 0;
+	return wake_set_add(&buffers->wake_set, fd);
 }
 
 /* It then makes "global" the top level's clock at boot. */
@@ -169,7 +192,7 @@ bool buffers_local_clock_is_skewed(void)
 
 bool buffers_await_cpus(const struct buffers *buffers)
 {
-	return buffers->streams.count < buffers->possible_cpus;
+	return !buffers->released && buffers->streams.count < buffers->possible_cpus;
 }
 
 int buffers_now(const struct buffers *buffers, uint64_t *ns)
@@ -204,25 +227,60 @@ int buffers_count_lost(const struct buffers *buffers, uint64_t *lost)
 	return 0;
 }
 
-static int read_pages(struct cpu_stream *stream, size_t page_size)
+char *buffers_take_refusal(const struct buffers *buffers)
 {
-	struct iovec pages[BATCH_PAGES];
-	ssize_t got;
+	char *last = NULL;
 
-	for (size_t i = 0; i < BATCH_PAGES; i++)
-		pages[i] = (struct iovec){ stream->pages + i * page_size, page_size };
-	got = TEMP_FAILURE_RETRY(readv(stream->fd, pages, BATCH_PAGES));
-	if (got < 0 && errno != EAGAIN)
-		return fail(errno, "cannot read the trace buffer of CPU %u: %m", stream->cpu);
-	stream->filled = MAX(got, 0);
-	stream->opened = 0;
-	if (stream->filled % page_size)
-		return fail(EIO, "the trace buffer of CPU %u gave part of a page", stream->cpu);
+	vec_for_each(stream, &buffers->streams) {
+		char *refusal = page_queue_take_refusal(stream->queue);
+
+		if (!refusal)
+			continue;
+		free(last);
+		last = refusal;
+	}
+	return last;
+}
+
+uint64_t buffers_waiting(const struct buffers *buffers)
+{
+	uint64_t bytes = 0;
+
+	vec_for_each(stream, &buffers->streams)
+		bytes += page_queue_waiting(stream->queue);
+	return bytes;
+}
+
+int buffers_release(struct buffers *buffers, bool *released)
+{
+	*released = false;
+	vec_for_each(stream, &buffers->streams) {
+		int outcome, err;
+
+		do
+			outcome = page_queue_fetch(stream->queue);
+		while (outcome == FETCHED_SOME || outcome == FETCHED_LATEST);
+		if (outcome != FETCHED_NOTHING)
+			return MIN(outcome, 0);
+		err = count_given_out(buffers, stream->cpu, &stream->given_out);
+		if (err)
+			return err;
+	}
+	vec_for_each(stream, &buffers->streams)
+		page_queue_close(stream->queue);
+	*released = buffers->released = true;
 	return 0;
 }
 
+static int take_batch(struct drain *drain, struct cpu_stream *stream)
+{
+	drain->overdue = drain->deadline_ns && clock_now_ns() > drain->deadline_ns;
+	stream->opened = 0;
+	return page_queue_take(stream->queue, &stream->pages, &stream->filled);
+}
+
 /* Moves to the first record of the next page that has one, unless the buffer is empty. */
-static int turn_page(const struct drain *drain, struct cpu_stream *stream)
+static int turn_page(struct drain *drain, struct cpu_stream *stream)
 {
 	const struct ftrace_layout *layout = drain->buffers->layout;
 	int err = 0;
@@ -232,7 +290,7 @@ static int turn_page(const struct drain *drain, struct cpu_stream *stream)
 		bool lost;
 
 		if (stream->opened == stream->filled)
-			err = read_pages(stream, layout->page_size);
+			err = take_batch(drain, stream);
 		if (err || !stream->filled)
 			break;
 		lost = page_open(&stream->cursor, layout, stream->pages + stream->opened, &count);
@@ -246,11 +304,11 @@ static int turn_page(const struct drain *drain, struct cpu_stream *stream)
 }
 
 /* Hands over the stream's records, for as long as they are not later than until_ns. */
-static int run_stream(const struct drain *drain, struct cpu_stream *stream, uint64_t until_ns)
+static int run_stream(struct drain *drain, struct cpu_stream *stream, uint64_t until_ns)
 {
 	int err = 0;
 
-	while (!err && stream->pending && stream->cursor.time_ns <= until_ns) {
+	while (!err && !drain->overdue && stream->pending && stream->cursor.time_ns <= until_ns) {
 		int more =
 			drain->ops->records(drain->context, stream->cpu, &stream->cursor, until_ns);
 
@@ -281,7 +339,7 @@ static void sift_down(struct buffers *buffers, size_t at)
 	}
 }
 
-static int build_heap(const struct drain *drain)
+static int build_heap(struct drain *drain)
 {
 	struct buffers *buffers = drain->buffers;
 	int err = buffers_await_cpus(buffers) ? add_new_cpus(buffers) : 0;
@@ -301,13 +359,21 @@ static int build_heap(const struct drain *drain)
 	return 0;
 }
 
-int buffers_drain(struct buffers *buffers, uint64_t until_ns, const struct page_reader *ops,
-		  void *context)
+static bool is_due(const struct buffers *buffers, uint64_t until_ns)
 {
-	const struct drain drain = { buffers, ops, context };
+	return buffers->heap.count && heap_time(buffers, 0) <= until_ns;
+}
+
+int buffers_drain(struct buffers *buffers, struct drain_goal goal, const struct page_reader *ops,
+		  void *context, uint64_t *drained_ns)
+{
+	struct drain drain = { buffers, ops, context };
+	uint64_t until_ns = goal.until_ns;
 	int err = build_heap(&drain);
 
-	while (!err && buffers->heap.count && heap_time(buffers, 0) <= until_ns) {
+	if (goal.work_ns)
+		drain.deadline_ns = clock_now_ns() + goal.work_ns;
+	while (!err && !drain.overdue && is_due(buffers, until_ns)) {
 		struct cpu_stream *first = buffers->heap.items[0];
 		uint64_t second_ns = MIN(heap_time(buffers, 1), heap_time(buffers, 2));
 
@@ -316,7 +382,8 @@ int buffers_drain(struct buffers *buffers, uint64_t until_ns, const struct page_
 			buffers->heap.items[0] = buffers->heap.items[--buffers->heap.count];
 		sift_down(buffers, 0);
 	}
-	buffers->drained_ns = until_ns;
+	buffers->drained_ns = is_due(buffers, until_ns) ? heap_time(buffers, 0) - 1 : until_ns;
+	*drained_ns = buffers->drained_ns;
 	return err;
 }
 
@@ -339,12 +406,14 @@ int buffers_read_alone(const struct buffers *buffers, bool *alone)
 {
 	*alone = true;
 	vec_for_each(stream, &buffers->streams) {
-		uint64_t given_out;
-		int err = count_given_out(buffers, stream->cpu, &given_out);
+		uint64_t given_out = stream->given_out;
+		int err = buffers->released ? 0 : count_given_out(buffers, stream->cpu, &given_out);
 
 		if (err)
 			return err;
-		*alone &= given_out == count_read(stream, buffers->layout);
+		/* Asked last, so that it shows any fetch that the kernel's count includes. */
+		if (!page_queue_waiting(stream->queue))
+			*alone &= given_out == count_read(stream, buffers->layout);
 	}
 	return 0;
 }

@@ -3,15 +3,20 @@
 
 #include "util/base/scope.h"
 #include "util/ftrace/decode/page.h"
+#include "util/ftrace/session/readers.h"
+#include "util/ftrace/session/session.h"
 
 struct buffers;
 
 /* While they are open, the kernel lets nobody change the tracer or remove the instance. */
-int buffers_open(const char *folder, const struct ftrace_layout *layout, struct buffers **buffers);
+int buffers_open(const struct session *session, struct buffers **buffers);
 void buffers_close(struct buffers *buffers);
 DEFINE_GUARD(buffers_close, struct buffers *)
 
-/* Readable when a buffer has filled to buffer_percent. */
+/* Has the readers fetch the pages from now on. They must be stopped before the buffers close. */
+int buffers_employ(struct buffers *buffers, struct readers *readers);
+
+/* Readable when a reader has fetched pages, or a buffer has filled to buffer_percent. */
 int buffers_wake_fd(const struct buffers *buffers);
 
 /* Makes that descriptor readable whenever fd is, too. Does nothing for -1. */
@@ -26,15 +31,37 @@ bool buffers_await_cpus(const struct buffers *buffers);
 /* The time on the records' clock, rounded down to a microsecond. */
 int buffers_now(const struct buffers *buffers, uint64_t *ns);
 
-/*
- * Hands over the records up to until_ns, which is a time from buffers_now(), or UINT64_MAX once
- * tracing is off. A later record waits, since another CPU may yet write an earlier one.
- */
-int buffers_drain(struct buffers *buffers, uint64_t until_ns, const struct page_reader *ops,
-		  void *context);
+/* How far a drain is to go. */
+struct drain_goal {
+	/*
+	 * A time from buffers_now(), or UINT64_MAX once tracing is off. A later record waits, since
+	 * another CPU may yet write an earlier one.
+	 */
+	uint64_t until_ns;
+	uint64_t work_ns; /* the drain ends early after about this long; 0 for never */
+};
 
-/* How many records the buffers have dropped so far. */
+/* Hands over records. drained_ns is the goal's until_ns, or less if the drain ended early. */
+int buffers_drain(struct buffers *buffers, struct drain_goal goal, const struct page_reader *ops,
+		  void *context, uint64_t *drained_ns);
+
+/*
+ * Once tracing is off and the readers have stopped: fetches what the kernel still has, and closes
+ * its files. Drains can go on after that. If there is no room for it, released is false.
+ */
+int buffers_release(struct buffers *buffers, bool *released);
+
+/* The bytes of pages that have left the kernel, and wait for a drain. */
+uint64_t buffers_waiting(const struct buffers *buffers);
+
+/* How many records the kernel's buffers have dropped so far. */
 int buffers_count_lost(const struct buffers *buffers, uint64_t *lost);
 
-/* Whether the kernel has given out just the records that were read here, and none to others. */
+/* The malloc'ed reason why pages have had to stay in the kernel since the last call; or NULL. */
+char *buffers_take_refusal(const struct buffers *buffers);
+
+/*
+ * Whether the kernel has given out just the records that were read here, and none to others. It
+ * can't tell for a CPU whose pages wait for a drain.
+ */
 int buffers_read_alone(const struct buffers *buffers, bool *alone);

@@ -211,30 +211,47 @@ static int record_if(struct session *session, enum record_kind kind, const char 
 	return session_set(session, file, condition);
 }
 
-static int record_own_switches(struct session *session, uint32_t own)
+struct condition {
+	char text[128];
+};
+
+/*
+ * Whether a field names one of ptool's threads. The readers are started one after another, so few
+ * other tasks have ids among theirs, and the decoder tells those apart.
+ */
+static struct condition is_own(const char *field, const struct own_tids *own)
 {
-	char text[64];
+	const pid_list *readers = &own->readers;
+	struct condition condition;
+
+	snprintf(condition.text, sizeof(condition.text), "%s == %d || (%s >= %d && %s <= %d)",
+		 field, own->main, field, readers->items[0], field,
+		 readers->items[readers->count - 1]);
+	return condition;
+}
+
+static int record_own_switches(struct session *session, const struct global_ids *ids)
+{
+	char text[2 * sizeof(struct condition) + sizeof(" || ")];
 
 	if (!session->config->off_cpu) {
-		snprintf(text, sizeof(text), "prev_pid == %" PRIu32 " || next_pid == %" PRIu32, own,
-			 own);
+		snprintf(text, sizeof(text), "%s || %s", is_own("prev_pid", &ids->own).text,
+			 is_own("next_pid", &ids->own).text);
 		return record_if(session, RECORD_SWITCH, text);
 	}
 	/* All switches are recorded already, or else those of the tasks in set_event_pid. */
 	if (!ftrace_filters_events(session->config))
 		return 0;
-	snprintf(text, sizeof(text), "%" PRIu32, own);
-	return state_extend(session_file(session, "set_event_pid").name, text);
+	return task_filter_add_own_events(session, ids);
 }
 
 int filters_record_own_work(struct session *session, const struct global_ids *ids)
 {
-	char condition[32];
 	int err;
 
 	if (session->config->tracer != FTRACE_GRAPH)
 		return 0;
-	err = record_own_switches(session, ids->own);
+	err = record_own_switches(session, ids);
 	if (err)
 		return err;
 	/* These include ptool's own, since it is among the tasks whose events are recorded. */
@@ -242,8 +259,7 @@ int filters_record_own_work(struct session *session, const struct global_ids *id
 		return session_set_event(session, RECORD_WAKING, true);
 	if (!ftrace_sees_wakeups(session->config))
 		return 0;
-	snprintf(condition, sizeof(condition), "pid == %" PRIu32, ids->own);
-	return record_if(session, RECORD_WAKING, condition);
+	return record_if(session, RECORD_WAKING, is_own("pid", &ids->own).text);
 }
 
 void filters_note_cost(const struct ftrace_config *config)

@@ -13,31 +13,38 @@
 #include "util/state/tracefs.h"
 #include "util/sys/thread.h"
 
-/* Our marker's record gives our id, and the record of our wait for the command gives its. */
+/* Our marker's record gives our id, and the record of our wait for any other task gives its. */
 struct id_search {
 	const struct ftrace_layout *layout;
 	char marker[48];
-	struct global_ids ids;
+	pid_t own;
+	pid_list awaited;
 };
+
+static void id_search_clear(struct id_search *search)
+{
+	vec_free(&search->awaited);
+}
 
 static int search_record(void *context, uint32_t cpu, struct page_cursor *at, uint64_t until_ns)
 {
 	struct id_search *search = context;
 	const struct ftrace_layout *layout = search->layout;
 	enum record_kind kind = layout_kind(layout, at->record);
-	uint32_t tid = field32(at->record, layout->tid);
+	pid_t tid = field32(at->record, layout->tid);
 
 	(void)cpu;
 	(void)until_ns;
 	if (kind == RECORD_MARKER &&
 	    memmem(at->record, at->size, search->marker, strlen(search->marker)))
-		search->ids.own = tid;
-	else if (kind == RECORD_WAIT && tid == search->ids.own)
-		search->ids.command = field32(at->record, layout->wait.tid);
+		search->own = tid;
+	if (kind == RECORD_WAIT && tid == search->own &&
+	    vec_push(&search->awaited, field32(at->record, layout->wait.tid)))
+		return -ENOMEM;
 	return page_next(at);
 }
 
-static int leave_marks(const struct session *session, const char *marker, pid_t command)
+static int leave_marks(const struct session *session, const char *marker, const pid_list *others)
 {
 	autoclose int fd = tracefs_open(session_file(session, "trace_marker").name, O_WRONLY);
 	siginfo_t unused;
@@ -48,16 +55,18 @@ static int leave_marks(const struct session *session, const char *marker, pid_t 
 	err = file_write_all(fd, marker, strlen(marker));
 	if (err)
 		return fail(-err, "cannot write to trace_marker: %m");
-	if (command)
-		waitid(P_PID, command, &unused, WEXITED | WNOHANG | WNOWAIT);
+	vec_for_each(tid, others)
+		waitid(P_PID, *tid, &unused, WEXITED | WNOHANG | WNOWAIT);
 	return 0;
 }
 
-static int search_ids(struct session *session, pid_t command, struct global_ids *ids)
+/* Finds the id of this thread, and replaces each of the others by its global id. */
+static int search_ids(struct session *session, pid_t *own, pid_list *others)
 {
 	static const struct page_reader ops = { .records = search_record };
-	struct id_search search = { .layout = &session->layout };
+	scoped(id_search_clear) struct id_search search = { .layout = &session->layout };
 	guarded(buffers_close) struct buffers *buffers = NULL;
+	uint64_t drained_ns;
 	int err = session_load_layout(session, RECORD_MARKER);
 
 	if (err)
@@ -69,7 +78,7 @@ static int search_ids(struct session *session, pid_t command, struct global_ids 
 	err = session_set(session, "tracing_on", "1");
 	if (err)
 		return err;
-	err = leave_marks(session, search.marker, command);
+	err = leave_marks(session, search.marker, others);
 	if (err)
 		return err;
 	err = session_set(session, "tracing_on", "0");
@@ -78,28 +87,42 @@ static int search_ids(struct session *session, pid_t command, struct global_ids 
 	err = session_set_event(session, RECORD_WAIT, false);
 	if (err)
 		return err;
-	err = buffers_open(session->folder, &session->layout, &buffers);
+	err = buffers_open(session, &buffers);
 	if (err)
 		return err;
-	err = buffers_drain(buffers, UINT64_MAX, &ops, &search);
+	err = buffers_drain(buffers, (struct drain_goal){ UINT64_MAX }, &ops, &search, &drained_ns);
 	if (err)
 		return err;
-	*ids = search.ids;
-	if (!ids->own || (command && !ids->command))
+	if (!search.own || search.awaited.count != others->count)
 		return fail(
 			EOPNOTSUPP,
 			"cannot find ptool's global pid from this pid namespace; run it on the host");
+	*own = search.own;
+	for (size_t i = 0; i < others->count; i++)
+		others->items[i] = search.awaited.items[i];
 	return 0;
 }
 
-int identity_find(struct session *session, struct global_ids *ids)
+int identity_find(struct session *session, const pid_list *readers, struct global_ids *ids)
 {
 	const struct tasks *tasks = session->config->tasks;
-	pid_t command = tasks->scope == TASKS_COMMAND ? tasks->command_pid : 0;
+	bool has_command = tasks->scope == TASKS_COMMAND;
+	pid_list *others = &ids->own.readers; /* the command is the last of them for a while */
+	int err;
 
-	if (tasks_in_pid_namespace())
-		return search_ids(session, command, ids);
-	*ids = (struct global_ids){ getpid(), command };
+	ids->own.main = getpid();
+	vec_for_each(tid, readers) {
+		if (vec_push(others, *tid))
+			return -ENOMEM;
+	}
+	if (has_command && vec_push(others, tasks->command_pid))
+		return -ENOMEM;
+	err = tasks_in_pid_namespace() ? search_ids(session, &ids->own.main, others) : 0;
+	if (err)
+		return err;
+	if (has_command)
+		ids->command = others->items[--others->count];
+	pid_list_sort(others);
 	return 0;
 }
 

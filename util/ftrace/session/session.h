@@ -11,6 +11,8 @@ struct session {
 	struct state *state;
 	const char *folder; /* "instances/NAME/", or "" for the top level */
 	uint64_t buffer_bytes; /* per CPU */
+	uint64_t wake_bytes; /* of a buffer, at which its reader wakes */
+	uint64_t spare_memory_bytes; /* free at the start, and within half of a cgroup's limit */
 	struct ftrace_layout layout;
 	bool event_is_on[RECORD_KINDS];
 };

@@ -12,16 +12,21 @@
 #include "util/ftrace/session/neighbours.h"
 #include "util/ftrace/session/targets.h"
 #include "util/state/tracefs.h"
+#include "util/sys/cgroup.h"
 
-/* The default buffer: this much per CPU, but in all no more than the cap or a share of memory. */
+/*
+ * The default buffer: this much per CPU, but less on many, down to a floor; and in all no more than
+ * a share of memory. It need only hold what a CPU writes before it lets its reader run. Without -T
+ * that includes all the calls of a stretch that can't be preempted.
+ */
 #define BUFFER_BYTES (UINT64_C(16) << 20)
-#define BUFFER_CAP_BYTES (UINT64_C(512) << 20)
+#define BUFFER_FLOOR_BYTES (UINT64_C(1) << 20)
+#define NARROW_TOTAL_BYTES (UINT64_C(60) << 20)
+#define WIDE_TOTAL_BYTES (UINT64_C(256) << 20)
 #define BUFFER_MEMORY_SHARE 16
-/* Without -T, more CPUs than this can outrun the reader, so they get room for longer bursts. */
-#define MATCHED_CPUS 2
-#define WIDE_BUFFER_BYTES (UINT64_C(64) << 20)
-/* The reader wakes early, to leave it most of the buffer as slack. */
-#define WAKE_PERCENT 12
+/* A reader wakes at this many bytes, or at this share of a small buffer. The rest is slack. */
+#define WAKE_BYTES (UINT64_C(2) << 20)
+#define WAKE_PERCENT 25
 
 /* An instance inherits these from the top level, so each run sets them. */
 static const char *const options[][2] = {
@@ -141,9 +146,10 @@ static int choose_buffer_size(struct session *session)
 {
 	uint64_t memory = (uint64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
 	uint64_t cpus = sysconf(_SC_NPROCESSORS_ONLN), asked = session->config->buffer_bytes;
-	uint64_t cap = MIN(BUFFER_CAP_BYTES, memory / BUFFER_MEMORY_SHARE);
-	bool wide = cpus > MATCHED_CPUS && !probes_given(session->config->trace);
-	uint64_t wanted = wide ? WIDE_BUFFER_BYTES : BUFFER_BYTES;
+	uint64_t total =
+		probes_given(session->config->trace) ? NARROW_TOTAL_BYTES : WIDE_TOTAL_BYTES;
+	uint64_t wanted = MAX(BUFFER_FLOOR_BYTES, MIN(BUFFER_BYTES, total / cpus));
+	uint64_t available = available_memory();
 
 	if (asked > memory / 2 / cpus)
 		return fail(ENOMEM,
@@ -151,10 +157,13 @@ static int choose_buffer_size(struct session *session)
 			    " CPUs is over half of the memory; use at most %s",
 			    format_size(asked).text, cpus,
 			    format_size(memory / 2 / cpus >> 20 << 20).text);
-	session->buffer_bytes = roundup(asked ?: MIN(wanted, cap / cpus), 1024);
+	session->buffer_bytes =
+		roundup(asked ?: MIN(wanted, memory / BUFFER_MEMORY_SHARE / cpus), 1024);
 	/* The kernel would try, and push the machine to its limit before it gave up. */
-	if (session->buffer_bytes * cpus > available_memory())
+	if (session->buffer_bytes * cpus > available)
 		return refuse_buffer(session);
+	session->spare_memory_bytes =
+		MIN(available - session->buffer_bytes * cpus, cgroup_own_memory_limit() / 2);
 	return 0;
 }
 
@@ -224,13 +233,15 @@ static int set_buffer(struct session *session)
 {
 	uint64_t pages = MAX(session->buffer_bytes / session->layout.page_size, 2);
 	/* The kernel counts the page in use as full; at one page, the reader would never sleep. */
-	uint64_t percent = MAX(WAKE_PERCENT, howmany(200, pages));
+	uint64_t least = howmany(200, pages);
+	uint64_t percent = MAX(least, MIN(WAKE_PERCENT, 100 * WAKE_BYTES / session->buffer_bytes));
 	int err = set_number(session, "buffer_size_kb", session->buffer_bytes / 1024);
 
 	if (err == -ENOMEM)
 		return refuse_buffer(session);
 	if (err)
 		return err;
+	session->wake_bytes = session->buffer_bytes * percent / 100;
 	return set_number(session, "buffer_percent", percent);
 }
 

@@ -26,12 +26,17 @@ bool filters_pass_execve(const struct ftrace_config *config);
 
 /* ftrace knows tasks only by their global ids, which a pid namespace hides. */
 struct global_ids {
-	uint32_t own;
+	struct own_tids own;
 	uint32_t command; /* or 0 */
 };
 
+static inline void global_ids_clear(struct global_ids *ids)
+{
+	vec_free(&ids->own.readers);
+}
+
 /* In a pid namespace this records for a moment, so call it before a tracer is selected. */
-int identity_find(struct session *session, struct global_ids *ids);
+int identity_find(struct session *session, const pid_list *readers, struct global_ids *ids);
 
 /* Fills in the pid and the name of the task with that tid, as far as they can still be found. */
 void identity_describe(struct task *task);
@@ -48,6 +53,9 @@ int task_filter_find_cgroup(const struct tasks *tasks, char **path);
 
 /* Sets the kernel's filter on tasks, which follows new threads and children from then on. */
 int task_filter_set(const struct session *session, const struct global_ids *ids);
+
+/* Lets the events of ptool's own threads through the filter on the tasks' events. */
+int task_filter_add_own_events(const struct session *session, const struct global_ids *ids);
 
 /* Tells the decoder who is in scope. Recording must be on, so that it sees who starts later. */
 int task_filter_start(const struct session *session, const struct global_ids *ids,

@@ -34,6 +34,7 @@ int task_filter_find_cgroup(const struct tasks *tasks, char **path)
 	return cgroup_resolve(tasks->cgroup, path);
 }
 
+/* The kernel lists a filter in ascending order. */
 static int read_filter(const struct session *session, const char *file, pid_list *tids)
 {
 	autofree char *text = NULL;
@@ -59,17 +60,6 @@ static int write_filter(const struct session *session, const char *file, const p
 		      : session_set(session, file, text);
 }
 
-static int ascending(const void *a, const void *b)
-{
-	return COMPARE(*(const pid_t *)a, *(const pid_t *)b);
-}
-
-/* The kernel lists its filter in ascending order. */
-static bool filter_has(const pid_list *filter, pid_t tid)
-{
-	return filter->count && bsearch(&tid, filter->items, filter->count, sizeof(tid), ascending);
-}
-
 /*
  * Adds the threads of the listed processes that the filter lacks. A write can itself lose a thread
  * that starts meanwhile, so the filter is complete only once a listing is all in it. It is read on
@@ -91,7 +81,7 @@ static int add_missing_threads(const struct session *session, const char *file, 
 		return err;
 	*complete = true;
 	vec_for_each(tid, &current) {
-		if (filter_has(&before, *tid) || filter_has(&after, *tid))
+		if (pid_list_has(&before, *tid) || pid_list_has(&after, *tid))
 			continue;
 		*complete = false;
 		/* The id of one that is gone would stay. The next listing shows what it started. */
@@ -144,11 +134,30 @@ static int set_filter(const struct session *session, const char *file, const cha
 	return filter_listed_tasks(session, file);
 }
 
-/* In a pid namespace only the main thread's global id is known. The others seldom wake. */
+static int list_own_threads(const struct own_tids *own, pid_list *tids)
+{
+	vec_for_each(tid, &own->readers) {
+		if (vec_push(tids, *tid))
+			return -ENOMEM;
+	}
+	return vec_push(tids, own->main);
+}
+
+int task_filter_add_own_events(const struct session *session, const struct global_ids *ids)
+{
+	scoped(pid_list_clear) pid_list tids = {};
+	int err = list_own_threads(&ids->own, &tids);
+
+	if (err)
+		return err;
+	return write_filter(session, "set_event_pid", &tids, true);
+}
+
+/* In a pid namespace the global ids of ptool's other threads are not known. They seldom wake. */
 static int leave_ptool_out(const struct session *session, const struct global_ids *ids)
 {
 	scoped(pid_list_clear) pid_list tids = {};
-	int err = tasks_in_pid_namespace() ? vec_push(&tids, ids->own)
+	int err = tasks_in_pid_namespace() ? list_own_threads(&ids->own, &tids)
 					   : tasks_threads_of(getpid(), &tids);
 
 	if (err)

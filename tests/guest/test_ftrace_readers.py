@@ -1,0 +1,94 @@
+"""The ftrace engine's readers and spools: busy CPUs lose nothing, up to the stated limit."""
+import contextlib
+import ctypes
+import json
+import os
+import re
+from pathlib import Path
+
+from harness import ARCH, PTOOL, TIMEOUT, between, case, equal, result, run, start, wait_for
+from harness.latency import CALLS, GETPGID, by_name, calls, release, waiting
+
+# Their records take 19M or more. On four CPUs, 16M of one CPU's may wait in memory.
+BURST = 300_000
+PTRACE_DETACH, PTRACE_SEIZE, PTRACE_INTERRUPT = 17, 0x4206, 0x4207
+PPOLL = 73 if ARCH == "aarch64" else 271
+
+
+@case("parallel")
+def test_profile_of_a_dd_on_each_cpu():
+    """Each dd writes several times what its buffer holds, and together they outrun the decoder."""
+    copy = "dd if=/dev/zero of=/dev/null bs=512 count=3000 status=none"
+    found = result("profile", "-m", "2M", "sh", "-c",
+                   f"for cpu in 0 1 2 3; do taskset -c $cpu {copy} & done; wait")
+    equal((found["lost_events"], calls(by_name(found)["read_zero"])), (0, (12000, 0, 0)))
+
+
+@contextlib.contextmanager
+def decoder_held(pid):
+    """Stop the main thread alone. While it is idle, it holds no lock that a reader needs."""
+    def ptrace(request):
+        equal(ctypes.CDLL(None).ptrace(request, pid, None, None), 0)
+
+    def stop_in_poll():
+        ptrace(PTRACE_SEIZE)
+        ptrace(PTRACE_INTERRUPT)
+        os.waitpid(pid, 0)
+        if int(Path(f"/proc/{pid}/syscall").read_text().split()[0]) == PPOLL:
+            return True
+        ptrace(PTRACE_DETACH)
+        return False
+
+    wait_for(stop_in_poll, "the decoder to be idle")
+    try:
+        yield
+    finally:
+        ptrace(PTRACE_DETACH)
+
+
+def burst_past_a_held_decoder(scratch_size):
+    """The result, what ptool said, and how many temporary files it had open."""
+    os.mkdir("scratch")
+    run("mount", "-t", "tmpfs", "-o", f"size={scratch_size}", "tmpfs", "scratch")
+    target = waiting("taskset", "-c", 1, CALLS, "await", "loop", BURST)
+    try:
+        with start("env", "TMPDIR=scratch", PTOOL, "latency", "-m", "2M", "-T", GETPGID,
+                   "-a", "-o", "out.json", CALLS, "await", "loop", 0) as tool:
+            equal(tool.stdout.readline() or tool.stderr.read(), "ready\n")
+            with decoder_held(tool.pid):
+                release(target)
+                files = [os.readlink(fd) for fd in Path(f"/proc/{tool.pid}/fd").iterdir()]
+                equal(os.listdir("scratch"), [])
+            said = tool.communicate("\n", TIMEOUT)[1]
+            assert tool.returncode == 0, said
+    finally:
+        run("umount", "-l", "scratch")
+    return (json.loads(Path("out.json").read_text()), said,
+            sum("/scratch/" in file for file in files))
+
+
+@case("quad", also=["6.1", "newest-rt"])
+def test_records_wait_in_a_file_for_the_decoder():
+    found, said, files = burst_past_a_held_decoder("64M")
+    equal((calls(found["series"][0]), found["lost_events"], said, files), ((BURST, 0, 0), 0, "", 1))
+
+
+@case("quad")
+def test_records_past_the_limit_are_counted_as_lost():
+    found, said, _ = burst_past_a_held_decoder("64K")
+    timed, missed, _ = calls(found["series"][0])
+    assert re.search(r"lost \d+ events.*limit of 32K.*TMPDIR", said), said
+    between(2 * timed + missed + found["lost_events"], 2 * BURST, 2 * BURST + 100)
+
+
+@case("quad")
+def test_real_time_task_that_keeps_a_reader_from_its_cpu():
+    """The decoder's thread reads that CPU's buffer instead, and the run still ends."""
+    target = waiting("chrt", "-f", 50, "taskset", "-c", 1, CALLS, "await", "loop", BURST)
+    with start(PTOOL, "latency", "-T", GETPGID, "-p", target.pid, "-o", "out.json",
+               CALLS, "await", "loop", 0) as tool:
+        equal(tool.stdout.readline() or tool.stderr.read(), "ready\n")
+        release(target)
+        equal((tool.communicate("\n", TIMEOUT)[1], tool.returncode), ("", 0))
+    found = json.loads(Path("out.json").read_text())
+    equal((calls(found["series"][0]), found["lost_events"]), ((BURST, 0, 0), 0))
