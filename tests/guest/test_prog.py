@@ -4,7 +4,7 @@ import os
 import re
 from pathlib import Path
 
-from harness import KERNEL, PTOOL, between, case, equal, refused, start, wait_for
+from harness import KERNEL, PTOOL, between, case, equal, preempts, refused, start, wait_for
 from harness.kernel_state import BPF_NEXT_ID, bpf_ids
 from harness.programs import XDP_DROP, XDP_PASS, Programs, Watch, tally
 
@@ -121,9 +121,13 @@ def test_ways_to_pick_programs():
         refused("profile", "--prog", "/etc/passwd", says=["/etc/passwd", "nothing is pinned"])
     assert not Path("ran").exists()
     equal(verdicts, [XDP_DROP, XDP_PASS, XDP_DROP, XDP_PASS])
-    equal({name: tally(series) for name, series in profile.series.items()},
-          {"xdp_filter": (700, 0, 0), QUICK: (20, 0, 0), "jumping": (30, 0, 0), "bare": (40, 0, 0),
-           "hook": (50, 0, 0)})
+    runs = {"xdp_filter": 700, QUICK: 20, "jumping": 30, "bare": 40, "hook": 50}
+    equal(set(profile.series), set(runs))
+    for name, series in profile.series.items():
+        # A run that is preempted is missed: see test_preempted_runs.
+        missed = series["missed"] if preempts() else 0
+        between(missed, 0, runs[name] // 4)
+        equal((name, tally(series)), (name, (runs[name] - missed, missed, 0)))
     equal(profile.result["engine"], "mixed")
     by_statistics = {name for name, series in profile.series.items()
                      if list(series["counters"]) == ["cpu-clock"]}
