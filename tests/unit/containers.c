@@ -2,7 +2,9 @@
 
 #include <stdio.h>
 
+#include "util/base/macros.h"
 #include "util/base/map.h"
+#include "util/base/radix_sort.h"
 #include "util/base/scope.h"
 #include "util/base/vec.h"
 
@@ -100,12 +102,49 @@ TEST(equal_strings_are_one_pointer)
 	}
 }
 
+struct numbered {
+	uint64_t key;
+	size_t place;
+};
+
+static uint64_t key_of(const void *item)
+{
+	return ((const struct numbered *)item)->key;
+}
+
+static int by_key_and_place(const void *left, const void *right)
+{
+	const struct numbered *a = left, *b = right;
+
+	if (a->key != b->key)
+		return COMPARE(a->key, b->key);
+	return COMPARE(a->place, b->place);
+}
+
+TEST(a_radix_sort_is_stable_and_agrees_with_qsort)
+{
+	struct numbered items[KEYS], model[KEYS];
+	uint64_t seed = 1;
+
+	for (size_t count = 0; count <= KEYS; count++) {
+		/* Few bits differ, so that keys repeat and some digits are the same in all. */
+		uint64_t mask = random_next(&seed) & random_next(&seed) & random_next(&seed);
+
+		for (size_t i = 0; i < count; i++)
+			items[i] = model[i] = (struct numbered){ random_next(&seed) | ~mask, i };
+		qsort(model, count, sizeof(*model), by_key_and_place);
+		assert_int_equal(radix_sort(items, count, sizeof(*items), key_of), 0);
+		assert_memory_equal(items, model, count * sizeof(*items));
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_map_agrees_with_an_array),
 		cmocka_unit_test(a_sweep_removes_exactly_what_it_drops),
 		cmocka_unit_test(a_vector_keeps_its_items_and_zeroes_new_ones),
+		cmocka_unit_test(a_radix_sort_is_stable_and_agrees_with_qsort),
 		cmocka_unit_test(equal_strings_are_one_pointer),
 	};
 

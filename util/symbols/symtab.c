@@ -5,6 +5,7 @@
 #include <sys/param.h>
 
 #include "util/base/error.h"
+#include "util/base/radix_sort.h"
 
 #define BLOCK_SIZE 65536
 #define PAGE UINT64_C(4096)
@@ -68,6 +69,24 @@ static int by_address(const void *left, const void *right)
 	return COMPARE(a->address, b->address) ?: COMPARE(a->order, b->order);
 }
 
+static uint64_t order_of(const void *symbol)
+{
+	return ((const struct symbol *)symbol)->order;
+}
+
+static uint64_t address_of(const void *symbol)
+{
+	return ((const struct symbol *)symbol)->address;
+}
+
+/* qsort() is slower, but needs no memory. */
+static void sort_all(struct symbol *symbols, size_t count)
+{
+	if (radix_sort(symbols, count, sizeof(*symbols), order_of) ||
+	    radix_sort(symbols, count, sizeof(*symbols), address_of))
+		qsort(symbols, count, sizeof(*symbols), by_address);
+}
+
 /* The kernel's table is in order but for its modules, which come last. */
 static void sort_by_address(struct symbol *symbols, size_t count)
 {
@@ -80,7 +99,7 @@ static void sort_by_address(struct symbol *symbols, size_t count)
 			settled--;
 	}
 	if (settled < count)
-		qsort(symbols + settled, count - settled, sizeof(*symbols), by_address);
+		sort_all(symbols + settled, count - settled);
 }
 
 static bool covers(const struct symbol *symbol, uint64_t address)

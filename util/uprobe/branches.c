@@ -3,6 +3,7 @@
 #include <sys/param.h>
 
 #include "util/base/macros.h"
+#include "util/base/radix_sort.h"
 
 /* Many bytes read as short jumps. They are looked for when needed, and kept out of the index. */
 #define NEAR 256
@@ -24,23 +25,32 @@ static bool read_branch(const struct image *image, const struct code_bytes *text
 	return image->instructions->read_branch(&code, branch);
 }
 
-static int by_target(const void *left, const void *right)
+static uint64_t target_of(const void *branch)
 {
-	const struct branch *a = left, *b = right;
+	return ((const struct branch *)branch)->target;
+}
 
-	if (a->target != b->target)
-		return COMPARE(a->target, b->target);
-	return COMPARE(a->from, b->from);
+/* The first offset from at on where a call or a far jump may start; or the end of the text. */
+static size_t next_candidate(const struct instruction_set *set, const struct code_bytes *text,
+			     size_t at)
+{
+	const bool *starts = set->far_branch_starts;
+
+	while (starts && at < text->size && !starts[text->bytes[at]])
+		at++;
+	return at;
 }
 
 /* A call can go to the PLT, so its target is kept as the low half of its address. */
 static int build_index(struct image *image, const struct code_bytes *text)
 {
+	const struct instruction_set *set = image->instructions;
 	struct instruction branch;
 
 	if (image->has_branches)
 		return 0;
-	for (size_t at = 0; at < text->size; at += image->instructions->alignment) {
+	for (size_t at = 0; (at = next_candidate(set, text, at)) < text->size;
+	     at += set->alignment) {
 		if (!read_branch(image, text, at, &branch))
 			continue;
 		if (branch.flow != FLOW_CALL && branch.target - branch.address + NEAR <= 2 * NEAR)
@@ -49,7 +59,9 @@ static int build_index(struct image *image, const struct code_bytes *text)
 		    vec_push(&image->branches, ((struct branch){ branch.target, at })))
 			return -ENOMEM;
 	}
-	vec_sort(&image->branches, by_target);
+	if (radix_sort(image->branches.items, image->branches.count, sizeof(struct branch),
+		       target_of))
+		return -ENOMEM;
 	image->has_branches = true;
 	return 0;
 }

@@ -68,6 +68,10 @@ struct instruction_set {
 	 * flow, target and size that it would have.
 	 */
 	bool (*read_branch)(const struct code_bytes *code, struct instruction *instruction);
+
+	/* For each value of a byte, whether a call or a far jump can start with it. NULL for all.
+	 */
+	const bool *far_branch_starts;
 };
 
 extern const struct instruction_set x86_instructions, arm64_instructions;

@@ -380,4 +380,5 @@ const struct instruction_set x86_instructions = {
 	.prepare = prepare,
 	.decode = decode,
 	.read_branch = read_branch,
+	.far_branch_starts = (const bool[256]){ [0xe8] = true, [0xe9] = true, [ESCAPE] = true },
 };
