@@ -33,6 +33,8 @@ size_t user_name_length(const char *symbol)
 	};
 	size_t length = strlen(symbol);
 
+	if (!strpbrk(symbol, ".@"))
+		return length;
 	for (size_t i = 0; i < ARRAY_SIZE(suffixes); i++) {
 		const char *suffix = memmem(symbol, length, suffixes[i], strlen(suffixes[i]));
 

@@ -81,6 +81,7 @@ static bool is_alias(const found_list *found, const struct image *image,
 
 static int search(struct image *image, const struct wanted *wanted, found_list *found)
 {
+	struct literal_part part = literal_part_of(wanted->name ?: wanted->glob ?: "");
 	int err = image_load(image);
 
 	if (err)
@@ -91,7 +92,8 @@ static int search(struct image *image, const struct wanted *wanted, found_list *
 
 		if (!is_function(symbol) && !(wanted->printed && is_entry_label(image, symbol)))
 			continue;
-		if (is_alias(found, image, symbol))
+		if (is_alias(found, image, symbol) ||
+		    !memmem(symbol->name, strlen(symbol->name), part.start, part.length))
 			continue;
 		err = spellings_fill(&spellings, symbol);
 		if (err)

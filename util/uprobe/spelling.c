@@ -10,6 +10,7 @@
 #include "util/symbols/elf_link.h"
 
 #define DIGITS "0123456789"
+#define IDENTIFIER DIGITS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_"
 #define CLONE " [clone "
 #define HASH_DIGITS 16
 
@@ -96,6 +97,30 @@ bool spelled_as_glob(const struct spellings *spellings, const char *glob)
 	if (!spellings->full || text_starts_with(glob, "_Z"))
 		return fnmatch(glob, spellings->symbol, 0) == 0;
 	return fnmatch(glob, strchr(glob, '(') ? spellings->full : spellings->plain, 0) == 0;
+}
+
+/*
+ * Mangling keeps an identifier as it is, but for those of operators and of the std namespace. What
+ * a wildcard cuts short could be a word of the demangler's own, and none of those has a "_".
+ */
+struct literal_part literal_part_of(const char *typed)
+{
+	const char *start = typed, *end = typed + strspn(typed, IDENTIFIER);
+	const char *scope = typed, *scope_end = typed;
+	bool is_whole;
+
+	if (text_starts_with(typed, "std::"))
+		return (struct literal_part){ typed };
+	while (text_starts_with(end, "::")) {
+		scope = start;
+		scope_end = end;
+		start = end + strlen("::");
+		end = start + strspn(start, IDENTIFIER);
+	}
+	is_whole = !*end || *end == '(';
+	if ((is_whole || memchr(start, '_', end - start)) && !text_starts_with(start, "operator"))
+		return (struct literal_part){ start, end - start };
+	return (struct literal_part){ scope, scope_end - scope };
 }
 
 /* nm -C prints the suffix ".isra.0" as " [clone .isra.0]". gdb prints ".cold" as "[cold]". */

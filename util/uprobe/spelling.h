@@ -17,6 +17,15 @@ bool spelled_as_name(const struct symbol *symbol, const struct spellings *spelli
 		     const char *typed);
 bool spelled_as_glob(const struct spellings *spellings, const char *glob);
 
+/* A piece of a name or a glob. It may be empty. */
+struct literal_part {
+	const char *start;
+	size_t length;
+};
+
+/* What every symbol that is spelled so contains, so that no other has to be demangled. */
+struct literal_part literal_part_of(const char *typed);
+
 /* What another tool printed, taken apart. Zeroed is empty. */
 struct printed_name {
 	char *text; /* perhaps with a return type, parameters and a clone's ".isra.0" */
