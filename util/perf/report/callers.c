@@ -6,6 +6,8 @@
 #include "util/base/error.h"
 #include "util/perf/report/report.h"
 
+#define WEIGHT_BOUND_BITS 17
+
 struct stack_sum {
 	struct row own;
 	bool has_row;
@@ -121,21 +123,57 @@ static int add_children(struct report *report __attribute__((unused)), struct ro
 	return 0;
 }
 
+static bool has_graph(const struct report *report, const struct row *row, uint64_t floor)
+{
+	return report->events.items[row->key.event].has_chains &&
+	       report_row_weight(report, row) >= floor;
+}
+
+/*
+ * Few nodes of a graph are heavy enough to be shown, and making the others would take most of the
+ * time. So a first pass adds each node's weight to a cell that the hash of its path picks. Nodes
+ * share cells, so a cell is an upper bound, and nothing is made under a node whose cell is light.
+ */
+static uint64_t *weight_bound(const struct report *report, uint64_t path)
+{
+	return &report->weight_bounds[path >> (64 - WEIGHT_BOUND_BITS)];
+}
+
+static int add_to_bounds(struct report *report, struct row *row, const struct stack_sum *sum,
+			 size_t first)
+{
+	uint64_t floor = report_graph_floor(report, row), path = row_key_hash(&row->key);
+
+	if (!has_graph(report, row, floor))
+		return 0;
+	for (size_t i = first; i < sum->depth; i++) {
+		uint64_t *bound;
+
+		path = hash_mix(path, (uintptr_t)frame_at(report, sum, i)->name);
+		bound = weight_bound(report, path);
+		*bound += MIN(sum->own.period, UINT64_MAX - *bound);
+	}
+	return 0;
+}
+
 static int add_to_graph(struct report *report, struct row *row, const struct stack_sum *sum,
 			size_t first)
 {
+	uint64_t floor = report_graph_floor(report, row), path = row_key_hash(&row->key);
 	uint32_t node = CALLTREE_ROOT;
 
-	if (!report->events.items[row->key.event].has_chains ||
-	    report_row_weight(report, row) < report_graph_floor(report, row))
+	if (!has_graph(report, row, floor))
 		return 0;
 	if (!row->graph && !(row->graph = calloc(1, sizeof(*row->graph))))
 		return fail_nomem();
 	do {
-		node = calltree_child(row->graph, node, frame_at(report, sum, first)->name);
+		const char *name = frame_at(report, sum, first)->name;
+
+		node = calltree_child(row->graph, node, name);
 		if (!node)
 			return -ENOMEM;
-	} while (++first < sum->depth);
+		path = hash_mix(path, (uintptr_t)name);
+	} while (++first < sum->depth && *weight_bound(report, path) >= floor);
 	calltree_add_weight(row->graph, node, sum->own.period);
 	return 0;
 }
@@ -149,11 +187,23 @@ static int visit_stacks(struct report *report, row_visitor *visit)
 	return 0;
 }
 
+static int make_graphs(struct report *report)
+{
+	int err;
+
+	report->weight_bounds = calloc(1 << WEIGHT_BOUND_BITS, sizeof(*report->weight_bounds));
+	if (!report->weight_bounds)
+		return fail_nomem();
+	err = visit_stacks(report, add_to_bounds);
+	if (!err)
+		err = visit_stacks(report, add_to_graph);
+	free(take_ptr(report->weight_bounds));
+	return err;
+}
+
 int callers_spread(struct report *report)
 {
 	if (report->options.children && visit_stacks(report, add_children))
 		return -ENOMEM;
-	if (report->options.graph && visit_stacks(report, add_to_graph))
-		return -ENOMEM;
-	return 0;
+	return report->options.graph ? make_graphs(report) : 0;
 }

@@ -96,8 +96,9 @@ struct report {
 	struct overhead totals; /* by event and socket; until the end, only of hidden samples */
 	struct overhead timeline; /* by interval and symbol */
 	struct counter_sums counters;
-	struct map stacks; /* for callers.c, as is the next */
+	struct map stacks; /* for callers.c, as are the next two */
 	uint64_t stamp;
+	uint64_t *weight_bounds; /* while the graphs are made */
 
 	/* Set by whoever reads the recording. */
 	const char *source, *kernel; /* kernel may be NULL */
