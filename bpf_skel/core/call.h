@@ -63,7 +63,7 @@ shared_inline bool hit_open(struct hit *hit, bool returning)
 			return false;
 		if (returning)
 			hit->now_ns = bpf_ktime_get_ns();
-		hit->state = current_state();
+		hit->state = current_state(hit->current);
 		if (!hit->state) {
 			hit->has_no_room = true;
 			return false;
@@ -235,11 +235,24 @@ shared_inline __s64 finish_account(const struct hit *hit, struct call *call)
 	return ns;
 }
 
-/* A plain run leaves the verifier the range, from which it learns that no check is needed. */
+__noinline __u64 cell_of_long_call(__u64 ns)
+{
+	return CELL_FIRST_BUCKET + bucket_of(ns);
+}
+
+/*
+ * A plain run leaves the verifier the range, from which it learns that no check is needed. It then
+ * follows each way to a bucket on its own, so long calls, which have most of the ways, are checked.
+ */
 shared_inline __u64 cell_of(const struct hit *hit, __u64 ns)
 {
-	__u64 cell = CELL_FIRST_BUCKET + bucket_of(ns);
+	__u64 cell;
 
+	if (hit->plain && unlikely(ns >= BUCKET_LONG_NS)) {
+		cell = cell_of_long_call(ns);
+		return cell < CELL_FIRST_ROW ? cell : CELL_FIRST_ROW - 1;
+	}
+	cell = CELL_FIRST_BUCKET + bucket_of(ns);
 	if (!hit->plain)
 		verifier_forget(cell);
 	return cell;

@@ -124,7 +124,8 @@ SEC("raw_tp")
 int BPF_PROG(ptool_sweep, __u32 generation)
 {
 	bpf_loop(SLOT_COUNT, sweep_slot, &generation, 0);
-	bpf_for_each_map_elem(&spare_slots, sweep_spare, &generation, 0);
+	if (has_spare_slots)
+		bpf_for_each_map_elem(&spare_slots, sweep_spare, &generation, 0);
 	keyed_sweep(generation);
 	return 0;
 }

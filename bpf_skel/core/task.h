@@ -142,9 +142,18 @@ shared_inline struct task_state *spare_state(const struct task_struct *task)
 /* The state of any task, on any CPU; NULL if it has none. */
 shared_inline struct task_state *task_state_find(const struct task_struct *task)
 {
+	__u64 any_way;
 	__u32 slot;
 
-	return find_slot(task, &slot) ? slot_state(slot) : spare_state(task);
+	if (!find_slot(task, &slot))
+		return spare_state(task);
+	/* Or the verifier would check all that follows once for each way. */
+	any_way = slot;
+	verifier_forget(any_way);
+	if (any_way >= SLOT_COUNT)
+		return NULL;
+	barrier_var(any_way);
+	return &slots[any_way];
 }
 
 /* SLOT_COUNT if all the task's ways are taken. */
@@ -185,14 +194,14 @@ __noinline int task_state_create(void)
 }
 
 /* The current task's state, which it gets now if it had none. NULL if there is no room. */
-static __noinline struct task_state *current_state(void)
+static __noinline struct task_state *current_state(const struct task_struct *current)
 {
-	struct task_state *state = task_state_find(bpf_get_current_task_btf());
+	struct task_state *state = task_state_find(current);
 
 	if (state)
 		return state;
 	task_state_create();
-	return task_state_find(bpf_get_current_task_btf());
+	return task_state_find(current);
 }
 
 /* Frees the state of a task that will never run again, and that has no open calls left. */

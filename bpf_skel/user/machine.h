@@ -56,10 +56,16 @@ struct uprobe___x86 {
 #define HAS_SHADOW_STACK 0x1 /* ARCH_SHSTK_SHSTK */
 #define USER_ADDRESS_END (1ULL << 47)
 
+/* It is global for the verifier's sake, as current_process() is. */
+__noinline __u64 return_address_in(__u64 slot)
+{
+	return read_return_address(bpf_get_current_task_btf(), slot);
+}
+
 /* At an entry or a return. */
 shared_inline __u64 return_address_at(const struct task_struct *current, struct pt_regs *ctx)
 {
-	return read_return_address(current, PT_REGS_SP(ctx));
+	return return_address_in(PT_REGS_SP(ctx));
 }
 
 shared_inline __u64 thread_pointer(const struct task_struct *current)

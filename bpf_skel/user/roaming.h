@@ -55,20 +55,32 @@ struct {
 
 static bool has_roaming_calls;
 
-shared_inline struct roaming_key roaming_key(__u64 stack, __u32 index)
+/*
+ * Each time that the verifier meets a load of a pointer from a task, it searches all the kernel's
+ * types several times. It checks a global function only once.
+ */
+__noinline __u64 current_process(void)
 {
-	const struct task_struct *current = bpf_get_current_task_btf();
+	return address_of(bpf_get_current_task_btf()->group_leader);
+}
 
-	return (struct roaming_key){ (__u64)current->group_leader, stack, current->self_exec_id,
+shared_inline struct roaming_key roaming_key(__u64 process, __u64 stack, __u32 index)
+{
+	return (struct roaming_key){ process, stack, bpf_get_current_task_btf()->self_exec_id,
 				     index };
 }
 
-/* A call of the current process; or NULL. */
-static __noinline struct roaming_call *roaming_at(__u64 stack, __u32 index)
+static __noinline struct roaming_call *roaming_find(__u64 process, __u64 stack, __u32 index)
 {
-	struct roaming_key key = roaming_key(stack, index);
+	struct roaming_key key = roaming_key(process, stack, index);
 
 	return bpf_map_lookup_elem(&roaming_calls, &key);
+}
+
+/* A call of the current process; or NULL. */
+shared_inline struct roaming_call *roaming_at(__u64 stack, __u32 index)
+{
+	return roaming_find(current_process(), stack, index);
 }
 
 shared_inline __u32 roaming_depth(__u64 stack)
@@ -90,7 +102,7 @@ shared_inline void roaming_set_depth(__u64 stack, __u32 depth)
 __noinline int roaming_push(struct task_state *state, __u64 stack, __u32 depth)
 {
 	static const struct roaming_call empty = { .depth = 1 };
-	struct roaming_key key = roaming_key(stack, depth);
+	struct roaming_key key = roaming_key(current_process(), stack, depth);
 	long err;
 
 	if (!state)
@@ -110,7 +122,7 @@ __noinline int roaming_push(struct task_state *state, __u64 stack, __u32 depth)
 /* Takes the top call off a stack of this depth. */
 __noinline int roaming_pop(struct task_state *state, __u64 stack, __u32 depth)
 {
-	struct roaming_key key = roaming_key(stack, depth - 1);
+	struct roaming_key key = roaming_key(current_process(), stack, depth - 1);
 
 	if (!state)
 		return 0;

@@ -33,6 +33,9 @@ enum group_key {
 #define BUCKET_OCTAVES (64 - BUCKET_BITS)
 #define BUCKET_COUNT (BUCKET_OCTAVES * BUCKETS_PER_OCTAVE)
 
+/* From here on, about 4 ms, finding the bucket takes more steps. */
+#define BUCKET_LONG_NS ((__u64)BUCKETS_PER_OCTAVE << 16)
+
 /* ns is below 2^63. BPF has no instruction that counts leading zeros. */
 shared_inline __u64 bucket_of(__u64 ns)
 {
@@ -45,7 +48,7 @@ shared_inline __u64 bucket_of(__u64 ns)
 		ns >>= (bits);                              \
 		base += (__u64)BUCKETS_PER_OCTAVE * (bits); \
 	}
-	if (__builtin_expect(ns >= (__u64)BUCKETS_PER_OCTAVE << 16, 0)) {
+	if (__builtin_expect(ns >= BUCKET_LONG_NS, 0)) {
 		BUCKET_STEP(32)
 		BUCKET_STEP(16)
 	}
