@@ -7,6 +7,7 @@
 
 #define NAMES 300
 #define NAME_SIZE 513
+#define PIECE_SIZE 1024
 
 /* Random tokens of two letters, so that many names start alike, and names made of them. */
 struct tables {
@@ -38,11 +39,24 @@ static void make_tokens(struct tables *tables, uint64_t *seed)
 	tables->packed.tokens_size = used;
 }
 
+/* One buffer serves all the pieces, as in the kernel. */
+static const uint8_t *read_piece(const void *source, size_t offset, size_t size)
+{
+	static uint8_t piece[PIECE_SIZE];
+	const struct tables *tables = source;
+
+	assert_true(size <= PIECE_SIZE && offset + size <= tables->packed.names_size);
+	return memcpy(piece, tables->codes + offset, size);
+}
+
 static void make_tables(struct tables *tables, uint64_t *seed)
 {
 	uint8_t *code = tables->codes;
 
-	*tables = (struct tables){ .packed = { .count = NAMES, .names = tables->codes } };
+	*tables = (struct tables){ .packed = { .count = NAMES,
+					       .read_names = read_piece,
+					       .source = tables,
+					       .piece_size = PIECE_SIZE } };
 	make_tokens(tables, seed);
 	for (size_t i = 0; i < NAMES; i++) {
 		bool is_long = i % 50 == 0;

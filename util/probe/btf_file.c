@@ -176,11 +176,22 @@ void btf_file_destroy(struct btf_file *file)
 	free(file);
 }
 
+static struct btf_file *of_kernel;
+
 int btf_file_of_kernel(const struct btf_file **file)
 {
-	static struct btf_file *shared;
-	int err = shared ? 0 : btf_file_read(BTF_KERNEL_FILE, NULL, &shared);
+	int err = of_kernel ? 0 : btf_file_read(BTF_KERNEL_FILE, NULL, &of_kernel);
 
-	*file = shared;
+	*file = of_kernel;
 	return err;
+}
+
+bool btf_file_of_kernel_is_read(void)
+{
+	return of_kernel;
+}
+
+int btf_file_set_kernel(char *data, size_t size)
+{
+	return btf_file_create(BTF_KERNEL_FILE, data, size, NULL, &of_kernel);
 }

@@ -39,6 +39,10 @@ DEFINE_GUARD(btf_file_destroy, struct btf_file *)
 /* The running kernel's, which the first call reads for the whole process. */
 int btf_file_of_kernel(const struct btf_file **file);
 
+/* Until it is read, a caller that has a quicker way to its contents may hand them over. */
+bool btf_file_of_kernel_is_read(void);
+int btf_file_set_kernel(char *data, size_t size);
+
 /* A module's file includes the kernel's. Ids count from 1, and give NULL for 0, which is void. */
 const struct btf_type *btf_file_type(const struct btf_file *file, uint32_t id);
 const char *btf_file_string(const struct btf_file *file, uint32_t offset);

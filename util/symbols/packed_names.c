@@ -7,6 +7,7 @@
 #define TEXT_SIZE (512 + 1)
 /* In a length's first byte, this says that it has a second. */
 #define LONG_LENGTH 0x80
+#define ENTRY_SIZE_MAX (2 + TEXT_SIZE)
 
 /* What the first two tokens of a name say about it. */
 enum pair_verdict {
@@ -90,7 +91,8 @@ static int visit_name(const struct token *tokens, const uint8_t *code, const uin
 int packed_names_scan(const struct packed_names *packed, const struct name_start *wanted,
 		      size_t wanted_count, symbol_visitor *visit, void *context)
 {
-	const uint8_t *code = packed->names, *end = code + packed->names_size;
+	const uint8_t *code = NULL, *end = NULL;
+	size_t read = 0; /* the offset in the names that end stands for */
 	uint8_t verdicts[PACKED_TOKENS][PACKED_TOKENS] = {};
 	struct token tokens[PACKED_TOKENS];
 	int err = read_tokens(packed, tokens) ? 0 : -EINVAL;
@@ -99,6 +101,16 @@ int packed_names_scan(const struct packed_names *packed, const struct name_start
 		uint8_t *verdict, single = PAIR_MAYBE;
 		size_t length;
 
+		if (end - code < ENTRY_SIZE_MAX && read < packed->names_size) {
+			size_t offset = read - (end - code);
+			size_t size = MIN(packed->names_size - offset, packed->piece_size);
+
+			code = packed->read_names(packed->source, offset, size);
+			if (!code)
+				return -EINVAL;
+			end = code + size;
+			read = offset + size;
+		}
 		if (end - code < 2)
 			return -EINVAL;
 		length = *code++;
@@ -118,5 +130,5 @@ int packed_names_scan(const struct packed_names *packed, const struct name_start
 		code += length;
 	}
 	/* Only padding follows the last name. */
-	return !err && end - code >= (ptrdiff_t)sizeof(uint64_t) ? -EINVAL : err;
+	return !err && packed->names_size - read + (end - code) >= sizeof(uint64_t) ? -EINVAL : err;
 }

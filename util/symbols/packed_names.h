@@ -12,11 +12,14 @@
 
 #define PACKED_TOKENS 256
 
-/* Copies of the kernel's tables. */
+/* The kernel's tables. The small ones are copies. */
 struct packed_names {
 	uint32_t count; /* kallsyms_num_syms */
-	const uint8_t *names; /* kallsyms_names */
-	size_t names_size;
+	size_t names_size; /* of kallsyms_names */
+	/* Gives a piece of that, which lasts until the next call; or NULL. */
+	const uint8_t *(*read_names)(const void *source, size_t offset, size_t size);
+	const void *source;
+	size_t piece_size; /* the most that is asked for; at least 1024 */
 	const char *tokens; /* kallsyms_token_table, with a NUL after its tokens_size bytes */
 	size_t tokens_size;
 	uint16_t token_offsets[PACKED_TOKENS]; /* kallsyms_token_index */

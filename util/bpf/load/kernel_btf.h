@@ -7,6 +7,12 @@
 
 #define KERNEL_BTF BTF_FOLDER "/" BTF_KERNEL_FILE
 
+/* Reads it, unless that is done. */
+int kernel_btf_read(void);
+
+/* A descriptor of the kernel's own copy of a module's BTF, or of BTF_KERNEL_FILE; or -ENOENT. */
+int kernel_btf_open(const char *module);
+
 /* Once support_begin() has succeeded. */
 static inline const struct btf_file *kernel_btf(void)
 {

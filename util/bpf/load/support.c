@@ -55,7 +55,6 @@ static int check_kernel_age(void)
 
 int support_begin(void)
 {
-	const struct btf_file *types;
 	int err = lockdown_check();
 
 	if (err)
@@ -68,7 +67,7 @@ int support_begin(void)
 		return fail(EOPNOTSUPP,
 			    "cannot read " KERNEL_BTF
 			    ": %m; BPF tracing needs a kernel built with CONFIG_DEBUG_INFO_BTF");
-	err = btf_file_of_kernel(&types);
+	err = kernel_btf_read();
 	if (err)
 		return err;
 	return check_kernel_age();

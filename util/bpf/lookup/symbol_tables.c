@@ -3,6 +3,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "util/base/macros.h"
 #include "util/bpf/load/support.h"
 #include "util/symbols/packed_names.h"
 
@@ -26,16 +27,26 @@ uint64_t symbol_tables_address(const struct lookup_bpf *programs, const char *na
 	return programs->bss->symbol_address;
 }
 
+/* It lasts until the next call. NULL if the memory can't be read. */
+static const void *read_window(const struct lookup_bpf *programs, uint64_t address, size_t size)
+{
+	const uint64_t arguments[] = { address, size };
+
+	if (support_run(programs->progs.fill_window, arguments, ARRAY_SIZE(arguments)))
+		return NULL;
+	return programs->bss->window;
+}
+
 static bool read_memory(const struct lookup_bpf *programs, uint64_t address, void *into,
 			size_t size)
 {
 	for (size_t done = 0; done < size; done += LOOKUP_WINDOW_SIZE) {
-		const uint64_t arguments[] = { address + done,
-					       MIN(size - done, LOOKUP_WINDOW_SIZE) };
+		size_t part = MIN(size - done, LOOKUP_WINDOW_SIZE);
+		const void *window = read_window(programs, address + done, part);
 
-		if (support_run(programs->progs.fill_window, arguments, 2))
+		if (!window)
 			return false;
-		memcpy((char *)into + done, programs->bss->window, arguments[1]);
+		memcpy((char *)into + done, window, part);
 	}
 	return true;
 }
@@ -50,6 +61,18 @@ static char *copy_table(const struct lookup_bpf *programs, uint64_t start, uint6
 	return copy && read_memory(programs, start, copy, size) ? take_ptr(copy) : NULL;
 }
 
+struct names_source {
+	const struct lookup_bpf *programs;
+	uint64_t address;
+};
+
+static const uint8_t *read_names(const void *context, size_t offset, size_t size)
+{
+	const struct names_source *source = context;
+
+	return read_window(source->programs, source->address + offset, size);
+}
+
 static int scan_kernel(const struct scan *scan)
 {
 	const struct lookup_bpf *programs = scan->programs;
@@ -58,14 +81,16 @@ static int scan_kernel(const struct scan *scan)
 	uint64_t names_end = symbol_tables_address(programs, "kallsyms_markers");
 	uint64_t tokens_at = symbol_tables_address(programs, "kallsyms_token_table");
 	uint64_t offsets_at = symbol_tables_address(programs, "kallsyms_token_index");
-	autofree char *names = copy_table(programs, names_at, names_end);
+	const struct names_source source = { programs, names_at };
 	autofree char *tokens = copy_table(programs, tokens_at, offsets_at);
-	struct packed_names packed = { .names = (const uint8_t *)names,
+	struct packed_names packed = { .read_names = read_names,
+				       .source = &source,
+				       .piece_size = LOOKUP_WINDOW_SIZE,
 				       .names_size = names_end - names_at,
 				       .tokens = tokens,
 				       .tokens_size = offsets_at - tokens_at };
 
-	if (!names || !tokens ||
+	if (!names_at || packed.names_size > TABLE_SIZE_MAX || !tokens ||
 	    !read_memory(programs, count_at, &packed.count, sizeof(packed.count)) ||
 	    !read_memory(programs, offsets_at, packed.token_offsets, sizeof(packed.token_offsets)))
 		return -EINVAL;

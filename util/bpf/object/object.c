@@ -7,6 +7,7 @@
 
 #include "bpf_skel/core/why_shared.h"
 #include "util/base/error.h"
+#include "util/base/file.h"
 #include "util/base/progress.h"
 #include "util/bpf/load/btf_excerpt.h"
 #include "util/bpf/load/kernel_btf.h"
@@ -149,6 +150,16 @@ static void size_map(struct bpf_map *map, bool used, uint32_t entries)
 	bpf_map__set_max_entries(map, used ? entries : 1);
 }
 
+/* The kernel sets up a bucket for each entry of a hash map, however few are used. */
+static uint32_t most_tasks(void)
+{
+	int64_t limit;
+
+	if (file_read_number("/proc/sys/kernel/threads-max", &limit) || limit < 1)
+		return TASKS_MAX;
+	return MIN(limit, TASKS_MAX);
+}
+
 static int size_maps(const struct object *object)
 {
 	const struct tracker_settings *settings = &object->settings;
@@ -160,6 +171,7 @@ static int size_maps(const struct object *object)
 	size_map(skeleton->maps.dense, true, GENERATIONS * settings->sites * object->dense_copies);
 	size_map(skeleton->maps.sparse, settings->sparse_bits,
 		 GENERATIONS << settings->sparse_bits);
+	size_map(skeleton->maps.spare_slots, true, most_tasks());
 	size_map(skeleton->maps.deep_calls, true, user ? DEEP_USER_CALLS : DEEP_KERNEL_CALLS);
 	size_map(skeleton->maps.place_ring, config->why, PLACE_RING_BYTES);
 	size_map(skeleton->maps.skip_counters, true, settings->sites);
@@ -255,6 +267,18 @@ static int set_filters(const struct object *object)
 	return config->tasks->cgroup ? set_cgroup(object, config->tasks->cgroup) : 0;
 }
 
+/* An older libbpf would map it once more, after loading. bpftool chooses the size of an entry. */
+static void keep_mapping(const struct bpf_object_skeleton *skeleton, const struct bpf_map *map)
+{
+	for (size_t i = 0; i < (size_t)skeleton->map_cnt; i++) {
+		struct bpf_map_skeleton *entry =
+			(void *)((char *)skeleton->maps + i * skeleton->map_skel_sz);
+
+		if (*entry->map == map)
+			entry->mmaped = NULL;
+	}
+}
+
 /* A new map is all zeros. libbpf would copy megabytes of zeros into a .bss that it made itself. */
 static int make_variables(const struct object *object)
 {
@@ -268,6 +292,7 @@ static int make_variables(const struct object *object)
 	    mmap(skeleton->bss, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, fd, 0) ==
 		    MAP_FAILED)
 		return support_fail(-errno, "make the BPF programs' variables");
+	keep_mapping(skeleton->skeleton, skeleton->maps.bss);
 	return 0;
 }
 

@@ -31,23 +31,15 @@ static void forget_module(struct module_types *types)
 
 static void find_module(struct module_types *types, const char *module)
 {
+	autoclose int fd = -1;
+
 	if (types->name && strcmp(types->name, module) == 0)
 		return;
 	forget_module(types);
 	types->name = module;
-	for (uint32_t id = 0; bpf_btf_get_next_id(id, &id) == 0;) {
-		autoclose int fd = bpf_btf_get_fd_by_id(id);
-		char name[64] = "";
-		struct bpf_btf_info info = { .name = (uintptr_t)name, .name_len = sizeof(name) };
-		uint32_t size = sizeof(info);
-
-		if (bpf_obj_get_info_by_fd(fd, &info, &size) || !info.kernel_btf ||
-		    strcmp(name, module) != 0)
-			continue;
-		if (btf_file_read(module, kernel_btf(), &types->btf) == 0)
-			types->fd = take_fd(&fd);
-		return;
-	}
+	fd = kernel_btf_open(module);
+	if (fd >= 0 && btf_file_read(module, kernel_btf(), &types->btf) == 0)
+		types->fd = take_fd(&fd);
 }
 
 static int find_function(struct module_types *types, const struct kernel_site *site,

@@ -47,12 +47,12 @@ int trampoline_attach(struct tracker *tracker, const struct site *site,
 	int entry = tracker_keep(tracker, take_fd(&programs->entry));
 	int exit = tracker_keep(tracker, take_fd(&programs->exit));
 	struct skip_source skips = { SKIPS_OF_PROGRAM, entry, exit, (int)site_number(site) };
-	autoclose int entry_link = -1;
+	int entry_link;
 
 	if (entry < 0 || (returns && exit < 0))
 		return -ENOMEM;
 	/* The entry goes first, so that no return is seen without it. */
-	entry_link = link_trampoline(entry, BPF_TRACE_FENTRY, site);
+	entry_link = tracker_keep(tracker, link_trampoline(entry, BPF_TRACE_FENTRY, site));
 	if (entry_link < 0)
 		return entry_link;
 	if (returns) {
@@ -66,8 +66,6 @@ int trampoline_attach(struct tracker *tracker, const struct site *site,
 			return link;
 		skips.kind = SKIPS_OF_TRAMPOLINE;
 	}
-	if (tracker_keep(tracker, take_fd(&entry_link)) < 0)
-		return -ENOMEM;
 	return skips_add(&tracker->skips, skips);
 }
 
