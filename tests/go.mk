@@ -8,6 +8,7 @@ GO_BUILD := cd tests/go && GOARCH=$(patsubst x86,amd64,$(BPF_ARCH)) GOFLAGS=-bui
 GO_PROGRAMS ?= stripped with_c
 
 guest-programs: $(addprefix $(O)/tests/go/,$(GO_PROGRAMS))
+bench: $(O)/tests/go/stripped
 
 $(O)/tests/go/stripped: $(GO_SOURCES)
 	$(call step,GO)

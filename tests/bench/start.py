@@ -12,8 +12,8 @@ from harness import PTOOL, kernel_state, workload
 from harness.measure import cost_of, in_guest, leave_host_files, peer_perf, verdict
 
 RUNS = 5
-# The kernel frees a run's trampolines 250 ms after it, and then allows no grace period of their
-# kind for 100 ms. A run that follows at once waits for that.
+# Freeing a run's trampolines takes the kernel another grace period, and a run that follows at once
+# waits for that. It then takes 360 ms, however little it has to do.
 SETTLE_S = 1
 WIDE = [PTOOL, "latency", "-b", "-T", "tcp_*"]
 
@@ -73,6 +73,7 @@ def judge_6_12(runs: dict[str, Figures]) -> bool:
     gone_s = max(figures["ms"] for name, figures in runs.items() if "gone" in name) / 1000
     return all([
         verdict("start to exit with -b, over perf 6.12", over_perf(" -b", "ms"), 2, aim=1),
+        verdict("the same back to back", over_perf(" -b, back to back", "ms"), 2.1, aim=2),
         verdict("start to exit on ftrace, over perf 6.12", over_perf("", "ms"), 1, aim=0.5),
         verdict("peak memory with -b, over perf 6.12", over_perf(" -b", "kb"), 1),
         verdict("seconds until the probes of tcp_* are gone", gone_s, 8, aim=2)])

@@ -59,13 +59,18 @@ def seconds_from_kill_to_clean() -> float:
         return time.monotonic() - began
 
 
-def measure_wide() -> Figures:
+def leave_host_files_for_uprobes(*programs: str) -> None:
+    """ptool loads its disassembler when it needs it, and finds libraries in the cache."""
     capstone = subprocess.check_output("ldconfig -p | grep -o '/.*libcapstone.so.[0-9]*$'",
                                        shell=True, text=True).split()
     libraries = LIBRARY_CACHE.read_bytes()
-    leave_host_files(PTOOL, "/usr/bin/true", "/usr/bin/cat", *capstone)
+    leave_host_files(PTOOL, *programs, *capstone)
     LIBRARY_CACHE.parent.mkdir(exist_ok=True)
     LIBRARY_CACHE.write_bytes(libraries)
+
+
+def measure_wide() -> Figures:
+    leave_host_files_for_uprobes("/usr/bin/true", "/usr/bin/cat")
     return {"run": cost_of(*WIDE, "true").wall_s, "run -a": cost_of(*WIDE, "-a", "true").wall_s,
             "kill": seconds_from_kill_to_clean()}
 

@@ -77,7 +77,9 @@ def leave_host_files(*programs: object) -> None:
     """
     root = Path(tempfile.mkdtemp(dir="/dev/shm"))
     files = [TIME, *map(str, programs)]
-    libraries = re.findall(r"\s(/\S+) \(0x", subprocess.check_output(["ldd", *files], text=True))
+    # ldd fails if one of them is static.
+    listed = subprocess.run(["ldd", *files], capture_output=True, text=True).stdout
+    libraries = re.findall(r"\s(/\S+) \(0x", listed)
     subprocess.run(["cp", "--dereference", "--parents", *{*files, *libraries}, root], check=True)
     for folder in ("dev", "proc", "run", "sys"):
         subprocess.run(["mount", "--mkdir", "--rbind", f"/{folder}", root / folder], check=True)
