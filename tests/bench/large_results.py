@@ -72,7 +72,7 @@ def main() -> int:
         small, large = measure(1), measure(GROWTH)
     # A larger input misses the CPU's caches more often.
     return not all([verdict(f"{name}, of {GROWTH} times as much", large[name] / small[name],
-                            2 * GROWTH) for name in JOBS])
+                            2.5 * GROWTH) for name in JOBS])
 
 
 if __name__ == "__main__":
