@@ -3,7 +3,6 @@ import contextlib
 import os
 import re
 import shutil
-import subprocess
 from pathlib import Path
 from typing import Iterator
 

@@ -128,8 +128,10 @@ TEST(a_radix_sort_is_stable_and_agrees_with_qsort)
 
 	for (size_t count = 0; count <= KEYS; count++) {
 		/* Few bits differ, so that keys repeat and some digits are the same in all. */
-		uint64_t mask = random_next(&seed) & random_next(&seed) & random_next(&seed);
+		uint64_t mask = random_next(&seed);
 
+		for (int i = 0; i < 2; i++)
+			mask &= random_next(&seed);
 		for (size_t i = 0; i < count; i++)
 			items[i] = model[i] = (struct numbered){ random_next(&seed) | ~mask, i };
 		qsort(model, count, sizeof(*model), by_key_and_place);
