@@ -76,7 +76,8 @@ kfree inside vfs_read.
 		Leave time off the CPU out of the durations.
 
 	*noirqs*
-		Leave out the calls made in hard interrupts.
+		Leave out the calls made in hard interrupts. Otherwise they show as calls,
+		without the arrows that an arm64 kernel draws around them.
 
 	*verbose*
 		Add the time, the task and the interrupt flags to each line.

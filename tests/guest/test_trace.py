@@ -128,6 +128,8 @@ def assert_same(ours, kernels):
 def test_graph_text_is_the_kernels():
     """Without the word "trace", too."""
     ours, kernels = both_texts(["-G", OPENAT], ["opens", 3, "thread-opens", 3, "opens", 1], {})
+    # On arm64 the kernel draws arrows around an interrupt's handler, and ptool does not.
+    kernels = re.sub(r"(?m)^ \d+\) +(=+>|<=+) \|\n", "", kernels)
     assert_same(ours, indented_by_braces(kernels))
     equal((ours.count(f"|  {OPENAT}() {{"), ours.count(" => ")), (7, 2))
 
