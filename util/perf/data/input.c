@@ -83,12 +83,14 @@ void input_map(struct input *input)
 /* Unlike madvise(), a new mapping frees the page tables too. */
 int input_use_mapping(struct input *input, size_t size)
 {
+	uint64_t passed = MIN(input->position, input->size);
+
 	input->resident += size;
-	if (input->resident < RESIDENT_MAX || input->position <= RECENT_SIZE)
+	if (input->resident < RESIDENT_MAX || passed <= RECENT_SIZE)
 		return 0;
 	input->resident = 0;
-	if (mmap(input->plain.bytes, MIN(input->position, input->size) - RECENT_SIZE, PROT_READ,
-		 MAP_SHARED | MAP_FIXED, input->fd, 0) == MAP_FAILED)
+	if (mmap(input->plain.bytes, passed - RECENT_SIZE, PROT_READ, MAP_SHARED | MAP_FIXED,
+		 input->fd, 0) == MAP_FAILED)
 		return fail(errno, "cannot map it: %m");
 	return 0;
 }
