@@ -44,7 +44,8 @@ def test_reader_is_in_no_tree_and_lengthens_no_call():
     for name in {"__sysvec_irq_work", "ep_poll_callback", "pollwake"} & set(functions):
         between(functions[name]["count"], 1, 6)
     equal(sum(series["self_ns"] for series in done["series"]), functions["read_zero"]["total_ns"])
-    between(functions.get("housekeeping_any_cpu", {"count": 0})["count"], 0, 10)
+    # Each wake-up would add one. A few stay in, and the more, the more interrupts there are.
+    between(functions.get("housekeeping_any_cpu", {"count": 0})["count"], 0, 30)
     # Other tasks may preempt it too, as kernel threads do, but ptool does so at each wake-up.
     between(functions.get("psi_task_switch", {"count": 0})["count"], 0, 40)
     # Its turns, of about 0.5 ms each, would be the own time of the function in which dd yields.
