@@ -162,8 +162,7 @@ static int move_to_bpf(struct latency_options *options, int err)
 		return err;
 	if (latency_engine_check())
 		return fail(-err, "%s", message);
-	/* A message reads "CAUSE; REMEDY". Keep the cause, and say what is done about it. */
-	log_note("%.*s; using BPF instead", (int)strcspn(message, ";"), message);
+	log_note("%.*s; using BPF instead", error_cause_length(message), message);
 	options->use_bpf = true;
 	return 0;
 }
@@ -223,7 +222,7 @@ static int run_repeatedly(struct latency *latency)
 	if (err)
 		snprintf(latency->merged.cut_short.text, sizeof(latency->merged.cut_short.text),
 			 "run %zu failed: %.*s", latency->merged.runs.count + 1,
-			 (int)strcspn(error_message(), ";"), error_message());
+			 error_cause_length(error_message()), error_message());
 	else
 		run->status = status;
 	write_err = output_write_result(latency->output, &latency->merged, true);

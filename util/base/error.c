@@ -41,3 +41,8 @@ const char *error_message(void)
 {
 	return message;
 }
+
+int error_cause_length(const char *text)
+{
+	return strcspn(text, ";");
+}

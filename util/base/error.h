@@ -33,3 +33,6 @@ const char *error_excerpt(void);
 
 /* The last message that this thread recorded. */
 const char *error_message(void);
+
+/* The length of a message without its remedy, for "%.*s". */
+int error_cause_length(const char *text);

@@ -14,7 +14,7 @@ static void write_line(FILE *out, const char *text, const char *suffix, const ch
 	text_print(out, 0, text);
 	text_print(out, 0, suffix);
 	if (reason) {
-		autofree char *cause = strndup(reason, strcspn(reason, ";"));
+		autofree char *cause = strndup(reason, error_cause_length(reason));
 
 		fputs("  # ", out);
 		text_print(out, 0, cause ?: "");

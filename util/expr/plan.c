@@ -170,10 +170,9 @@ static int skip_clones(struct probe_set *set, struct probe *probe)
 	return 0;
 }
 
-/* A message reads "CAUSE; REMEDY". The list of those skipped has the causes. */
 static int skip_probe(struct probe_set *set, size_t index)
 {
-	autofree char *cause = strndup(error_message(), strcspn(error_message(), ";"));
+	autofree char *cause = strndup(error_message(), error_cause_length(error_message()));
 
 	if (!cause || skipped_add(&set->skipped, set->probes.items[index].name, cause))
 		return fail_nomem();
