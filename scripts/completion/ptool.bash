@@ -4,7 +4,7 @@
 # Sets plain to a word without its quotes, and quote to the one that is still open, if any.
 # Sets replaced to the end of the word that readline will replace. Nothing is expanded.
 _ptool_unquote() {
-	local i character start=0 opened
+	local i character start=0 end=${#1} opened
 	plain='' quote=''
 	for ((i = 0; i < ${#1}; i++)); do
 		character=${1:i:1}
@@ -12,6 +12,9 @@ _ptool_unquote() {
 			quote=
 		elif [[ ! $quote && $character == [\'\"] ]]; then
 			quote=$character opened=$((i + 1))
+		elif [[ $character == \\ && $quote != \' ]] && ((i + 1 == end)); then
+			# Half an escape, as readline leaves where replies part. It would undo the next one.
+			end=$i
 		elif [[ $character == \\ && (! $quote || $quote${1:i+1:1} == \"[\"\\\$\`]) ]]; then
 			((++i))
 			plain+=${1:i:1}
@@ -21,7 +24,7 @@ _ptool_unquote() {
 		fi
 	done
 	[[ ! $quote ]] || start=$opened
-	replaced=${1:start}
+	replaced=${1:start:end-start}
 }
 
 # Makes rest safe to add to the line, within the quote that is open there.
@@ -83,6 +86,8 @@ _ptool() {
 		[[ ${answer[0]} == files ]] || compopt -o nospace
 		kept=${plain%"${answer[1]}"}
 		cur=${cur#"$kept"}
+		# _filedir of bash-completion 2.11 would evaluate such a word.
+		[[ $cur != \'\$* ]] || return
 		_filedir
 		[[ $quote || $replaced != *"$cur" ]] || COMPREPLY=("${COMPREPLY[@]/#/${replaced%"$cur"}}")
 		;;

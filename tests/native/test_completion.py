@@ -86,6 +86,17 @@ def test_a_name_stays_text(shell):
             equal(shells.expanded(shell, word), name)
 
 
+def test_names_that_part_within_an_escape_stay_text():
+    """The first Tab leaves half of the escape on the line, and the second must not pair with it."""
+    names = ["twin\\$(x)", "twin$y"]
+    for name in names:
+        sleeper(name)
+    with shells.completer("bash") as complete:
+        for quote in "", '"':
+            word = complete(f"ptool latency -p {quote}twin\t").removeprefix("ptool latency -p ")
+            assert word in (f"{quote}twin", f"{quote}twin\\"), word
+
+
 def test_names_of_an_expression():
     own = {"request", "name", "method", "arg.pid", "ret", "caller"}
     assert shells.offered("latency", *HANDLE, "--if", "") >= own | BUILT_IN
