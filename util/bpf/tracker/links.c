@@ -47,25 +47,30 @@ int trampoline_attach(struct tracker *tracker, const struct site *site,
 	int entry = tracker_keep(tracker, take_fd(&programs->entry));
 	int exit = tracker_keep(tracker, take_fd(&programs->exit));
 	struct skip_source skips = { SKIPS_OF_PROGRAM, entry, exit, (int)site_number(site) };
-	int entry_link;
+	autoclose int entry_link = -1;
+	autoclose int exit_link = -1;
 
 	if (entry < 0 || (returns && exit < 0))
 		return -ENOMEM;
 	/* The entry goes first, so that no return is seen without it. */
-	entry_link = tracker_keep(tracker, link_trampoline(entry, BPF_TRACE_FENTRY, site));
+	entry_link = link_trampoline(entry, BPF_TRACE_FENTRY, site);
 	if (entry_link < 0)
 		return entry_link;
 	if (returns) {
 		int err = skips_show_to_programs(&tracker->object, site, exit);
-		int link;
 
 		if (err)
 			return err;
-		link = tracker_keep(tracker, link_trampoline(exit, BPF_TRACE_FEXIT, site));
-		if (link < 0)
-			return link;
+		exit_link = link_trampoline(exit, BPF_TRACE_FEXIT, site);
+		if (exit_link < 0)
+			return exit_link;
 		skips.kind = SKIPS_OF_TRAMPOLINE;
 	}
+	/* Only now, since a site that has failed goes to another kind of probe. */
+	if (tracker_keep(tracker, take_fd(&entry_link)) < 0)
+		return -ENOMEM;
+	if (returns && tracker_keep(tracker, take_fd(&exit_link)) < 0)
+		return -ENOMEM;
 	return skips_add(&tracker->skips, skips);
 }
 
