@@ -26,7 +26,8 @@ struct progress_step {
 /* The thread that shows the steps. It runs for as long as there are any. */
 struct ticker {
 	pthread_t thread;
-	sem_t stop;
+	pid_t tid;
+	sem_t started, stop;
 	uint64_t began_ns;
 	bool has_shown;
 };
@@ -72,6 +73,8 @@ static void *tick(void *argument)
 {
 	struct ticker *ticker = argument;
 
+	ticker->tid = gettid();
+	sem_post(&ticker->started);
 	for (uint64_t ns = DELAY_NS; sleep_for(ticker, ns); ns = PERIOD_NS) {
 		flockfile(stderr);
 		show_newest(ticker);
@@ -90,13 +93,17 @@ static struct ticker *ticker_start(void)
 	if (!ticker)
 		return NULL;
 	ticker->began_ns = clock_now_ns();
+	sem_init(&ticker->started, 0, 0);
 	sem_init(&ticker->stop, 0, 0);
 	/* Signals are for the main thread. */
 	sigfillset(&all);
 	pthread_sigmask(SIG_SETMASK, &all, &usual);
 	err = pthread_create(&ticker->thread, NULL, tick, ticker);
 	pthread_sigmask(SIG_SETMASK, &usual, NULL);
-	return err ? NULL : take_ptr(ticker);
+	if (err)
+		return NULL;
+	TEMP_FAILURE_RETRY(sem_wait(&ticker->started));
+	return take_ptr(ticker);
 }
 
 static void ticker_stop(struct ticker *ticker)
@@ -105,6 +112,7 @@ static void ticker_stop(struct ticker *ticker)
 	pthread_join(ticker->thread, NULL);
 	if (ticker->has_shown)
 		log_status_clear();
+	sem_destroy(&ticker->started);
 	sem_destroy(&ticker->stop);
 	free(ticker);
 }
@@ -156,6 +164,16 @@ void progress_end(struct progress_step *step)
 		ticker_stop(idle);
 	free(step);
 	errno = saved_errno;
+}
+
+pid_t progress_thread_id(void)
+{
+	pid_t tid;
+
+	flockfile(stderr);
+	tid = running ? running->tid : 0;
+	funlockfile(stderr);
+	return tid;
 }
 
 void progress_lend_terminal(enum terminal_user user)

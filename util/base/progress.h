@@ -42,6 +42,9 @@ static inline void progress_set(struct progress *progress, uint64_t done)
 	atomic_store_explicit(&progress->done, done, memory_order_relaxed);
 }
 
+/* The thread that shows the present steps, and ends with them; or 0. */
+pid_t progress_thread_id(void);
+
 /* Who else may write to the terminal. */
 enum terminal_user {
 	TERMINAL_COMMAND = 1 << 0,

@@ -6,6 +6,7 @@
 #include "util/base/clock.h"
 #include "util/base/error.h"
 #include "util/base/map.h"
+#include "util/base/progress.h"
 #include "util/state/tracefs.h"
 #include "util/sys/cgroup.h"
 #include "util/sys/thread.h"
@@ -153,12 +154,25 @@ int task_filter_add_own_events(const struct session *session, const struct globa
 	return write_filter(session, "set_event_pid", &tids, true);
 }
 
+/* The kernel would keep the id of a thread that ends, and hide the next task that gets it. */
+static int list_lasting_threads(pid_list *tids)
+{
+	scoped(pid_list_clear) pid_list all = {};
+	int err = tasks_threads_of(getpid(), &all);
+
+	vec_for_each(tid, &all) {
+		if (!err && *tid != progress_thread_id())
+			err = vec_push(tids, *tid);
+	}
+	return err;
+}
+
 /* In a pid namespace the global ids of ptool's other threads are not known. They seldom wake. */
 static int leave_ptool_out(const struct session *session, const struct global_ids *ids)
 {
 	scoped(pid_list_clear) pid_list tids = {};
 	int err = tasks_in_pid_namespace() ? list_own_threads(&ids->own, &tids)
-					   : tasks_threads_of(getpid(), &tids);
+					   : list_lasting_threads(&tids);
 
 	if (err)
 		return err;
