@@ -3,8 +3,8 @@ import json
 import re
 from pathlib import Path
 
-from harness import (ENGINES, HAS_KPROBE_MULTI, KERNEL, PTOOL, between, case, equal, ptool,
-                     refused, result, start, wait_for)
+from harness import (ENGINES, HAS_KPROBE_MULTI, KERNEL, PTOOL, between, case, equal, preempts,
+                     ptool, refused, result, start, wait_for)
 from harness.latency import (CALLS, GETPGID, KERNEL_CALLS, NANOSLEEP, READV, Live, by_name,
                              calls, latency, lossless_probe, release, timing, waiting)
 
@@ -115,7 +115,9 @@ def test_processes_past_the_limit_share_one_series():
 @case(needs="bpf")
 def test_more_threads_than_slots():
     found = latency(lossless_probe(), "-T", READV, KERNEL_CALLS, "sleepers", 4500)
-    equal(calls(found["series"][0]), (4500, 0, 0))
+    # Where the kernel preempts and has no sessions yet, a kretprobe's room is the limit.
+    timed = 4096 if preempts() and KERNEL < (6, 14) else 4500
+    equal(calls(found["series"][0]), (timed, 4500 - timed, 0))
 
 
 @case(each=("", "-b", "--by=pid"))
