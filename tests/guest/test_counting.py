@@ -132,7 +132,7 @@ def test_idle_tasks_are_apart(engine):
     between(series["unfinished"], 0, 3)
 
 
-@case(machine="icount", each=ENGINES, needs="x86", everywhere=False)
+@case(machine="icount", each=ENGINES, needs="x86 non-rt", everywhere=False)
 def test_spin_lock_does_not_see_the_probe(engine):
     """A probe that took the lock itself would add or lose a call for each of the target's.
 

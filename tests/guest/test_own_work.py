@@ -33,7 +33,7 @@ def test_tracing_makes_no_fast_call_slow():
     between(nanoseconds(untraced), 4_750_000, nanoseconds(took) - 10_000)
 
 
-@case("icount")
+@case("icount", needs="non-rt")
 def test_reader_is_in_no_tree_and_lengthens_no_call():
     """Each read lasts through many turns of ptool on the one CPU, and yields to it."""
     command = ["dd", "if=/dev/zero", "of=/dev/null", f"bs={READ_BYTES // 4}", "count=4"]

@@ -21,8 +21,9 @@ def kernel_time_per_run(programs, name):
     return int(info["run_time_ns"]) / int(info["run_cnt"])
 
 
-@case("icount", needs="x86")
+@case("icount", needs="x86 non-rt")
 def test_times_agree_with_the_kernel():
+    """Under PREEMPT_RT the timers' thread preempts some runs, which are then missed."""
     with Programs("xdp_filter") as programs:
         expected = kernel_time_per_run(programs, "xdp_filter")
         between(expected, 11000, 16000)

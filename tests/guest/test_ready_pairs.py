@@ -155,6 +155,7 @@ def test_system_calls_that_find_the_tallies_full_are_counted():
 def test_locks_are_named():
     found = by_name(latency("tracepoint", "-e", "locks", "--by", "holder_comm", "sh", "-c",
                             f"{WAITS} mutex 3 200; {WAITS} rtnl 4 10"))
-    equal(calls(found["mutex in n_tty_read"]), (3, 0, 0))
-    equal(found["mutex in n_tty_read"]["group"], {"holder_comm": "holder"})
+    kind = "rt-mutex" if "PREEMPT_RT" in os.uname().version else "mutex"
+    equal(calls(found[f"{kind} in n_tty_read"]), (3, 0, 0))
+    equal(found[f"{kind} in n_tty_read"]["group"], {"holder_comm": "holder"})
     assert found["rtnl_mutex"]["count"], found

@@ -63,8 +63,9 @@ def test_a_slow_fsync() -> None:
     shows(requests, r"nullb0 \[comm backup, bytes 65536]")
 
 
-@case("icount")
+@case("icount", needs="non-rt")
 def test_a_starved_thread() -> None:
+    """Under PREEMPT_RT the indexer holds up the thread that would wake the player."""
     with services("player", "indexer"):
         waits, = follow("A starved thread")
     shows(first_row(waits), r" ms .* runqueue \[prev_comm indexer]")
@@ -85,7 +86,7 @@ def test_a_failing_call() -> None:
 def test_a_contended_lock() -> None:
     with services_on_a_disk("logger", "exporter"):
         waits, = follow("A contended lock")
-    shows(first_row(waits), r"rwsem.* in ext4_\w*write_iter \[holder_comm exporter]")
+    shows(first_row(waits), r"(rwsem.*|rt-mutex) in ext4_\w*write_iter \[holder_comm exporter]")
 
 
 @case("icount", needs="x86")

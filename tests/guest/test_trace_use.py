@@ -41,7 +41,7 @@ def test_file_is_kept_until_the_start_and_then_has_each_tree_at_once():
         for trees in (1, 2):
             equal(tool.stdout.readline(), "waiting\n")
             print(file=tool.stdin, flush=True)
-            wait_for(lambda: path.read_text().count(f"{NANOSLEEP}();\n") == trees, "a tree", 20)
+            wait_for(lambda: path.read_text().count("/* blocked for") == trees, "a tree", 20)
         tool.kill()
     wait_for(lambda: not journals(), "the guardian to clear up")
     equal(re.findall(r"older|# tracer|took", path.read_text()), ["# tracer", "took", "took"])

@@ -12,15 +12,15 @@ class Kernel(NamedTuple):
 
 
 KERNELS = {
-    "6.12": Kernel("-k 6.12", "x86 bpf instances multi voluntary", "all"),
-    "newest": Kernel("-k newest", "x86 bpf instances multi preemption", "all"),
+    "6.12": Kernel("-k 6.12", "x86 bpf instances multi voluntary non-rt", "all"),
+    "newest": Kernel("-k newest", "x86 bpf instances multi preemption non-rt", "all"),
     "newest-rt": Kernel("-k newest-rt", "x86 bpf instances multi preemption", "everywhere", 1.5),
-    "6.12-full": Kernel("-k 6.12 -b preempt=full", "x86 bpf instances multi preemption",
+    "6.12-full": Kernel("-k 6.12 -b preempt=full", "x86 bpf instances multi preemption non-rt",
                         "everywhere"),
-    "6.1": Kernel("-k 6.1", "x86 bpf voluntary", "everywhere"),
-    "5.10": Kernel("-k 5.10", "x86 voluntary", "everywhere"),
-    "arm64": Kernel("-k 6.12-arm64", "arm64 bpf instances pmu voluntary", "everywhere", 1.5),
-    "6.1-arm64": Kernel("-k 6.1-arm64", "arm64 pmu voluntary", "name", 1.5),
+    "6.1": Kernel("-k 6.1", "x86 bpf voluntary non-rt", "everywhere"),
+    "5.10": Kernel("-k 5.10", "x86 voluntary non-rt", "everywhere"),
+    "arm64": Kernel("-k 6.12-arm64", "arm64 bpf instances pmu voluntary non-rt", "everywhere", 1.5),
+    "6.1-arm64": Kernel("-k 6.1-arm64", "arm64 pmu voluntary non-rt", "name", 1.5),
 }
 
 # The options of scripts/guest for each machine.
