@@ -81,9 +81,12 @@ def test_records_past_the_limit_are_counted_as_lost():
     between(2 * timed + missed + found["lost_events"], 2 * BURST, 2 * BURST + 100)
 
 
-@case("quad")
+@case("quad", needs="non-rt")
 def test_real_time_task_that_keeps_a_reader_from_its_cpu():
-    """The decoder's thread reads that CPU's buffer instead, and the run still ends."""
+    """The decoder's thread reads that CPU's buffer instead, and the run still ends.
+
+    Under PREEMPT_RT that task also holds up the kernel's thread that would wake the decoder.
+    """
     target = waiting("chrt", "-f", 50, "taskset", "-c", 1, CALLS, "await", "loop", BURST)
     with start(PTOOL, "latency", "-T", GETPGID, "-p", target.pid, "-o", "out.json",
                CALLS, "await", "loop", 0) as tool:

@@ -163,7 +163,7 @@ def test_second_bpf_run_spares_the_calls_in_flight():
 @case(machine="icount", needs="bpf x86")
 def test_calls_in_interrupts_add_up():
     """Timer interrupts land inside the probes of a tight loop. A second run counts them too."""
-    arguments = [*timing(GETPGID, "hrtimer_interrupt"), CALLS, "loop", 300_000]
+    arguments = [*timing(GETPGID, "hrtimer_interrupt"), CALLS, "uneven", 300_000]
     outer = Live(None, "-a", "--by", "comm", "-e", "local_timer_entry,local_timer_exit")
     found = by_name(latency("fentry", *arguments))
     interrupts = sum(groups(outer.finish(), "comm")["calls"])

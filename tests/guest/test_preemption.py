@@ -115,7 +115,7 @@ def timer_interrupts():
 @case("icount", needs="x86", each=("fentry", "kprobe"), also=["6.1", "6.12-full"])
 def test_interrupts_that_land_in_a_probe_are_counted(engine):
     """Few fall between the readings of the kernel's own count and the ends of the run."""
-    loop = waiting(CALLS, "await", "loop", 1_000_000)
+    loop = waiting(CALLS, "await", "uneven", 1_000_000)
     live = Live(engine, "-a", *timing(GETPGID, "hrtimer_interrupt"))
     before = timer_interrupts()
     release(loop)

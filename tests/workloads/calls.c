@@ -28,6 +28,16 @@ static void loop(void)
 	call_getpgid(first);
 }
 
+/* On a counted clock, each tick of an even loop can land at about the same place in it. */
+static void uneven(void)
+{
+	for (long call = 0; call < first; call++) {
+		call_getpgid(1);
+		for (volatile long pause = random() % 8; pause > 0; pause--)
+			continue;
+	}
+}
+
 static void threads(void)
 {
 	in_threads(first, call_in_thread);
@@ -130,6 +140,7 @@ int main(int argc, char **argv)
 {
 	static const struct mode modes[] = {
 		{ "loop", loop, "N: N calls of getpgid" },
+		{ "uneven", uneven, "N: the same, with short pauses of random length" },
 		{ "timed", timed,
 		  "T N: N calls in each of T threads, printing the ns that those took" },
 		{ "threads", threads, "T N: N calls in each of T threads" },
