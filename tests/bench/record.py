@@ -4,7 +4,7 @@ import resource
 import sys
 
 from harness import PTOOL, run, workload
-from harness.measure import in_guest, verdict
+from harness.measure import cost_of, in_guest, verdict
 
 WORK = [workload("faults"), "work=50"]
 SCENES: dict[str, list[str]] = {
@@ -32,8 +32,9 @@ def costs(*argv: object) -> list[int]:
 def added() -> dict[str, list[list[int]]]:
     common = ["record", "-o", "perf.data", "-e", "cpu-clock", "--no-buildid-cache"]
     tools = [[PTOOL, *common], [os.environ["PEER_PERF"], *common]]
+    # This fills the page cache. It has no time limit: the clock leaps at each wait for the host.
     for tool in tools:
-        run(*tool, WORK[0])  # to fill the page cache
+        cost_of(*tool, WORK[0])
     alone = costs()
     return {scene: [[cost - base for cost, base in zip(costs(*tool, *options), alone)]
                     for tool in tools] for scene, options in SCENES.items()}
