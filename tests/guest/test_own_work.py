@@ -2,7 +2,7 @@
 import re
 from pathlib import Path
 
-from harness import between, case, equal, ptool, result, syscall_function, workload
+from harness import KERNEL, between, case, equal, ptool, result, syscall_function, workload
 from harness.latency import by_name, calls
 
 STEPS = workload("steps")
@@ -59,7 +59,8 @@ def test_reader_is_in_no_tree_and_lengthens_no_call():
 @case("icount")
 def test_reader_lengthens_no_call_of_latency():
     """Each read makes enough calls of __cond_resched to wake ptool, and yields to it there."""
-    done = result("latency", "-m", "1M", "-T", "read_zero", "-T", "__cond_resched",
+    yields = "__cond_resched" if KERNEL >= (5, 12) else "_cond_resched"
+    done = result("latency", "-m", "1M", "-T", "read_zero", "-T", yields,
                   "dd", "if=/dev/zero", "of=/dev/null", "bs=64K", "count=2000")
     reads = by_name(done)["read_zero"]
     equal((calls(reads), done["lost_events"]), ((2000, 0, 0), 0))
