@@ -30,11 +30,19 @@ def decoder_held(pid):
     def ptrace(request):
         equal(ctypes.CDLL(None).ptrace(request, pid, None, None), 0)
 
+    def system_call():
+        """Its number comes first, and the stack pointer last but one."""
+        return Path(f"/proc/{pid}/syscall").read_text().split()
+
     def stop_in_poll():
+        before = system_call()
+        if before[0] != str(PPOLL):
+            return False
         ptrace(PTRACE_SEIZE)
         ptrace(PTRACE_INTERRUPT)
         os.waitpid(pid, 0)
-        if int(Path(f"/proc/{pid}/syscall").read_text().split()[0]) == PPOLL:
+        # arm64 forgets the number of a call that it will restart.
+        if system_call()[-2] == before[-2]:
             return True
         ptrace(PTRACE_DETACH)
         return False
