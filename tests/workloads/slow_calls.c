@@ -91,7 +91,7 @@ static kept void spin(void)
 	volatile long turns = 0;
 
 	while (!released)
-		turns++;
+		turns = turns + 1;
 }
 
 static kept void *spinner(void *unused)
