@@ -12,7 +12,7 @@ from harness.latency import CALLS, GETPGID, by_name, calls, release, waiting
 # Their records take 19M or more. On four CPUs, 16M of one CPU's may wait in memory.
 BURST = 300_000
 PTRACE_DETACH, PTRACE_SEIZE, PTRACE_INTERRUPT = 17, 0x4206, 0x4207
-PPOLL = 73 if ARCH == "aarch64" else 271
+PPOLL = 73 if ARCH == "arm64" else 271
 
 
 @case("parallel")
