@@ -18,7 +18,7 @@
 #include "util/state/tracefs.h"
 #include "util/sys/thread.h"
 
-/* A filling buffer wakes the reader. Otherwise it looks seldom, since each look is an event. */
+/* A filling buffer wakes ptool. Otherwise it looks seldom, since each look is an event. */
 #define PROMPT_POLL_MS 100
 #define IDLE_POLL_MS 1000
 /* How often the records that were read are compared with those that the kernel gave out. */

@@ -54,7 +54,7 @@ struct wakeup_request {
 struct preemption {
 	uint64_t time_ns; /* or 0 */
 	uint32_t cpu;
-	uint64_t reader_ns; /* for how long ptool had run on that CPU by then */
+	uint64_t own_total_ns; /* for how long ptool had run on that CPU by then */
 };
 
 struct thread {

@@ -70,29 +70,29 @@ static void decode_exec(struct threads *threads, const struct ftrace_layout *lay
 }
 
 /* Accounts for ptool's own turns on the event's CPU. NULL if memory ran out. */
-static struct reader_time *time_reader(struct threads *threads, uint32_t prev_tid,
-				       uint32_t next_tid, const struct event *event)
+static struct own_time *time_own_turn(struct threads *threads, uint32_t prev_tid, uint32_t next_tid,
+				      const struct event *event)
 {
-	struct reader_time *reader;
+	struct own_time *ptool;
 	bool was_running;
 
-	while (threads->reader_times.count <= event->cpu) {
-		if (!vec_add(&threads->reader_times))
+	while (threads->own_times.count <= event->cpu) {
+		if (!vec_add(&threads->own_times))
 			return NULL;
 	}
-	reader = &threads->reader_times.items[event->cpu];
-	was_running = reader->running && own_tids_have(threads->own, prev_tid);
-	reader->running = own_tids_have(threads->own, next_tid);
+	ptool = &threads->own_times.items[event->cpu];
+	was_running = ptool->running && own_tids_have(threads->own, prev_tid);
+	ptool->running = own_tids_have(threads->own, next_tid);
 	/* A switch from one of ptool's threads to another does not end the turn. */
-	if (reader->running && !was_running)
-		reader->since_ns = event->time_ns;
-	if (was_running && !reader->running && reader->since_ns > threads->calls->lost_until_ns)
-		reader->total_ns += event->time_ns - reader->since_ns;
-	return reader;
+	if (ptool->running && !was_running)
+		ptool->since_ns = event->time_ns;
+	if (was_running && !ptool->running && ptool->since_ns > threads->calls->lost_until_ns)
+		ptool->total_ns += event->time_ns - ptool->since_ns;
+	return ptool;
 }
 
 static void switch_out(const struct calls *calls, struct thread *thread, bool runnable,
-		       struct reader_time *reader, const struct event *event)
+		       struct own_time *ptool, const struct event *event)
 {
 	if (calls->config->off_cpu)
 		thread->off_cpu_ns = event->time_ns;
@@ -100,17 +100,17 @@ static void switch_out(const struct calls *calls, struct thread *thread, bool ru
 	waits_note_switch_out(thread, runnable, event);
 	if (!runnable)
 		return;
-	thread->preemption = (struct preemption){ event->time_ns, event->cpu, reader->total_ns };
-	if (!reader->running)
+	thread->preemption = (struct preemption){ event->time_ns, event->cpu, ptool->total_ns };
+	if (!ptool->running)
 		return;
-	reader->preempted_tid = thread->task.tid;
+	ptool->preempted_tid = thread->task.tid;
 	if (calls->wakeups)
 		wakeups_note_preemption(calls->wakeups, thread);
 }
 
 /* For how long a thread that is coming back has waited for the CPU because ptool had it. */
-static uint64_t wait_for_reader(const struct calls *calls, const struct thread *thread,
-				const struct reader_time *reader, uint32_t cpu)
+static uint64_t wait_for_ptool(const struct calls *calls, const struct thread *thread,
+			       const struct own_time *ptool, uint32_t cpu)
 {
 	const struct preemption *preemption = &thread->preemption;
 
@@ -118,15 +118,15 @@ static uint64_t wait_for_reader(const struct calls *calls, const struct thread *
 		return 0;
 	/* If only ptool's switches are recorded, the thread may have run between two of its turns.
 	 */
-	if (!calls->config->off_cpu && preemption->time_ns != reader->since_ns)
+	if (!calls->config->off_cpu && preemption->time_ns != ptool->since_ns)
 		return 0;
-	return reader->total_ns - preemption->reader_ns;
+	return ptool->total_ns - preemption->own_total_ns;
 }
 
-static int switch_in(const struct calls *calls, struct thread *thread,
-		     const struct reader_time *reader, const struct event *event)
+static int switch_in(const struct calls *calls, struct thread *thread, const struct own_time *ptool,
+		     const struct event *event)
 {
-	uint64_t own_ns = wait_for_reader(calls, thread, reader, event->cpu);
+	uint64_t own_ns = wait_for_ptool(calls, thread, ptool, event->cpu);
 	struct event own = frames_pause(thread, EVENT_OWN_WORK, own_ns, event);
 	uint64_t left_ns = thread->off_cpu_ns;
 	uint64_t away_ns = event->time_ns - MIN(left_ns + own_ns, event->time_ns);
@@ -155,10 +155,10 @@ static bool has_run_elsewhere(const struct thread *thread, uint32_t cpu)
 }
 
 /* ptool hands the CPU to a third task, while the one that it preempted still waits for it. */
-static int pass_over(struct threads *threads, const struct reader_time *reader, uint32_t next_tid,
+static int pass_over(struct threads *threads, const struct own_time *ptool, uint32_t next_tid,
 		     const struct event *event)
 {
-	struct thread *waiting = threads_get(threads, reader->preempted_tid, event->cpu);
+	struct thread *waiting = threads_get(threads, ptool->preempted_tid, event->cpu);
 
 	/* A CPU that goes idle has nobody waiting for it. */
 	if (!waiting || !next_tid || has_run_elsewhere(waiting, event->cpu))
@@ -166,7 +166,7 @@ static int pass_over(struct threads *threads, const struct reader_time *reader, 
 	if (threads->calls->config->off_cpu)
 		return waits_note_rival(threads, waiting, next_tid, event);
 	/* No record will tell of its return, so ptool's turn is taken out of its calls now. */
-	return switch_in(threads->calls, waiting, reader, event);
+	return switch_in(threads->calls, waiting, ptool, event);
 }
 
 static int decode_switch(struct threads *threads, const struct ftrace_layout *layout,
@@ -175,31 +175,31 @@ static int decode_switch(struct threads *threads, const struct ftrace_layout *la
 	uint32_t prev_tid = field32(record, layout->sched_switch.prev_tid);
 	uint32_t next_tid = field32(record, layout->sched_switch.next_tid);
 	uint32_t state = field32(record, layout->sched_switch.prev_state);
-	struct reader_time *reader = time_reader(threads, prev_tid, next_tid, event);
+	struct own_time *ptool = time_own_turn(threads, prev_tid, next_tid, event);
 	struct thread *prev = threads_get(threads, prev_tid, event->cpu);
 	struct thread *next = threads_get(threads, next_tid, event->cpu);
 	bool runnable = !(state & SWITCH_NOT_RUNNABLE);
 
-	if (!reader)
+	if (!ptool)
 		return -ENOMEM;
-	if (reader->preempted_tid && !reader->running) {
-		int err = next_tid == reader->preempted_tid
+	if (ptool->preempted_tid && !ptool->running) {
+		int err = next_tid == ptool->preempted_tid
 				  ? 0
-				  : pass_over(threads, reader, next_tid, event);
+				  : pass_over(threads, ptool, next_tid, event);
 
 		if (err)
 			return err;
-		reader->preempted_tid = 0;
+		ptool->preempted_tid = 0;
 	}
 	if (prev)
-		switch_out(threads->calls, prev, runnable, reader, event);
+		switch_out(threads->calls, prev, runnable, ptool, event);
 	if (prev && waits_note_rival(threads, prev, next_tid, event))
 		return -ENOMEM;
 	if (next && waits_note_rival(threads, next, prev_tid, event))
 		return -ENOMEM;
 	if (state & SWITCH_DEAD && threads_end(threads, prev_tid, event->time_ns))
 		return -ENOMEM;
-	return next ? switch_in(threads->calls, next, reader, event) : 0;
+	return next ? switch_in(threads->calls, next, ptool, event) : 0;
 }
 
 static int decode_waking(struct threads *threads, const struct ftrace_layout *layout,

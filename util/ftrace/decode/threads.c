@@ -226,6 +226,6 @@ void threads_clear(struct threads *threads)
 	map_clear(&threads->by_key, NULL);
 	map_clear(&threads->joined, NULL);
 	vec_free(&threads->ended);
-	vec_free(&threads->reader_times);
+	vec_free(&threads->own_times);
 	intern_pool_clear(&threads->names);
 }

@@ -5,7 +5,7 @@
 #include "util/ftrace/decode/layout.h"
 
 /* When ptool itself has run on a CPU. */
-struct reader_time {
+struct own_time {
 	uint64_t total_ns;
 	uint64_t since_ns; /* the start of its latest turn */
 	uint32_t preempted_tid; /* the task from which its present turn took the CPU; or 0 */
@@ -28,7 +28,7 @@ struct threads {
 	const struct own_tids *own;
 	uint64_t listed_ns; /* the tasks that were followed from the start were born by then */
 	uint64_t changed_ids; /* followed threads that called execve, and were not their leader */
-	VEC(struct reader_time) reader_times; /* by CPU */
+	VEC(struct own_time) own_times; /* by CPU */
 	struct stranger strangers[STRANGERS]; /* by a hash of their ids */
 	struct intern_pool names; /* of the tasks that waits blame */
 	/* Fills in the pid and the name of a task that was there before the run; or NULL. */
