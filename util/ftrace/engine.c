@@ -6,17 +6,12 @@
 
 #include "util/base/clock.h"
 #include "util/base/error.h"
-#include "util/base/file.h"
 #include "util/base/interrupt.h"
 #include "util/base/log.h"
 #include "util/base/number.h"
 #include "util/base/progress.h"
-#include "util/ftrace/session/buffers.h"
-#include "util/ftrace/session/neighbours.h"
+#include "util/ftrace/attach.h"
 #include "util/ftrace/session/setup.h"
-#include "util/ftrace/session/targets.h"
-#include "util/state/tracefs.h"
-#include "util/sys/thread.h"
 
 /* A filling buffer wakes ptool. Otherwise it looks seldom, since each look is an event. */
 #define PROMPT_POLL_MS 100
@@ -27,79 +22,9 @@
 #define POLL_WORK_NS (50 * NS_PER_MS)
 #define SNAPSHOT_WORK_NS NS_PER_SEC
 
-struct ftrace_engine {
-	struct engine engine;
-	struct ftrace_config config;
-	struct sink *sink;
-	struct session session;
-	struct global_ids ids;
-	struct switches *switches; /* from prepare to stop */
-	struct readers *readers; /* from prepare to stop */
-	struct buffers *buffers; /* from prepare to the last snapshot */
-	struct tracefs_path pipe_path; /* for a message that can come after the session */
-	struct decoder *decoder;
-	struct prototypes prototypes;
-	struct probe_set execve;
-	char *cgroup_path;
-	struct kernel_names *names; /* or NULL */
-	bool boosted;
-	bool behind; /* the last drain left records that were due */
-	bool lag_noted;
-	int usual_nice;
-	uint64_t lost, lost_reported, too_deep_reported;
-	uint64_t polled_ns; /* on the records' clock, as are the next */
-	uint64_t drained_ns;
-	uint64_t counted_ns; /* when check_records() last ran */
-};
-
 static struct ftrace_engine *ftrace_of(struct engine *engine)
 {
 	return container_of(engine, struct ftrace_engine, engine);
-}
-
-/*
- * Leaves the kernel as it was. The decoder stays, since the sink may point to its functions. So do
- * buffers that have been released.
- */
-static void detach(struct ftrace_engine *ftrace, bool released)
-{
-	ftrace->engine.wake_fd = -1;
-	switches_forget(ftrace->switches);
-	readers_stop(take_ptr(ftrace->readers));
-	if (!released)
-		buffers_close(take_ptr(ftrace->buffers));
-	session_close(&ftrace->session);
-	switches_close(take_ptr(ftrace->switches));
-	if (ftrace->boosted)
-		setpriority(PRIO_PROCESS, 0, ftrace->usual_nice);
-	ftrace->boosted = false;
-}
-
-static int create_decoder(struct ftrace_engine *ftrace)
-{
-	const struct ftrace_config *config = &ftrace->config;
-	struct decoder_config decoding = {
-		.ftrace = config,
-		.layout = &ftrace->session.layout,
-		.sink = ftrace->sink,
-		.own = &ftrace->ids.own,
-		.describe = config->task_names || config->cgroup_path ? identity_describe : NULL,
-		.cgroup_of = thread_cgroup,
-	};
-	int err = 0;
-
-	if (!probes_given(config->trace) || config->tracer == FTRACE_FUNCTION || config->retaddr)
-		err = kernel_names_create(&ftrace->names);
-	if (err)
-		return err;
-	decoding.names = ftrace->names;
-	if (config->args) {
-		err = prototypes_load(&ftrace->prototypes);
-		if (err)
-			return err;
-		decoding.prototypes = &ftrace->prototypes;
-	}
-	return decoder_create(&decoding, &ftrace->decoder);
 }
 
 static void choose_period(struct ftrace_engine *ftrace)
@@ -112,67 +37,15 @@ static void choose_period(struct ftrace_engine *ftrace)
 		ftrace->engine.poll_ms = prompt ? PROMPT_POLL_MS : IDLE_POLL_MS;
 }
 
-static int attach(struct ftrace_engine *ftrace)
-{
-	struct session *session = &ftrace->session;
-	int err = task_filter_check(ftrace->config.tasks);
-
-	if (err)
-		return err;
-	err = task_filter_find_cgroup(ftrace->config.tasks, &ftrace->cgroup_path);
-	if (err)
-		return err;
-	ftrace->config.cgroup_path = ftrace->cgroup_path;
-	err = filters_find_execve(&ftrace->config, &ftrace->execve);
-	if (err)
-		return err;
-	ftrace->config.execve = &ftrace->execve;
-	ftrace->config.skewed = buffers_local_clock_is_skewed();
-	ftrace->config.monotonic |= ftrace->config.skewed;
-	err = session_open(session, &ftrace->config);
-	if (err)
-		return err;
-	ftrace->pipe_path = tracefs_path(session_file(session, "trace_pipe").name);
-	descriptors_raise_limit();
-	err = readers_start(&ftrace->readers);
-	if (err)
-		return err;
-	err = identity_find(session, readers_tids(ftrace->readers), &ftrace->ids);
-	if (err)
-		return err;
-	err = create_decoder(ftrace);
-	if (err)
-		return err;
-	err = task_filter_set(session, &ftrace->ids);
-	if (err)
-		return err;
-	err = session_attach(session);
-	if (err)
-		return err;
-	err = filters_record_own_work(session, &ftrace->ids);
-	if (err)
-		return err;
-	err = switches_open(&ftrace->engine, &ftrace->switches);
-	if (err)
-		return err;
-	err = neighbours_watch(ftrace->switches, session);
-	if (err)
-		return err;
-	err = buffers_open(session, &ftrace->buffers);
-	if (err)
-		return err;
-	return buffers_employ(ftrace->buffers, ftrace->readers);
-}
-
 static int ftrace_prepare(struct engine *engine)
 {
 	struct ftrace_engine *ftrace = ftrace_of(engine);
-	int err = attach(ftrace);
+	int err = ftrace_attach(ftrace);
 
 	if (!err && ftrace->names)
 		err = buffers_wake_also(ftrace->buffers, kernel_names_fd(ftrace->names));
 	if (err) {
-		detach(ftrace, false);
+		ftrace_detach(ftrace, false);
 		return err;
 	}
 	engine->wake_fd = buffers_wake_fd(ftrace->buffers);
@@ -336,7 +209,7 @@ static int ftrace_stop(struct engine *engine)
 
 	if (!err)
 		err = release_buffers(ftrace);
-	detach(ftrace, !err);
+	ftrace_detach(ftrace, !err);
 	if (err)
 		return err;
 	return flush(ftrace->sink);
@@ -451,7 +324,7 @@ static void ftrace_destroy(struct engine *engine)
 {
 	struct ftrace_engine *ftrace = ftrace_of(engine);
 
-	detach(ftrace, false);
+	ftrace_detach(ftrace, false);
 	decoder_destroy(ftrace->decoder);
 	global_ids_clear(&ftrace->ids);
 	kernel_names_destroy(ftrace->names);
