@@ -81,7 +81,8 @@ static bool is_alias(const found_list *found, const struct image *image,
 
 static int search(struct image *image, const struct wanted *wanted, found_list *found)
 {
-	struct literal_part part = literal_part_of(wanted->name ?: wanted->glob ?: "");
+	const char *pattern = wanted->name ?: wanted->glob;
+	struct literal_part part = literal_part_of(pattern ?: "");
 	int err = image_load(image);
 
 	if (err)
