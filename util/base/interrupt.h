@@ -1,6 +1,7 @@
 /* From the start of a run on, the signals that end it are blocked, and wait for the run loop. */
 #pragma once
 
+#include <pthread.h>
 #include <signal.h>
 #include <stdbool.h>
 
@@ -33,4 +34,26 @@ static inline int interrupt_postpone(void)
 	int number = sigtimedwait(&ending, NULL, &(struct timespec){});
 
 	return number < 0 ? 0 : number;
+}
+
+/*
+ * Starts a thread that takes no signals, since those are for the main thread. A stack_bytes of 0
+ * gives the default. Returns an errno, as pthread_create() does.
+ */
+static inline int start_thread_without_signals(pthread_t *thread, size_t stack_bytes,
+					       void *(*run)(void *), void *context)
+{
+	pthread_attr_t attributes;
+	sigset_t all;
+	int err;
+
+	sigfillset(&all);
+	pthread_attr_init(&attributes);
+	if (stack_bytes)
+		pthread_attr_setstacksize(&attributes, stack_bytes);
+	err = pthread_attr_setsigmask_np(&attributes, &all);
+	if (!err)
+		err = pthread_create(thread, &attributes, run, context);
+	pthread_attr_destroy(&attributes);
+	return err;
 }

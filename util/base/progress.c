@@ -8,10 +8,10 @@
 #include <inttypes.h>
 #include <pthread.h>
 #include <semaphore.h>
-#include <signal.h>
 #include <sys/param.h>
 
 #include "util/base/clock.h"
+#include "util/base/interrupt.h"
 #include "util/base/log.h"
 
 #define DELAY_NS (NS_PER_SEC / 2)
@@ -87,20 +87,13 @@ static void *tick(void *argument)
 static struct ticker *ticker_start(void)
 {
 	autofree struct ticker *ticker = calloc(1, sizeof(*ticker));
-	sigset_t all, usual;
-	int err;
 
 	if (!ticker)
 		return NULL;
 	ticker->began_ns = clock_now_ns();
 	sem_init(&ticker->started, 0, 0);
 	sem_init(&ticker->stop, 0, 0);
-	/* Signals are for the main thread. */
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &usual);
-	err = pthread_create(&ticker->thread, NULL, tick, ticker);
-	pthread_sigmask(SIG_SETMASK, &usual, NULL);
-	if (err)
+	if (start_thread_without_signals(&ticker->thread, 0, tick, ticker))
 		return NULL;
 	TEMP_FAILURE_RETRY(sem_wait(&ticker->started));
 	return take_ptr(ticker);

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "util/base/error.h"
+#include "util/base/interrupt.h"
 
 /* An inherited SIG_IGN for SIGCHLD would throw the command's status away. */
 static struct {
@@ -19,17 +20,13 @@ static bool taken_over;
 int signals_open(void)
 {
 	struct sigaction hangup;
-	sigset_t set;
+	sigset_t set = interrupt_signals();
 	int fd;
 
-	sigemptyset(&set);
 	sigaddset(&set, SIGCHLD);
-	sigaddset(&set, SIGINT);
-	sigaddset(&set, SIGTERM);
-	sigaddset(&set, SIGQUIT);
 	/* A blocked signal is queued even if it is ignored, which would defeat nohup. */
-	if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN)
-		sigaddset(&set, SIGHUP);
+	if (sigaction(SIGHUP, NULL, &hangup) != 0 || hangup.sa_handler == SIG_IGN)
+		sigdelset(&set, SIGHUP);
 	if (!taken_over) {
 		sigprocmask(SIG_BLOCK, &set, &inherited_mask);
 		for (size_t i = 0; i < ARRAY_SIZE(dispositions); i++)

@@ -7,12 +7,12 @@
 #include <linux/netlink.h>
 #include <poll.h>
 #include <pthread.h>
-#include <signal.h>
 #include <string.h>
 #include <sys/socket.h>
 
 #include "util/base/clock.h"
 #include "util/base/error.h"
+#include "util/base/interrupt.h"
 #include "util/base/scope.h"
 #include "util/base/text.h"
 
@@ -67,7 +67,6 @@ static void *stamp_uevents(void *context)
 static int start(struct hotplug *events)
 {
 	struct sockaddr_nl address = { .nl_family = AF_NETLINK, .nl_groups = KERNEL_UEVENTS };
-	sigset_t all, usual;
 	int ends[2], err;
 
 	events->uevents = socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC, NETLINK_KOBJECT_UEVENT);
@@ -77,11 +76,7 @@ static int start(struct hotplug *events)
 		return fail(errno, "cannot listen for modules and CPUs that come and go: %m");
 	events->taken = ends[0];
 	events->given = ends[1];
-	/* Signals are for the main thread. */
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &usual);
-	err = pthread_create(&events->thread, NULL, stamp_uevents, events);
-	pthread_sigmask(SIG_SETMASK, &usual, NULL);
+	err = start_thread_without_signals(&events->thread, 0, stamp_uevents, events);
 	if (err)
 		return fail(err, "cannot start a thread to listen for modules and CPUs: %m");
 	events->running = true;

@@ -3,13 +3,13 @@
 #include <poll.h>
 #include <pthread.h>
 #include <semaphore.h>
-#include <signal.h>
 #include <sys/eventfd.h>
 #include <sys/resource.h>
 
 #include "util/base/clock.h"
 #include "util/base/cpuset.h"
 #include "util/base/error.h"
+#include "util/base/interrupt.h"
 
 #define STACK_BYTES (256 << 10)
 /* After this many batches in a row, a reader wakes the decoder though it has not caught up. */
@@ -28,8 +28,8 @@ struct reader {
 };
 
 struct readers {
-	struct cpuset
-		allowed; /* the CPUs that ptool may run on, which isolated ones are not among */
+	/* The CPUs that ptool may run on, which isolated ones are not among. */
+	struct cpuset allowed;
 	sem_t started;
 	int stop_fd, wake_fd;
 	pid_list tids;
@@ -113,22 +113,14 @@ static void *run_reader(void *context)
 	return NULL;
 }
 
-/* Signals are for the main thread. */
 static int add_reader(struct readers *readers, uint32_t cpu)
 {
 	struct reader *reader = &readers->each[readers->count];
-	pthread_attr_t attributes;
-	sigset_t all;
 	int err;
 
 	*reader = (struct reader){ .all = readers, .cpu = cpu };
 	sem_init(&reader->assigned, 0, 0);
-	sigfillset(&all);
-	pthread_attr_init(&attributes);
-	pthread_attr_setsigmask_np(&attributes, &all);
-	pthread_attr_setstacksize(&attributes, STACK_BYTES);
-	err = pthread_create(&reader->thread, &attributes, run_reader, reader);
-	pthread_attr_destroy(&attributes);
+	err = start_thread_without_signals(&reader->thread, STACK_BYTES, run_reader, reader);
 	if (err)
 		return fail(err, "cannot start a thread to read the trace of CPU %u: %m", cpu);
 	readers->count++;
