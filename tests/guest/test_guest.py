@@ -17,9 +17,9 @@ def test_kernel_has_the_features_that_the_matrix_says():
     name = os.environ["PTOOL_KERNEL"]
     has = {ARCH: True, "bpf": HAS_BPF, "preemption": preempts(), "voluntary": not preempts(),
            "instances": HAS_GRAPH_INSTANCES, "multi": HAS_KPROBE_MULTI,
+           "non-rt": "PREEMPT_RT" not in os.uname().version,
            "pmu": any(Path("/sys/bus/event_source/devices").glob("*/events/cpu_cycles"))}
     equal({feature for feature in has if has[feature]}, set(matrix.KERNELS[name].features.split()))
-    equal("PREEMPT_RT" in os.uname().version, name.endswith("-rt"))
     assert KERNEL > (6, 12) or not name.startswith("newest")
 
 
