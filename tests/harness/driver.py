@@ -29,12 +29,13 @@ def environment(build, program=None):
 
 
 def command(tier, cases, variables, guest_options):
-    worker = ["env", "-i", *(f"{name}={value}" for name, value in variables.items()),
-              "/usr/bin/python3", "-m", "harness.worker", tier, *(case.name for case in cases)]
+    module = ["env", "-i", *(f"{name}={value}" for name, value in variables.items()),
+              "/usr/bin/python3", "-m"]
+    worker = [*module, "harness.worker", tier, *(case.name for case in cases)]
     if guest_options is None:
         return worker
     return [ROOT / "scripts" / "guest", *guest_options, "-t", str(GUEST_SECONDS),
-            shlex.join(worker)]
+            shlex.join([*module, "harness.host_files"]) + " && " + shlex.join(worker)]
 
 
 def follow(worker, waiting, report):
