@@ -117,6 +117,18 @@ def test_groups_and_intervals():
 
 
 @case(machine="icount")
+def test_slowest_call_of_each_interval_has_its_place():
+    """Some sleeps end while ptool reads the interval before theirs."""
+    ptool("latency", "--why", "-T", NANOSLEEP, "--slowest", 3, "-i", "20ms", "-o", "why.json",
+          CALLS, "sleeps", 100, 7)
+    results = map(json.loads, Path("why.json").read_text().splitlines())
+    ended = [call for result in results for series in result["series"]
+             for call in series.get("slowest", []) if not call.get("unfinished")]
+    assert len(ended) > 50, ended
+    equal([call for call in ended if not call.get("places")], [])
+
+
+@case(machine="icount")
 def test_pairs_and_repeats():
     found = latency(None, "--why", "-e", "syscalls:sys_enter_nanosleep,syscalls:sys_exit_nanosleep",
                     "--repeat", 2, CALLS, "sleeps", 5, 10)

@@ -176,7 +176,10 @@ static int end_generation(struct tracker *tracker, uint32_t next)
 	err = skips_count(&tracker->skips, &tracker->table, &tracker->lost_events);
 	if (err)
 		return err;
-	return slow_calls_drain(&tracker->slow, ended);
+	err = slow_calls_drain(&tracker->slow, ended);
+	if (tracker->places)
+		why_places_drop_slowest(tracker->places, ended);
+	return err;
 }
 
 int tracker_collect(struct tracker *tracker)
@@ -224,8 +227,8 @@ int tracker_take(struct tracker *tracker, const int *skipped, bool last, struct 
 
 	if (err)
 		return err;
-	if (tracker->places)
-		why_places_end_interval(tracker->places, last);
+	if (last && tracker->places)
+		why_places_note_gaps(tracker->places);
 	result->linear = tracker->object.config->linear;
 	result->why = tracker->object.config->why;
 	result->lost_events = tracker->lost_events;

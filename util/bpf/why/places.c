@@ -293,12 +293,16 @@ int why_places_of_open_call(struct why_places *self, uint64_t address, uint64_t 
 	return task ? visits_describe_call(task, start_ns, why) : 0;
 }
 
-void why_places_end_interval(struct why_places *self, bool last)
+void why_places_drop_slowest(struct why_places *self, uint32_t generation)
+{
+	why_slow_calls_drop_slowest(&self->slow_calls, generation);
+}
+
+void why_places_note_gaps(const struct why_places *self)
 {
 	uint64_t parked = self->table->object->skeleton->bss->unattributed_calls;
 
-	why_slow_calls_drop_slowest(&self->slow_calls);
-	if (last && parked)
+	if (parked)
 		log_note(
 			"--why cannot attribute the time of %" PRIu64
 			" calls, whose goroutine or coroutine left its thread: all of it counts as asleep, with no place",

@@ -31,5 +31,8 @@ int why_places_of_call(struct why_places *places, struct call_identity call, str
 int why_places_of_open_call(struct why_places *places, uint64_t task, uint64_t start_ns,
 			    struct call_why *why);
 
-/* Once the interval's slowest calls have been taken. */
-void why_places_end_interval(struct why_places *places, bool last);
+/* Once the slowest calls of a generation have been given their places. */
+void why_places_drop_slowest(struct why_places *places, uint32_t generation);
+
+/* At the end of the run, says how many calls it could not attribute. */
+void why_places_note_gaps(const struct why_places *places);

@@ -16,14 +16,15 @@ static int keep(struct kept_call *kept, const struct call_record *call,
 static int offer_to_slowest(struct why_slow_calls *calls, const struct call_record *call,
 			    const struct task_visits *task)
 {
+	lists_by_site *lists = &calls->slowest[call->generation];
 	struct kept_call *fastest;
 	kept_call_list *list;
 
-	while (calls->slowest.count <= call->site) {
-		if (!vec_add(&calls->slowest))
+	while (lists->count <= call->site) {
+		if (!vec_add(lists))
 			return -ENOMEM;
 	}
-	list = &calls->slowest.items[call->site];
+	list = &lists->items[call->site];
 	if (list->count < calls->config->slowest)
 		return keep(vec_add(list), call, task);
 	fastest = list->items;
@@ -45,7 +46,8 @@ int why_slow_calls_offer(struct why_slow_calls *calls, const struct call_record 
 			 const struct task_visits *task)
 {
 	const struct latency_config *config = calls->config;
-	int err = config->slowest ? offer_to_slowest(calls, call, task) : 0;
+	bool is_ranked = config->slowest && call->generation < GENERATIONS;
+	int err = is_ranked ? offer_to_slowest(calls, call, task) : 0;
 
 	if (err || !config->slower_ns || call->duration_ns < config->slower_ns)
 		return err;
@@ -68,8 +70,12 @@ int why_slow_calls_find(const struct why_slow_calls *calls, uint32_t site, uint6
 	struct account account = why->account;
 	int err;
 
-	if (!kept && site < calls->slowest.count)
-		kept = find_in(&calls->slowest.items[site], site, start_ns);
+	for (uint32_t generation = 0; !kept && generation < GENERATIONS; generation++) {
+		const lists_by_site *lists = &calls->slowest[generation];
+
+		if (site < lists->count)
+			kept = find_in(&lists->items[site], site, start_ns);
+	}
 	if (!kept)
 		return 0;
 	err = call_why_copy(why, &kept->why);
@@ -84,15 +90,16 @@ static void list_clear(kept_call_list *list)
 	vec_free(list);
 }
 
-void why_slow_calls_drop_slowest(struct why_slow_calls *calls)
+void why_slow_calls_drop_slowest(struct why_slow_calls *calls, uint32_t generation)
 {
-	vec_for_each(list, &calls->slowest)
+	vec_for_each(list, &calls->slowest[generation])
 		list_clear(list);
-	vec_free(&calls->slowest);
+	vec_free(&calls->slowest[generation]);
 }
 
 void why_slow_calls_clear(struct why_slow_calls *calls)
 {
-	why_slow_calls_drop_slowest(calls);
+	for (uint32_t generation = 0; generation < GENERATIONS; generation++)
+		why_slow_calls_drop_slowest(calls, generation);
 	list_clear(&calls->latest);
 }

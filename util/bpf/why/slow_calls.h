@@ -12,11 +12,12 @@ struct kept_call {
 };
 
 typedef VEC(struct kept_call) kept_call_list;
+typedef VEC(kept_call_list) lists_by_site;
 
 /* Zeroed but for the config, it is empty. */
 struct why_slow_calls {
 	const struct latency_config *config;
-	VEC(kept_call_list) slowest; /* for each site */
+	lists_by_site slowest[GENERATIONS];
 	kept_call_list latest; /* past --slower, in a circle */
 	size_t latest_seen;
 };
@@ -29,5 +30,6 @@ int why_slow_calls_offer(struct why_slow_calls *calls, const struct call_record 
 int why_slow_calls_find(const struct why_slow_calls *calls, uint32_t site, uint64_t start_ns,
 			struct call_why *why);
 
-void why_slow_calls_drop_slowest(struct why_slow_calls *calls);
+/* Those of the other generation have not been asked for yet, and stay. */
+void why_slow_calls_drop_slowest(struct why_slow_calls *calls, uint32_t generation);
 void why_slow_calls_clear(struct why_slow_calls *calls);
