@@ -303,6 +303,18 @@ static void report_gaps(const struct ftrace_engine *ftrace, uint64_t lost, bool 
 			"task switch may be missing; -a sees them, as does latency -b");
 }
 
+static void add_skipped(const struct ftrace_engine *ftrace, struct result *result)
+{
+	uint64_t skipped = buffers_count_skipped(ftrace->buffers);
+
+	result->lost_events += skipped;
+	if (skipped)
+		log_note("lost %" PRIu64
+			 " events, so calls are missing: the kernel passed over them "
+			 "while a CPU was stalled; measure again, or use latency -b",
+			 skipped);
+}
+
 static int ftrace_snapshot(struct engine *engine, struct result *result, bool last)
 {
 	struct ftrace_engine *ftrace = ftrace_of(engine);
@@ -317,6 +329,8 @@ static int ftrace_snapshot(struct engine *engine, struct result *result, bool la
 	report_gaps(ftrace, result->lost_events, last);
 	result->lost_events += decoder_too_deep(ftrace->decoder) - ftrace->too_deep_reported;
 	ftrace->too_deep_reported = decoder_too_deep(ftrace->decoder);
+	if (last)
+		add_skipped(ftrace, result);
 	return sink->ops->snapshot ? sink->ops->snapshot(sink, result, last) : 0;
 }
 

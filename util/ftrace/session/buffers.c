@@ -22,6 +22,7 @@ struct cpu_stream {
 	const char *pages; /* the batch that was last taken from it */
 	size_t filled, opened; /* bytes of pages */
 	uint64_t given_out; /* the kernel's last count of that, once the buffers are released */
+	uint64_t skipped; /* records that it still counted as waiting then, but never gave out */
 };
 
 struct buffers {
@@ -60,15 +61,21 @@ static uint64_t stats_number(const char *stats, const char *label, char **rest)
 	return line ? strtoull(line + strlen(label), rest, 10) : 0;
 }
 
-/* How many records have left a CPU's buffer, to any reader. Emptying the buffer zeroes that. */
-static int count_given_out(const struct buffers *buffers, uint32_t cpu, uint64_t *count)
+static int read_count(const struct buffers *buffers, uint32_t cpu, const char *label,
+		      uint64_t *count)
 {
 	autofree char *stats = NULL;
 	int err = read_stats(buffers, cpu, &stats);
 
 	if (!err)
-		*count = stats_number(stats, "\nread events:", NULL);
+		*count = stats_number(stats, label, NULL);
 	return err;
+}
+
+/* How many records have left a CPU's buffer, to any reader. Emptying the buffer zeroes that. */
+static int count_given_out(const struct buffers *buffers, uint32_t cpu, uint64_t *count)
+{
+	return read_count(buffers, cpu, "\nread events:", count);
 }
 
 /* A reader's whole turn must fit, or it would spool while the decoder is idle. */
@@ -251,25 +258,51 @@ uint64_t buffers_waiting(const struct buffers *buffers)
 	return bytes;
 }
 
-int buffers_release(struct buffers *buffers, bool *released)
+/* Returns FETCHED_NOTHING if the buffer is empty for good, which the stream's counts then are of.
+ */
+static int empty_buffer(const struct buffers *buffers, struct cpu_stream *stream)
 {
-	*released = false;
-	vec_for_each(stream, &buffers->streams) {
-		int outcome, err;
+	int outcome, err;
 
+	do {
 		do
 			outcome = page_queue_fetch(stream->queue);
 		while (outcome == FETCHED_SOME || outcome == FETCHED_LATEST);
 		if (outcome != FETCHED_NOTHING)
-			return MIN(outcome, 0);
-		err = count_given_out(buffers, stream->cpu, &stream->given_out);
+			return outcome;
+		err = read_count(buffers, stream->cpu, "entries:", &stream->skipped);
 		if (err)
 			return err;
+		/* A writer that began before recording ended may only just have finished. */
+		if (stream->skipped)
+			outcome = page_queue_fetch(stream->queue);
+	} while (outcome != FETCHED_NOTHING);
+	err = count_given_out(buffers, stream->cpu, &stream->given_out);
+	return err ? err : FETCHED_NOTHING;
+}
+
+int buffers_release(struct buffers *buffers, bool *released)
+{
+	*released = false;
+	vec_for_each(stream, &buffers->streams) {
+		int outcome = empty_buffer(buffers, stream);
+
+		if (outcome != FETCHED_NOTHING)
+			return MIN(outcome, 0);
 	}
 	vec_for_each(stream, &buffers->streams)
 		page_queue_close(stream->queue);
 	*released = buffers->released = true;
 	return 0;
+}
+
+uint64_t buffers_count_skipped(const struct buffers *buffers)
+{
+	uint64_t count = 0;
+
+	vec_for_each(stream, &buffers->streams)
+		count += stream->skipped;
+	return count;
 }
 
 static int take_batch(struct drain *drain, struct cpu_stream *stream)

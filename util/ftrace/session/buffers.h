@@ -51,6 +51,13 @@ int buffers_drain(struct buffers *buffers, struct drain_goal goal, const struct 
  */
 int buffers_release(struct buffers *buffers, bool *released);
 
+/*
+ * Once they are released: the records that the kernel passed over. It checks that a page has been
+ * read to its end, and then that its writer has moved on. If the reading CPU stalls between the
+ * two, as a virtual one can, the rest of that page is dropped, and not counted as an overrun.
+ */
+uint64_t buffers_count_skipped(const struct buffers *buffers);
+
 /* The bytes of pages that have left the kernel, and wait for a drain. */
 uint64_t buffers_waiting(const struct buffers *buffers);
 
