@@ -22,7 +22,9 @@ static bool has_shared_dwarf(const struct elf_file *file)
 /* dwz moves what the debug files of a package share into one more. False if that is missing. */
 static bool add_shared_part(struct elf_file *file)
 {
-	struct debug_query query = { .file = file, .suits = has_shared_dwarf };
+	struct debug_query query = { .file = file,
+				     .suits = has_shared_dwarf,
+				     .local = file->local_dwarf };
 	const void *id;
 	ssize_t size = dwelf_dwarf_gnu_debugaltlink(file->dwarf, &query.link, &id);
 	struct elf_file *shared;

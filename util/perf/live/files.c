@@ -9,12 +9,11 @@
 #include "util/base/clock.h"
 #include "util/base/error.h"
 #include "util/base/text.h"
+#include "util/perf/live/file_id.h"
 #include "util/symbols/elf_dwarf.h"
 #include "util/symbols/symtab.h"
+#include "util/sys/root.h"
 #include "util/sys/tasks.h"
-
-/* In the kernel's own encoding of a device. */
-#define MINOR_BITS 20
 
 /* With so many files open, others are opened only when a stack needs them. */
 #define OPENED_AHEAD_MAX 512
@@ -35,11 +34,6 @@ struct live_file {
 	struct map names; /* a frame_list for each offset that was asked for */
 };
 
-uint64_t live_file_id(uint32_t major, uint32_t minor, uint64_t inode)
-{
-	return (uint64_t)(major << MINOR_BITS | minor) << 32 | (uint32_t)inode;
-}
-
 static uint64_t id_of(const struct stat *status)
 {
 	return live_file_id(major(status->st_dev), minor(status->st_dev), status->st_ino);
@@ -47,11 +41,7 @@ static uint64_t id_of(const struct stat *status)
 
 static bool leads_to(const char *path, const struct live_file *file)
 {
-	uint32_t device = file->id >> 32;
-
-	return path &&
-	       path_is_inode(path, makedev(device >> MINOR_BITS, device & ((1 << MINOR_BITS) - 1)),
-			     file->id);
+	return path && path_has_file_id(path, file->id);
 }
 
 static void free_names(void *names)
@@ -68,22 +58,26 @@ static void close_file(struct live_files *files, struct live_file *file)
 	map_clear(&file->names, free_names);
 }
 
+static void note_opened(struct live_files *files, const struct live_file *file)
+{
+	/* Inlined functions are not worth holding a run up for. */
+	elf_file_keep_dwarf_local(file->elf);
+	files->opened++;
+}
+
 static bool open_path(struct live_files *files, struct live_file *file, const char *root,
 		      const char *path)
 {
 	if (!leads_to(path, file) || elf_file_open_live(root, path, &file->elf))
 		return false;
-	/* Inlined functions are not worth holding a run up for. */
-	elf_file_keep_dwarf_local(file->elf);
-	files->opened++;
+	note_opened(files, file);
 	return true;
 }
 
-static bool open_in_root(struct live_files *files, struct live_file *file, pid_t tid,
+static bool open_in_root(struct live_files *files, struct live_file *file, const char *root,
 			 const char *path)
 {
-	autofree char *root = text_format("/proc/%d/root", tid);
-	autofree char *within = text_format("/proc/%d/root%s", tid, path);
+	autofree char *within = root ? text_format("%s%s", root, path) : NULL;
 
 	return open_path(files, file, root, within);
 }
@@ -97,19 +91,18 @@ static bool open_through_user(struct live_files *files, struct live_file *file,
 	autofree char *link = text_format("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, tid,
 					  mapping->start, mapping->end);
 
-	return open_in_root(files, file, tid, binary_path(mapping->binary)) ||
+	return open_in_root(files, file, root, binary_path(mapping->binary)) ||
 	       open_path(files, file, root, link);
 }
 
 /* The process has exited, but its container may have others. */
 static bool open_in_any_root(struct live_files *files, struct live_file *file, const char *path)
 {
-	scoped(pid_list_clear) pid_list all = {};
+	scoped(roots_clear) root_list roots = {};
 
-	if (tasks_all_processes(&all))
-		return false;
-	vec_for_each(pid, &all) {
-		if (open_in_root(files, file, *pid, path))
+	roots_list_others(&roots);
+	vec_for_each(root, &roots) {
+		if (open_in_root(files, file, *root, path))
 			return true;
 	}
 	return false;
@@ -121,7 +114,7 @@ static bool share_probed(struct live_files *files, struct live_file *file)
 		if (file->rewritten_ns || id_of(elf_file_status(probed->elf)) != file->id)
 			continue;
 		file->elf = elf_file_share(probed->elf);
-		files->opened++;
+		note_opened(files, file);
 		return true;
 	}
 	return false;
