@@ -1,12 +1,13 @@
-"""User functions by cgroup, by address and through the PLT."""
+"""User functions and stacks in containers, and functions by address and through the PLT."""
 import contextlib
+import json
 import os
 import shutil
 from pathlib import Path
 
-from harness import case, equal, run, workload
+from harness import PTOOL, case, equal, ptool, run, workload
 from harness.debug_files import address_of, split
-from harness.latency import Live, calls, latency, release, timing, waiting
+from harness.latency import CALLS, NANOSLEEP, Live, calls, latency, release, timing, waiting
 
 NEEDS = "bpf"
 USER_CALLS = workload("user_calls")
@@ -36,7 +37,7 @@ def cgroups(*names):
             (POD / name).rmdir()
 
 
-@case(needs="x86")
+@case(also=["arm64"])
 def test_a_cgroup_means_the_files_of_its_processes():
     """A container and a chroot, each with a libc of its own. The host's is used outside."""
     make_image("image")
@@ -58,7 +59,55 @@ def test_a_cgroup_means_the_files_of_its_processes():
         equal([calls(series) for series in live.finish()["series"]], [(200, 0, 0)] * 3)
 
 
-@case(needs="x86")
+@contextlib.contextmanager
+def overlays(lower, *names):
+    """A folder of each name, which shows lower as a container sees its image."""
+    with contextlib.ExitStack() as mounts:
+        for name in names:
+            for folder in name, f"{name}.upper", f"{name}.work":
+                os.mkdir(folder)
+            run("mount", "-t", "overlay", "-o",
+                f"lowerdir={lower},upperdir={name}.upper,workdir={name}.work", "overlay", name)
+            mounts.callback(run, "umount", "-l", name)
+        yield
+
+
+@case(also=["6.1", "arm64"])
+def test_containers_of_one_image_count_each_call_once():
+    """The third has changed its program, and so has a copy of its own."""
+    make_image("image")
+    with overlays("image", "one", "two", "three"):
+        os.chmod("three/opt/app", 0o700)
+        targets = [waiting("chroot", root, "/opt/app", "library")
+                   for root in ("one", "two", "three")]
+        live = Live(None, "-p", ",".join(str(target.pid) for target in targets),
+                    *timing("libc:malloc", "app:timed_import"))
+        for target in targets:
+            release(target)
+        found = live.finish(end_command=False)
+    equal([calls(series) for series in found["series"]], [(300, 0, 0)] * 2)
+
+
+@case(also=["6.1"])
+def test_a_program_that_was_changed_in_its_container_has_whole_stacks():
+    os.mkdir("image")
+    shutil.copy(CALLS, "image")
+    with overlays("image", "root"):
+        os.chmod("root/calls", 0o700)
+        found = latency(None, "-T", NANOSLEEP, "--slowest", 1, "root/calls", "sleeps", 1, 1)
+    slowest, = found["series"][0]["slowest"]
+    assert {"sleeps", "main"} < set(slowest["user_stack"]), slowest
+
+
+def test_stacks_have_names_while_another_run_asks_for_build_ids():
+    found = Path("inner.json")
+    ptool("record", "-a", "-e", "cpu-clock", "-F", 10, "-N", "--",
+          PTOOL, "latency", "-T", NANOSLEEP, "--slowest", 1, "-o", found, CALLS, "sleeps", 1, 1)
+    slowest, = json.loads(found.read_text())["series"][0]["slowest"]
+    assert {"sleeps", "main"} < set(slowest["user_stack"]), slowest
+
+
+@case(also=["arm64"])
 def test_an_address_a_label_and_the_plt():
     program = workload("spellings")
     run("strip", "-o", "bare", program)

@@ -6,6 +6,7 @@
 #include "util/symbols/kallsyms.h"
 #include "util/probe/catalog.h"
 #include "util/probe/resolve.h"
+#include "util/uprobe/libraries.h"
 #include "util/uprobe/resolve.h"
 
 /* The m_show at 0x1100 is not traceable, which only its place among the others shows. */
@@ -167,6 +168,15 @@ TEST(user_specs_are_told_from_kernel_ones)
 		     is_user_function("vfs_[[:lower:]]*"));
 }
 
+TEST(libc_means_musl_too)
+{
+	assert_true(library_is_named("/lib/x86_64-linux-gnu/libc.so.6", "libc"));
+	assert_true(library_is_named("/lib/ld-musl-x86_64.so.1", "libc"));
+	assert_true(library_is_named("libc.musl-aarch64.so.1", "libc"));
+	assert_false(library_is_named("/lib/ld-musl-x86_64.so.1", "libm"));
+	assert_false(library_is_named("/lib/libcrypt.so.1", "libc"));
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -179,6 +189,7 @@ int main(void)
 		cmocka_unit_test(hazards),
 		cmocka_unit_test(refusals_give_cause_and_remedy),
 		cmocka_unit_test(user_specs_are_told_from_kernel_ones),
+		cmocka_unit_test(libc_means_musl_too),
 	};
 
 	return cmocka_run_group_tests(tests, load, unload);

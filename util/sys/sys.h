@@ -20,6 +20,11 @@ pid_t helper_fork(int *channel);
  */
 void helper_detach(const char *name, int *kept, size_t count);
 
+/* page_cache.c */
+
+/* Whether two regular files are one in memory. False if this user may not see that. */
+bool files_share_pages(const char *path, const char *other_path);
+
 /* perf_event.c */
 
 struct perf_event_attr;

@@ -4,6 +4,8 @@
 #include <string.h>
 
 #include "util/base/error.h"
+#include "util/sys/proc.h"
+#include "util/sys/sys.h"
 
 static void image_destroy(struct image *image)
 {
@@ -27,6 +29,20 @@ void images_clear(image_list *images)
 	vec_free(images);
 }
 
+/* Each container of one image has its own overlay, and so its own device for the files they share.
+ */
+bool image_is_file(const struct image *image, const char *path, const struct stat *status)
+{
+	const struct stat *own = elf_file_status(image->elf);
+
+	if (own->st_dev == status->st_dev)
+		return own->st_ino == status->st_ino;
+	if (own->st_size != status->st_size || !S_ISREG(status->st_mode) ||
+	    memcmp(&own->st_ctim, &status->st_ctim, sizeof(own->st_ctim)) != 0)
+		return false;
+	return files_share_pages(fd_path(elf_file_descriptor(image->elf)).text, path);
+}
+
 int images_open(image_list *images, const char *root, const char *path, const char *name,
 		struct image **result)
 {
@@ -38,15 +54,14 @@ int images_open(image_list *images, const char *root, const char *path, const ch
 		return fail(errno, "cannot open %s: %m", name);
 	vec_for_each(known, images) {
 		*result = *known;
-		if ((*known)->device == status.st_dev && (*known)->inode == status.st_ino)
+		if (image_is_file(*known, path, &status))
 			return 0;
 	}
 	image = malloc(sizeof(*image));
 	if (!image)
 		return fail_nomem();
-	*image =
-		(struct image){ strdup(path),  strdup(name),  status.st_dev,
-				status.st_ino, images->count, .instructions = NATIVE_INSTRUCTIONS };
+	*image = (struct image){ strdup(path), strdup(name), images->count,
+				 .instructions = NATIVE_INSTRUCTIONS };
 	if (!image->path || !image->name)
 		return fail_nomem();
 	err = elf_file_open_live(root, path, &image->elf);

@@ -18,8 +18,6 @@ struct branch {
 struct image {
 	char *path; /* as ptool can open it */
 	char *name; /* the path by which the target knows it */
-	dev_t device;
-	ino_t inode;
 	uint16_t number; /* in its list */
 	struct elf_file *elf;
 	const struct instruction_set *instructions;
@@ -39,6 +37,9 @@ struct extent {
 	uint64_t start, end;
 	bool catches; /* exceptions land in it, at code that nothing jumps to */
 };
+
+/* Whether a uprobe on the file at path, which has that status, would be one on the image too. */
+bool image_is_file(const struct image *image, const char *path, const struct stat *status);
 
 /*
  * Finds the file in the list, or opens and appends it; the list owns it. root is where its debug

@@ -56,10 +56,18 @@ static bool file_is_named(const char *file, const char *name)
 	       (*rest == '-' && isdigit((unsigned char)rest[1]));
 }
 
+/* musl's C library is its loader, and Alpine has a second name for it. */
+static bool is_musl(const char *file)
+{
+	return text_starts_with(file, "ld-musl-") || text_starts_with(file, "libc.musl-");
+}
+
 bool library_is_named(const char *path, const char *name)
 {
 	const char *slash = strrchr(path, '/'), *file = slash ? slash + 1 : path;
 
+	if (is_musl(file) && strcmp(name, "libc") == 0)
+		return true;
 	return file_is_named(file, name) ||
 	       (text_starts_with(file, "lib") && file_is_named(file + strlen("lib"), name));
 }

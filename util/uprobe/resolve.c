@@ -113,13 +113,10 @@ static char *locate(const struct probed_file *file)
 
 const struct probed_file *probed_file_of(struct probe_set *set, const struct image *image)
 {
-	const struct stat *status = elf_file_status(image->elf);
 	struct probed_file *file;
 
 	vec_for_each(held, &set->files) {
-		const struct stat *other = elf_file_status(held->elf);
-
-		if (other->st_dev == status->st_dev && other->st_ino == status->st_ino)
+		if (image_is_file(image, held->path, elf_file_status(held->elf)))
 			return held;
 	}
 	file = vec_add(&set->files);
