@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <sys/utsname.h>
 
@@ -87,14 +88,28 @@ static bool can_share_events(void)
 	return uname(&system) == 0 && strverscmp(system.release, "7.3") >= 0;
 }
 
-static bool events_are_quick(const struct probe_set *probes)
+static size_t count_runtime_sites(const struct probe *probe)
 {
 	size_t count = 0;
 
-	vec_for_each(probe, &probes->probes)
-		count += probe->user_sites.count + probe->begin.locations.count +
-			 probe->end.locations.count;
-	return count <= OWN_EVENTS_MAX || can_share_events();
+	vec_for_each(site, &probe->user_sites)
+		count += site->role >= USER_PANIC;
+	return count;
+}
+
+/* Every function of a Go program lists the same sites in its runtime, which get one uprobe each. */
+static bool events_are_quick(const struct probe_set *probes)
+{
+	size_t own = 0, shared = 0;
+
+	vec_for_each(probe, &probes->probes) {
+		size_t in_runtime = count_runtime_sites(probe);
+
+		shared = MAX(shared, in_runtime);
+		own += probe->user_sites.count - in_runtime;
+		own += probe->begin.locations.count + probe->end.locations.count;
+	}
+	return own + shared <= OWN_EVENTS_MAX || can_share_events();
 }
 
 static bool is_set_id(const char *path)
