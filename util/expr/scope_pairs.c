@@ -141,8 +141,9 @@ int scope_of_syscalls(struct scope *scope)
 
 	for (unsigned int i = 0; i < SYSCALL_ARGUMENTS; i++) {
 		struct variable argument = { NUMBER(syscall_entry, arguments[0]),
-					     .space = SPACE_USER };
+					     .space = SPACE_USER, .is_register = true };
 
+		argument.type = type_integer(sizeof(uint64_t), true);
 		argument.location.offset += i * sizeof(uint64_t);
 		if (scope_add_argument(scope, i + 1, argument))
 			return -ENOMEM;
