@@ -36,7 +36,6 @@ def test_usdt_probes_by_thread_and_by_key():
     equal((shipped["tid"], shipped["user_stack"][:2]), (shipped["pid"], ["order", "orders"]))
 
 
-@case(kernels=["6.12"])
 def test_usdt_probes_of_two_files_with_one_name():
     targets = [waiting(program, "await", "orders", count, 0)
                for program, count in ((USDT, 10), (shutil.copy(USDT, Path.cwd()), 200))]
@@ -47,7 +46,6 @@ def test_usdt_probes_of_two_files_with_one_name():
     equal(calls(live.finish(end_command=False)["series"][0]), (210, 0, 2))
 
 
-@case(kernels=["6.12"])
 def test_keys_past_the_table_are_missed():
     found = latency("uprobe", "-e", f"{PAID},{SHIPPED}", "--key", "arg1,arg2",
                     USDT, "orders", 70_000, 0)
@@ -56,7 +54,7 @@ def test_keys_past_the_table_are_missed():
     equal((timed + missed, unfinished, ends(found)), (70_000, 0, [(70_000, missed, missed)]))
 
 
-@case("icount", kernels=["6.12"])
+@case("icount")
 def test_tracepoints_of_two_tasks_are_paired_by_key():
     """Every other starvation begins with a wake-up by the hog."""
     found = latency("tracepoint", "-e", "sched_wakeup,sched_switch", "--key", "arg.pid,next_pid",
@@ -66,7 +64,6 @@ def test_tracepoints_of_two_tasks_are_paired_by_key():
     equal(sum(count for low, _, count in series["buckets"] if 19 * MS < low < 21 * MS), 2)
 
 
-@case(kernels=["6.12"])
 def test_the_collections_of_python():
     script = "import gc; gc.disable(); [gc.collect(1) for _ in range(20)]"
     found = latency("uprobe", "-e", "python3:gc__start,python3:gc__done", "--if", "arg1 == 1",
@@ -74,7 +71,6 @@ def test_the_collections_of_python():
     equal(calls(by_name(found)["python3:gc__start,python3:gc__done"]), (20, 0, 0))
 
 
-@case(kernels=["6.12"])
 def test_pairs_that_do_not_fit():
     for pair, says in (("sched_wakeup,sched_switch", "-e runqueue"),
                        ("block_rq_issue,block_rq_complete", "-e block"),
@@ -88,3 +84,15 @@ def test_pairs_that_do_not_fit():
     assert not Path("ran").exists()
     text = ptool("latency", "-e", "sys_enter_getpgid,sys_exit_getsid", CALLS, "loop", 9).stdout
     assert "9 of 9 beginnings found no end" in text.splitlines()[0], text
+
+
+def test_beginnings_that_are_filtered_out_do_not_hide_a_misfit():
+    found = latency(None, "-e", "sys_enter_getpgid,sys_exit_getsid", "--if", 'comm == "calls"',
+                    "sh", "-c", f"{WAITS} getpgids 100 0; {CALLS} loop 9")
+    equal(ends(found), [(9, 9, 0)])
+    assert "warning" in found["pairs"][0], found["pairs"]
+
+
+def test_the_probes_of_a_binary_are_listed():
+    listed = ptool("list", "--events", USDT).stdout.split()
+    assert {f"{USDT}:shop:paid", f"{USDT}:bank:paid"} < set(listed), listed

@@ -2,6 +2,15 @@
 #include "util/bpf/series/drain.h"
 
 #include "util/bpf/object/needs.h"
+#include "util/expr/plan.h"
+
+/* Whether --if rejects calls at their beginning, so that it is not known if they had an end. */
+static bool filters_beginnings(const struct plan *plan, size_t index)
+{
+	const struct op *filter = plan ? plan->bindings.items[index].filter : NULL;
+
+	return filter && !filter->at_end;
+}
 
 static struct pair_ends count_ends(const struct series_table *table, size_t index, bool last)
 {
@@ -17,6 +26,8 @@ static struct pair_ends count_ends(const struct series_table *table, size_t inde
 		if ((*row)->probe != index)
 			continue;
 		ends.beginnings += series_calls_begun(series) - (last ? 0 : series->unfinished);
+		if (filters_beginnings(table->object->config->plan, index))
+			ends.beginnings -= series->filtered;
 		ends.without_end += series->missed;
 		/* An unfinished call of a ready-made pair is known to be still waiting. */
 		if (last && probe->kind == PROBE_EVENTS)
