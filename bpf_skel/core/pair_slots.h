@@ -28,6 +28,26 @@ shared_inline struct call *pair_slot_make(struct task_state *state, __u32 slot)
 	return pair_slot(state, slot);
 }
 
+/* As call_start(). --why follows a task, and keeps its places, only while it has an open call. */
+shared_inline void pair_slot_start(const struct hit *hit, __u32 slot, struct call *call)
+{
+	struct task_state *state = hit->state;
+
+	if (settings.why && slot)
+		__sync_fetch_and_or(&state->open_deep_pairs, 1ULL << slot);
+	call_start(hit, call);
+	if (settings.why && slot && state->open_deep_pairs == 1ULL << slot)
+		state->deep_pairs_since_ns = call->start_ns;
+}
+
+/* Once the slot's call has been counted. */
+shared_inline void pair_slot_close(struct task_state *state, __u32 slot, struct call *call)
+{
+	call->start_ns = 0;
+	if (settings.why && slot)
+		__sync_fetch_and_and(&state->open_deep_pairs, ~(1ULL << slot));
+}
+
 /* Ends the slot's call, if it has one, without a duration. */
 __noinline int pair_slot_drop(struct task_state *state, __u32 slot, __u32 generation, __u32 outcome)
 {
@@ -36,7 +56,7 @@ __noinline int pair_slot_drop(struct task_state *state, __u32 slot, __u32 genera
 	if (!call)
 		return 0;
 	call_drop(state, call, generation, outcome);
-	call->start_ns = 0;
+	pair_slot_close(state, slot, call);
 	return 0;
 }
 

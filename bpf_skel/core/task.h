@@ -81,6 +81,8 @@ struct task_state {
 	bool in_ring; /* see ring.h */
 	bool in_pair_probe[PAIR_NUMBERS];
 	__u64 deep_pairs; /* a bit for each of its pairs' slots in the map of deep calls */
+	__u64 open_deep_pairs; /* under --why, those of them that have an open call */
+	__u64 deep_pairs_since_ns; /* none of those calls began earlier */
 	__u64 address; /* of the task_struct */
 	struct user_thread user;
 	struct task_clocks clocks;
@@ -231,7 +233,7 @@ shared_inline bool task_has_open_calls(const struct task_state *state)
 	return may_hold_counted_call(state->depth[KERNEL_CALLS], state->kernel_calls) ||
 	       may_hold_counted_call(state->depth[USER_CALLS], state->user_calls) ||
 	       state->pair.start_ns || state->user.goroutine ||
-	       (settings.pair_slots > 1 && state->deep_pairs);
+	       (settings.pair_slots > 1 && state->open_deep_pairs);
 }
 
 shared_inline __u64 earlier_start(__u64 start_ns, __u32 depth, const struct call *bottom)
@@ -250,7 +252,9 @@ shared_inline __u64 oldest_call_start(const struct task_state *state)
 	start_ns = earlier_start(start_ns, state->depth[USER_CALLS], state->user_calls);
 	if (state->user.goroutine && state->user.goroutine_since_ns < start_ns)
 		start_ns = state->user.goroutine_since_ns;
-	return start_ns == ~0ULL || state->deep_pairs ? 0 : start_ns;
+	if (state->open_deep_pairs && state->deep_pairs_since_ns < start_ns)
+		start_ns = state->deep_pairs_since_ns;
+	return start_ns == ~0ULL ? 0 : start_ns;
 }
 
 shared_inline bool on_task_stack(const struct task_state *state, __u32 address)

@@ -80,7 +80,9 @@ shared_inline struct call *thread_begin(struct hit *hit, __u32 slot)
 	}
 	call_drop(hit->state, call, hit->generation, CELL_MISSED);
 	if (call_begin(hit, call))
-		call_start(hit, call);
+		pair_slot_start(hit, slot, call);
+	else
+		pair_slot_close(hit->state, slot, call);
 	return call;
 }
 
@@ -93,7 +95,7 @@ shared_inline void thread_end(struct hit *hit, __u32 slot)
 	if (!call)
 		return;
 	call_finish(hit, call, false, &tally);
-	call->start_ns = 0;
+	pair_slot_close(hit->state, slot, call);
 }
 
 shared_inline struct hit keyed_hit(void *ctx, struct task_struct *task)
