@@ -109,18 +109,38 @@ __noinline int account_close(struct task_state *state, struct call *call, __u64 
 	return 0;
 }
 
+/* Sets the cause and the time of the wait that a task is in, and adds all of it to an account. */
+shared_inline void add_present_wait(const struct task_clocks *clocks, struct present_wait *present,
+				    struct account *account)
+{
+	const struct wait *wait = &clocks->wait;
+	__u64 now_ns = bpf_ktime_get_ns();
+
+	if (wait->begin_ns && wait->runnable_ns) {
+		account->ns[wait->cause % CAUSES] +=
+			time_between(wait->begin_ns, wait->runnable_ns);
+		present->cause = CAUSE_RUNQUEUE;
+		present->ns = time_between(wait->runnable_ns, now_ns);
+	} else if (wait->begin_ns) {
+		present->cause = wait->cause;
+		present->ns = time_between(wait->begin_ns, now_ns);
+	} else if (clocks->lock_wait.begin_ns) {
+		present->cause = CAUSE_LOCK;
+		present->ns = span_so_far(clocks, &clocks->lock_wait, now_ns);
+	}
+	account->ns[present->cause % CAUSES] += present->ns;
+}
+
 /*
  * What a call that is still open has waited so far, with the wait that its task is in. The task
  * runs on meanwhile. The rest of its age, which user space knows, is running.
  */
 __noinline int account_so_far(const struct task_state *state, const struct call *call,
-			      struct account *account)
+			      struct account *account, struct present_wait *present)
 {
 	const struct task_struct___faults *task;
-	const struct wait *wait;
-	__u64 now_ns, runnable_ns;
 
-	if (!settings.why || !state || !call || !account)
+	if (!settings.why || !state || !call || !account || !present)
 		return 0;
 	task = (const void *)state->address;
 	account->faults =
@@ -129,13 +149,12 @@ __noinline int account_so_far(const struct task_state *state, const struct call 
 #pragma unroll
 	for (int cause = CAUSE_RUNNING + 1; cause < CAUSES; cause++)
 		account->ns[cause] = state->clocks.ns[cause] - call->account.ns[cause];
-	wait = &state->clocks.wait;
-	if (!wait->begin_ns)
+	*present = (struct present_wait){};
+	add_present_wait(&state->clocks, present, account);
+	if (present->cause != CAUSE_LOCK)
 		return 0;
-	now_ns = bpf_ktime_get_ns();
-	runnable_ns = wait->runnable_ns ?: now_ns;
-	account->ns[wait->cause % CAUSES] += time_between(wait->begin_ns, runnable_ns);
-	account->ns[CAUSE_RUNQUEUE] += time_between(runnable_ns, now_ns);
+	present->lock = state->clocks.lock;
+	present->by = state->clocks.lock_holder;
 	return 0;
 }
 

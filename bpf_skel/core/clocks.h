@@ -77,12 +77,19 @@ shared_inline void span_open(struct task_clocks *clocks, struct span *span)
 	span->begin_ns = bpf_ktime_get_ns();
 }
 
+shared_inline __u64 span_so_far(const struct task_clocks *clocks, const struct span *span,
+				__u64 now_ns)
+{
+	__u64 taken_ns = clocks_sum(clocks) - span->taken_ns;
+
+	return time_between(span->begin_ns + taken_ns, now_ns);
+}
+
 /* Returns the time that went to the cause. */
 shared_inline __u64 span_close(struct task_clocks *clocks, struct span *span, enum cause cause,
 			       __u64 now_ns)
 {
-	__u64 taken_ns = clocks_sum(clocks) - span->taken_ns;
-	__u64 ns = time_between(span->begin_ns + taken_ns, now_ns);
+	__u64 ns = span_so_far(clocks, span, now_ns);
 
 	span->begin_ns = 0;
 	clock_advance(clocks, cause, ns, now_ns);

@@ -58,7 +58,7 @@ __noinline int list_task_call(const struct task_state *state, const struct call 
 	slow_task_read(&record->task, (struct task_struct *)state->address);
 	record->task_address = state->address;
 	if (settings.why)
-		account_so_far(state, call, &record->account);
+		account_so_far(state, call, &record->account, &record->wait);
 	if (!is_user)
 		return 0;
 	record->return_address = call->user.return_address;

@@ -3,7 +3,7 @@
 
 #include "bpf_skel/core/shared.h"
 #include "bpf_skel/core/user_stack.h"
-#include "util/model/cause.h"
+#include "bpf_skel/core/why_shared.h"
 
 #define SLOWEST_MAX 100
 #define SLOW_STACK_MAX 32
@@ -45,6 +45,7 @@ struct slow_record {
 	__u64 return_slot; /* of an open one, the stack pointer at its entry; or 0 */
 	__u64 task_address; /* of an open call; or 0 */
 	struct account account; /* under --why; that of an open call lacks its running time */
+	struct present_wait wait; /* likewise, if it has a task_address */
 	struct kernel_stack kernel;
 };
 

@@ -49,6 +49,14 @@ struct actor {
 	char name[INTERRUPT_NAME_SIZE];
 };
 
+/* The wait that an open call is in. */
+struct present_wait {
+	__u64 ns; /* so far; 0 if there is none */
+	__u64 cause;
+	struct lock_identity lock;
+	struct actor by;
+};
+
 /* Where a task entered the kernel. Its user stack stays as it is until it leaves there. */
 struct user_position {
 	__u64 ip;

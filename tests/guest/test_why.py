@@ -56,7 +56,7 @@ def is_planted(place, cause):
     assert cause == "irq" or f"by_{cause}" in place["user_stack"], place
 
 
-@case(machine="icount", also=["6.1", "newest-rt"])
+@case(machine="icount", also=["6.1", "newest-rt", "arm64"])
 def test_each_cause():
     with slow_disk("completion_nsec=5000000"):
         series, times = planted("-T", f"{SLOW_CAUSES}:by_*", "--slowest", 1,
@@ -157,6 +157,30 @@ def test_a_stuck_call_has_its_causes_so_far():
     assert stuck["unfinished"], done.stderr
     equal(sum(stuck["causes"].values()), stuck["duration_ns"])
     assert stuck["causes"]["sleep"] > 0.95 * stuck["duration_ns"], stuck
+    place = stuck["places"][0]
+    assert has_frame(place["stack"], "hrtimer_nanosleep") and "sleeps" in place["user_stack"], place
+    assert "by" not in place and place["ns"] > 0.95 * stuck["duration_ns"], place
+
+
+@case(machine="icount", live_lists=True, also=["6.1"])
+def test_a_call_that_is_stuck_on_a_lock_names_its_holder():
+    """The holder sleeps in its own read, with the mutex that the waiter's needs."""
+    ptool("latency", "--why", "-T", "vfs_read", "--slowest", 2, "-d", "3s", "-o", "why.json",
+          workload("waits"), "mutex", 1, 2000, status=None)
+    stuck = {call["comm"]: call
+             for call in json.loads(Path("why.json").read_text())["series"][0]["slowest"]}
+    place = stuck["waiter"]["places"][0]
+    equal((place["cause"], place["by"]["comm"]), ("lock", "holder"))
+    assert place["lock"].endswith("mutex in n_tty_read") and place["ns"] > 500e6, place
+    equal(stuck["holder"]["places"][0]["cause"], "sleep")
+
+
+@case(machine="icount")
+def test_printed_slow_calls_have_their_values_and_causes():
+    text = ptool("latency", "--why", "-T", "vfs_read", "--slower", "10ms", "--show", "count,ret",
+                 workload("server")).stdout
+    printed = text[:text.index("DURATION")]
+    equal([printed.count(words) for words in ("ret=1", "asleep in", "woken by server")], [10] * 3)
 
 
 @case(machine="parallel")

@@ -117,6 +117,12 @@ static void open_listeners(void)
 	must(write(sender, "", 1) == 1);
 }
 
+/* While ksoftirqd waits for the CPU, Linux 6.1 leaves it all soft interrupts. */
+static void let_ksoftirqd_finish(void)
+{
+	nap(10 * MS);
+}
+
 static PROBED void by_irq(bool slow)
 {
 	if (slow)
@@ -362,7 +368,7 @@ static void each(void)
 {
 	static const struct cause causes[] = {
 		{ "running", NULL, NULL, by_running, NULL },
-		{ "irq", open_listeners, NULL, by_irq, NULL },
+		{ "irq", open_listeners, let_ksoftirqd_finish, by_irq, NULL },
 		{ "runqueue", start_hog, NULL, by_runqueue, NULL },
 		{ "throttled", NULL, enter_limit, by_throttled, leave_limit },
 		{ "io", open_disk, NULL, by_io, NULL },

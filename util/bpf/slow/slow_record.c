@@ -90,21 +90,32 @@ static void complete_open_account(struct account *account, uint64_t age_ns)
 	account->ns[CAUSE_RUNNING] = age_ns;
 }
 
+static int explain_open_call(struct why_places *places, const struct slow_record *record,
+			     struct slow_call *call)
+{
+	int err;
+
+	complete_open_account(&call->why.account, record->duration_ns);
+	err = why_places_of_open_call(places, record->task_address, record->time_ns,
+				      record->time_ns + record->duration_ns, &call->why);
+	if (err)
+		return err;
+	return why_places_of_wait(places, &record->wait, call);
+}
+
 static int explain(const struct record_reader *reader, const struct recorded_call *recorded,
-		   struct call_why *why)
+		   struct slow_call *call)
 {
 	const struct slow_record *record = recorded->record;
 
 	if (!reader->places || (recorded->unfinished && !record->task_address))
 		return 0;
-	why->account = record->account;
-	if (recorded->unfinished) {
-		complete_open_account(&why->account, record->duration_ns);
-		return why_places_of_open_call(reader->places, record->task_address,
-					       record->time_ns, why);
-	}
+	call->why.account = record->account;
+	if (recorded->unfinished)
+		return explain_open_call(reader->places, record, call);
 	return why_places_of_call(reader->places,
-				  (struct call_identity){ record->site, record->time_ns }, why);
+				  (struct call_identity){ record->site, record->time_ns },
+				  &call->why);
 }
 
 int slow_record_read(const struct record_reader *reader, const struct recorded_call *recorded,
@@ -125,10 +136,10 @@ int slow_record_read(const struct record_reader *reader, const struct recorded_c
 			  &call->values);
 	if (err)
 		return err;
-	err = explain(reader, recorded, &call->why);
+	err = name_stacks(reader, site, recorded, call);
 	if (err)
 		return err;
-	err = name_stacks(reader, site, recorded, call);
+	err = explain(reader, recorded, call);
 	if (err || site_probe(reader->object, site)->kind != PROBE_USER)
 		return err;
 	return frames_copy(&call->stack, &call->user_stack);

@@ -282,7 +282,7 @@ int why_places_of_call(struct why_places *self, struct call_identity call, struc
 }
 
 int why_places_of_open_call(struct why_places *self, uint64_t address, uint64_t start_ns,
-			    struct call_why *why)
+			    uint64_t seen_ns, struct call_why *why)
 {
 	const struct task_visits *task;
 	int err = read_ring(self);
@@ -290,7 +290,33 @@ int why_places_of_open_call(struct why_places *self, uint64_t address, uint64_t 
 	if (err)
 		return err;
 	task = visits_find(&self->visits, address);
-	return task ? visits_describe_call(task, start_ns, why) : 0;
+	return task ? visits_describe_call(task, start_ns, seen_ns, why) : 0;
+}
+
+int why_places_of_wait(struct why_places *self, const struct present_wait *wait,
+		       struct slow_call *call)
+{
+	/* The task ran on while its clocks were read, so its account may have been cut. */
+	uint64_t ns = MIN(wait->ns, call->why.account.ns[wait->cause]);
+	scoped(culprit_clear) struct culprit by = {};
+	autofree char *lock = NULL;
+	struct place place;
+	int err;
+
+	if (!ns)
+		return 0;
+	err = culprit_from_actor(&by, &wait->by);
+	if (err)
+		return err;
+	err = wait->lock.address ? lock_name(&self->locks, wait->lock, &call->stack, &lock) : 0;
+	if (err)
+		return err;
+	place = (struct place){ .cause = wait->cause,
+				.stack = call->stack,
+				.user_stack = call->user_stack,
+				.lock = lock,
+				.by = by };
+	return call_why_add_place(&call->why, &place, ns);
 }
 
 void why_places_drop_slowest(struct why_places *self, uint32_t generation)

@@ -1,6 +1,7 @@
 /* Reads the places of --why from the kernel, names them, and adds them to the series. */
 #pragma once
 
+#include "bpf_skel/core/why_shared.h"
 #include "util/bpf/object/stack_names.h"
 #include "util/bpf/series/series_table.h"
 #include "util/model/why.h"
@@ -27,9 +28,13 @@ struct call_identity {
 /* Adds the places of a call that has ended, and that --slowest or --slower has picked. */
 int why_places_of_call(struct why_places *places, struct call_identity call, struct call_why *why);
 
-/* Adds the places so far of a call that a task still has open. */
+/* Adds the places of a call that a task still had open at seen_ns, up to then. */
 int why_places_of_open_call(struct why_places *places, uint64_t task, uint64_t start_ns,
-			    struct call_why *why);
+			    uint64_t seen_ns, struct call_why *why);
+
+/* Adds the wait that an open call is in as a place, with the stacks that the call has. */
+int why_places_of_wait(struct why_places *places, const struct present_wait *wait,
+		       struct slow_call *call);
 
 /* Once the slowest calls of a generation have been given their places. */
 void why_places_drop_slowest(struct why_places *places, uint32_t generation);

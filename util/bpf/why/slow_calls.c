@@ -10,7 +10,7 @@ static int keep(struct kept_call *kept, const struct call_record *call,
 		return -ENOMEM;
 	call_why_clear(&kept->why);
 	*kept = (struct kept_call){ call->site, call->start_ns, call->duration_ns };
-	return visits_describe_call(task, call->start_ns, &kept->why);
+	return visits_describe_call(task, call->start_ns, UINT64_MAX, &kept->why);
 }
 
 static int offer_to_slowest(struct why_slow_calls *calls, const struct call_record *call,

@@ -171,9 +171,12 @@ size_t visits_after(const struct task_visits *task, uint64_t time_ns)
 	return first;
 }
 
-int visits_describe_call(const struct task_visits *task, uint64_t start_ns, struct call_why *why)
+int visits_describe_call(const struct task_visits *task, uint64_t start_ns, uint64_t end_ns,
+			 struct call_why *why)
 {
-	for (size_t i = visits_after(task, start_ns); i < task->visits.count; i++) {
+	size_t end = visits_after(task, end_ns);
+
+	for (size_t i = visits_after(task, start_ns); i < end; i++) {
 		const struct visit *visit = &task->visits.items[i];
 		struct place place = visit_place(visit);
 		int err = call_why_add_place(why, &place, visit->ns);

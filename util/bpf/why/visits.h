@@ -61,8 +61,9 @@ int visits_set_stack(struct task_visits *task, struct user_position position,
 /* The index of the first visit that ended after time_ns. */
 size_t visits_after(const struct task_visits *task, uint64_t time_ns);
 
-/* Adds the visits since start_ns to a call's own places. */
-int visits_describe_call(const struct task_visits *task, uint64_t start_ns, struct call_why *why);
+/* Adds the visits that ended after start_ns, and by end_ns, to a call's own places. */
+int visits_describe_call(const struct task_visits *task, uint64_t start_ns, uint64_t end_ns,
+			 struct call_why *why);
 
 void visits_drop_before(struct visit_table *table, struct task_visits *task, uint64_t time_ns);
 void visits_forget(struct visit_table *table, struct task_visits *task);
