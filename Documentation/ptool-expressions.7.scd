@@ -16,8 +16,8 @@ ptool latency -T vfs_write --slower 50ms --show 'path(file),count,ret'
 # DESCRIPTION
 
 An expression names something about a call: an argument, the result, the task.
-It is written as in C, and evaluated in the kernel, on every kind of probe. No
-compiler is needed. *ptool list -v* _FUNCTION_ shows the names that exist.
+It is written as in C, and evaluated in the kernel, on every kind of probe but
+*--prog*. No compiler is needed. *ptool list -v* _FUNCTION_ shows the names that exist.
 
 A wrong expression ends ptool with status 125 before the command starts, with
 carets under the fault. A function that only a glob matched, and that the
