@@ -164,7 +164,6 @@ def test_modules_and_clones():
     equal(groups(found), {("ram0", 8192): 5})
 
 
-@case(kernels=["6.12"])
 def test_intervals_causes_and_slow_calls_keep_their_groups():
     """Each read waits for its line. The last one never returns."""
     def intervals():
@@ -226,7 +225,6 @@ def test_user_functions():
     assert "floating-point" in wrong("-T", f"{VALUES}:handle", "--by", "weight")[0]
 
 
-@case(kernels=["6.12"])
 @huge_pages.disabled()
 def test_go_passes_arguments_in_other_registers():
     program = BUILD / "tests/go/with_c"

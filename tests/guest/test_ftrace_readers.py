@@ -4,10 +4,13 @@ import ctypes
 import json
 import os
 import re
+import signal
 from pathlib import Path
 
 from harness import ARCH, PTOOL, TIMEOUT, between, case, equal, result, run, start, wait_for
-from harness.latency import CALLS, GETPGID, by_name, calls, release, waiting
+from harness.latency import CALLS, GETPGID, Live, by_name, calls, release, waiting
+from harness.terminal import Terminal
+from harness.tracefs import journals
 
 # Their records take 19M or more. On four CPUs, 16M of one CPU's may wait in memory.
 BURST = 300_000
@@ -87,6 +90,37 @@ def test_records_past_the_limit_are_counted_as_lost():
     timed, missed, _ = calls(found["series"][0])
     assert re.search(r"lost \d+ events.*limit of 32K.*TMPDIR", said), said
     between(2 * timed + missed + found["lost_events"], 2 * BURST, 2 * BURST + 100)
+
+
+@case("quad")
+def test_intervals_of_a_late_decoder_lose_nothing():
+    target = waiting(CALLS, "await", "loop", BURST)
+    live = Live("ftrace", "-m", "2M", "-a", "-T", GETPGID, "-i", "100ms")
+    with decoder_held(live.process.pid):
+        release(target)
+    live.finish()
+    figures = [calls(series) for interval in live.intervals for series in interval["series"]]
+    equal([sum(column) for column in zip(*figures)], [BURST, 0, 0])
+
+
+@case("quad")
+def test_signal_drops_the_records_that_wait_at_the_end():
+    """By then the kernel has been given back. A timeline is the slowest output to write."""
+    target = waiting(CALLS, "await", "loop", BURST)
+    terminal = Terminal(PTOOL, "trace", "-m", "2M", "-a", "-T", GETPGID, "-o", "timeline.json",
+                        CALLS, "await", "loop", 0)
+    terminal.wait_for("ready")
+    with decoder_held(terminal.process.pid):
+        release(target)
+        print(file=terminal.process.stdin, flush=True)
+    terminal.wait_for("decoding the last records; Ctrl-C drops them")
+    equal(journals(), [])
+    terminal.process.send_signal(signal.SIGINT)
+    said = terminal.finish(status=125)
+    assert "of records still waited for decoding" in said, said
+    written = Path("timeline.json").read_text()
+    between(written.count(GETPGID), 1, BURST - 1)
+    assert written.rstrip().endswith("}"), written[-200:]
 
 
 @case("quad", needs="non-rt")

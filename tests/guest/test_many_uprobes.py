@@ -48,7 +48,7 @@ def test_where_a_wide_glob_is_planted_and_that_it_goes_with_a_kill():
         release(one)
 
 
-@case(kernels=["6.12"])
+@case(needs="multi")
 def test_children_keep_their_uprobes_when_their_relatives_exit():
     """A listed process exits, and those that it leaves take turns on one CPU and exit in turn."""
     script = "echo ready; read line; for i in 1 2 3 4; do (sh -c '\"$0\"' $0 | cat) & done"
@@ -63,7 +63,7 @@ def test_children_keep_their_uprobes_when_their_relatives_exit():
     release(other)
 
 
-@case(kernels=["6.12"])
+@case(needs="multi")
 def test_a_set_id_program_is_counted_or_named():
     """Only as a child that calls a probed library can it not be foreseen."""
     shutil.copy(USER_CALLS, "app")
@@ -77,7 +77,7 @@ def test_a_set_id_program_is_counted_or_named():
     assert "set-group-ID" in measured["stderr"], measured
 
 
-@case(kernels=["6.12"])
+@case(needs="multi")
 def test_every_command_of_redis():
     if not shutil.which("redis-server"):
         raise Skip("redis-server is not here; scripts/test fetches it")

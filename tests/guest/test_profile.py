@@ -91,7 +91,7 @@ def test_folded_stacks_without_sleep_time():
     between(sum(map(int, stacks.values())), 1000, 1000000)
 
 
-@case(kernels=["6.12"])
+@case(needs="x86")
 def test_pprof_has_the_stacks():
     ptool("profile", "-T", NANOSLEEP, "-T", "do_nanosleep", "-o", "x.pb.gz",
           STEPS, "name", "napper", "sleep", 30)

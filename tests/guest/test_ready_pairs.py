@@ -5,7 +5,7 @@ import signal
 from pathlib import Path
 
 from harness import ARCH, between, case, equal, run, wait_for, workload
-from harness.latency import GETPGID, Live, by_name, calls, latency
+from harness.latency import GETPGID, Live, by_name, calls, latency, release, waiting
 
 NEEDS = "bpf"
 WAITS = workload("waits")
@@ -133,7 +133,34 @@ def test_arguments_and_results_of_system_calls():
     equal(series["group"], {"comm": "waits", "arg1": 0x7ffffff0, "ret": "-ESRCH"})
 
 
-@case(kernels=["6.12"])
+def test_a_negative_int_in_a_system_call():
+    """AT_FDCWD is passed in the low half of a register."""
+    found = latency("tracepoint", "-e", "syscalls", "--if", 'syscall == "openat" && arg1 < 0',
+                    "--by", "arg1,str(arg2)", workload("values"), "opens")
+    equal([(series["group"]["arg1"], series["count"]) for series in found["series"]
+           if series["group"].get("str(arg2)") == "/no/such/file"], [(-100, 2)])
+
+
+@case(each=("-p", "-C", "--cgroup"))
+def test_requests_are_chosen_by_their_submitter(option):
+    """One reader has a cgroup and a CPU to itself, and the other makes 50 reads elsewhere."""
+    cgroup = Path("/sys/fs/cgroup/reader")
+    cgroup.mkdir()
+    try:
+        with module("null_blk"):
+            reader = waiting("taskset", "-c", 1, "sh", "-c",
+                             f"echo $$ >{cgroup}/cgroup.procs; echo ready; read line;"
+                             f"exec {' '.join(direct_reads('nullb0', 20))}")
+            chosen = {"-p": reader.pid, "-C": 1, "--cgroup": "/reader"}[option]
+            live = Live("tracepoint", "-e", "block", option, chosen)
+            run("taskset", "-c", 0, *direct_reads("nullb0", 50))
+            release(reader)
+            found = by_name(live.finish(end_command=option != "-p"))
+    finally:
+        cgroup.rmdir()
+    equal(calls(found["nullb0"]), (20, 0, 0))
+
+
 def test_system_calls_that_find_the_tallies_full_are_counted():
     """While ptool is stopped, more groups come than the kernel's table has room for."""
     ids = range(1 << 24, (1 << 24) + 34_000)

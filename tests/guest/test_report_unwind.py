@@ -5,7 +5,7 @@ from harness import case, ptool, workload
 from harness.reports import folded
 
 
-@case(kernels=["6.12", "arm64"])
+@case(kernels=["6.12", "newest", "arm64"])
 def test_user_frames_lead_into_the_kernel():
     ptool("record", "-e", "cpu-clock", "-F", 1000, "--call-graph", "dwarf", workload("stacks"), 150)
     stacks = folded(ptool("report", "--format", "folded").stdout)

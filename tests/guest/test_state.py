@@ -48,6 +48,17 @@ def test_signals_end_the_run_with_its_result(engine):
         kernel_state.assert_restored(before)
 
 
+@case(everywhere=False)
+def test_a_hangup_does_not_end_a_run_under_nohup():
+    process = start("nohup", PTOOL, "latency", *SMALL, "-T", GETPGID, "--format", "json",
+                    CALLS, "await", "loop", 25)
+    equal(process.stdout.readline(), "ready\n")
+    process.send_signal(signal.SIGHUP)
+    printed = process.communicate("\n", TIMEOUT)[0]
+    measured = json.loads(printed[printed.index("{"):])
+    equal((process.returncode, calls(measured["series"][0])), (0, (25, 0, 0)))
+
+
 @case(machine="icount", each=ENGINES)
 def test_sigkill_is_undone_within_two_seconds(engine):
     before = kernel_state.snapshot()

@@ -35,12 +35,28 @@ def test_exceptions_are_still_caught():
                    "shop::haggle": (20, 0, 0), "shop::weigh<int>": (3, 0, 0)})
 
 
+@case(also=["arm64"])
 def test_coroutines():
     program = workload("coroutines")
     output, counts = timed(program, ["work", "outer", "stays"], "sh", "-c",
                            f"for stacks in heap arrays threads; do {program} $stacks; done")
     equal(output, "26500\n" * 3)
     equal(counts, {"work": (3000, 0, 0), "outer": (3000, 0, 0), "stays": (0, 0, 3)})
+
+
+def test_why_says_that_it_cannot_follow_a_coroutine():
+    program = workload("coroutines")
+    found = latency(None, "--why", "-T", f"{program}:work", program)
+    series, = found["series"]
+    assert "cannot attribute the time of 1000 calls" in found["stderr"], found["stderr"]
+    equal(series["why"]["all"]["causes"]["sleep"], series["total_ns"])
+
+
+def test_slow_calls_show_inlined_callers():
+    program = workload("stacks")
+    found = latency(None, "-T", f"{program}:spin", "--slowest", 100, program, 1, 2)
+    stacks = [";".join(call["user_stack"]) for call in found["series"][0]["slowest"]]
+    assert any("inner (inlined);outer (inlined);inlining;" in stack for stack in stacks), stacks
 
 
 def test_a_tail_call_is_part_of_the_call():

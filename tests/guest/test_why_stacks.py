@@ -21,7 +21,7 @@ def test_folded_stacks_of_ten_slow_reads():
     between(max(stacks.values()), 190_000_000, 210_000_000)
 
 
-@case("icount", kernels="6.12")
+@case("icount", needs="x86")
 def test_pprof_of_ten_slow_reads() -> None:
     ptool("latency", "--why", "-T", "vfs_read", "--slower", "10ms", "-o", "tail.pb.gz",
           workload("server"))

@@ -31,13 +31,13 @@ class Terminal:
         while not re.search(pattern.encode(), self.received):
             assert self.read(), f"{pattern!r} never came: {self.received!r}"
 
-    def finish(self) -> str:
-        """Wait for the program to succeed. Returns what stays on the screen, without colours."""
+    def finish(self, status: int = 0) -> str:
+        """Wait for the program to exit. Returns what stays on the screen, without colours."""
         while self.read():
             pass
         os.close(self.ours)
         self.process.communicate()
-        assert self.process.returncode == 0, self.received
+        assert self.process.returncode == status, self.received
         lines = [line.split(ERASE)[-1] for line in self.received.decode().split("\r\n")]
         return re.sub(r"\033\[[\d;]*m", "", "\n".join(lines))
 
