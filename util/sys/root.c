@@ -2,12 +2,10 @@
 
 #include <fcntl.h>
 #include <limits.h>
-#include <linux/magic.h>
 #include <linux/openat2.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
-#include <sys/vfs.h>
 
 #include "util/base/error.h"
 #include "util/base/map.h"
@@ -59,23 +57,6 @@ void roots_clear(root_list *roots)
 	vec_for_each(root, roots)
 		free(*root);
 	vec_free(roots);
-}
-
-/*
- * On overlayfs and btrfs, stat gives another device than a mapping does. An overlay may also use
- * the inode number's high bits, so those are not compared.
- */
-bool path_is_inode(const char *path, dev_t device, uint64_t inode)
-{
-	struct statfs system;
-	struct stat status;
-
-	if (stat(path, &status) || (uint32_t)status.st_ino != (uint32_t)inode)
-		return false;
-	if (status.st_dev == device)
-		return true;
-	return statfs(path, &system) == 0 && ((uint32_t)system.f_type == OVERLAYFS_SUPER_MAGIC ||
-					      (uint32_t)system.f_type == BTRFS_SUPER_MAGIC);
 }
 
 char *path_cut_deleted(char *path)

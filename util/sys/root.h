@@ -31,8 +31,5 @@ char *root_locate(int fd);
 /* The end of such a location that is its path under root; all of it if it lies elsewhere. */
 const char *root_path_within(const char *root, const char *location);
 
-/* Whether path leads to the file that the kernel reports, in a mapping, with these numbers. */
-bool path_is_inode(const char *path, dev_t device, uint64_t inode);
-
 /* Cuts off the " (deleted)" that the kernel adds to a path, in place. Returns path. */
 char *path_cut_deleted(char *path);

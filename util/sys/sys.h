@@ -4,6 +4,7 @@
 #include <linux/capability.h>
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 #include <sys/types.h>
 
 /* helper.c: processes that act for ptool while it is stopped, or after it has been killed. */
@@ -20,7 +21,10 @@ pid_t helper_fork(int *channel);
  */
 void helper_detach(const char *name, int *kept, size_t count);
 
-/* page_cache.c */
+/* inode.c: which file is which, where an overlay keeps stat from telling. */
+
+/* Whether path leads to the file that the kernel reports, in a mapping, with these numbers. */
+bool path_is_inode(const char *path, dev_t device, uint64_t inode);
 
 /* Whether two regular files are one in memory. False if this user may not see that. */
 bool files_share_pages(const char *path, const char *other_path);

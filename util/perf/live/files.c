@@ -9,11 +9,14 @@
 #include "util/base/clock.h"
 #include "util/base/error.h"
 #include "util/base/text.h"
-#include "util/perf/live/file_id.h"
 #include "util/symbols/elf_dwarf.h"
 #include "util/symbols/symtab.h"
 #include "util/sys/root.h"
+#include "util/sys/sys.h"
 #include "util/sys/tasks.h"
+
+/* In the kernel's own encoding of a device. */
+#define MINOR_BITS 20
 
 /* With so many files open, others are opened only when a stack needs them. */
 #define OPENED_AHEAD_MAX 512
@@ -34,6 +37,11 @@ struct live_file {
 	struct map names; /* a frame_list for each offset that was asked for */
 };
 
+uint64_t live_file_id(uint32_t major, uint32_t minor, uint64_t inode)
+{
+	return (uint64_t)(major << MINOR_BITS | minor) << 32 | (uint32_t)inode;
+}
+
 static uint64_t id_of(const struct stat *status)
 {
 	return live_file_id(major(status->st_dev), minor(status->st_dev), status->st_ino);
@@ -41,7 +49,11 @@ static uint64_t id_of(const struct stat *status)
 
 static bool leads_to(const char *path, const struct live_file *file)
 {
-	return path && path_has_file_id(path, file->id);
+	uint32_t device = file->id >> 32;
+
+	return path &&
+	       path_is_inode(path, makedev(device >> MINOR_BITS, device & ((1 << MINOR_BITS) - 1)),
+			     file->id);
 }
 
 static void free_names(void *names)

@@ -17,6 +17,9 @@ struct live_files {
 	size_t opened;
 };
 
+/* A file as the kernel reports it. This goes in place of the inode in a binary's identity. */
+uint64_t live_file_id(uint32_t major, uint32_t minor, uint64_t inode);
+
 /*
  * A process has just mapped this. If the process is watched, and the file can be reached only
  * through it, the file is opened at once.

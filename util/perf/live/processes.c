@@ -8,7 +8,6 @@
 #include "util/base/error.h"
 #include "util/base/log.h"
 #include "util/perf/live/changes.h"
-#include "util/perf/live/file_id.h"
 #include "util/perf/machine/machine.h"
 #include "util/perf/sampling/sideband.h"
 #include "util/sys/proc.h"
@@ -73,7 +72,7 @@ static int apply_mapping(struct processes *processes, struct record_mmap2 *recor
 	if (!record->pid)
 		return 0;
 	record->tid = record->pid;
-	/* If another tool asks for build ids, the kernel can leave this set in records without one.
+	/* Some kernels leave this set if another tool's event has asked for build ids.
 	 */
 	record->header.misc &= ~PERF_RECORD_MISC_MMAP_BUILD_ID;
 	record->inode = live_file_id(record->major, record->minor, record->inode);

@@ -13,6 +13,7 @@
 #include "util/base/text.h"
 #include "util/symbols/build_cache.h"
 #include "util/symbols/debuginfod.h"
+#include "util/sys/sys.h"
 
 /* Tries a path, which leads into root unless that is NULL. */
 typedef int file_opener(struct binary *binary, const char *root, const char *path);
