@@ -94,6 +94,7 @@ Dwarf *elf_file_dwarf(struct elf_file *file)
 {
 	struct elf_file *holder = holder_of_dwarf(file);
 
+	holder->local_dwarf = file->local_dwarf;
 	if (!holder->dwarf_read)
 		read_dwarf(holder, file->fd >= 0);
 	return holder->dwarf;
