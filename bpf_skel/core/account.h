@@ -114,7 +114,7 @@ shared_inline void add_present_wait(const struct task_clocks *clocks, struct pre
 				    struct account *account)
 {
 	const struct wait *wait = &clocks->wait;
-	__u64 now_ns = bpf_ktime_get_ns();
+	__u64 now_ns = present->seen_ns;
 
 	if (wait->begin_ns && wait->runnable_ns) {
 		account->ns[wait->cause % CAUSES] +=
@@ -149,7 +149,7 @@ __noinline int account_so_far(const struct task_state *state, const struct call 
 #pragma unroll
 	for (int cause = CAUSE_RUNNING + 1; cause < CAUSES; cause++)
 		account->ns[cause] = state->clocks.ns[cause] - call->account.ns[cause];
-	*present = (struct present_wait){};
+	*present = (struct present_wait){ .seen_ns = bpf_ktime_get_ns() };
 	add_present_wait(&state->clocks, present, account);
 	if (present->cause != CAUSE_LOCK)
 		return 0;

@@ -51,7 +51,8 @@ struct actor {
 
 /* The wait that an open call is in. */
 struct present_wait {
-	__u64 ns; /* so far; 0 if there is none */
+	__u64 seen_ns;
+	__u64 ns; /* until then; 0 if there is none */
 	__u64 cause;
 	struct lock_identity lock;
 	struct actor by;

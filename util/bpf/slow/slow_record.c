@@ -97,7 +97,7 @@ static int explain_open_call(struct why_places *places, const struct slow_record
 
 	complete_open_account(&call->why.account, record->duration_ns);
 	err = why_places_of_open_call(places, record->task_address, record->time_ns,
-				      record->time_ns + record->duration_ns, &call->why);
+				      record->wait.seen_ns, &call->why);
 	if (err)
 		return err;
 	return why_places_of_wait(places, &record->wait, call);
