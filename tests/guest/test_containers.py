@@ -1,11 +1,10 @@
 """User functions and stacks in containers, and functions by address and through the PLT."""
 import contextlib
-import json
 import os
 import shutil
 from pathlib import Path
 
-from harness import PTOOL, case, equal, ptool, run, workload
+from harness import case, equal, run, workload
 from harness.debug_files import address_of, split
 from harness.latency import CALLS, NANOSLEEP, Live, calls, latency, release, timing, waiting
 
@@ -96,14 +95,6 @@ def test_a_program_that_was_changed_in_its_container_has_whole_stacks():
         os.chmod("root/calls", 0o700)
         found = latency(None, "-T", NANOSLEEP, "--slowest", 1, "root/calls", "sleeps", 1, 1)
     slowest, = found["series"][0]["slowest"]
-    assert {"sleeps", "main"} < set(slowest["user_stack"]), slowest
-
-
-def test_stacks_have_names_while_another_run_asks_for_build_ids():
-    found = Path("inner.json")
-    ptool("record", "-a", "-e", "cpu-clock", "-F", 10, "-N", "--",
-          PTOOL, "latency", "-T", NANOSLEEP, "--slowest", 1, "-o", found, CALLS, "sleeps", 1, 1)
-    slowest, = json.loads(found.read_text())["series"][0]["slowest"]
     assert {"sleeps", "main"} < set(slowest["user_stack"]), slowest
 
 

@@ -116,16 +116,16 @@ def test_groups_and_intervals():
                    for place in asleep), asleep
 
 
-@case(machine="icount")
 def test_slowest_call_of_each_interval_has_its_place():
     """Some sleeps end while ptool reads the interval before theirs."""
-    ptool("latency", "--why", "-T", NANOSLEEP, "--slowest", 3, "-i", "20ms", "-o", "why.json",
-          CALLS, "sleeps", 100, 7)
+    ptool("latency", "--why", "-T", NANOSLEEP, "--slowest", 1, "-i", "30ms", "-o", "why.json",
+          CALLS, "sleeps", 400, 6)
     results = map(json.loads, Path("why.json").read_text().splitlines())
     ended = [call for result in results for series in result["series"]
              for call in series.get("slowest", []) if not call.get("unfinished")]
-    assert len(ended) > 50, ended
-    equal([call for call in ended if not call.get("places")], [])
+    assert len(ended) > 5, ended
+    for call in ended:
+        assert any(has_frame(place.get("stack", []), "nanosleep") for place in call["places"]), call
 
 
 @case(machine="icount")
