@@ -11,7 +11,7 @@ from bench.user_functions import leave_host_files_for_uprobes
 from harness import BUILD, PTOOL, workload
 from harness.measure import cost_of, in_guest, verdict
 
-CALLS, USDT = workload("calls"), workload("usdt")
+CALLS, USDT, WAITS, COROUTINES = map(workload, ("calls", "usdt", "waits", "coroutines"))
 GO = str(BUILD / "tests" / "go" / "stripped")
 USDT_PAIR = f"-e {USDT}:order,{USDT}:shop:paid"
 EVENT_PAIR = "-e sys_enter_getpgid,sys_exit_getpgid"
@@ -36,6 +36,8 @@ STARTS = {
     "list": ("list vfs_*", 1.1),
     "list -v": ("list -v vfs_read", 1.2),
     "check": ("check", 1.3),
+    "Tab after -T vfs_re": ("--complete 2 latency -T vfs_re", 1.1),
+    "Tab after -e sched:": ("--complete 2 latency -e sched:", 0.02),
 }
 
 # The options of latency, a workload with a place for its count, that count, and the most
@@ -46,6 +48,8 @@ EVENTS = {
     "--key": (f"{EVENT_PAIR} --key tid", LOOP, 200_000, 2300),
     "USDT": (USDT_PAIR, f"{USDT} orders {{}} 0", 20_000, 3300),
     "Go": (f"-T {GO}:main.(*counter).add", f"{GO} loop {{}}", 20_000, 9500),
+    "coroutines": (f"-T {COROUTINES}:work", f"{COROUTINES} heap {{}}", 20_000, 7700),
+    "-e locks": ("-e locks", f"{WAITS} mutex {{}} 1", 2000, 7800),
 }
 
 
@@ -64,7 +68,7 @@ def added(options: str, command: str, count: int) -> float:
 
 
 def measure() -> tuple[dict[str, float], dict[str, float]]:
-    leave_host_files_for_uprobes("/usr/bin/true", CALLS, USDT, GO)
+    leave_host_files_for_uprobes("/usr/bin/true", CALLS, USDT, GO, WAITS, COROUTINES)
     return ({name: start_to_exit(arguments) for name, (arguments, _) in STARTS.items()},
             {name: added(*row[:3]) for name, row in EVENTS.items()})
 

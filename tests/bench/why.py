@@ -1,7 +1,8 @@
-"""What "ptool latency --why" costs on Linux 6.12, beside Debian's newest libbpf-tools.
+"""What "ptool latency --why" costs, beside Debian's newest libbpf-tools.
 
 In the guest a nanosecond is one instruction. ptool reads its places on the same CPU, so that work
-is part of its figures.
+is part of its figures. The targets are for Linux 6.12. On the newest kernel, which preempts, the
+peers' fentry probes skip calls and ptool needs dearer ones, so its limits only guard what it takes.
 """
 import os
 import sys
@@ -10,6 +11,7 @@ from bench.latency import FUNCTION, Runner, around, loop, number, per_call, syst
 from harness import PTOOL, workload
 from harness.measure import cost_of, in_guest, peers, verdict
 
+LIMITS = {"6.12": (0.75, 0.25, 0.35), "newest": (1.25, 0.4, 0.55)}
 ROUNDS = 100_000
 VOLLEYS = [workload("calls"), "volleys", "1", str(ROUNDS)]
 
@@ -41,11 +43,16 @@ def measure() -> dict[str, float]:
     }
 
 
-if __name__ == "__main__":
-    peers()
-    added = in_guest("bench.why", "measure", ("-k", "6.12", "-i"))
+def judge(kernel: str, limits: tuple[float, ...]) -> bool:
+    print(f"\nKernel: {kernel}")
+    added = in_guest("bench.why", "measure", ("-k", kernel, "-i"))
     for name, instructions in added.items():
         print(f"{name:40}{instructions:8.0f} instructions added")
     names = list(added)
-    sys.exit(not all([verdict(f"{ours}, over {theirs}", added[ours] / added[theirs], limit)
-                      for ours, theirs, limit in zip(names[::2], names[1::2], (0.75, 0.25, 0.35))]))
+    return all([verdict(f"{ours}, over {theirs}", added[ours] / added[theirs], limit)
+                for ours, theirs, limit in zip(names[::2], names[1::2], limits)])
+
+
+if __name__ == "__main__":
+    peers()
+    sys.exit(not all([judge(kernel, limits) for kernel, limits in LIMITS.items()]))

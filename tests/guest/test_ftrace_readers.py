@@ -1,21 +1,18 @@
 """The ftrace engine's readers and spools: busy CPUs lose nothing, up to the stated limit."""
-import contextlib
-import ctypes
 import json
 import os
 import re
 import signal
 from pathlib import Path
 
-from harness import ARCH, PTOOL, TIMEOUT, between, case, equal, result, run, start, wait_for
+from harness import PTOOL, TIMEOUT, between, case, equal, result, run, start
+from harness.decoder import decoder_held
 from harness.latency import CALLS, GETPGID, Live, by_name, calls, release, waiting
 from harness.terminal import Terminal
 from harness.tracefs import journals
 
 # Their records take 19M or more. On four CPUs, 16M of one CPU's may wait in memory.
 BURST = 300_000
-PTRACE_DETACH, PTRACE_SEIZE, PTRACE_INTERRUPT = 17, 0x4206, 0x4207
-PPOLL = 73 if ARCH == "arm64" else 271
 
 
 @case("parallel")
@@ -25,36 +22,6 @@ def test_profile_of_a_dd_on_each_cpu():
     found = result("profile", "-m", "2M", "sh", "-c",
                    f"for cpu in 0 1 2 3; do taskset -c $cpu {copy} & done; wait")
     equal((found["lost_events"], calls(by_name(found)["read_zero"])), (0, (12000, 0, 0)))
-
-
-@contextlib.contextmanager
-def decoder_held(pid):
-    """Stop the main thread alone. While it is idle, it holds no lock that a reader needs."""
-    def ptrace(request):
-        equal(ctypes.CDLL(None).ptrace(request, pid, None, None), 0)
-
-    def system_call():
-        """Its number comes first, and the stack pointer last but one."""
-        return Path(f"/proc/{pid}/syscall").read_text().split()
-
-    def stop_in_poll():
-        before = system_call()
-        if before[0] != str(PPOLL):
-            return False
-        ptrace(PTRACE_SEIZE)
-        ptrace(PTRACE_INTERRUPT)
-        os.waitpid(pid, 0)
-        # arm64 forgets the number of a call that it will restart.
-        if system_call()[-2] == before[-2]:
-            return True
-        ptrace(PTRACE_DETACH)
-        return False
-
-    wait_for(stop_in_poll, "the decoder to be idle")
-    try:
-        yield
-    finally:
-        ptrace(PTRACE_DETACH)
 
 
 def burst_past_a_held_decoder(scratch_size):

@@ -2,6 +2,7 @@
  * 20 coroutines each call outer() 50 times, which calls work(), which yields once. The argument
  * says where their stacks are: on the "heap", in "arrays" on main's stack, or on the heap while two
  * "threads" take turns to run them. One more coroutine is left in the middle of stays().
+ * A second argument gives another total of calls than 1000.
  */
 #include <pthread.h>
 #include <stdio.h>
@@ -11,12 +12,12 @@
 
 #define OPAQUE __attribute__((noipa))
 #define COUNT 20
-#define CALLS 50
 #define STACK_SIZE 65536
 
 static ucontext_t scheduler, contexts[COUNT + 1];
 static pthread_barrier_t turn;
 static int current;
+static long calls_each = 50;
 static long sum;
 
 static void yield(void)
@@ -43,7 +44,7 @@ OPAQUE void stays(void)
 
 static void body(void)
 {
-	for (int i = 0; i < CALLS; i++) {
+	for (int i = 0; i < calls_each; i++) {
 		int result = outer(i);
 
 		sum += result;
@@ -72,7 +73,7 @@ static void resume_all(void)
 
 static void *take_turns(void *is_second)
 {
-	for (int round = 0; round <= CALLS; round++) {
+	for (int round = 0; round <= calls_each; round++) {
 		if (round % 2 == !!is_second)
 			resume_all();
 		pthread_barrier_wait(&turn);
@@ -86,6 +87,8 @@ int main(int argc, char **argv)
 	char arrays[COUNT][STACK_SIZE];
 	pthread_t second;
 
+	if (argc > 2)
+		calls_each = strtol(argv[2], NULL, 10) / COUNT;
 	for (int i = 0; i < COUNT; i++)
 		make(i, body, strcmp(how, "arrays") == 0 ? arrays[i] : malloc(STACK_SIZE));
 	make(COUNT, stays, malloc(STACK_SIZE));
@@ -96,7 +99,7 @@ int main(int argc, char **argv)
 		take_turns(NULL);
 		pthread_join(second, NULL);
 	} else {
-		for (int round = 0; round <= CALLS; round++)
+		for (int round = 0; round <= calls_each; round++)
 			resume_all();
 	}
 	printf("%ld\n", sum);
