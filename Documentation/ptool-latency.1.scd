@@ -71,8 +71,8 @@ recursive calls each get their own.
 
 *--prog*=_PROGRAM_
 	The run times of loaded BPF programs, chosen as in *ptool-profile-prog*(1). A
-	command only sets how long to watch. It does not go with *-T*, *-e*, *--why*,
-	*--if*, *--by*, *--cgroup*, *--slowest* or *--slower*.
+	command only sets how long to watch. It does not go with *-T*, *-e*, *--attach*,
+	*--why*, *--if*, *--by*, *--cgroup*, *--slowest* or *--slower*.
 
 *--if*=_EXPR_
 	Time only the calls for which this holds, as in *'count >= 64K'* or *'ret < 0'*,
