@@ -28,24 +28,39 @@ shared_inline struct call *pair_slot_make(struct task_state *state, __u32 slot)
 	return pair_slot(state, slot);
 }
 
-/* As call_start(). --why follows a task, and keeps its places, only while it has an open call. */
+/* --why follows a task, and keeps its places, only while it has an open call. */
+__noinline int deep_pair_start(struct task_state *state, __u32 slot, struct call *call)
+{
+	if (!settings.why || !state || !call)
+		return 0;
+	__sync_fetch_and_or(&state->open_deep_pairs, 1ULL << slot);
+	account_start(state, call);
+	if (state->open_deep_pairs == 1ULL << slot)
+		state->deep_pairs_since_ns = call->start_ns;
+	return 0;
+}
+
+__noinline int deep_pair_close(struct task_state *state, __u32 slot)
+{
+	if (settings.why && state)
+		__sync_fetch_and_and(&state->open_deep_pairs, ~(1ULL << slot));
+	return 0;
+}
+
 shared_inline void pair_slot_start(const struct hit *hit, __u32 slot, struct call *call)
 {
-	struct task_state *state = hit->state;
-
-	if (settings.why && slot)
-		__sync_fetch_and_or(&state->open_deep_pairs, 1ULL << slot);
-	call_start(hit, call);
-	if (settings.why && slot && state->open_deep_pairs == 1ULL << slot)
-		state->deep_pairs_since_ns = call->start_ns;
+	if (slot && has_account(hit))
+		deep_pair_start(hit->state, slot, call);
+	else
+		call_start(hit, call);
 }
 
 /* Once the slot's call has been counted. */
 shared_inline void pair_slot_close(struct task_state *state, __u32 slot, struct call *call)
 {
 	call->start_ns = 0;
-	if (settings.why && slot)
-		__sync_fetch_and_and(&state->open_deep_pairs, ~(1ULL << slot));
+	if (slot && settings.why)
+		deep_pair_close(state, slot);
 }
 
 /* Ends the slot's call, if it has one, without a duration. */
