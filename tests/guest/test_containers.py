@@ -5,12 +5,13 @@ import shutil
 from pathlib import Path
 
 from harness import case, equal, run, workload
+from harness.cgroups import CGROUPS, cgroup
 from harness.debug_files import address_of, split
 from harness.latency import CALLS, NANOSLEEP, Live, calls, latency, release, timing, waiting
 
 NEEDS = "bpf"
 USER_CALLS = workload("user_calls")
-POD = Path("/sys/fs/cgroup/pod")
+POD = CGROUPS / "pod"
 
 
 def make_image(root):
@@ -25,23 +26,12 @@ def make_image(root):
     os.mkdir(f"{root}/old")
 
 
-@contextlib.contextmanager
-def cgroups(*names):
-    for name in names:
-        (POD / name).mkdir(parents=True)
-    try:
-        yield
-    finally:
-        for name in (*names, ""):
-            (POD / name).rmdir()
-
-
 @case(also=["arm64"])
 def test_a_cgroup_means_the_files_of_its_processes():
     """A container and a chroot, each with a libc of its own. The host's is used outside."""
     make_image("image")
     os.mkdir("root")
-    with cgroups("one", "two"):
+    with cgroup("pod"), cgroup("pod/one"), cgroup("pod/two"):
         targets = [
             waiting("unshare", "-m", "sh", "-ec",
                     f"echo $$ >{POD}/one/cgroup.procs; mount -t tmpfs none root;"

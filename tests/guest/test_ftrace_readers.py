@@ -6,6 +6,7 @@ import signal
 from pathlib import Path
 
 from harness import PTOOL, TIMEOUT, between, case, equal, result, run, start
+from harness.cgroups import slowed
 from harness.decoder import decoder_held
 from harness.latency import CALLS, GETPGID, Live, by_name, calls, release, waiting
 from harness.terminal import Terminal
@@ -70,19 +71,20 @@ def test_intervals_of_a_late_decoder_lose_nothing():
     equal([sum(column) for column in zip(*figures)], [BURST, 0, 0])
 
 
-@case("quad")
+@case("icount")
 def test_signal_drops_the_records_that_wait_at_the_end():
-    """By then the kernel has been given back. A timeline is the slowest output to write."""
+    """By then the kernel has been given back."""
     target = waiting(CALLS, "await", "loop", BURST)
     terminal = Terminal(PTOOL, "trace", "-m", "2M", "-a", "-T", GETPGID, "-o", "timeline.json",
                         CALLS, "await", "loop", 0)
     terminal.wait_for("ready")
-    with decoder_held(terminal.process.pid):
-        release(target)
-        print(file=terminal.process.stdin, flush=True)
-    terminal.wait_for("decoding the last records; Ctrl-C drops them")
-    equal(journals(), [])
-    terminal.process.send_signal(signal.SIGINT)
+    with slowed(terminal.process.pid, percent=3):
+        with decoder_held(terminal.process.pid):
+            release(target)
+            print(file=terminal.process.stdin, flush=True)
+        terminal.wait_for("decoding the last records; Ctrl-C drops them")
+        equal(journals(), [])
+        terminal.process.send_signal(signal.SIGINT)
     said = terminal.finish(status=125)
     assert "of records still waited for decoding" in said, said
     written = Path("timeline.json").read_text()

@@ -5,6 +5,7 @@ import signal
 from pathlib import Path
 
 from harness import ARCH, between, case, equal, run, wait_for, workload
+from harness.cgroups import cgroup
 from harness.latency import GETPGID, Live, by_name, calls, latency, release, waiting
 
 NEEDS = "bpf"
@@ -144,20 +145,15 @@ def test_a_negative_int_in_a_system_call():
 @case(each=("-p", "-C", "--cgroup"))
 def test_requests_are_chosen_by_their_submitter(option):
     """One reader has a cgroup and a CPU to itself, and the other makes 50 reads elsewhere."""
-    cgroup = Path("/sys/fs/cgroup/reader")
-    cgroup.mkdir()
-    try:
-        with module("null_blk"):
-            reader = waiting("taskset", "-c", 1, "sh", "-c",
-                             f"echo $$ >{cgroup}/cgroup.procs; echo ready; read line;"
-                             f"exec {' '.join(direct_reads('nullb0', 20))}")
-            chosen = {"-p": reader.pid, "-C": 1, "--cgroup": "/reader"}[option]
-            live = Live("tracepoint", "-e", "block", option, chosen)
-            run("taskset", "-c", 0, *direct_reads("nullb0", 50))
-            release(reader)
-            found = by_name(live.finish(end_command=option != "-p"))
-    finally:
-        cgroup.rmdir()
+    with cgroup("reader") as folder, module("null_blk"):
+        reader = waiting("taskset", "-c", 1, "sh", "-c",
+                         f"echo $$ >{folder}/cgroup.procs; echo ready; read line;"
+                         f"exec {' '.join(direct_reads('nullb0', 20))}")
+        chosen = {"-p": reader.pid, "-C": 1, "--cgroup": "/reader"}[option]
+        live = Live("tracepoint", "-e", "block", option, chosen)
+        run("taskset", "-c", 0, *direct_reads("nullb0", 50))
+        release(reader)
+        found = by_name(live.finish(end_command=option != "-p"))
     equal(calls(found["nullb0"]), (20, 0, 0))
 
 
