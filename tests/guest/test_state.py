@@ -5,8 +5,8 @@ import select
 import signal
 from pathlib import Path
 
-from harness import (BUILD, ENGINES, HAS_BPF, PTOOL, TIMEOUT, TRACEFS, case, equal, kernel_state,
-                     ptool, refused, run, start, wait_for)
+from harness import (BUILD, ENGINES, HAS_BPF, PTOOL, TIMEOUT, TRACEFS, Skip, between, case,
+                     equal, kernel_state, ptool, refused, run, start, wait_for)
 from harness.latency import CALLS, GETPGID, NANOSLEEP, calls, latency, release, waiting
 from harness.tracefs import RUNDIR, guardian_of, journals, open_files, put, settings
 
@@ -46,6 +46,16 @@ def test_signals_end_the_run_with_its_result(engine):
         equal(calls(json.loads(process.communicate()[0])["series"][0]), (25, 0, 0))
         equal(journals(), [])
         kernel_state.assert_restored(before)
+
+
+@case("wide", kernels=["5.10", "6.1"])
+def test_the_first_run_leaves_the_top_buffer_its_usual_size():
+    """By default no other case boots this machine with these kernels, so the buffer is unused."""
+    size = TRACEFS / "buffer_size_kb"
+    if "expanded" not in size.read_text():
+        raise Skip("an earlier case has used the buffer")
+    ptool("trace", "-t", "function", *SMALL, "-T", GETPGID, CALLS, "loop", 1)
+    between(int(size.read_text()), 1408, 1412)
 
 
 @case(everywhere=False)

@@ -188,6 +188,24 @@ int state_lock(struct state *state, bool exclusive)
 	return fail(EBUSY, "ftrace is in use by another ptool run; wait for it to end");
 }
 
+/*
+ * The top level's buffer has 7 KB until its first use. A kernel such as 6.1 has one mark of that
+ * use for all instances, so sizing a new one would leave the top level that small for good.
+ */
+static int expand_top_level(const char *instance)
+{
+	autofree char *file = text_format("%sbuffer_size_kb", instance);
+	autofree char *shown = NULL, *size = NULL;
+	int err = file ? tracefs_read(file, &shown) : fail_nomem();
+
+	if (err || !strstr(shown, "(expanded: "))
+		return err;
+	err = tracefs_read_setting("buffer_size_kb", &size);
+	if (err)
+		return err;
+	return change_write("buffer_size_kb", O_TRUNC, size);
+}
+
 int state_add_instance(struct state *state, const char **folder)
 {
 	char path[sizeof(state->folder)];
@@ -200,7 +218,7 @@ int state_add_instance(struct state *state, const char **folder)
 	if (mkdir(tracefs_path(path).text, S_IRWXU))
 		return fail(errno, "cannot create %s: %m", tracefs_path(path).text);
 	*folder = memcpy(state->folder, path, sizeof(path));
-	return 0;
+	return expand_top_level(path);
 }
 
 int state_set(struct state *state, const char *file, const char *value)
