@@ -7,6 +7,7 @@
 #include "util/base/cpuset.h"
 #include "util/base/error.h"
 #include "util/base/vec.h"
+#include "util/ftrace/session/buffer_stats.h"
 #include "util/state/tracefs.h"
 #include "util/sys/sys.h"
 
@@ -46,36 +47,14 @@ struct drain {
 	bool overdue;
 };
 
-static int read_stats(const struct buffers *buffers, uint32_t cpu, char **stats)
-{
-	char file[FILE_NAME_SIZE];
-
-	snprintf(file, sizeof(file), "per_cpu/cpu%u/stats", cpu);
-	return tracefs_read(session_file(buffers->session, file).name, stats);
-}
-
-static uint64_t stats_number(const char *stats, const char *label, char **rest)
-{
-	const char *line = strstr(stats, label);
-
-	return line ? strtoull(line + strlen(label), rest, 10) : 0;
-}
-
-static int read_count(const struct buffers *buffers, uint32_t cpu, const char *label,
-		      uint64_t *count)
-{
-	autofree char *stats = NULL;
-	int err = read_stats(buffers, cpu, &stats);
-
-	if (!err)
-		*count = stats_number(stats, label, NULL);
-	return err;
-}
-
-/* How many records have left a CPU's buffer, to any reader. Emptying the buffer zeroes that. */
 static int count_given_out(const struct buffers *buffers, uint32_t cpu, uint64_t *count)
 {
-	return read_count(buffers, cpu, "\nread events:", count);
+	struct buffer_stats stats;
+	int err = buffer_stats_read(buffers->session, cpu, &stats);
+
+	if (!err)
+		*count = stats.given_out;
+	return err;
 }
 
 /* A reader's whole turn must fit, or it would spool while the decoder is idle. */
@@ -204,17 +183,15 @@ bool buffers_await_cpus(const struct buffers *buffers)
 
 int buffers_now(const struct buffers *buffers, uint64_t *ns)
 {
-	autofree char *stats = NULL;
-	char *fraction = NULL;
-	int err = read_stats(buffers, buffers->streams.items[0].cpu, &stats);
+	struct buffer_stats stats;
+	int err = buffer_stats_read(buffers->session, buffers->streams.items[0].cpu, &stats);
 
 	if (err)
 		return err;
-	*ns = stats_number(stats, "\nnow ts:", &fraction) * NS_PER_SEC;
-	if (!fraction || *fraction != '.')
+	*ns = stats.now_ns;
+	if (!stats.counts_time)
 		return fail(EINVAL,
 			    "the trace clock does not count time; was trace_clock changed?");
-	*ns += strtoull(fraction + 1, NULL, 10) * NS_PER_US;
 	return 0;
 }
 
@@ -222,14 +199,12 @@ int buffers_count_lost(const struct buffers *buffers, uint64_t *lost)
 {
 	*lost = 0;
 	vec_for_each(stream, &buffers->streams) {
-		autofree char *stats = NULL;
-		int err = read_stats(buffers, stream->cpu, &stats);
+		struct buffer_stats stats;
+		int err = buffer_stats_read(buffers->session, stream->cpu, &stats);
 
 		if (err)
 			return err;
-		*lost += stats_number(stats, "\noverrun:", NULL) +
-			 stats_number(stats, "\ncommit overrun:", NULL) +
-			 stats_number(stats, "\ndropped events:", NULL);
+		*lost += stats.lost;
 	}
 	return 0;
 }
@@ -262,6 +237,7 @@ uint64_t buffers_waiting(const struct buffers *buffers)
  */
 static int empty_buffer(const struct buffers *buffers, struct cpu_stream *stream)
 {
+	struct buffer_stats stats;
 	int outcome, err;
 
 	do {
@@ -270,15 +246,16 @@ static int empty_buffer(const struct buffers *buffers, struct cpu_stream *stream
 		while (outcome == FETCHED_SOME || outcome == FETCHED_LATEST);
 		if (outcome != FETCHED_NOTHING)
 			return outcome;
-		err = read_count(buffers, stream->cpu, "entries:", &stream->skipped);
+		err = buffer_stats_read(buffers->session, stream->cpu, &stats);
 		if (err)
 			return err;
 		/* A writer that began before recording ended may only just have finished. */
-		if (stream->skipped)
+		if (stats.waiting)
 			outcome = page_queue_fetch(stream->queue);
 	} while (outcome != FETCHED_NOTHING);
-	err = count_given_out(buffers, stream->cpu, &stream->given_out);
-	return err ? err : FETCHED_NOTHING;
+	stream->given_out = stats.given_out;
+	stream->skipped = stats.waiting;
+	return FETCHED_NOTHING;
 }
 
 int buffers_release(struct buffers *buffers, bool *released)
