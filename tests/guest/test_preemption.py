@@ -1,6 +1,7 @@
 """No call is lost to preemption or to racing CPUs, and what the kernel does skip is counted."""
 import json
 import re
+import time
 from pathlib import Path
 
 from harness import KERNEL, between, case, equal, preempts, ptool
@@ -15,6 +16,9 @@ LOOPS = (CALLS, "threads", THREADS, CALLS_EACH)
 PAIR = ("-e", "syscalls:sys_enter_getpgid,syscalls:sys_exit_getpgid")
 # On one CPU the threads preempt each other, and on the other machine they race.
 CONTENDED = ["icount", "parallel"]
+# A thread's last call may lose its return. It is unfinished until the kernel has freed the thread.
+FREEING_S = 0.5
+FREED_LOOPS = ("sh", "-c", f'"$@"; sleep {FREEING_S}', "sh", *LOOPS)
 
 
 def default_probe():
@@ -69,13 +73,13 @@ def test_every_child_of_racing_forks_is_watched():
 @case("icount", needs="preemption", also=["6.12-full"])
 def test_calls_that_fentry_skips_are_counted():
     """They are known to be the target's only if every task is."""
-    own = lossy_latency("fentry", "-T", GETPGID, *LOOPS)
+    own = lossy_latency("fentry", "-T", GETPGID, *FREED_LOOPS)
     series = own["series"][0]
     assert series["missed"] and own["lost_events"], own
     equal((series["count"] + series["missed"] + own["lost_events"], series["unfinished"]),
           (ALL_CALLS, 0))
     assert f"lost {own['lost_events']} events" in own["stderr"], own["stderr"]
-    series = latency("fentry", "-a", "-T", GETPGID, *LOOPS)["series"][0]
+    series = latency("fentry", "-a", "-T", GETPGID, *FREED_LOOPS)["series"][0]
     equal((series["count"] + series["missed"], series["unfinished"]), (ALL_CALLS, 0))
 
 
@@ -93,6 +97,7 @@ def test_no_duration_is_made_from_two_calls():
 def test_runs_of_a_bpf_program_that_the_kernel_skips_are_missed():
     with Programs("faulting") as programs, Watch("latency", "--prog", "faulting") as watch:
         runs = programs.order("crowd", 20_000)
+        time.sleep(FREEING_S)
     series = watch.series["faulting"]
     assert series["missed"], series
     equal((series["count"] + series["missed"], watch.result["lost_events"]), (runs, 0))
@@ -100,12 +105,17 @@ def test_runs_of_a_bpf_program_that_the_kernel_skips_are_missed():
 
 @case("icount", needs="preemption", also=["6.12-full"])
 def test_calls_that_are_skipped_for_another_tasks_map_are_counted_once():
-    with Programs("bare") as programs:
-        live = Live("kprobe", "-a", "-T", GETPGID)
-        made = programs.order("maps", 100_000)
-    timed, missed, unfinished = calls(live.finish()["series"][0])
+    """Only a tick within the map's system call has that effect, so a round may meet none."""
+    for _ in range(8):
+        with Programs("bare") as programs:
+            live = Live("kprobe", "-a", "-T", GETPGID)
+            made = programs.order("maps", 100_000)
+        time.sleep(FREEING_S)
+        timed, missed, unfinished = calls(live.finish()["series"][0])
+        equal((timed + missed, unfinished), (made, 0))
+        if missed:
+            break
     assert timed and missed, (timed, missed)
-    equal((timed + missed, unfinished), (made, 0))
 
 
 def timer_interrupts():

@@ -218,7 +218,7 @@ def test_slower_names_the_waker_and_the_task_that_had_the_cpu():
                      f"count=1; kill -STOP {rival.pid}").stdout
         rival.kill()
     named = rf"rival \({rival.pid}\)"
-    assert re.search(rf"\(\);\n.* blocked for [\d.]+ ms, woken by {named}, then ", text), text
+    assert re.search(rf"/\* blocked for [\d.]+ ms, woken by {named}, then ", text), text
     of_dd, = (tree for tree in text.split("\n\n") if tree.startswith("# dd") and "times" in tree)
     assert re.search(rf"runnable for [\d.]+ ms, behind {named}; \d+ times", of_dd), text
     assert "blocked" not in of_dd, text
