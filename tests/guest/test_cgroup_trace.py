@@ -3,9 +3,9 @@ import json
 from pathlib import Path
 
 from harness import PTOOL, TIMEOUT, case, equal, ptool, start
+from harness.cgroups import CGROUPS
 from harness.latency import CALLS, GETPGID, by_name, release, waiting
 
-CGROUPS = Path("/sys/fs/cgroup")
 NAMES = ["web", "web/a", "website"]
 
 

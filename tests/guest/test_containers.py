@@ -7,6 +7,7 @@ from pathlib import Path
 from harness import case, equal, run, workload
 from harness.cgroups import CGROUPS, cgroup
 from harness.debug_files import address_of, split
+from harness.host_files import libraries
 from harness.latency import CALLS, NANOSLEEP, Live, calls, latency, release, timing, waiting
 
 NEEDS = "bpf"
@@ -16,8 +17,7 @@ POD = CGROUPS / "pod"
 
 def make_image(root):
     """A root that holds a stripped program, its libraries, and a debug file behind a link."""
-    needed = [word for word in run("ldd", USER_CALLS).stdout.split() if word.startswith("/")]
-    for library in needed:
+    for library in libraries(USER_CALLS):
         Path(root + library).parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(library, root + library)
     split(USER_CALLS, f"{root}/opt/app", f"{root}/symbols/app.debug", link=True)

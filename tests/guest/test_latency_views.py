@@ -5,10 +5,10 @@ from pathlib import Path
 
 from harness import (ENGINES, HAS_KPROBE_MULTI, KERNEL, PTOOL, between, case, equal, preempts,
                      ptool, refused, result, start, wait_for)
+from harness.cgroups import CGROUPS
 from harness.latency import (CALLS, GETPGID, KERNEL_CALLS, NANOSLEEP, READV, Live, by_name,
                              calls, latency, lossless_probe, release, timing, waiting)
 
-CGROUPS = Path("/sys/fs/cgroup")
 GROUPS_MAX = 4096
 
 

@@ -15,8 +15,9 @@ from harness import BUILD, PTOOL
 TOOLS = "bash cat chrt dd env python3 setsid sh sleep taskset true".split()
 
 
-def libraries(programs):
-    listed = subprocess.run(["ldd", *programs], capture_output=True, text=True).stdout
+def libraries(*programs: object) -> set[str]:
+    """Its status is ignored, since ldd fails if one of them is static."""
+    listed = subprocess.run(["ldd", *map(str, programs)], capture_output=True, text=True).stdout
     return set(re.findall(r"(/\S+) \(0x", listed))
 
 
@@ -37,7 +38,7 @@ def with_links(path):
 def main():
     linked = [PTOOL, *filter(None, map(shutil.which, TOOLS))]
     workloads = (BUILD / "tests" / "workloads").iterdir()
-    files = [*linked, *libraries(linked), *workloads, "/etc/ld.so.cache"]
+    files = [*linked, *libraries(*linked), *workloads, "/etc/ld.so.cache"]
     for path in {each for file in files if os.path.exists(file) for each in with_links(Path(file))}:
         copy_up(path)
 

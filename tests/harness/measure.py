@@ -2,7 +2,6 @@
 import functools
 import json
 import os
-import re
 import resource
 import shlex
 import subprocess
@@ -13,6 +12,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, Sequence
 
 from harness import BUILD, CACHE, ROOT
+from harness.host_files import libraries
 
 TIME = "/usr/bin/time"
 
@@ -77,10 +77,8 @@ def leave_host_files(*programs: object) -> None:
     """
     root = Path(tempfile.mkdtemp(dir="/dev/shm"))
     files = [TIME, *map(str, programs)]
-    # ldd fails if one of them is static.
-    listed = subprocess.run(["ldd", *files], capture_output=True, text=True).stdout
-    libraries = re.findall(r"\s(/\S+) \(0x", listed)
-    subprocess.run(["cp", "--dereference", "--parents", *{*files, *libraries}, root], check=True)
+    subprocess.run(["cp", "--dereference", "--parents", *{*files, *libraries(*files)}, root],
+                   check=True)
     for folder in ("dev", "proc", "run", "sys"):
         subprocess.run(["mount", "--mkdir", "--rbind", f"/{folder}", root / folder], check=True)
     os.chroot(root)
