@@ -29,8 +29,7 @@ void images_clear(image_list *images)
 	vec_free(images);
 }
 
-/* Each container of one image has its own overlay, and so its own device for the files they share.
- */
+/* Each container's overlay has a device of its own, even for the files that they share. */
 bool image_is_file(const struct image *image, const char *path, const struct stat *status)
 {
 	const struct stat *own = elf_file_status(image->elf);

@@ -233,8 +233,7 @@ uint64_t buffers_waiting(const struct buffers *buffers)
 	return bytes;
 }
 
-/* Returns FETCHED_NOTHING if the buffer is empty for good, which the stream's counts then are of.
- */
+/* Returns FETCHED_NOTHING once the buffer is empty, and has then noted its last counts. */
 static int empty_buffer(const struct buffers *buffers, struct cpu_stream *stream)
 {
 	struct buffer_stats stats;

@@ -72,8 +72,7 @@ static int apply_mapping(struct processes *processes, struct record_mmap2 *recor
 	if (!record->pid)
 		return 0;
 	record->tid = record->pid;
-	/* Some kernels leave this set if another tool's event has asked for build ids.
-	 */
+	/* Some kernels leave this set if another tool asks for build ids. */
 	record->header.misc &= ~PERF_RECORD_MISC_MMAP_BUILD_ID;
 	record->inode = live_file_id(record->major, record->minor, record->inode);
 	err = apply(processes, &record->header, time_ns);
